@@ -1,0 +1,144 @@
+//! What a render is given.
+
+use std::time::Instant;
+
+use bytes::Bytes;
+
+use super::yaml;
+
+/// Everything that a render depends on.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Input {
+    /// As ytt's `-f`, in order: overlays and values apply in this order, and output follows it.
+    pub files: Vec<File>,
+    /// Values applied after those in `files`, the later winning.
+    pub values: Vec<Values>,
+    pub options: Options,
+    pub limits: Limits,
+    pub product: Product,
+    /// Receives what templates `print`, and warnings. They are dropped if it is unset.
+    pub messages: Option<std::sync::Arc<dyn Fn(&str) + Send + Sync>>,
+    /// Modules that the host offers: `load("@argocd:app", "app")` reads `("@argocd:app", "app", _)`.
+    /// Maps become structs.
+    pub(crate) modules: Vec<(&'static str, &'static str, yaml::Value)>,
+}
+
+/// One input file with its marks.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct File {
+    /// The path that `load`, `data.read` and errors know the file by, with `/` separators.
+    pub path: String,
+    pub content: Bytes,
+    /// Overrides the type that the path implies.
+    pub file_type: Option<FileType>,
+    /// Overrides whether the file is part of the output.
+    pub for_output: Option<bool>,
+}
+
+impl File {
+    pub fn new(path: impl Into<String>, content: impl Into<Bytes>) -> Self {
+        Self { path: path.into(), content: content.into(), file_type: None, for_output: None }
+    }
+}
+
+/// The values of ytt's `type` file mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileType {
+    YamlTemplate,
+    YamlPlain,
+    TextTemplate,
+    TextPlain,
+    Starlark,
+    Data,
+}
+
+/// Data values from outside the input files.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Values {
+    /// What errors call these values: a file name, a flag or a setting.
+    pub name: String,
+    pub content: Bytes,
+    pub format: ValuesFormat,
+    /// The path of the one value that `content` sets. Empty for the two document formats.
+    pub key: Vec<String>,
+    /// The private library that they are for, such as `@lib~alias@nested`.
+    pub library: Option<String>,
+}
+
+impl Values {
+    pub fn new(name: impl Into<String>, content: impl Into<Bytes>, format: ValuesFormat) -> Self {
+        Self { name: name.into(), content: content.into(), format, key: Vec::new(), library: None }
+    }
+}
+
+/// How [`Values::content`] is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ValuesFormat {
+    /// Plain YAML documents, as `--data-values-file`.
+    PlainDocuments,
+    /// `#@data/values` documents, as `-f`.
+    TemplateDocuments,
+    /// One value, a string, as `--data-value`.
+    String,
+    /// One value in YAML, as `--data-value-yaml`.
+    Yaml,
+    /// One value, converted to the type that the schema gives its key; without a schema, to the
+    /// type of the value that it replaces. A string otherwise.
+    BySchema,
+}
+
+/// ytt's switches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Options {
+    pub ignore_unknown_comments: bool,
+    pub implicit_map_key_overrides: bool,
+    pub strict: bool,
+    pub skip_validation: bool,
+}
+
+/// What a render may use.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    pub deadline: Option<Instant>,
+    /// Calls and loads within one another.
+    pub call_depth: usize,
+    /// Maps and arrays within one another.
+    pub nesting: usize,
+    /// Nodes that the aliases of one file may expand to.
+    pub alias_nodes: usize,
+    /// Bytes of Starlark values.
+    pub memory: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            deadline: None,
+            call_depth: 10_000,
+            nesting: 1_000,
+            alias_nodes: 10_000_000,
+            memory: 4 << 30,
+        }
+    }
+}
+
+/// What the output holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Product {
+    /// The rendered templates.
+    #[default]
+    Templates,
+    /// The final data values, as `--data-values-inspect`.
+    DataValues,
+    /// The schema as an OpenAPI v3 document, as `--data-values-schema-inspect`.
+    OpenApiSchema,
+    /// The paths of the files that would be used, as `--files-inspect`.
+    FileList,
+}

@@ -1,0 +1,29 @@
+//! ytt as a function: files and values in, documents and text files out.
+//!
+//! Nothing here touches the disk, the network or the environment, and nothing is async.
+
+mod cache;
+mod error;
+mod input;
+mod output;
+pub(crate) mod source;
+pub(crate) mod yaml;
+
+pub use cache::Cache;
+pub use error::{Error, Location};
+pub use input::{File, FileType, Input, Limits, Options, Product, Values, ValuesFormat};
+pub use output::{Output, OutputFile};
+
+/// The ytt release whose output this engine matches.
+pub const VERSION: &str = "0.52.0";
+
+/// Renders `input`. The result never depends on what `cache` holds.
+///
+/// Templates recurse on the caller's stack, which should be [`STACK_BYTES`] large.
+pub fn render(input: &Input, cache: &Cache) -> Result<Output, Error> {
+    let _ = (input, cache);
+    Err(Error::new("the template engine is not built yet"))
+}
+
+/// The stack that [`render`] needs to reach the default [`Limits`] without overflowing.
+pub const STACK_BYTES: usize = 256 << 20;

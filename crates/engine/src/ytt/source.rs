@@ -1,0 +1,82 @@
+//! Input texts, and positions in them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use bytes::Bytes;
+use foldhash::HashMap;
+
+use super::error::Location;
+
+/// A named text. Its id outlives a render, so that cached trees keep their positions.
+#[derive(Debug)]
+pub(crate) struct Source {
+    id: u32,
+    pub name: String,
+    pub content: Bytes,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, content: impl Into<Bytes>) -> Arc<Self> {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(1);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Arc::new(Self { id, name: name.into(), content: content.into() })
+    }
+
+    /// The position of `line`, counted from 1.
+    pub fn pos(&self, line: u32) -> Pos {
+        Pos { source: self.id, line }
+    }
+
+    pub fn location(&self, line: u32) -> Location {
+        let mut lines = self.content.split(|&byte| byte == b'\n');
+        let text = lines.nth((line as usize).saturating_sub(1)).unwrap_or_default();
+        let text = String::from_utf8_lossy(text).trim_end().to_owned();
+        Location { file: self.name.clone(), line, text }
+    }
+}
+
+/// A line of a [`Source`]. The default is the unknown position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Pos {
+    source: u32,
+    pub line: u32,
+}
+
+impl Pos {
+    pub fn is_known(self) -> bool {
+        self.line != 0
+    }
+
+    /// This position, or `fallback` if it is unknown.
+    pub fn or(self, fallback: Pos) -> Pos {
+        if self.is_known() { self } else { fallback }
+    }
+
+    /// Another line of the same source.
+    pub fn with_line(self, line: u32) -> Pos {
+        Pos { line, ..self }
+    }
+}
+
+/// The sources that a render has read.
+#[derive(Clone, Default)]
+pub(crate) struct Sources(HashMap<u32, Arc<Source>>);
+
+impl Sources {
+    pub fn add(&mut self, source: &Arc<Source>) {
+        self.0.entry(source.id).or_insert_with(|| source.clone());
+    }
+
+    pub fn extend(&mut self, other: &Sources) {
+        other.0.values().for_each(|source| self.add(source));
+    }
+
+    pub fn get(&self, pos: Pos) -> Option<&Source> {
+        self.0.get(&pos.source).map(Arc::as_ref)
+    }
+
+    pub fn location(&self, pos: Pos) -> Option<Location> {
+        Some(self.get(pos).filter(|_| pos.is_known())?.location(pos.line))
+    }
+}

@@ -1,0 +1,1 @@
+//! Serving: Argo CD's config management plugin API on Unix sockets.
