@@ -1,6 +1,7 @@
 //! The command line: picks a command and reports its error.
 
 mod render;
+mod settings;
 mod ytt;
 
 use std::ffi::OsString;
