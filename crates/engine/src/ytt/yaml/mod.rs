@@ -1,7 +1,18 @@
 //! YAML as ytt reads and writes it. Knows nothing of Starlark.
 
+mod emit;
+mod float;
+pub(crate) mod json;
 mod map;
 mod node;
+mod parse;
+mod resolve;
+mod text;
 
+pub(crate) use emit::{emit, emit_documents};
+pub(crate) use float::format_float;
 pub(crate) use map::Map;
 pub(crate) use node::{AnnotationsId, Item, Origin, Value};
+pub(crate) use parse::{Comment, ParseOptions, Parsed, override_repeated_keys, parse};
+pub(crate) use resolve::resolve_plain;
+pub(crate) use text::decode_text;

@@ -1,0 +1,220 @@
+//! Which of YAML's four styles a string is printed in, and how.
+
+use std::io::Write;
+
+use super::pad;
+use crate::ytt::yaml::resolve::looks_typed;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Plain,
+    SingleQuoted,
+    DoubleQuoted,
+    Literal,
+}
+
+/// Writes `text` and ends the line.
+#[inline]
+pub(super) fn write_line(text: &str, indent: usize, out: &mut Vec<u8>) {
+    let traits = Traits::of(text);
+    match traits.style(text) {
+        Style::Plain => out.extend_from_slice(text.as_bytes()),
+        Style::SingleQuoted => single_quoted(text, indent, out),
+        Style::DoubleQuoted => double_quoted(text, out),
+        Style::Literal => return literal(text, traits, indent, out),
+    }
+    out.push(b'\n');
+}
+
+/// Writes `text` if it has no line break, and says whether it did.
+#[inline]
+pub(super) fn write_key(text: &str, out: &mut Vec<u8>) -> bool {
+    let traits = Traits::of(text);
+    if traits.has(Traits::NEWLINE | Traits::OTHER_BREAK) {
+        return false;
+    }
+    match traits.style(text) {
+        Style::Plain => out.extend_from_slice(text.as_bytes()),
+        Style::SingleQuoted => single_quoted(text, 0, out),
+        Style::DoubleQuoted | Style::Literal => double_quoted(text, out),
+    }
+    true
+}
+
+/// What a string holds that limits its styles.
+#[derive(Clone, Copy)]
+struct Traits(u8);
+
+impl Traits {
+    const NEWLINE: u8 = 1;
+    const OTHER_BREAK: u8 = 2;
+    /// A character, or a space before a line break, that only double quotes can hold.
+    const NEEDS_ESCAPE: u8 = 4;
+    /// `: ` or ` #`.
+    const INDICATOR: u8 = 8;
+    const INDENTED_LINE: u8 = 16;
+    /// A character that is not printable ASCII or a newline.
+    const UNUSUAL: u8 = 32;
+
+    #[inline]
+    fn of(text: &str) -> Self {
+        let bytes = text.as_bytes();
+        let Some(&last) = bytes.last() else { return Self(0) };
+        // No early exit, so that the loop compiles to vector instructions.
+        let pairs = bytes.iter().zip(&bytes[1..]);
+        let found = pairs.fold(Self::of_pair(last, 0), |all, (&a, &b)| all | Self::of_pair(a, b));
+        if found & Self::UNUSUAL == 0 { Self(found) } else { Self(found | Self::of_unusual(text)) }
+    }
+
+    #[inline]
+    fn of_pair(byte: u8, next: u8) -> u8 {
+        let flag = |flag: u8, holds: bool| flag * u8::from(holds);
+        flag(Self::NEWLINE, byte == b'\n')
+            | flag(Self::NEEDS_ESCAPE, (byte == b' ') & (next == b'\n'))
+            | flag(Self::INDICATOR, (byte == b':') & (next == b' '))
+            | flag(Self::INDICATOR, (byte == b' ') & (next == b'#'))
+            | flag(Self::UNUSUAL, (byte.wrapping_sub(b' ') > b'~' - b' ') & (byte != b'\n'))
+    }
+
+    fn of_unusual(text: &str) -> u8 {
+        let (mut found, mut previous) = (0, '\0');
+        for next in text.chars() {
+            if is_break(next) && next != '\n' {
+                found |= Self::OTHER_BREAK;
+            }
+            if !is_printable(next) || previous == ' ' && is_break(next) {
+                found |= Self::NEEDS_ESCAPE;
+            }
+            if next == ' ' && is_break(previous) {
+                found |= Self::INDENTED_LINE;
+            }
+            previous = next;
+        }
+        found
+    }
+
+    fn has(self, any: u8) -> bool {
+        self.0 & any != 0
+    }
+
+    #[inline]
+    fn style(self, text: &str) -> Style {
+        if self.has(Self::NEEDS_ESCAPE) {
+            Style::DoubleQuoted
+        } else if self.has(Self::NEWLINE) {
+            if text.ends_with(' ') { Style::DoubleQuoted } else { Style::Literal }
+        } else if self.has(Self::INDENTED_LINE) || looks_typed(text) {
+            Style::DoubleQuoted
+        } else if self.has(Self::INDICATOR | Self::OTHER_BREAK) || has_unsafe_end(text.as_bytes()) {
+            Style::SingleQuoted
+        } else {
+            Style::Plain
+        }
+    }
+}
+
+#[inline]
+fn has_unsafe_end(text: &[u8]) -> bool {
+    match text {
+        [.., b' ' | b':'] | [b'-' | b'?'] | [b'-' | b'?', b' ', ..] => true,
+        [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => true,
+        [b' ' | b'#' | b',' | b'[' | b']' | b'{' | b'}' | b'&' | b'*', ..] => true,
+        [b'!' | b'|' | b'>' | b'\'' | b'"' | b'%' | b'@' | b'`', ..] => true,
+        _ => false,
+    }
+}
+
+fn is_break(character: char) -> bool {
+    matches!(character, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+fn is_printable(character: char) -> bool {
+    matches!(character, '\n' | ' '..='~' | '\u{a0}'..='\u{fefe}' | '\u{ff00}'..='\u{fffd}')
+}
+
+fn single_quoted(text: &str, indent: usize, out: &mut Vec<u8>) {
+    out.push(b'\'');
+    for (index, line) in text.split_inclusive(is_break).enumerate() {
+        if index > 0 && !line.starts_with(is_break) {
+            pad(indent, out);
+        }
+        for part in line.split_inclusive('\'') {
+            out.extend_from_slice(part.as_bytes());
+            if part.ends_with('\'') {
+                out.push(b'\'');
+            }
+        }
+    }
+    out.push(b'\'');
+}
+
+fn double_quoted(text: &str, out: &mut Vec<u8>) {
+    // ytt escapes every character of a string that starts with a byte-order mark.
+    let escapes_all = text.starts_with('\u{feff}');
+    out.push(b'"');
+    let mut rest = text;
+    loop {
+        let is_ordinary = |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
+        let run = if escapes_all { 0 } else { rest.bytes().take_while(is_ordinary).count() };
+        out.extend_from_slice(&rest.as_bytes()[..run]);
+        let mut characters = rest[run..].chars();
+        let Some(next) = characters.next() else { break };
+        rest = characters.as_str();
+        if escapes_all || next.is_ascii() || !is_printable(next) || is_break(next) {
+            escape(next, out);
+        } else {
+            out.extend_from_slice(next.encode_utf8(&mut [0; 4]).as_bytes());
+        }
+    }
+    out.push(b'"');
+}
+
+fn escape(character: char, out: &mut Vec<u8>) {
+    let letter = match u32::from(character) {
+        0 => b'0',
+        code @ 7..=13 => b"abtnvfr"[code as usize - 7],
+        0x1b => b'e',
+        0x22 => b'"',
+        0x5c => b'\\',
+        0x85 => b'N',
+        0xa0 => b'_',
+        0x2028 => b'L',
+        0x2029 => b'P',
+        code => {
+            _ = match code {
+                ..=0xff => write!(out, "\\x{code:02X}"),
+                0x100..=0xffff => write!(out, "\\u{code:04X}"),
+                _ => write!(out, "\\U{code:08X}"),
+            };
+            return;
+        }
+    };
+    out.extend_from_slice(&[b'\\', letter]);
+}
+
+fn literal(text: &str, traits: Traits, indent: usize, out: &mut Vec<u8>) {
+    out.push(b'|');
+    if text.starts_with(|first| first == ' ' || is_break(first)) {
+        out.push(b'2');
+    }
+    match text.strip_suffix(is_break) {
+        None => out.push(b'-'),
+        Some(rest) if rest.is_empty() || rest.ends_with(is_break) => out.push(b'+'),
+        Some(_) => {}
+    }
+    out.push(b'\n');
+    let write = |line: &str| {
+        if !line.starts_with(is_break) {
+            pad(indent, out);
+        }
+        out.extend_from_slice(line.as_bytes());
+    };
+    if traits.has(Traits::OTHER_BREAK) {
+        text.split_inclusive(is_break).for_each(write);
+    } else {
+        text.split_inclusive('\n').for_each(write);
+    }
+    if !text.ends_with(is_break) {
+        out.push(b'\n');
+    }
+}

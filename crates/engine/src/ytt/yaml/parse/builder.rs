@@ -1,0 +1,237 @@
+//! Gives syntax its meaning: scalars, anchors, merge keys and limits.
+
+use foldhash::{HashMap, HashSet};
+use smol_str::SmolStr;
+
+use super::{Comment, ParseOptions, Parsed};
+use crate::ytt::error::{Error, Result};
+use crate::ytt::source::Source;
+use crate::ytt::yaml::resolve::{resolve_plain, resolve_strictly, resolve_tagged};
+use crate::ytt::yaml::{Item, Origin, Value};
+
+pub(super) struct Builder<'a> {
+    source: &'a Source,
+    pub options: ParseOptions,
+    parsed: Parsed,
+    /// The items of all open collections, so that each is allocated once, at its final size.
+    items: Vec<Item>,
+    depth: usize,
+    /// The greatest depth since the innermost open anchor began.
+    deepest: usize,
+    nodes: usize,
+    alias_nodes: usize,
+    /// `None` while the anchor's node is being read.
+    anchors: HashMap<SmolStr, Option<Anchored>>,
+    /// The line and name of each alias, and the lines of its anchor.
+    aliases: Vec<(u32, SmolStr, (u32, u32))>,
+}
+
+struct Anchored {
+    value: Value,
+    nodes: usize,
+    height: usize,
+    lines: (u32, u32),
+}
+
+pub(super) struct OpenAnchor {
+    name: SmolStr,
+    line: u32,
+    nodes: usize,
+    deepest: usize,
+}
+
+/// Where an open collection's items begin.
+pub(super) struct Open(usize);
+
+impl<'a> Builder<'a> {
+    pub fn new(source: &'a Source, options: ParseOptions, implicit_start: bool) -> Self {
+        Self {
+            source,
+            options,
+            parsed: Parsed { implicit_start, ..Parsed::default() },
+            items: Vec::new(),
+            depth: 0,
+            deepest: 0,
+            nodes: 0,
+            alias_nodes: 0,
+            anchors: HashMap::default(),
+            aliases: Vec::new(),
+        }
+    }
+
+    pub fn implicit_start(&self) -> bool {
+        self.parsed.implicit_start
+    }
+
+    #[cold]
+    pub fn error(&self, line: u32, message: impl Into<String>) -> Error {
+        Error::new(message).at_line(self.source, line)
+    }
+
+    #[cold]
+    pub fn too_deep(&self, line: u32) -> Error {
+        let limit = self.options.nesting;
+        self.error(line, format!("maps and arrays are nested more than {limit} deep"))
+            .for_limit("nesting")
+    }
+
+    pub fn comment(&mut self, line: u32, text: &str) {
+        let document = self.parsed.documents.len() as u32;
+        self.parsed.comments.push(Comment { line, text: text.into(), document });
+    }
+
+    pub fn document(&mut self, line: u32, value: Value) {
+        self.anchors.clear();
+        self.parsed.documents.push(Item::new(value, self.source.pos(line)));
+    }
+
+    #[inline]
+    pub fn plain(&self, line: u32, text: &str) -> Result<Value> {
+        if self.options.strict {
+            return resolve_strictly(text).map_err(|error| error.at_line(self.source, line));
+        }
+        Ok(resolve_plain(text))
+    }
+
+    /// A scalar with the tag `!!name`.
+    pub fn tagged(&self, line: u32, name: &str, text: &str) -> Result<Value> {
+        resolve_tagged(name, text).map_err(|error| error.at_line(self.source, line))
+    }
+
+    #[inline]
+    pub fn open(&mut self, line: u32) -> Result<Open> {
+        self.depth += 1;
+        self.deepest = self.deepest.max(self.depth);
+        if self.depth > self.options.nesting {
+            return Err(self.too_deep(line));
+        }
+        Ok(Open(self.items.len()))
+    }
+
+    #[inline]
+    pub fn push(&mut self, line: u32, key: Value, value: Value) {
+        self.items.push(Item::keyed(key, value, self.source.pos(line)));
+    }
+
+    /// Adds the items that `<<: value` stands for. Among several maps, the first to have a key wins.
+    pub fn merge(&mut self, line: u32, value: &Value) -> Result<()> {
+        let maps = match value {
+            Value::Array(items) => items.iter().map(|item| &item.value).collect(),
+            _ => vec![value],
+        };
+        let mut earlier = HashSet::default();
+        for map in &maps {
+            if !matches!(map, Value::Map(_)) {
+                return Err(self
+                    .error(line, "the value of '<<' must be a map or an array of maps")
+                    .note("found", map.type_name()));
+            }
+            let new = map.items().iter().filter(|item| !earlier.contains(&Key(&item.key)));
+            self.items.extend(new.map(|item| Item { origin: Origin::Merged, ..item.clone() }));
+            if maps.len() > 1 {
+                earlier.extend(map.items().iter().map(|item| Key(&item.key)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn close_array(&mut self, open: Open) -> Value {
+        Value::array(self.close(open))
+    }
+
+    pub fn close_map(&mut self, open: Open) -> Value {
+        let items = self.close(open);
+        self.parsed.repeats_keys = self.parsed.repeats_keys || repeats_keys(&items);
+        Value::map(items)
+    }
+
+    #[inline]
+    fn close(&mut self, Open(start): Open) -> Vec<Item> {
+        self.depth -= 1;
+        self.nodes += self.items.len() - start;
+        self.items.split_off(start)
+    }
+
+    pub fn open_anchor(&mut self, line: u32, name: &str) -> OpenAnchor {
+        self.anchors.insert(name.into(), None);
+        let deepest = std::mem::replace(&mut self.deepest, self.depth);
+        OpenAnchor { name: name.into(), line, nodes: self.nodes, deepest }
+    }
+
+    pub fn close_anchor(&mut self, open: OpenAnchor, last_line: u32, value: &Value) {
+        // A long string counts by its size, so that its aliases cannot fill the memory on output.
+        self.nodes += value.as_bytes().map_or(0, |bytes| bytes.len() / size_of::<Item>());
+        let (nodes, height) = (self.nodes - open.nodes, self.deepest - self.depth);
+        self.deepest = self.deepest.max(open.deepest);
+        // An inner anchor of the same name came later, and wins.
+        if let Some(slot @ None) = self.anchors.get_mut(&open.name) {
+            let lines = (open.line, last_line);
+            *slot = Some(Anchored { value: value.clone(), nodes, height, lines });
+        }
+    }
+
+    pub fn alias(&mut self, line: u32, name: &str) -> Result<Value> {
+        let anchored = match self.anchors.get(name) {
+            Some(Some(anchored)) => anchored,
+            Some(None) => return Err(self.error(line, format!("anchor '{name}' contains itself"))),
+            None => {
+                let message = format!("no anchor '{name}' comes before this alias in its document");
+                return Err(self.error(line, message).suggest(name, self.anchors.keys()));
+            }
+        };
+        self.nodes += anchored.nodes;
+        self.alias_nodes += anchored.nodes;
+        self.deepest = self.deepest.max(self.depth + anchored.height);
+        if self.deepest > self.options.nesting {
+            return Err(self.too_deep(line));
+        }
+        if self.alias_nodes > self.options.alias_nodes {
+            let message = format!("aliases expand to more than {} nodes", self.options.alias_nodes);
+            return Err(self.error(line, message).for_limit("alias_nodes"));
+        }
+        if self.options.comments {
+            self.aliases.push((line, name.into(), anchored.lines));
+        }
+        Ok(anchored.value.clone())
+    }
+
+    pub fn finish(self) -> Parsed {
+        let mut parsed = self.parsed;
+        let Parsed { comments, warnings, documents, .. } = &mut parsed;
+        let is_code = |comment: &&Comment| comment.text.starts_with('@');
+        let kept = comments.partition_point(|it| (it.document as usize) < documents.len());
+        if let Some(lost) = comments[kept..].iter().find(is_code) {
+            warnings.push((lost.line, "annotations after the last '...' are ignored".into()));
+        }
+        comments.truncate(kept);
+        if !self.aliases.is_empty() {
+            let code: Vec<u32> = comments.iter().filter(is_code).map(|it| it.line).collect();
+            for (line, name, (first, last)) in self.aliases {
+                let next = code.get(code.partition_point(|&line| line < first));
+                if let Some(code_line) = next.filter(|&&line| line <= last) {
+                    let message = format!(
+                        "*{name} is copied before templates run, so it and its anchor do not both \
+                         get the result of line {code_line}; use a function or a variable instead"
+                    );
+                    warnings.push((line, message));
+                }
+            }
+        }
+        parsed
+    }
+}
+
+fn repeats_keys(items: &[Item]) -> bool {
+    const NARROW: usize = 32;
+    if items.len() > NARROW {
+        let mut seen = HashSet::with_capacity_and_hasher(items.len(), Default::default());
+        return !items.iter().all(|item| seen.insert(Key(&item.key)));
+    }
+    items.iter().enumerate().any(|(at, item)| items[..at].iter().any(|it| it.key == item.key))
+}
+
+/// A value as a set's element. Only NaN is unequal to itself, and it never counts as repeated.
+#[derive(PartialEq, Hash)]
+struct Key<'a>(&'a Value);
+
+impl Eq for Key<'_> {}

@@ -1,0 +1,74 @@
+use super::*;
+use crate::ytt::yaml::emit_documents;
+
+fn parsed(text: &str) -> Result<Parsed> {
+    let options = ParseOptions { comments: true, nesting: 20, alias_nodes: 50, strict: false };
+    parse(&Source::new("in.yml", text.to_owned()), options)
+}
+
+fn printed(text: &str) -> String {
+    let mut out = Vec::new();
+    emit_documents(&parsed(text).unwrap().documents, &mut out).unwrap();
+    String::from_utf8(out).unwrap()
+}
+
+fn lines(items: &[Item]) -> Vec<u32> {
+    items.iter().flat_map(|it| [it.pos.line].into_iter().chain(lines(it.value.items()))).collect()
+}
+
+#[test]
+fn items_have_the_lines_that_ytt_gives_them() {
+    for (text, expected) in [
+        ("", &[1][..]),
+        ("#c\n---\na: 1\n", &[1, 2, 3]),
+        ("\n\n---\n-\n  a: 1\n-\n  #c\n  b\n", &[3, 4, 5, 6]),
+        ("a: [\n  1,\n  2,\n  b: 3\n]\n", &[1, 1, 1, 2, 3, 4]),
+        ("a: &x\n  b: 1\nc: *x\nd:\n  <<: *x\n", &[1, 1, 2, 3, 2, 4, 2]),
+        ("a:\n- 1\n- 2\n?\n  b\n: 1\n", &[1, 1, 2, 3, 5]),
+    ] {
+        assert_eq!(lines(&parsed(text).unwrap().documents), expected, "{text}");
+    }
+}
+
+#[test]
+fn comments_belong_to_the_document_that_is_being_read() {
+    let text = "#1\n--- #2\na: | #not\n  x\nb: c | #5\n#6\n---\n- #8\n...\n#10\n---\n...\n#lost\n";
+    let comments = parsed(text).unwrap().comments;
+    let found: Vec<_> = comments.iter().map(|it| (it.line, &*it.text, it.document)).collect();
+    let expected = [(1, "1", 0), (2, "2", 1), (5, "5", 1), (6, "6", 1), (8, "8", 2), (10, "10", 3)];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn files_read_the_same_however_they_were_saved() {
+    let text = "---\na: |\n  x\n  y\nb: [1, 'c'] #d\n";
+    for saved in [format!("\u{feff}{text}"), text.replace('\n', "\r\n"), text.trim_end().into()] {
+        assert_eq!(printed(&saved), "a: |\n  x\n  y\nb:\n- 1\n- c\n");
+        assert_eq!(parsed(&saved).unwrap().comments[0].text, "d");
+    }
+    let error = parse(&Source::new("in.yml", &b"\xff\xfea\0"[..]), ParseOptions::default());
+    assert!(error.unwrap_err().to_string().starts_with("in.yml:1: the file is encoded as UTF-16"));
+}
+
+#[test]
+fn the_first_of_several_merged_maps_wins() {
+    assert_eq!(printed("<<: [{a: 1}, {b: 2, a: 3}]"), "a: 1\nb: 2\n");
+}
+
+#[test]
+fn aliases_count_towards_the_limits() {
+    let limit = |text: &str| parsed(text).unwrap_err().limit();
+    let nested = |inner: &str| format!("{}{inner}{}", "[".repeat(12), "]".repeat(12));
+    assert_eq!(limit(&nested(&nested(""))), Some("nesting"));
+    assert_eq!(limit(&format!("- &a {}\n- {}", nested(""), nested("*a"))), Some("nesting"));
+    let bomb = "- &a [1, 1, 1, 1]\n- &b [*a, *a, *a, *a]\n- [*b, *b, *b, *b]";
+    assert_eq!(limit(bomb), Some("alias_nodes"));
+}
+
+#[test]
+fn an_alias_of_a_computed_value_warns() {
+    let warned = |text| parsed(text).unwrap().warnings.iter().map(|it| it.0).collect::<Vec<_>>();
+    assert_eq!(warned("a: &x #@ 1\nb: *x\n"), [2]);
+    assert_eq!(warned("a: &x\n  b: #@ 1\nc: *x\n"), [3]);
+    assert!(warned("a: &x\n  b: 1\n#@ if True:\nc: *x\n#@ end\n").is_empty());
+}

@@ -1,0 +1,85 @@
+//! granit-parser's tokens, one ahead, without the comments.
+
+use granit_parser::{ErrorKind, ScalarStyle, ScanError, Scanner, StrInput, TokenType};
+
+use super::builder::Builder;
+use crate::ytt::error::{Error, Result};
+
+pub(super) struct Tokens<'a> {
+    text: &'a str,
+    scanner: Scanner<'a, StrInput<'a>>,
+    pub next: TokenType<'a>,
+    /// The line on which `next` starts.
+    pub line: u32,
+    /// The line on which the token before `next` started.
+    pub previous_line: u32,
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(text: &'a str, builder: &Builder) -> Self {
+        let options = granit_parser::options! {
+            emit_comments: builder.options.comments,
+            block_scalar_eof_without_line_feed: true,
+            block_scalar_indent_at_least_one: true,
+            bom_inside_document_as_content: true,
+            max_buffered_comment_events: usize::MAX,
+            flow_nesting_limit: builder.options.nesting,
+            block_nesting_limit: builder.options.nesting,
+        };
+        let scanner = Scanner::with_options(StrInput::new(text), options);
+        Self { text, scanner, next: TokenType::stream_start(), line: 1, previous_line: 1 }
+    }
+
+    /// Returns `next` and reads on, handing the comments on the way to `builder`.
+    pub fn advance(&mut self, builder: &mut Builder) -> Result<TokenType<'a>> {
+        if !matches!(self.next, TokenType::BlockEnd { .. }) {
+            self.previous_line = self.line;
+        }
+        // A comment that may be on the header line of a block scalar, where ytt ignores it.
+        let mut held = None;
+        loop {
+            let (span, token) = match self.scanner.next() {
+                Some(token) => token.map_err(|error| describe(&error, builder))?.into_parts(),
+                None => return Ok(std::mem::replace(&mut self.next, TokenType::stream_end())),
+            };
+            let line = span.start.line() as u32;
+            let is_block_scalar = matches!(
+                token,
+                TokenType::Scalar {
+                    style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. },
+                    ..
+                }
+            );
+            if let Some((line, offset, text)) = held.take() {
+                let text: std::borrow::Cow<str> = text;
+                if !(is_block_scalar && ends_with_block_header(&self.text[..offset])) {
+                    builder.comment(line, &text);
+                }
+            }
+            match token {
+                TokenType::StreamStart { .. } => {}
+                TokenType::Comment { comment, .. } => {
+                    let offset = span.start.byte_offset().unwrap_or_default();
+                    held = Some((line, offset, comment.into_text()));
+                }
+                token => {
+                    self.line = line;
+                    return Ok(std::mem::replace(&mut self.next, token));
+                }
+            }
+        }
+    }
+}
+
+fn ends_with_block_header(text: &str) -> bool {
+    let text = text.trim_end_matches([' ', '\t']);
+    text.trim_end_matches(|it| matches!(it, '+' | '-' | '1'..='9')).ends_with(['|', '>'])
+}
+
+fn describe(error: &ScanError, builder: &Builder) -> Error {
+    let line = error.marker().line() as u32;
+    match error.kind() {
+        ErrorKind::RecursionLimitExceeded { .. } => builder.too_deep(line),
+        _ => builder.error(line, format!("invalid YAML: {}", error.info())),
+    }
+}
