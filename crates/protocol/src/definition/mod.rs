@@ -1,0 +1,127 @@
+//! Plugin definitions: Argo CD's `ConfigManagementPlugin`, with `spec.steps` as an addition.
+
+mod catalog;
+mod node;
+mod pattern;
+mod read;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+pub use catalog::{Catalog, Validator};
+pub use pattern::Pattern;
+pub(crate) use read::parameters_from_json;
+
+use crate::Parameter;
+
+/// One plugin.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Definition {
+    /// `metadata.name`. Applications use [`Self::full_name`].
+    pub name: String,
+    pub version: String,
+    /// The file that it was read from.
+    pub file: String,
+    pub generator: Generator,
+    pub discovery: Option<Discovery>,
+    pub static_parameters: Vec<Parameter>,
+    pub dynamic_parameters: Option<Command>,
+    pub preserve_file_mode: bool,
+    pub provide_git_creds: bool,
+}
+
+/// How a plugin makes manifests.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Generator {
+    /// `spec.steps`, unchecked, as JSON that keeps the file's key order and line numbers.
+    Steps(String),
+    /// Argo CD's `spec.init` and `spec.generate`.
+    Commands { init: Option<Command>, generate: Command },
+}
+
+/// How a plugin claims apps that do not name it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Discovery {
+    FileName(Pattern),
+    Glob(Pattern),
+    Command(Command),
+}
+
+/// A program and its arguments.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Command {
+    pub program: String,
+    pub args: Vec<String>,
+}
+
+/// Something wrong with a definition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// An error keeps the definition from being served. Otherwise this is a warning.
+    pub is_error: bool,
+    /// The file, and the line if it is known.
+    pub place: String,
+    pub message: String,
+}
+
+/// What a file holds.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Parsed {
+    /// The definitions that have no error.
+    pub definitions: Vec<Definition>,
+    pub problems: Vec<Problem>,
+}
+
+/// Reads the YAML documents in `text`: definitions, or ConfigMaps whose keys hold them.
+/// There is an error among the problems if it holds none.
+pub fn parse(file: &str, text: &str) -> Parsed {
+    read::file(file, text)
+}
+
+impl Definition {
+    /// The name that Applications use, and that of the socket without `.sock`.
+    pub fn full_name(&self) -> String {
+        match self.version.as_str() {
+            "" => self.name.clone(),
+            version => format!("{}-{version}", self.name),
+        }
+    }
+
+    /// `spec.steps`, unless the plugin runs commands.
+    pub fn steps(&self) -> Option<&str> {
+        match &self.generator {
+            Generator::Steps(steps) => Some(steps),
+            Generator::Commands { .. } => None,
+        }
+    }
+}
+
+impl Problem {
+    fn error(place: impl fmt::Display, message: impl Into<String>) -> Self {
+        Self { is_error: true, place: place.to_string(), message: message.into() }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.place.as_str() {
+            "" => f.write_str(&self.message),
+            place => write!(f, "{place}: {}", self.message),
+        }
+    }
+}
+
+impl fmt::Display for Discovery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::FileName(pattern) => write!(f, "fileName {pattern}"),
+            Self::Glob(pattern) => write!(f, "find.glob {pattern}"),
+            Self::Command(command) => write!(f, "find.command {}", command.program),
+        }
+    }
+}
