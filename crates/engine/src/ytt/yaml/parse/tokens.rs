@@ -1,12 +1,13 @@
 //! granit-parser's tokens, one ahead, without the comments.
 
-use granit_parser::{ErrorKind, ScalarStyle, ScanError, Scanner, StrInput, TokenType};
+use granit_parser::{ErrorKind, ScanError, Scanner, StrInput, TokenType};
 
 use super::builder::Builder;
 use crate::ytt::error::{Error, Result};
 
 pub(super) struct Tokens<'a> {
-    text: &'a str,
+    /// Where the last scalar ended.
+    scalar_end: usize,
     scanner: Scanner<'a, StrInput<'a>>,
     pub next: TokenType<'a>,
     /// The line on which `next` starts.
@@ -27,7 +28,7 @@ impl<'a> Tokens<'a> {
             block_nesting_limit: builder.options.nesting,
         };
         let scanner = Scanner::with_options(StrInput::new(text), options);
-        Self { text, scanner, next: TokenType::stream_start(), line: 1, previous_line: 1 }
+        Self { scalar_end: 0, scanner, next: TokenType::stream_start(), line: 1, previous_line: 1 }
     }
 
     /// Returns `next` and reads on, handing the comments on the way to `builder`.
@@ -35,45 +36,27 @@ impl<'a> Tokens<'a> {
         if !matches!(self.next, TokenType::BlockEnd { .. }) {
             self.previous_line = self.line;
         }
-        // A comment that may be on the header line of a block scalar, where ytt ignores it.
-        let mut held = None;
         loop {
             let (span, token) = match self.scanner.next() {
                 Some(token) => token.map_err(|error| describe(&error, builder))?.into_parts(),
                 None => return Ok(std::mem::replace(&mut self.next, TokenType::stream_end())),
             };
             let line = span.start.line() as u32;
-            let is_block_scalar = matches!(
-                token,
-                TokenType::Scalar {
-                    style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. },
-                    ..
-                }
-            );
-            if let Some((line, offset, text)) = held.take() {
-                let text: std::borrow::Cow<str> = text;
-                if !(is_block_scalar && ends_with_block_header(&self.text[..offset])) {
-                    builder.comment(line, &text);
-                }
-            }
             match token {
                 TokenType::StreamStart { .. } => {}
-                TokenType::Comment { comment, .. } => {
-                    let offset = span.start.byte_offset().unwrap_or_default();
-                    held = Some((line, offset, comment.into_text()));
-                }
+                // ytt ignores a comment on a block scalar's first line, which arrives after it.
+                TokenType::Comment { .. } if span.start.index() < self.scalar_end => {}
+                TokenType::Comment { comment, .. } => builder.comment(line, comment.text()),
                 token => {
                     self.line = line;
+                    if matches!(token, TokenType::Scalar { .. }) {
+                        self.scalar_end = span.end.index();
+                    }
                     return Ok(std::mem::replace(&mut self.next, token));
                 }
             }
         }
     }
-}
-
-fn ends_with_block_header(text: &str) -> bool {
-    let text = text.trim_end_matches([' ', '\t']);
-    text.trim_end_matches(|it| matches!(it, '+' | '-' | '1'..='9')).ends_with(['|', '>'])
 }
 
 fn describe(error: &ScanError, builder: &Builder) -> Error {
