@@ -3,6 +3,7 @@
 //! Nothing here touches the disk, the network or the environment, and nothing is async.
 
 mod cache;
+mod codec;
 mod error;
 mod input;
 mod output;
@@ -12,7 +13,8 @@ pub(crate) mod yaml;
 pub use cache::Cache;
 pub use error::{Error, Location};
 pub use input::{File, FileType, Input, Limits, Options, Product, Values, ValuesFormat};
-pub use output::{Output, OutputFile};
+pub use output::{Format, Output, OutputFile};
+pub use yaml::reformat;
 
 /// The ytt release whose output this engine matches.
 pub const VERSION: &str = "0.52.0";

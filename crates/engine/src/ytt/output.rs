@@ -2,8 +2,9 @@
 
 use bytes::Bytes;
 
+use super::error::Error;
 use super::source::Sources;
-use super::yaml::Item;
+use super::yaml::{self, Item};
 
 /// The result of a render.
 #[derive(Default)]
@@ -27,7 +28,62 @@ pub(crate) enum Content {
     Documents(Vec<Item>),
 }
 
+/// The values of ytt's `--output`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    Yaml,
+    Json,
+    /// An outline with the file and line that each item came from.
+    Positions,
+}
+
+impl OutputFile {
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// Whether this is a text template's result, which [`Output::print`] leaves out.
+    pub fn is_text(&self) -> bool {
+        matches!(self.content, Content::Text(_))
+    }
+}
+
 impl Output {
+    /// What ytt writes to its standard output.
+    pub fn print(&self, format: Format) -> Result<Vec<u8>, Error> {
+        let mut out = Vec::new();
+        let mut documents = self.documents();
+        match format {
+            Format::Yaml => yaml::emit_documents(documents, &mut out),
+            Format::Json => documents.try_for_each(|document| {
+                yaml::json::write(&document.value, Default::default(), &mut out)
+                    .map_err(|error| error.at(document.pos))
+            }),
+            Format::Positions => yaml::emit_positions(documents, &self.sources, &mut out),
+        }
+        .map_err(|error| error.located(&self.sources))?;
+        Ok(out)
+    }
+
+    /// The files that ytt writes to an output directory.
+    pub fn files(&self) -> impl Iterator<Item = &OutputFile> {
+        self.files.iter().filter(|file| !file.path.is_empty())
+    }
+
+    /// The content of one of [`Self::files`].
+    pub fn print_file(&self, file: &OutputFile) -> Result<Bytes, Error> {
+        match &file.content {
+            Content::Text(text) => Ok(text.clone()),
+            Content::Documents(documents) => {
+                let mut out = Vec::new();
+                yaml::emit_documents(documents, &mut out)
+                    .map_err(|error| error.located(&self.sources))?;
+                Ok(out.into())
+            }
+        }
+    }
+
     /// The documents that ytt would print.
     pub(crate) fn documents(&self) -> impl Iterator<Item = &Item> {
         self.files

@@ -6,13 +6,15 @@ pub(crate) mod json;
 mod map;
 mod node;
 mod parse;
+mod reformat;
 mod resolve;
 mod text;
 
-pub(crate) use emit::{emit, emit_documents};
+pub(crate) use emit::{emit, emit_documents, emit_positions};
 pub(crate) use float::format_float;
 pub(crate) use map::Map;
 pub(crate) use node::{AnnotationsId, Item, Origin, Value};
 pub(crate) use parse::{Comment, ParseOptions, Parsed, override_repeated_keys, parse};
+pub use reformat::reformat;
 pub(crate) use resolve::resolve_plain;
 pub(crate) use text::decode_text;

@@ -1,11 +1,13 @@
 //! From trees to the bytes that ytt prints: block style, two spaces, no folded lines.
 
+mod positions;
 mod string;
 
 use std::io::Write;
 
 use base64::Engine;
 
+pub(crate) use self::positions::emit_positions;
 use super::{Item, Value, format_float};
 use crate::ytt::error::{Error, Result};
 
@@ -33,6 +35,19 @@ pub(crate) fn emit_documents<'a>(
         emit(&document.value, out).map_err(|error| error.at(document.pos))?;
     }
     Ok(())
+}
+
+/// A value's YAML, without the final newline.
+pub(super) fn to_text(value: &Value) -> Result<String> {
+    let mut out = Vec::new();
+    emit(value, &mut out)?;
+    out.pop_if(|last| *last == b'\n');
+    Ok(String::from_utf8_lossy(&out).into_owned())
+}
+
+/// A key as `fmt` and `-o pos` show it: never in quotes.
+pub(super) fn bare_key(key: &Value) -> Result<String> {
+    key.as_str().map_or_else(|| to_text(key), |text| Ok(text.into()))
 }
 
 #[cold]
