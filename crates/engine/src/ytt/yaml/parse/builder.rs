@@ -15,6 +15,7 @@ pub(super) struct Builder<'a> {
     parsed: Parsed,
     /// The items of all open collections, so that each is allocated once, at its final size.
     items: Vec<Item>,
+    last_item_line: u32,
     depth: usize,
     /// The greatest depth since the innermost open anchor began.
     deepest: usize,
@@ -50,6 +51,7 @@ impl<'a> Builder<'a> {
             options,
             parsed: Parsed { implicit_start, ..Parsed::default() },
             items: Vec::new(),
+            last_item_line: 0,
             depth: 0,
             deepest: 0,
             nodes: 0,
@@ -110,6 +112,7 @@ impl<'a> Builder<'a> {
 
     #[inline]
     pub fn push(&mut self, line: u32, key: Value, value: Value) {
+        self.last_item_line = self.last_item_line.max(line);
         self.items.push(Item::keyed(key, value, self.source.pos(line)));
     }
 
@@ -158,14 +161,14 @@ impl<'a> Builder<'a> {
         OpenAnchor { name: name.into(), line, nodes: self.nodes, deepest }
     }
 
-    pub fn close_anchor(&mut self, open: OpenAnchor, last_line: u32, value: &Value) {
+    pub fn close_anchor(&mut self, open: OpenAnchor, value: &Value) {
         // A long string counts by its size, so that its aliases cannot fill the memory on output.
         self.nodes += value.as_bytes().map_or(0, |bytes| bytes.len() / size_of::<Item>());
         let (nodes, height) = (self.nodes - open.nodes, self.deepest - self.depth);
         self.deepest = self.deepest.max(open.deepest);
         // An inner anchor of the same name came later, and wins.
         if let Some(slot @ None) = self.anchors.get_mut(&open.name) {
-            let lines = (open.line, last_line);
+            let lines = (open.line, self.last_item_line.max(open.line));
             *slot = Some(Anchored { value: value.clone(), nodes, height, lines });
         }
     }

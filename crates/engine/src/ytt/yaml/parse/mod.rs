@@ -1,18 +1,18 @@
 //! From text to trees, with the lines that ytt gives to nodes and comments.
 
 mod builder;
-mod grammar;
+mod characters;
+mod direct;
+mod general;
 #[cfg(test)]
 mod tests;
-mod tokens;
 
 use smol_str::SmolStr;
 
 use self::builder::Builder;
-use super::text::{decode_text, line_at};
 use super::{Item, Map, Value};
 use crate::ytt::Limits;
-use crate::ytt::error::{Error, Result};
+use crate::ytt::error::Result;
 use crate::ytt::source::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,11 +57,16 @@ pub(crate) struct Comment {
 }
 
 pub(crate) fn parse(source: &Source, options: ParseOptions) -> Result<Parsed> {
-    let text = decode_text(source)?;
-    check_characters(source, text)?;
-    let mut builder = Builder::new(source, options, !starts_with_marker(text));
-    grammar::read(text, &mut builder)?;
-    Ok(builder.finish())
+    let (text, warnings) = characters::prepare(source)?;
+    let new_builder = || Builder::new(source, options, !starts_with_marker(&text));
+    let mut builder = new_builder();
+    if direct::read(&text, &mut builder).is_none() {
+        builder = new_builder();
+        general::read(&text, &mut builder)?;
+    }
+    let mut parsed = builder.finish();
+    parsed.warnings.extend(warnings);
+    Ok(parsed)
 }
 
 /// ytt's rule for plain files: a repeated key has its last value, at its first place.
@@ -81,29 +86,7 @@ fn starts_with_marker(text: &str) -> bool {
     rest.is_some_and(|rest| rest.starts_with(|it: char| it.is_ascii_whitespace()))
 }
 
-fn check_characters(source: &Source, text: &str) -> Result<()> {
-    const CHUNK: usize = 64;
-    let suspect = |byte: u8| !matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r');
-    for (index, chunk) in text.as_bytes().chunks(CHUNK).enumerate() {
-        // No early exit, so that the test compiles to vector instructions.
-        if !chunk.iter().fold(false, |found, &byte| found | suspect(byte)) {
-            continue;
-        }
-        for offset in (index * CHUNK..).take(chunk.len()) {
-            let Some(found) = text.get(offset..).and_then(|rest| rest.chars().next()) else {
-                continue;
-            };
-            if found.is_control() && !matches!(found, '\n' | '\t' | '\r' | '\u{85}')
-                || matches!(found, '\u{fffe}' | '\u{ffff}')
-            {
-                let code = u32::from(found);
-                return Err(Error::new(format!(
-                    "the character U+{code:04X} is not allowed in YAML"
-                ))
-                .hint(format!("write it as \"\\u{code:04X}\", in double quotes"))
-                .at_line(source, line_at(text.as_bytes(), offset)));
-            }
-        }
-    }
-    Ok(())
+/// Whether ytt allows `byte` in the name of an anchor.
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }

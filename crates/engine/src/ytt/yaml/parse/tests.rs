@@ -72,3 +72,44 @@ fn an_alias_of_a_computed_value_warns() {
     assert_eq!(warned("a: &x\n  b: #@ 1\nc: *x\n"), [3]);
     assert!(warned("a: &x\n  b: 1\n#@ if True:\nc: *x\n#@ end\n").is_empty());
 }
+
+/// The result of each reader alone, or `None` if the direct one gives up.
+fn both_readings(text: &str) -> Option<(String, String)> {
+    let source = Source::new("in.yml", text.to_owned());
+    let options = ParseOptions { comments: true, ..ParseOptions::default() };
+    let [mut fast, mut full] =
+        [(); 2].map(|()| Builder::new(&source, options, !starts_with_marker(text)));
+    direct::read(text, &mut fast)?;
+    let full = general::read(text, &mut full).map(|()| full.finish()).map_err(|it| it.to_string());
+    Some((format!("{:?}", Ok::<_, String>(fast.finish())), format!("{full:?}")))
+}
+
+#[test]
+fn the_direct_reader_agrees_with_the_general_one_on_every_slip_of_the_pen() {
+    let samples = [
+        "#a\n--- #b\na: 1 #c\nb:\n  c: d e\n\n  'f': g\n---\n- h\n",
+        "a:\n- b: 1\n  c:\n  - - d\n    - e\n-\n  f\n- #g\nh:\n",
+        "a: b\n  c\n\n  d\ne: 'f\n  g''\n\n h'\ni: j",
+        "- \"a\\n\\x41 \\\n  \\ b \n  c\"\n- \"d\": \"\"\n",
+        "a: | #b\n  c\n\n   d\n#e\nf: |+\n\n  g\n\nh: |1-\n  i",
+        "- >\n  a\n  b\n\n   c\n  d\n\n- e: >-\n\n  f: |\n",
+        "a: [b, {c: d, \"e\":[]}, #f\n  'g',\n]\nh: {i: , j: -1}\n",
+        "a: &x\n  b: &y 1 #@\nc:\n  <<: *x\n  d: [*y]\ne: &z\n- *x\n",
+    ];
+    let mut differences = Vec::new();
+    for sample in samples {
+        assert!(both_readings(sample).is_some(), "{sample}");
+        for at in 0..sample.len() {
+            let (before, after) = sample.split_at(at);
+            let inserted = " \n\t#:-?,[]{}&*!|>'\"\\%x\u{feff}"
+                .chars()
+                .map(|it| format!("{before}{it}{after}"));
+            for text in inserted.chain([before.into(), format!("{before}{}", &after[1..])]) {
+                if both_readings(&text).is_some_and(|(fast, full)| fast != full) {
+                    differences.push(text);
+                }
+            }
+        }
+    }
+    assert_eq!(differences, [""; 0]);
+}

@@ -2,8 +2,9 @@
 
 use granit_parser::{ErrorKind, ScanError, Scanner, StrInput, TokenType};
 
-use super::builder::Builder;
 use crate::ytt::error::{Error, Result};
+use crate::ytt::yaml::ParseOptions;
+use crate::ytt::yaml::parse::builder::Builder;
 
 pub(super) struct Tokens<'a> {
     /// Where the last scalar ended.
@@ -17,17 +18,8 @@ pub(super) struct Tokens<'a> {
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str, builder: &Builder) -> Self {
-        let options = granit_parser::options! {
-            emit_comments: builder.options.comments,
-            block_scalar_eof_without_line_feed: true,
-            block_scalar_indent_at_least_one: true,
-            bom_inside_document_as_content: true,
-            max_buffered_comment_events: usize::MAX,
-            flow_nesting_limit: builder.options.nesting,
-            block_nesting_limit: builder.options.nesting,
-        };
-        let scanner = Scanner::with_options(StrInput::new(text), options);
+    pub fn new(text: &'a str, options: ParseOptions) -> Self {
+        let scanner = scanner(text, options);
         Self { scalar_end: 0, scanner, next: TokenType::stream_start(), line: 1, previous_line: 1 }
     }
 
@@ -57,6 +49,19 @@ impl<'a> Tokens<'a> {
             }
         }
     }
+}
+
+pub(super) fn scanner(text: &str, options: ParseOptions) -> Scanner<'_, StrInput<'_>> {
+    let options = granit_parser::options! {
+        emit_comments: options.comments,
+        block_scalar_eof_without_line_feed: true,
+        block_scalar_indent_at_least_one: true,
+        bom_inside_document_as_content: true,
+        max_buffered_comment_events: usize::MAX,
+        flow_nesting_limit: options.nesting,
+        block_nesting_limit: options.nesting,
+    };
+    Scanner::with_options(StrInput::new(text), options)
 }
 
 fn describe(error: &ScanError, builder: &Builder) -> Error {

@@ -6,10 +6,10 @@ use std::borrow::Cow;
 use granit_parser::ScalarStyle;
 use granit_parser::TokenType::*;
 
-use super::builder::Builder;
 use super::tokens::Tokens;
 use crate::ytt::error::{Error, Result};
 use crate::ytt::yaml;
+use crate::ytt::yaml::parse::builder::Builder;
 
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
@@ -19,7 +19,7 @@ macro_rules! sees {
 }
 
 pub(super) fn read(text: &str, builder: &mut Builder) -> Result<()> {
-    let tokens = Tokens::new(text, builder);
+    let tokens = Tokens::new(text, builder.options);
     Reader { tokens, builder, tag_prefixes: Vec::new(), is_merge_key: false }.documents()
 }
 
@@ -140,7 +140,7 @@ impl<'a> Reader<'a, '_, '_> {
             _ => return Err(self.expected("a value")),
         };
         if let Some(anchor) = anchor {
-            self.builder.close_anchor(anchor, self.tokens.previous_line, &value);
+            self.builder.close_anchor(anchor, &value);
         }
         self.is_merge_key = is_merge_key;
         Ok(value)

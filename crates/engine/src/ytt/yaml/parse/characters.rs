@@ -1,0 +1,62 @@
+//! The characters that YAML forbids, and its several line breaks.
+
+use std::borrow::Cow;
+
+use crate::ytt::error::{Error, Result};
+use crate::ytt::source::Source;
+use crate::ytt::yaml::text::{decode_text, line_at};
+
+const CHUNK: usize = 64;
+
+type Warning = (u32, String);
+
+/// The text with `\n` for every line break.
+pub(super) fn prepare(source: &Source) -> Result<(Cow<'_, str>, Option<Warning>)> {
+    let text = decode_text(source)?;
+    let (mut has_other_breaks, mut warning) = (false, None);
+    for (offset, found) in unusual_characters(text) {
+        let (code, line) = (u32::from(found), || line_at(text.as_bytes(), offset));
+        match found {
+            '\r' | '\u{85}' => has_other_breaks = true,
+            '\u{2028}' | '\u{2029}' if warning.is_none() => {
+                let is_gap = |it: char| it.is_ascii_whitespace();
+                let after = &text[offset + found.len_utf8()..];
+                if text[..offset].ends_with(is_gap) || after.is_empty() || after.starts_with(is_gap)
+                {
+                    let message = format!(
+                        "U+{code:04X} is kept as text, while ytt reads it as a line break and \
+                         drops the spaces around it; write \"\\u{code:04X}\" or remove it"
+                    );
+                    warning = Some((line(), message));
+                }
+            }
+            '\0'..='\u{9f}' | '\u{fffe}' | '\u{ffff}' => {
+                return Err(Error::new(format!(
+                    "the character U+{code:04X} is not allowed in YAML"
+                ))
+                .hint(format!("write it as \"\\u{code:04X}\", in double quotes"))
+                .at_line(source, line()));
+            }
+            _ => {}
+        }
+    }
+    if has_other_breaks {
+        return Ok((text.replace("\r\n", "\n").replace(['\r', '\u{85}'], "\n").into(), warning));
+    }
+    Ok((text.into(), warning))
+}
+
+/// All but printable ASCII, tabs and newlines, with their offsets.
+fn unusual_characters(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let is_unusual =
+        |byte: u8| (byte.wrapping_sub(b' ') > b'~' - b' ') & (byte != b'\n') & (byte != b'\t');
+    let chunks = text.as_bytes().chunks(CHUNK).enumerate();
+    // No early exit, so that the test of a chunk compiles to vector instructions.
+    chunks
+        .filter(move |(_, chunk)| {
+            chunk.iter().fold(0, |any, &byte| any | u8::from(is_unusual(byte))) != 0
+        })
+        .flat_map(|(index, chunk)| (index * CHUNK..).zip(chunk))
+        .filter(move |&(_, &byte)| is_unusual(byte))
+        .filter_map(|(offset, _)| Some((offset, text.get(offset..)?.chars().next()?)))
+}

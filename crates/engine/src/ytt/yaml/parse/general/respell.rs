@@ -1,0 +1,142 @@
+//! ytt's scanner descends from libyaml, which accepts a few things that YAML 1.2 refuses or reads
+//! differently. They are respelled here, on the same lines, so that granit-parser reads them alike.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use granit_parser::{ErrorKind, Marker, ScalarStyle, ScanError, Span, TokenType};
+
+use super::tokens::scanner;
+use crate::ytt::error::Result;
+use crate::ytt::yaml::ParseOptions;
+use crate::ytt::yaml::parse::builder::Builder;
+use crate::ytt::yaml::parse::is_name_byte;
+
+/// Each edit means scanning its document again, so the bytes scanned in all are limited.
+const BUDGET: usize = 256 << 20;
+
+struct Edit(Range<usize>, String);
+
+pub(super) fn as_yaml_1_2<'a>(text: &'a str, builder: &Builder) -> Result<Cow<'a, str>> {
+    let options = ParseOptions { comments: false, ..builder.options };
+    let (mut text, mut start, mut spent) = (Cow::Borrowed(text), 0, 0);
+    while let Some((document, Edit(range, spelling))) = first_edit(&text[start..], options) {
+        spent += range.end;
+        if spent > BUDGET {
+            let line = crate::ytt::yaml::text::line_at(text.as_bytes(), start + range.start);
+            let error = builder.error(line, "too many places in this file are not standard YAML");
+            return Err(error.hint("put a space before comments, and quotes around odd scalars"));
+        }
+        text.to_mut().replace_range(start + range.start..start + range.end, &spelling);
+        start += document;
+    }
+    Ok(text)
+}
+
+/// The first place to respell, and the start of its document.
+fn first_edit(text: &str, options: ParseOptions) -> Option<(usize, Edit)> {
+    let (mut document, mut flow_depth) = (0, 0_usize);
+    // In brackets, the last token if it was a plain scalar.
+    let mut plain = None;
+    for token in scanner(text, options) {
+        let (span, token) = match token {
+            Ok(token) => token.into_parts(),
+            Err(error) => return after_error(text, &error).map(|edit| (document, edit)),
+        };
+        let Range { start, end } = range(span);
+        let previous = plain.take();
+        let edit = match token {
+            TokenType::DocumentStart { .. } => {
+                document = start;
+                None
+            }
+            TokenType::FlowSequenceStart { .. } | TokenType::FlowMappingStart { .. } => {
+                flow_depth += usize::from(end > start);
+                None
+            }
+            TokenType::FlowSequenceEnd { .. } | TokenType::FlowMappingEnd { .. } => {
+                flow_depth = flow_depth.saturating_sub(usize::from(end > start));
+                None
+            }
+            TokenType::Anchor { .. } | TokenType::Alias { .. } => end_of_name(text, start + 1..end),
+            TokenType::Tag { .. } => rest_of_tag(text, start),
+            TokenType::Scalar { style: ScalarStyle::Plain { .. }, .. } if flow_depth > 0 => {
+                plain = Some(start);
+                // In brackets, `?` and `:` are indicators whatever follows them.
+                text[start..].starts_with(['?', ':']).then(|| space_at(start + 1))
+            }
+            // `{a:}` has the key `a:`.
+            TokenType::Value { .. } if text[start + 1..].starts_with([',', ']', '}']) => {
+                let is_one_scalar = |from: &usize| !text[*from..start].contains(" #");
+                previous.filter(is_one_scalar).map(|from| quoted(text, from..start + 1))
+            }
+            _ => None,
+        };
+        if let Some(edit) = edit {
+            return Some((document, edit));
+        }
+    }
+    None
+}
+
+fn after_error(text: &str, error: &ScanError) -> Option<Edit> {
+    let at = offset(*error.marker());
+    let rest = text.get(at..)?;
+    match error.kind() {
+        ErrorKind::CommentNotSeparated { .. } if rest.starts_with('#') => Some(space_at(at)),
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator { .. } if rest.starts_with('-') => {
+            Some(quoted(text, at..at + 1))
+        }
+        ErrorKind::InvalidTagTerminator { .. } => rest_of_tag(text, at),
+        ErrorKind::UnknownQuotedScalarEscape { .. } => {
+            escaped_apostrophe(rest).map(|found| Edit(at + found..at + found + 1, String::new()))
+        }
+        _ => None,
+    }
+}
+
+/// `*name: value` is an alias as a key, not an alias of `name:`.
+fn end_of_name(text: &str, name: Range<usize>) -> Option<Edit> {
+    let length = text[name.clone()].bytes().position(|byte| !is_name_byte(byte))?;
+    let end = name.start + length;
+    (length > 0 && text[end..].starts_with([':', '?'])).then(|| space_at(end))
+}
+
+/// A tag may hold commas and square brackets.
+fn rest_of_tag(text: &str, start: usize) -> Option<Edit> {
+    let tag = text[start..].split_ascii_whitespace().next()?;
+    if tag.starts_with("!<") || tag.contains(['{', '}']) {
+        return None;
+    }
+    let (at, found) = tag.bytes().enumerate().skip(1).find(|(_, byte)| b",[]".contains(byte))?;
+    Some(Edit(start + at..start + at + 1, format!("%{found:02X}")))
+}
+
+/// Where the first `\'` is in the double-quoted scalar at the start of `text`.
+fn escaped_apostrophe(text: &str) -> Option<usize> {
+    let mut bytes = text.bytes().enumerate().skip(1);
+    loop {
+        match bytes.next()? {
+            (_, b'"') => return None,
+            (at, b'\\') if bytes.next()?.1 == b'\'' => return Some(at),
+            _ => {}
+        }
+    }
+}
+
+fn space_at(at: usize) -> Edit {
+    Edit(at..at, " ".into())
+}
+
+fn quoted(text: &str, range: Range<usize>) -> Edit {
+    let spelling = format!("'{}'", text[range.clone()].replace('\'', "''"));
+    Edit(range, spelling)
+}
+
+fn range(span: Span) -> Range<usize> {
+    offset(span.start)..offset(span.end)
+}
+
+fn offset(marker: Marker) -> usize {
+    marker.byte_offset().unwrap_or_default()
+}
