@@ -1,0 +1,3 @@
+//! Tests against real programs, which they find on the `PATH`.
+
+mod differential;
