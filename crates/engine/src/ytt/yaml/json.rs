@@ -71,9 +71,13 @@ impl<'v> Writer<'_, 'v> {
 
     fn object(&mut self, items: &'v [Item], depth: usize) -> Result<()> {
         let start = self.members.len();
-        for item in items {
-            let name = self.name(&item.key).map_err(|error| error.at(item.pos))?;
-            self.members.push((name, item));
+        if self.add_members(items)? {
+            // The last of equal keys wins.
+            let mut all = self.members.split_off(start);
+            all.reverse();
+            all.sort_by(|(a, _), (b, _)| a.cmp(b));
+            all.dedup_by(|(a, _), (b, _)| a == b);
+            self.members.append(&mut all);
         }
         self.members[start..].sort_by(|(a, _), (b, _)| a.cmp(b));
         self.out.push(b'{');
@@ -92,6 +96,29 @@ impl<'v> Writer<'_, 'v> {
         self.members.truncate(start);
         self.close(b'}', items.is_empty(), depth);
         Ok(())
+    }
+
+    /// Returns whether any were merged: ytt prints the key `<<` without quotes, so the server's
+    /// reader takes it for a merge key.
+    fn add_members(&mut self, items: &'v [Item]) -> Result<bool> {
+        let mut merged = false;
+        for item in items {
+            if !(self.manifest && item.key.as_str() == Some("<<")) {
+                let name = self.name(&item.key).map_err(|error| error.at(item.pos))?;
+                self.members.push((name, item));
+                continue;
+            }
+            let is_array = matches!(item.value, Value::Array(_));
+            let maps = if is_array { item.value.items() } else { std::slice::from_ref(item) };
+            for Item { value, .. } in maps.iter().rev() {
+                let Value::Map(map) = value else {
+                    return Err(super::bad_merge(value).at(item.pos));
+                };
+                self.add_members(map.items())?;
+            }
+            merged = true;
+        }
+        Ok(merged)
     }
 
     fn name(&self, key: &'v Value) -> Result<Cow<'v, [u8]>> {

@@ -18,3 +18,8 @@ pub(crate) use parse::{Comment, ParseOptions, Parsed, override_repeated_keys, pa
 pub use reformat::reformat;
 pub(crate) use resolve::resolve_plain;
 pub(crate) use text::decode_text;
+
+fn bad_merge(found: &Value) -> super::Error {
+    super::Error::new("the value of '<<' must be a map or an array of maps")
+        .note("found", found.type_name())
+}

@@ -38,7 +38,6 @@ fn non_string(text: &str) -> Option<Value> {
 #[inline]
 pub(super) fn looks_typed(text: &str) -> bool {
     non_string(text).is_some()
-        || text == "<<"
         || matches!(text.as_bytes(), [b'0'..=b'9' | b'+' | b'-', ..])
             && (is_timestamp(text) || is_base_60(text))
 }
@@ -181,7 +180,7 @@ pub(super) fn resolve_strictly(text: &str) -> Result<Value> {
         "has a triple dash".into()
     } else if value.as_str().is_none() {
         format!("is ambiguous (string or {})", value.type_name())
-    } else if text == "<<" || is_timestamp(text) {
+    } else if is_timestamp(text) {
         "is ambiguous".into()
     } else {
         return Ok(value);

@@ -14,13 +14,15 @@ use fastrand::Rng;
 use ytt_cmp_engine::ytt::{self, Cache, File, Format, Input};
 
 const QUICK_RUN: u64 = 300;
+const MOST_PIECES: usize = 150;
 const BATCH: usize = 64;
-const SHOWN_MISMATCHES: usize = 10;
+const SHOWN_MISMATCHES: usize = 8;
 
 /// What was printed, or the error.
 type Outcome = Result<String, String>;
 
 /// The files of one render, as `(path, text)`.
+#[derive(Clone)]
 struct Case(Vec<(&'static str, String)>);
 
 impl Case {
@@ -37,13 +39,17 @@ impl Case {
 }
 
 /// A case on which the engine and ytt disagree.
-struct Mismatch<'a> {
-    case: &'a Case,
-    ours: &'a Outcome,
+struct Mismatch {
+    case: Case,
+    ours: Outcome,
     ytt: Outcome,
 }
 
-impl Mismatch<'_> {
+impl Mismatch {
+    fn is_excused(&self, is_listed: fn(&Self) -> bool) -> bool {
+        self.refusal().is_some_and(oracle::is_crash) || is_listed(self)
+    }
+
     /// ytt's error, if only ytt failed.
     fn refusal(&self) -> Option<&str> {
         self.ytt.as_ref().err().map(String::as_str)
@@ -74,14 +80,14 @@ fn run(name: &str, generate: fn(&mut Rng) -> Case, is_listed: fn(&Mismatch) -> b
                 rendered += u64::from(ours.is_ok());
                 continue;
             }
-            let mismatch = Mismatch { case, ours, ytt };
-            if mismatch.refusal().is_some_and(oracle::is_crash) || is_listed(&mismatch) {
+            let mismatch = Mismatch { case: case.clone(), ours: ours.clone(), ytt };
+            if mismatch.is_excused(is_listed) {
                 listed += 1;
                 continue;
             }
             mismatches += 1;
             if mismatches <= SHOWN_MISMATCHES {
-                describe(*seed, &mismatch, &mut report);
+                describe(*seed, &shrink(mismatch, is_listed), &mut report);
             }
         }
     }
@@ -94,6 +100,41 @@ fn run(name: &str, generate: fn(&mut Rng) -> Case, is_listed: fn(&Mismatch) -> b
         report.push_str("too few cases rendered for the comparison to mean much\n");
     }
     report
+}
+
+/// Deletes lines, then characters, for as long as the same side succeeds and they still disagree.
+fn shrink(mut best: Mismatch, is_listed: fn(&Mismatch) -> bool) -> Mismatch {
+    for by_lines in [true, false] {
+        for file in 0..best.case.0.len() {
+            let text = best.case.0[file].1.clone();
+            let mut pieces: Vec<_> = text.split_inclusive(|it| it == '\n' || !by_lines).collect();
+            if pieces.len() > MOST_PIECES {
+                continue;
+            }
+            for (at, width) in (0..pieces.len()).rev().flat_map(|at| [(at, 1), (at, 2), (at, 3)]) {
+                let Some(rest) = pieces.get(at + width..).filter(|_| by_lines || width < 3) else {
+                    continue;
+                };
+                let fewer = [&pieces[..at], rest].concat();
+                let mut case = best.case.clone();
+                case.0[file].1 = fewer.concat();
+                let ours = case.render();
+                if ours.is_ok() != best.ours.is_ok() {
+                    continue;
+                }
+                let ytt =
+                    oracle::render_all(std::slice::from_ref(&case), std::slice::from_ref(&ours))
+                        .remove(0);
+                let differs =
+                    ytt.is_ok() == best.ytt.is_ok() && ytt.as_ref().ok() != ours.as_ref().ok();
+                let smaller = Mismatch { case, ours, ytt };
+                if differs && !smaller.is_excused(is_listed) {
+                    (best, pieces) = (smaller, fewer);
+                }
+            }
+        }
+    }
+    best
 }
 
 fn describe(seed: u64, Mismatch { case, ours, ytt }: &Mismatch, report: &mut String) {

@@ -58,7 +58,7 @@ fn together(root: &Path, cases: &[Case], group: &[usize], printed: &mut [Option<
         together(root, cases, left, printed);
         return together(root, cases, right, printed);
     }
-    for file in bulk["files"].as_array().unwrap() {
+    for file in bulk["files"].as_array().into_iter().flatten() {
         let index: usize = file["name"].as_str().unwrap().trim_end_matches(".yml").parse().unwrap();
         printed[index] = file["data"].as_str().map(String::from);
     }

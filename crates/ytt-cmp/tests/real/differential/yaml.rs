@@ -20,8 +20,43 @@ fn yaml_templates() {
 }
 
 pub fn is_listed(mismatch: &Mismatch) -> bool {
-    let _ = mismatch;
-    false
+    let Some(error) = mismatch.refusal() else {
+        // ytt prints its own fields for the items of an array that is part of a key.
+        let has_fields = |text: &str| text.contains("? ") && text.contains("  line: ");
+        return mismatch.ours.is_ok() && mismatch.ytt.as_deref().is_ok_and(has_fields);
+    };
+    error.contains("Unmarshaling YAML") && is_yaml_1_2(&mismatch.case.0[0].1)
+}
+
+/// Overlooks the habits that only ytt allows, which may share a file with what it refuses.
+fn is_yaml_1_2(text: &str) -> bool {
+    const HABITS: &[(&str, &str)] = &[
+        ("\\'", "''"),
+        (":]", "x]"),
+        (":}", "x}"),
+        (":,", "x,"),
+        ("-]", "x]"),
+        ("-}", "x}"),
+        ("-,", "x,"),
+        ("\"#", "\" #"),
+        ("'#", "' #"),
+        ("]#", "] #"),
+        ("}#", "} #"),
+        ("[#", "[ #"),
+        ("{#", "{ #"),
+        (",#", ", #"),
+    ];
+    let progress = |text: &str| {
+        granit_parser::Parser::new_from_str(text).position(|it| it.is_err()).unwrap_or(usize::MAX)
+    };
+    let mut best = text.to_owned();
+    for (habit, standard) in HABITS.iter().chain(HABITS) {
+        let changed = best.replace(habit, standard);
+        if progress(&changed) >= progress(&best) {
+            best = changed;
+        }
+    }
+    progress(&best) == usize::MAX
 }
 
 fn with_slips(rng: &mut Rng) -> Case {
@@ -78,7 +113,10 @@ impl Writer<'_> {
     }
 
     fn end_line(&mut self) {
-        self.add(&["\n", "\n", "\n", "\n", "\n", "\n", " \n", " #! note\n", "\n\n", "\t\n"]);
+        self.add(&["\n", "\n", "\n", "\n", "\n", "\n", " \n", " #! note\n", "\n\n"]);
+        if one_in(self.rng, 40) {
+            self.text.insert(self.text.len() - 1, '\t');
+        }
     }
 
     /// Writes what goes above an item, and returns whether `#@ end` must follow the item.
@@ -216,7 +254,7 @@ impl Writer<'_> {
         let (quote, words): (_, &[&str]) = match self.rng.u8(..8) {
             0 => return self.text.push_str(&scalars::quoted(&scalars::string(self.rng))),
             1 => return self.text.push_str(&scalars::typed(self.rng)),
-            2 => ("'", &["a", "''", "\"", "\\", " ", "#", ": ", "\t", "é"]),
+            2 => ("'", &["a", "''", "\"", "\\n", " ", "#", ": ", "\t", "é"]),
             3 => {
                 ("\"", &["a", "'", "\\\"", "\\n", "\\ ", "\\'", "\\\n ", " ", "#", "\\x41", "\\e"])
             }

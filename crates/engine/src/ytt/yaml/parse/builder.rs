@@ -7,7 +7,7 @@ use super::{Comment, ParseOptions, Parsed};
 use crate::ytt::error::{Error, Result};
 use crate::ytt::source::Source;
 use crate::ytt::yaml::resolve::{resolve_plain, resolve_strictly, resolve_tagged};
-use crate::ytt::yaml::{Item, Origin, Value};
+use crate::ytt::yaml::{Item, Origin, Value, bad_merge};
 
 pub(super) struct Builder<'a> {
     source: &'a Source,
@@ -125,9 +125,7 @@ impl<'a> Builder<'a> {
         let mut earlier = HashSet::default();
         for map in &maps {
             if !matches!(map, Value::Map(_)) {
-                return Err(self
-                    .error(line, "the value of '<<' must be a map or an array of maps")
-                    .note("found", map.type_name()));
+                return Err(bad_merge(map).at_line(self.source, line));
             }
             let new = map.items().iter().filter(|item| !earlier.contains(&Key(&item.key)));
             self.items.extend(new.map(|item| Item { origin: Origin::Merged, ..item.clone() }));

@@ -113,3 +113,29 @@ fn the_direct_reader_agrees_with_the_general_one_on_every_slip_of_the_pen() {
     }
     assert_eq!(differences, [""; 0]);
 }
+
+#[test]
+fn what_only_libyaml_accepts_reads_as_in_ytt() {
+    for (text, expected) in [
+        ("a: \"x\"#c\nb: [1]#c\nc: |#c\n  d\n", "a: x\nb:\n- 1\nc: |\n  d\n"),
+        ("[-, {b:}, ?x, k: 0:]", "- '-'\n- 'b:': null\n- x: null\n- k: '0:'\n"),
+        ("a: &x k\n*x: 2\n", "a: k\nk: 2\n"),
+        ("- \"\\'\"\n- !foo,x 1\n- !!! 2\n", "- ''''\n- \"1\"\n- \"2\"\n"),
+        ("a: 1\u{85}b: 2\r", "a: 1\nb: 2\n"),
+        ("a: [\n\t1,\n\t'b'\n\t]\n", "a:\n- 1\n- b\n"),
+        ("a:\n|\n b\nc: >2\n #d\n", "a: |\n  b\nc: \"\"\n"),
+    ] {
+        assert_eq!(printed(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn valid_yaml_that_ytt_refuses_is_read() {
+    for (text, expected) in [
+        ("%YAML 1.2\n---\n-\ta\n...\nb\n", "- a\n---\nb\n"),
+        ("[a?b, :c, \"\\/\\ud83d\\ude00\"]", "- a?b\n- :c\n- \"/\\U0001F600\"\n"),
+        ("- &a.b 1\n- *a.b\n", "- 1\n- 1\n"),
+    ] {
+        assert_eq!(printed(text), expected, "{text}");
+    }
+}

@@ -36,15 +36,16 @@ pub(super) fn as_yaml_1_2<'a>(text: &'a str, builder: &Builder) -> Result<Cow<'a
 /// The first place to respell, and the start of its document.
 fn first_edit(text: &str, options: ParseOptions) -> Option<(usize, Edit)> {
     let (mut document, mut flow_depth) = (0, 0_usize);
-    // In brackets, the last token if it was a plain scalar.
-    let mut plain = None;
+    let mut last = After::Other;
     for token in scanner(text, options) {
         let (span, token) = match token {
             Ok(token) => token.into_parts(),
-            Err(error) => return after_error(text, &error).map(|edit| (document, edit)),
+            Err(error) => {
+                return after_error(text, &error, last, options).map(|edit| (document, edit));
+            }
         };
         let Range { start, end } = range(span);
-        let previous = plain.take();
+        let after = std::mem::replace(&mut last, After::token(&token));
         let edit = match token {
             TokenType::DocumentStart { .. } => {
                 document = start;
@@ -61,14 +62,7 @@ fn first_edit(text: &str, options: ParseOptions) -> Option<(usize, Edit)> {
             TokenType::Anchor { .. } | TokenType::Alias { .. } => end_of_name(text, start + 1..end),
             TokenType::Tag { .. } => rest_of_tag(text, start),
             TokenType::Scalar { style: ScalarStyle::Plain { .. }, .. } if flow_depth > 0 => {
-                plain = Some(start);
-                // In brackets, `?` and `:` are indicators whatever follows them.
-                text[start..].starts_with(['?', ':']).then(|| space_at(start + 1))
-            }
-            // `{a:}` has the key `a:`.
-            TokenType::Value { .. } if text[start + 1..].starts_with([',', ']', '}']) => {
-                let is_one_scalar = |from: &usize| !text[*from..start].contains(" #");
-                previous.filter(is_one_scalar).map(|from| quoted(text, from..start + 1))
+                flow_scalar(text, start..end, after)
             }
             _ => None,
         };
@@ -79,7 +73,42 @@ fn first_edit(text: &str, options: ParseOptions) -> Option<(usize, Edit)> {
     None
 }
 
-fn after_error(text: &str, error: &ScanError) -> Option<Edit> {
+/// In brackets, `?`, and `:` after a key, are indicators whatever follows them; and a plain scalar
+/// keeps a colon that no space follows, so that `{a:}` has the key `a:`.
+fn flow_scalar(text: &str, Range { start, end }: Range<usize>, after: After) -> Option<Edit> {
+    if text[start..].starts_with('?') || text[start..].starts_with(':') && after != After::Indicator
+    {
+        return Some(space_at(start + 1));
+    }
+    let rest = text[end..].trim_ascii_start().strip_prefix(':')?;
+    rest.starts_with([',', ']', '}']).then(|| quoted(text, start..text.len() - rest.len()))
+}
+
+/// What kind of token came last.
+#[derive(Clone, Copy, PartialEq)]
+enum After {
+    /// An indicator that a node may follow.
+    Indicator,
+    /// An anchor or a tag.
+    Property,
+    Other,
+}
+
+impl After {
+    fn token(token: &TokenType) -> Self {
+        use TokenType::*;
+        match token {
+            FlowSequenceStart { .. } | FlowMappingStart { .. } | FlowEntry { .. } => {
+                Self::Indicator
+            }
+            BlockEntry { .. } | Value { .. } => Self::Indicator,
+            Anchor { .. } | Tag { .. } => Self::Property,
+            _ => Self::Other,
+        }
+    }
+}
+
+fn after_error(text: &str, error: &ScanError, after: After, options: ParseOptions) -> Option<Edit> {
     let at = offset(*error.marker());
     let rest = text.get(at..)?;
     match error.kind() {
@@ -87,7 +116,32 @@ fn after_error(text: &str, error: &ScanError) -> Option<Edit> {
         ErrorKind::PlainScalarStartsWithDashFlowIndicator { .. } if rest.starts_with('-') => {
             Some(quoted(text, at..at + 1))
         }
-        ErrorKind::InvalidTagTerminator { .. } => rest_of_tag(text, at),
+        // A block scalar's header need not be indented, nor the comment after an empty one outdented.
+        ErrorKind::SimpleKeyExpected { .. }
+            if after != After::Other && rest.starts_with(['|', '>']) =>
+        {
+            Some(space_at(at))
+        }
+        ErrorKind::InvalidBlockScalarIndent { .. } if rest.starts_with('#') => {
+            let line_start = text[..at].trim_end_matches(' ').len();
+            (line_start < at).then(|| Edit(line_start..at, String::new()))
+        }
+        // In brackets, tabs may indent.
+        ErrorKind::TabInBlockIndentation { .. } => {
+            let before = text[..at].trim_end_matches([' ', '\t']);
+            let cut_short = scanner(before, options).find_map(Result::err)?;
+            (matches!(cut_short.kind(), ErrorKind::UnclosedFlowCollection { .. })
+                && before.len() < at)
+                .then(|| Edit(before.len()..at, " ".repeat(at - before.len())))
+        }
+        ErrorKind::SimpleKeyExpected { .. } if rest.starts_with(['*', '&']) => {
+            end_of_name(text, at + 1..text.len())
+        }
+        ErrorKind::InvalidTagTerminator { .. } | ErrorKind::MissingTagUri { .. }
+            if rest.starts_with('!') =>
+        {
+            rest_of_tag(text, at)
+        }
         ErrorKind::UnknownQuotedScalarEscape { .. } => {
             escaped_apostrophe(rest).map(|found| Edit(at + found..at + found + 1, String::new()))
         }
@@ -102,13 +156,15 @@ fn end_of_name(text: &str, name: Range<usize>) -> Option<Edit> {
     (length > 0 && text[end..].starts_with([':', '?'])).then(|| space_at(end))
 }
 
-/// A tag may hold commas and square brackets.
+/// A tag may hold commas, square brackets and further `!`.
 fn rest_of_tag(text: &str, start: usize) -> Option<Edit> {
     let tag = text[start..].split_ascii_whitespace().next()?;
     if tag.starts_with("!<") || tag.contains(['{', '}']) {
         return None;
     }
-    let (at, found) = tag.bytes().enumerate().skip(1).find(|(_, byte)| b",[]".contains(byte))?;
+    let name = tag.bytes().skip(1).take_while(|&byte| is_name_byte(byte)).count();
+    let handle = if tag[1 + name..].starts_with('!') { name + 2 } else { 1 };
+    let (at, found) = tag.bytes().enumerate().skip(handle).find(|(_, it)| b",[]!".contains(it))?;
     Some(Edit(start + at..start + at + 1, format!("%{found:02X}")))
 }
 
