@@ -39,3 +39,14 @@ fn convert(json: Json) -> Result<Value> {
         Json::Object(members) => super::sorted_map(members, convert)?,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn broken_characters_are_replaced() {
+        let decoded = decode(b"\"\\ud83d\\ude00 \\uD83D \\\\ud83d \xe2\x80\"").unwrap();
+        assert_eq!(decoded.as_str(), Some("😀 \u{fffd} \\ud83d \u{fffd}\u{fffd}"));
+    }
+}

@@ -205,3 +205,39 @@ const VERBATIM: [bool; 256] = {
     }
     table
 };
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ytt::source::Source;
+    use crate::ytt::yaml::parse;
+
+    fn manifest(yaml: &'static str) -> Result<String> {
+        let parsed = parse(&Source::new("in.yml", yaml), Default::default())?;
+        let mut out = Vec::new();
+        write_manifest(&parsed.documents[0].value, &mut out)?;
+        Ok(String::from_utf8(out).unwrap())
+    }
+
+    #[test]
+    fn a_manifest_is_what_the_printed_yaml_reads_back_as() {
+        for (yaml, json) in [
+            (
+                "{b: [1.0, 1e8, 1e21, 1e-7, -0.0], a: }",
+                r#"{"a":null,"b":[1,100000000,1e+21,1e-7,0]}"#,
+            ),
+            ("{80: a, on: b, 0.1: c}", r#"{"0.1":"c","80":"a","true":"b"}"#),
+            ("[\"<é\\t\\e\\L\", !!binary /2E=]", r#"["\u003cé\t\u001b\u2028","\ufffda"]"#),
+            ("{a: 1, b: 1, '<<': {a: 2, c: 2}, c: 3}", r#"{"a":2,"b":1,"c":3}"#),
+        ] {
+            assert_eq!(manifest(yaml).unwrap(), json);
+        }
+    }
+
+    #[test]
+    fn what_json_cannot_hold_is_an_error() {
+        for yaml in ["a: .inf", "~: a", "{1: a, '1': b}", "'<<': 1"] {
+            assert!(manifest(yaml).is_err(), "{yaml}");
+        }
+    }
+}

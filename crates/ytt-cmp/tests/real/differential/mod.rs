@@ -3,6 +3,7 @@
 //! `DIFFERENTIAL_CASES` sets the number of cases per generator, and `DIFFERENTIAL_SEED` the first
 //! one's seed. A case depends on its seed alone.
 
+mod codecs;
 mod oracle;
 mod overlays;
 mod scalars;

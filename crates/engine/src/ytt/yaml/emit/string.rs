@@ -115,13 +115,13 @@ impl Traits {
 
 #[inline]
 fn has_unsafe_end(text: &[u8]) -> bool {
-    match text {
-        [.., b' ' | b':'] | [b'-' | b'?'] | [b'-' | b'?', b' ', ..] => true,
-        [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => true,
-        [b' ' | b'#' | b',' | b'[' | b']' | b'{' | b'}' | b'&' | b'*', ..] => true,
-        [b'!' | b'|' | b'>' | b'\'' | b'"' | b'%' | b'@' | b'`', ..] => true,
-        _ => false,
-    }
+    let is_indicator = |byte: &u8| {
+        matches!(byte, b' ' | b'#' | b',' | b'[' | b']' | b'{' | b'}' | b'&' | b'*')
+            || matches!(byte, b'!' | b'|' | b'>' | b'\'' | b'"' | b'%' | b'@' | b'`')
+    };
+    matches!(text, [.., b' ' | b':'] | [b'-' | b'?'] | [b'-' | b'?', b' ', ..])
+        || matches!(text, [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..])
+        || text.first().is_some_and(is_indicator)
 }
 
 fn is_break(character: char) -> bool {

@@ -1,4 +1,5 @@
 //! Gives syntax its meaning: scalars, anchors, merge keys and limits.
+#![expect(clippy::mutable_key_type, reason = "a map's lazy index is not part of its hash")]
 
 use foldhash::{HashMap, HashSet};
 use smol_str::SmolStr;

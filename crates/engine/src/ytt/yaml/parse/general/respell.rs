@@ -112,37 +112,33 @@ fn after_error(text: &str, error: &ScanError, after: After, options: ParseOption
     let at = offset(*error.marker());
     let rest = text.get(at..)?;
     match error.kind() {
-        ErrorKind::CommentNotSeparated { .. } if rest.starts_with('#') => Some(space_at(at)),
-        ErrorKind::PlainScalarStartsWithDashFlowIndicator { .. } if rest.starts_with('-') => {
+        ErrorKind::CommentNotSeparated if rest.starts_with('#') => Some(space_at(at)),
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator if rest.starts_with('-') => {
             Some(quoted(text, at..at + 1))
         }
         // A block scalar's header need not be indented, nor the comment after an empty one outdented.
-        ErrorKind::SimpleKeyExpected { .. }
-            if after != After::Other && rest.starts_with(['|', '>']) =>
-        {
+        ErrorKind::SimpleKeyExpected if after != After::Other && rest.starts_with(['|', '>']) => {
             Some(space_at(at))
         }
-        ErrorKind::InvalidBlockScalarIndent { .. } if rest.starts_with('#') => {
+        ErrorKind::InvalidBlockScalarIndent if rest.starts_with('#') => {
             let line_start = text[..at].trim_end_matches(' ').len();
             (line_start < at).then(|| Edit(line_start..at, String::new()))
         }
         // In brackets, tabs may indent.
-        ErrorKind::TabInBlockIndentation { .. } => {
+        ErrorKind::TabInBlockIndentation => {
             let before = text[..at].trim_end_matches([' ', '\t']);
             let cut_short = scanner(before, options).find_map(Result::err)?;
             (matches!(cut_short.kind(), ErrorKind::UnclosedFlowCollection { .. })
                 && before.len() < at)
                 .then(|| Edit(before.len()..at, " ".repeat(at - before.len())))
         }
-        ErrorKind::SimpleKeyExpected { .. } if rest.starts_with(['*', '&']) => {
+        ErrorKind::SimpleKeyExpected if rest.starts_with(['*', '&']) => {
             end_of_name(text, at + 1..text.len())
         }
-        ErrorKind::InvalidTagTerminator { .. } | ErrorKind::MissingTagUri { .. }
-            if rest.starts_with('!') =>
-        {
+        ErrorKind::InvalidTagTerminator | ErrorKind::MissingTagUri if rest.starts_with('!') => {
             rest_of_tag(text, at)
         }
-        ErrorKind::UnknownQuotedScalarEscape { .. } => {
+        ErrorKind::UnknownQuotedScalarEscape => {
             escaped_apostrophe(rest).map(|found| Edit(at + found..at + found + 1, String::new()))
         }
         _ => None,

@@ -67,27 +67,25 @@ pub(super) fn scanner(text: &str, options: ParseOptions) -> Scanner<'_, StrInput
 fn describe(error: &ScanError, builder: &Builder) -> Error {
     let line = error.marker().line() as u32;
     let (cause, hint) = match error.kind() {
-        ErrorKind::RecursionLimitExceeded { .. } => return builder.too_deep(line),
-        ErrorKind::SimpleKeyExpected { .. } => {
+        ErrorKind::RecursionLimitExceeded => return builder.too_deep(line),
+        ErrorKind::SimpleKeyExpected => {
             ("expected 'key: value'".into(), "check the indentation, and the space after ':'")
         }
-        ErrorKind::MappingValueNotAllowed { .. } => (
+        ErrorKind::MappingValueNotAllowed => (
             "a map cannot start here".into(),
             "check the indentation, or put quotes around a string that holds ': '",
         ),
-        ErrorKind::BlockSequenceEntryNotAllowed { .. } => (
+        ErrorKind::BlockSequenceEntryNotAllowed => (
             "an array cannot start here".into(),
             "put '-' on a line of its own, or quote the string",
         ),
         ErrorKind::UnexpectedCharacter { character, .. } => {
             (format!("a value cannot start with '{character}'"), "put the string in quotes")
         }
-        ErrorKind::TabInBlockIndentation { .. }
-        | ErrorKind::TabInPlainScalar { .. }
-        | ErrorKind::TabAtBlockScalarStart { .. } => {
-            ("a tab cannot indent".into(), "indent with spaces")
-        }
-        ErrorKind::UnknownQuotedScalarEscape { .. } => {
+        ErrorKind::TabInBlockIndentation
+        | ErrorKind::TabInPlainScalar
+        | ErrorKind::TabAtBlockScalarStart => ("a tab cannot indent".into(), "indent with spaces"),
+        ErrorKind::UnknownQuotedScalarEscape => {
             ("unknown escape in double quotes".into(), "double the backslash, or use single quotes")
         }
         _ => return builder.error(line, format!("invalid YAML: {}", error.info())),
