@@ -31,6 +31,9 @@ enum Command {
         #[arg(allow_hyphen_values = true)]
         args: Vec<OsString>,
     },
+    /// Clean up after a render whose process is killed
+    #[command(name = settings::GUARD_COMMAND, hide = true)]
+    Guard { directory: std::path::PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -42,6 +45,9 @@ fn main() -> ExitCode {
     }
     let result = match Cli::parse().command {
         Command::Render(args) => render::run(args),
+        Command::Guard { directory } => {
+            ytt_cmp_engine::pipeline::guard(&directory).map_err(Into::into)
+        }
         Command::Ytt { args } => return ytt::main(args),
     };
     match result {

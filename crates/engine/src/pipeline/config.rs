@@ -1,5 +1,9 @@
 //! What the operator decides. No request can change it.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::VaultConfig;
 use crate::ytt;
 
 /// The operator's settings.
@@ -8,11 +12,61 @@ use crate::ytt;
 pub struct Config {
     /// The deadline in here is ignored: each request has its own.
     pub limits: ytt::Limits,
+    pub max_output_bytes: usize,
     pub template_cache_bytes: usize,
+
+    pub helm_binary: PathBuf,
+    pub kustomize_binary: PathBuf,
+    /// The `PATH` of Helm and Kustomize.
+    pub search_path: OsString,
+    /// Proxy variables, given only to a tool that has to reach the network.
+    pub proxy: Vec<(String, OsString)>,
+    /// A bundle of certificate authorities, as `SSL_CERT_FILE`.
+    pub ca_file: Option<PathBuf>,
+    /// Directories of certificate authorities, as `SSL_CERT_DIR`.
+    pub ca_directories: Vec<PathBuf>,
+    /// Where a render that runs a tool gets its private directory.
+    pub scratch_parent: PathBuf,
+    /// A command that calls [`guard`](super::guard) on the argument added to it. Without one, a
+    /// tool and its files outlive a process that is killed.
+    pub guard_command: Vec<OsString>,
+
+    /// The URL prefixes that charts may come from. Empty allows any.
+    pub helm_repositories: Vec<String>,
+    /// Helm `repositories.yaml` files, and directories of Argo CD repository Secrets.
+    pub helm_credentials: Vec<PathBuf>,
+    pub chart_cache: PathBuf,
+    pub chart_cache_bytes: u64,
+    pub allow_remote_bases: bool,
+    pub allow_unrestricted_kustomize: bool,
+
+    pub vault: Option<VaultConfig>,
 }
 
-impl Default for Config {
-    fn default() -> Self {
-        Self { limits: ytt::Limits::default(), template_cache_bytes: 64 << 20 }
+impl Config {
+    /// The defaults, with temporary files under `temporary`.
+    pub fn new(temporary: impl Into<PathBuf>) -> Self {
+        let temporary = temporary.into();
+        let user = rustix::process::geteuid().as_raw();
+        Self {
+            limits: ytt::Limits::default(),
+            max_output_bytes: 64 << 20,
+            template_cache_bytes: 64 << 20,
+            helm_binary: "helm".into(),
+            kustomize_binary: "kustomize".into(),
+            search_path: "/usr/local/bin:/usr/bin:/bin".into(),
+            proxy: Vec::new(),
+            ca_file: None,
+            ca_directories: Vec::new(),
+            guard_command: Vec::new(),
+            helm_repositories: Vec::new(),
+            helm_credentials: Vec::new(),
+            chart_cache: temporary.join(format!("ytt-cmp-charts-{user}")),
+            chart_cache_bytes: 512 << 20,
+            allow_remote_bases: false,
+            allow_unrestricted_kustomize: false,
+            vault: None,
+            scratch_parent: temporary,
+        }
     }
 }

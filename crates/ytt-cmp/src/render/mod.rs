@@ -1,8 +1,119 @@
-//! `ytt-cmp render`.
+//! `ytt-cmp render`: what the sidecar would return, through the same code.
+
+mod application;
+mod application_set;
+mod disk;
+mod target;
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use ytt_cmp_engine::pipeline::{Event, Renderer, Steps};
+use ytt_cmp_engine::ytt::STACK_BYTES;
+use ytt_cmp_protocol::definition::{self, Definition};
+
+pub(crate) use self::disk::Disk;
+pub(crate) use self::target::{Target, TargetArgs};
+use crate::settings::{self, BUNDLED, Operator};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    target: TargetArgs,
 
-pub fn run(_args: Args) -> anyhow::Result<()> {
-    anyhow::bail!("render is not built yet")
+    /// A bundled plugin, or a file with a definition [default: the Application's plugin, or ytt]
+    #[arg(long, value_name = "NAME|FILE")]
+    plugin: Option<String>,
+
+    /// Show on standard error the files read, each step's time, and where each value was set
+    #[arg(long)]
+    explain: bool,
+
+    #[command(flatten)]
+    operator: Operator,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let thread =
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || render_all(&args))?;
+    // Nothing is printed unless everything rendered.
+    let output = thread.join().map_err(|_| anyhow!("the render crashed"))??;
+    match std::io::stdout().write_all(&output) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn render_all(args: &Args) -> Result<Vec<u8>> {
+    let renderer = Renderer::new(args.operator.config()?);
+    let targets = args.target.resolve()?;
+    if let [target] = &targets[..] {
+        return render(target, args, &renderer);
+    }
+    let mut output = Vec::new();
+    for target in &targets {
+        if args.explain {
+            eprintln!("Application {}", target.name);
+        }
+        let manifests = render(target, args, &renderer)
+            .with_context(|| format!("Application {}", target.name))?;
+        writeln!(output, "---\n# Application: {}", target.name.escape_debug())?;
+        output.extend(manifests);
+    }
+    Ok(output)
+}
+
+fn render(target: &Target, args: &Args, renderer: &Renderer) -> Result<Vec<u8>> {
+    let plugin = find_plugin(args.plugin.as_deref(), target.plugin.as_deref())?;
+    let Some(steps) = plugin.steps() else {
+        bail!(
+            "the plugin {} runs commands, not steps: run them in the app directory",
+            plugin.full_name()
+        )
+    };
+    let mut request =
+        settings::request(&target.env, &target.app_path, &Steps::parse(&plugin.file, steps)?)?;
+    request.explain = args.explain;
+    let mut report = |event: Event<'_>| match event {
+        Event::Message(text) => eprintln!("{text}"),
+        _ if !args.explain => {}
+        Event::StepStarted { number, kind } => eprintln!("step {number} ({kind})"),
+        Event::StepFinished { elapsed, .. } => eprintln!("  took {elapsed:.1?}"),
+        Event::FileRead { path } => eprintln!("  read {path}"),
+        Event::ValueSet { key, source } => eprintln!("  {key} is from {source}"),
+        _ => {}
+    };
+    Ok(renderer.render(&Disk::new(&target.repo_root), &request, &mut report)?.to_yaml()?)
+}
+
+/// `flag` is `--plugin`, and `named` the Application's own choice.
+fn find_plugin(flag: Option<&str>, named: Option<&str>) -> Result<Definition> {
+    let wanted = flag.or(named).unwrap_or(BUNDLED[0].0);
+    let text = match BUNDLED.iter().find(|(name, _)| *name == wanted) {
+        Some((_, text)) => (*text).to_owned(),
+        None if flag.is_some() && Path::new(wanted).exists() => {
+            std::fs::read_to_string(wanted).with_context(|| format!("cannot read {wanted}"))?
+        }
+        None => {
+            let names: Vec<_> = BUNDLED.iter().map(|(name, _)| *name).collect();
+            bail!(
+                "there is no plugin {wanted}\n  hint: --plugin takes a definition's file, or one of {}",
+                names.join(", ")
+            )
+        }
+    };
+    let definition::Parsed { mut definitions, problems, .. } = definition::parse(wanted, &text);
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        problems.iter().partition(|problem| problem.is_error);
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    if !errors.is_empty() {
+        bail!(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+    }
+    if definitions.len() > 1 {
+        definitions.retain(|definition| Some(definition.full_name().as_str()) == named);
+    }
+    definitions.pop().with_context(|| {
+        format!("{wanted} has several plugins, and the Application names none of them")
+    })
 }

@@ -1,14 +1,142 @@
-//! The operator's flags for rendering.
+//! The operator's flags for rendering, and the variables that go with them.
 
-use ytt_cmp_engine::pipeline::Config;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+use bytesize::ByteSize;
+use ytt_cmp_engine::pipeline::{Config, VaultConfig};
+use ytt_cmp_engine::ytt::Limits;
+
+/// The hidden subcommand that calls `pipeline::guard`.
+pub(crate) const GUARD_COMMAND: &str = "guard";
+
+/// Where Argo CD's own containers mount `argocd-tls-certs-cm`.
+const ARGOCD_AUTHORITIES: &str = "/app/config/tls";
+const PROXY_VARIABLES: [&str; 6] =
+    ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
 
 /// The flags that `serve` and `render` share.
-#[derive(Clone, Debug, clap::Args, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Operator {}
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Rendering", about = None, long_about = None)]
+pub(crate) struct Operator {
+    /// The Helm program, version 3 or 4
+    #[arg(long, env = "YTT_CMP_HELM_BINARY", value_name = "PATH", default_value = "helm")]
+    helm_binary: PathBuf,
+
+    /// The Kustomize program
+    #[arg(
+        long,
+        env = "YTT_CMP_KUSTOMIZE_BINARY",
+        value_name = "PATH",
+        default_value = "kustomize"
+    )]
+    kustomize_binary: PathBuf,
+
+    /// The only chart repositories that may be reached [default: any]
+    #[arg(long, env = "YTT_CMP_HELM_REPOS", value_name = "URL_PREFIX", value_delimiter = ',')]
+    helm_repos: Vec<String>,
+
+    /// A Helm repositories.yaml, a mounted Argo CD repository Secret, or a directory of such Secrets
+    #[arg(long, env = "YTT_CMP_HELM_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
+    helm_credentials: Vec<String>,
+
+    /// Where downloaded charts are kept [default: $TMPDIR/ytt-cmp-charts-UID]
+    #[arg(long, env = "YTT_CMP_CHART_CACHE_DIR", value_name = "DIR")]
+    chart_cache_dir: Option<PathBuf>,
+
+    /// How much of them is kept
+    #[arg(long, env = "YTT_CMP_CHART_CACHE_SIZE", value_name = "SIZE", default_value = "512Mi")]
+    chart_cache_size: ByteSize,
+
+    /// Let kustomizations fetch bases and files from any URL
+    #[arg(long, env = "YTT_CMP_ALLOW_REMOTE_BASES")]
+    allow_remote_bases: bool,
+
+    /// Let a kustomize step set `loadRestrictor: LoadRestrictionsNone`
+    #[arg(long, env = "YTT_CMP_ALLOW_UNRESTRICTED_KUSTOMIZE")]
+    allow_unrestricted_kustomize: bool,
+
+    /// The only Vault paths that each Argo CD project may read [default: any]
+    #[arg(long, env = "YTT_CMP_VAULT_PATHS", value_name = "PROJECT=PREFIX", value_delimiter = ',')]
+    vault_paths: Vec<String>,
+
+    /// The most that a step or a render may produce
+    #[arg(long, env = "YTT_CMP_MAX_OUTPUT_SIZE", value_name = "SIZE", default_value = "64Mi")]
+    max_output_size: ByteSize,
+
+    /// Calls and loads within one another in a template
+    #[arg(long, env = "YTT_CMP_MAX_CALL_DEPTH", value_name = "N", default_value_t = Limits::default().call_depth)]
+    max_call_depth: usize,
+
+    /// Maps and arrays within one another
+    #[arg(long, env = "YTT_CMP_MAX_NESTING", value_name = "N", default_value_t = Limits::default().nesting)]
+    max_nesting: usize,
+
+    /// Nodes that the aliases of one YAML file may expand to
+    #[arg(long, env = "YTT_CMP_MAX_ALIAS_NODES", value_name = "N", default_value_t = Limits::default().alias_nodes)]
+    max_alias_nodes: usize,
+
+    /// Memory for compiled templates, in each worker
+    #[arg(long, env = "YTT_CMP_TEMPLATE_CACHE_SIZE", value_name = "SIZE", default_value = "64Mi")]
+    template_cache_size: ByteSize,
+}
 
 impl Operator {
     /// The engine's configuration, with Vault's from the environment. Reports every problem.
     pub fn config(&self) -> anyhow::Result<Config> {
-        Ok(Config::default())
+        let size = |size: ByteSize| usize::try_from(size.as_u64()).unwrap_or(usize::MAX);
+        let mut config = Config::new(std::path::absolute(env::temp_dir())?);
+        config.limits.call_depth = self.max_call_depth;
+        config.limits.nesting = self.max_nesting;
+        config.limits.alias_nodes = self.max_alias_nodes;
+        config.max_output_bytes = size(self.max_output_size);
+        config.template_cache_bytes = size(self.template_cache_size);
+
+        config.helm_binary = program(&self.helm_binary)?;
+        config.kustomize_binary = program(&self.kustomize_binary)?;
+        config.search_path = env::var_os("PATH").unwrap_or(config.search_path);
+        let proxy =
+            PROXY_VARIABLES.iter().filter_map(|&it| Some((it.to_owned(), env::var_os(it)?)));
+        config.proxy = proxy.collect();
+        config.ca_file = env::var_os("SSL_CERT_FILE").and_then(|it| std::path::absolute(it).ok());
+        let directories = env::var_os("SSL_CERT_DIR").unwrap_or_else(|| "/etc/ssl/certs".into());
+        let directories = env::split_paths(&directories).chain([ARGOCD_AUTHORITIES.into()]);
+        config.ca_directories = directories.filter_map(|it| std::path::absolute(it).ok()).collect();
+        config.guard_command = vec![env::current_exe()?.into(), GUARD_COMMAND.into()];
+
+        config.helm_repositories = entries(&self.helm_repos);
+        config.chart_cache = self.chart_cache_dir.clone().unwrap_or(config.chart_cache);
+        config.chart_cache_bytes = self.chart_cache_size.as_u64();
+        config.allow_remote_bases = self.allow_remote_bases;
+        config.allow_unrestricted_kustomize = self.allow_unrestricted_kustomize;
+
+        let mut problems = Vec::new();
+        for path in entries(&self.helm_credentials) {
+            match std::fs::metadata(&path).and_then(|_| std::path::absolute(&path)) {
+                Ok(path) => config.helm_credentials.push(path),
+                Err(error) => problems.push(format!("--helm-credentials: {path}: {error}")),
+            }
+        }
+        match VaultConfig::from_variables(&|name| env::var(name).ok(), &entries(&self.vault_paths))
+        {
+            Ok(vault) => config.vault = vault,
+            Err(error) => problems.push(error.to_string()),
+        }
+        if !problems.is_empty() {
+            bail!(problems.join("\n"));
+        }
+        Ok(config)
     }
+}
+
+/// Tools run in another directory, where a relative path would mean something else.
+fn program(path: &Path) -> std::io::Result<PathBuf> {
+    if path.components().count() > 1 { std::path::absolute(path) } else { Ok(path.to_owned()) }
+}
+
+/// A list in a variable may have blanks and empty entries.
+fn entries(list: &[String]) -> Vec<String> {
+    let entries = list.iter().flat_map(|entry| entry.lines()).map(str::trim);
+    entries.filter(|entry| !entry.is_empty()).map(str::to_owned).collect()
 }

@@ -1,0 +1,228 @@
+//! What must hold of our own parsers on any input, for cargo-fuzz and for seeded tests.
+//! Each function panics if it does not.
+
+use bytes::Bytes;
+
+use super::folded::unfold;
+use super::rewrite::rewrite_file;
+use super::steps::envsubst::expand::{Variables, expand};
+use super::steps::vault::modifiers;
+use super::steps::vault::placeholder::{Filled, fill};
+use crate::ytt::yaml::Value;
+
+const LIMIT: usize = 1 << 20;
+
+/// Recovery only turns spaces into line breaks.
+pub fn folded_values(text: &str) {
+    let Ok(unfolded) = unfold("YTT_VALUES", text) else { return };
+    assert_eq!(unfolded.len(), text.len());
+    let mut pairs = text.bytes().zip(unfolded.bytes());
+    assert!(pairs.all(|pair| pair.0 == pair.1 || pair == (b' ', b'\n')), "{text:?}");
+}
+
+/// Text without a placeholder stays as it is, and a value that is put in is never read again.
+pub fn placeholders(text: &str) {
+    let variables = Variables::from([("A".into(), "${UNDEFINED}".into()), ("E".into(), "".into())]);
+    match expand(text, &variables, LIMIT) {
+        Ok(expanded) => assert!(expanded.is_none() || text.contains("${")),
+        Err(error) => {
+            assert!(!error.to_string().contains("UNDEFINED") || text.contains("UNDEFINED"))
+        }
+    }
+    for allow_bare in [false, true] {
+        let filled = fill(text, allow_bare, false, LIMIT, &mut |placeholder| {
+            assert!(placeholder.key != "again" || text.contains("again"));
+            let secret = Value::from(r#"{"a": [{"b": "<path:x#again>"}, 1]}"#);
+            let mut chain = placeholder.modifiers.iter();
+            chain.try_fold(secret, |value, it| modifiers::apply(it, &value, LIMIT)).map(Some)
+        });
+        assert!(matches!(filled, Ok(Filled::Unchanged)) || text.contains('<'));
+    }
+    let content = Bytes::copy_from_slice(text.as_bytes());
+    _ = rewrite_file("any.yaml", content, &mut |scalar| Ok(Some(scalar.text.into())));
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::pipeline::Config;
+    use crate::pipeline::stream::Stream;
+
+    fn noise(rng: &mut Rng, pieces: &[&str]) -> String {
+        (0..rng.usize(0..14)).map(|_| pieces[rng.usize(..pieces.len())]).collect()
+    }
+
+    fn tree(text: impl Into<Bytes>) -> Option<Vec<Value>> {
+        let stream = Stream::parse("test", text, &Config::new("")).ok()?;
+        Some(stream.documents.into_iter().map(|document| document.value).collect())
+    }
+
+    /// As YAML's `>` does it.
+    fn fold(lines: &str) -> String {
+        let indented: String = lines.lines().map(|line| format!("  {line}\n")).collect();
+        tree(format!("text: >\n{indented}")).unwrap()[0]
+            .get("text")
+            .unwrap()
+            .as_str()
+            .unwrap()
+            .into()
+    }
+
+    const CLEAR: &[&str] = &[
+        " 1",
+        " plain",
+        " two words",
+        " it's",
+        " a - b",
+        " http://host:80/x",
+        " \"quoted: text # here\"",
+        " 'it''s: so'",
+        " \"\"",
+        " [a, \"b: c\"]",
+        " {x: 1, y: [2]}",
+        "\n  inner: 1\n  other: a b",
+        "\n  - a\n  - b",
+        " |\n  a: 1 b: 2\n  more",
+        "\n- \"a\"\n- \"b\"",
+        "\n- name: a\n  port: 1",
+        " é",
+        " 1\n",
+    ];
+    const UNCLEAR: &[&str] =
+        &["", " 1 # a note", " 1\n# a note", "\n- a\n- b", " x\n---", "\n-\n- a", " 1\n#! note"];
+
+    fn document(rng: &mut Rng, values: &[&str]) -> String {
+        let headers = [
+            "",
+            "---\n",
+            "#@data/values\n---\n",
+            "#@ load(\"@ytt:overlay\", \"overlay\")\n#@data/values\n#@overlay/match-child-defaults missing_ok=True\n---\n",
+        ];
+        let mut text = headers[rng.usize(..headers.len())].to_owned();
+        for index in 0..rng.usize(1..6) {
+            let key = [format!("key{index}"), format!("\"a key {index}\"")];
+            text += &format!("{}:{}\n", key[rng.usize(..2)], values[rng.usize(..values.len())]);
+        }
+        text
+    }
+
+    #[test]
+    fn folded_text_with_one_reading_is_recovered() {
+        let mut rng = Rng::with_seed(1);
+        for _ in 0..2000 {
+            let original = document(&mut rng, CLEAR);
+            assert_eq!(unfold("V", &original).unwrap(), original);
+            let folded = fold(&original);
+            let unfolded = unfold("V", &folded).unwrap_or_else(|error| panic!("{folded}\n{error}"));
+            assert_eq!(tree(unfolded.to_string()), tree(original.clone()), "{original}");
+            let annotations = |text: &str| text.lines().filter(|it| it.starts_with("#@")).count();
+            assert_eq!(annotations(&unfolded), annotations(&original), "{original}");
+        }
+    }
+
+    #[test]
+    fn folded_text_is_never_misread() {
+        let mut rng = Rng::with_seed(2);
+        let mut refused = 0;
+        for _ in 0..4000 {
+            let original = document(&mut rng, &[CLEAR, UNCLEAR].concat());
+            let folded = fold(&original);
+            match unfold("V", &folded) {
+                // Folded text that is valid and hides no key is also what `|` could have sent.
+                Ok(same)
+                    if same == folded && folded.contains("- a - b") | folded.contains("- - a") => {}
+                Ok(text) => {
+                    assert_eq!(tree(text.to_string()), tree(original.clone()), "{original}")
+                }
+                Err(error) => {
+                    assert!(error.to_string().contains("`value: |`"), "{folded}\n{error}");
+                    refused += 1;
+                }
+            }
+        }
+        assert!(refused > 100);
+    }
+
+    #[test]
+    fn any_text_is_safe_to_parse() {
+        let mut rng = Rng::with_seed(3);
+        let yaml = [
+            "a:",
+            " ",
+            " ",
+            "\n",
+            "-",
+            "---",
+            "#@data/values",
+            "#",
+            "\"",
+            "'",
+            "[",
+            "}",
+            "é",
+            "\t",
+            "|",
+            ">",
+            "&x",
+            "\\",
+            "\r",
+            "b",
+        ];
+        let holes = [
+            "${",
+            "A",
+            "E",
+            ":-",
+            "}",
+            "$",
+            "<",
+            ">",
+            "path:",
+            "#",
+            "|",
+            " jsonPath ",
+            "{.a",
+            "[0]",
+            "..",
+            "indent 2",
+            "é",
+            "\n",
+            "'",
+        ];
+        for _ in 0..20_000 {
+            let text = noise(&mut rng, &yaml);
+            folded_values(&text);
+            placeholders(&text);
+            placeholders(&noise(&mut rng, &holes));
+        }
+    }
+
+    #[test]
+    fn a_value_put_into_yaml_stays_one_scalar() {
+        let template = "#@ code\nplain: ${V} # note\n\"${V}k\": 'a ${V}'\nblock: |- # c\n  x\n  ${V}\n\n# after\nlist:\n- &a ${V}\n- [*a, \"${V}\"]\n- >\n  ${V}\nlast: 1\n";
+        let pieces = [
+            ": ", "\n", "- ", "#", "\"", "'", "\\", "{", "---", "\u{85}", "\u{7f}", "\u{2028}",
+            "\0", "é", "&", "a", " ",
+        ];
+        let mut rng = Rng::with_seed(4);
+        for _ in 0..1000 {
+            let value = noise(&mut rng, &pieces);
+            let variables = Variables::from([("V".into(), value.clone())]);
+            let filled = rewrite_file("values.yaml", template.into(), &mut |scalar| {
+                Ok(expand(scalar.text, &variables, LIMIT)?.map(Value::from))
+            });
+            let filled = filled.unwrap();
+            let text = std::str::from_utf8(&filled).unwrap();
+            assert!(["#@ code\n", " # note\n", "\n# after\n"].iter().all(|it| text.contains(it)));
+            assert_eq!(text.split('\n').count(), template.split('\n').count());
+            let found = crate::pipeline::stream::to_json(&tree(filled).unwrap()[0]).unwrap();
+            let expected = serde_json::json!({
+                "plain": value, format!("{value}k"): format!("a {value}"), "block": format!("x\n{value}"),
+                "list": [value, [value, value], format!("{value}\n")], "last": 1,
+            });
+            assert_eq!(serde_json::from_str::<serde_json::Value>(&found).unwrap(), expected);
+        }
+    }
+}

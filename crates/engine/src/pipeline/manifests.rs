@@ -1,0 +1,81 @@
+//! The last check on a render: what Argo CD gets is Kubernetes objects, and not too many bytes.
+
+use bytes::Bytes;
+
+use super::error::Result;
+use super::stream::{Stream, too_large};
+use super::{Cause, Config, Error};
+use crate::ytt::yaml::{Item, Value, json};
+
+/// Checked Kubernetes objects.
+pub struct Manifests {
+    stream: Stream,
+    json: Vec<String>,
+}
+
+impl Manifests {
+    pub(super) fn check(mut stream: Stream, allow_empty: bool, config: &Config) -> Result<Self> {
+        stream.check_size(config)?;
+        stream.flatten_lists();
+        if stream.documents.is_empty() && !allow_empty {
+            let message = "the render gave no manifests, so Argo CD would prune the whole app";
+            return Err(Error::new(Cause::Output, message)
+                .hint("set ALLOW_EMPTY to true if the app is meant to be empty"));
+        }
+        let json = to_json(&stream, &["apiVersion", "kind"], config)?;
+        Ok(Self { stream, json })
+    }
+
+    /// One JSON object for each manifest, as Argo CD takes them.
+    pub fn into_json(self) -> Vec<String> {
+        self.json
+    }
+
+    /// The manifests as ytt prints them.
+    pub fn to_yaml(&self) -> Result<Vec<u8>> {
+        self.stream.emit()
+    }
+}
+
+pub(super) fn split(name: &str, yaml: Bytes, config: &Config) -> Result<Vec<String>> {
+    let stream = Stream::parse(name, yaml, config).map_err(|it| it.because(Cause::Output))?;
+    stream.check_size(config)?;
+    to_json(&stream, &["kind"], config)
+}
+
+fn to_json(stream: &Stream, required: &[&str], config: &Config) -> Result<Vec<String>> {
+    let mut manifests = Vec::with_capacity(stream.documents.len());
+    let (mut buffer, mut size) = (Vec::new(), 0);
+    for document in &stream.documents {
+        check_object(document, required, stream)?;
+        buffer.clear();
+        json::write_manifest(&document.value, &mut buffer).map_err(|error| {
+            Error::from(error.at(document.pos).located(&stream.sources)).because(Cause::Output)
+        })?;
+        size += buffer.len();
+        if size > config.max_output_bytes {
+            return Err(too_large(config));
+        }
+        let text = std::str::from_utf8(&buffer);
+        manifests.push(text.map_err(|it| Error::new(Cause::Output, it.to_string()))?.to_owned());
+    }
+    Ok(manifests)
+}
+
+/// Says what is missing and where, but nothing of what the document holds.
+fn check_object(document: &Item, required: &[&str], stream: &Stream) -> Result<()> {
+    let error = |problem: String| {
+        Error::new(Cause::Output, format!("{}: the document {problem}", stream.place(document.pos)))
+    };
+    let value = &document.value;
+    if !matches!(value, Value::Map(_)) {
+        return Err(error(format!("is not a Kubernetes object (found: {})", value.type_name())));
+    }
+    let lacks = |key: &&str| value.get(key).and_then(Value::as_str).is_none_or(str::is_empty);
+    match required.iter().copied().filter(lacks).collect::<Vec<_>>()[..] {
+        [] => Ok(()),
+        [key] => Err(error(format!("has no {key}"))),
+        ref keys => Err(error(format!("has no {}", keys.join(" and no ")))
+            .hint("if the file is not a manifest, name the files to render in YTT_FILES")),
+    }
+}

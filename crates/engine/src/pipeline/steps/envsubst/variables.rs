@@ -1,0 +1,54 @@
+//! The variables that `envsubst` sees.
+
+use super::expand::{Variables, is_name};
+use crate::pipeline::error::{Result, refuse};
+use crate::pipeline::run::Run;
+use crate::ytt::source::Source;
+use crate::ytt::yaml;
+
+/// The later wins: the `from` files, the Application's env, Argo CD's own variables.
+pub(super) fn collect(from: &[String], run: &Run<'_>) -> Result<Variables> {
+    let mut variables = Variables::new();
+    for name in from {
+        let path = run.workspace.file(name).map_err(|error| error.context("from"))?;
+        let source = Source::new(name, run.workspace.read(&path)?);
+        for (number, line) in (1..).zip(yaml::decode_text(&source)?.lines()) {
+            let line = line.trim();
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            }
+            let Some((key, value)) = assignment(line) else {
+                refuse!(Template, "{name}:{number}: expected NAME=value, with any quotes closed")
+            };
+            variables.insert(key.to_owned(), value);
+        }
+    }
+    let app = &run.request.app;
+    variables.extend(app.env.iter().chain(&app.variables).map(|(a, b)| (a.clone(), b.clone())));
+    Ok(variables)
+}
+
+/// A line of a `.env` file. The crates that read these also expand the process's environment.
+fn assignment(line: &str) -> Option<(&str, String)> {
+    let (name, raw) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
+    let name = Some(name.trim()).filter(|name| is_name(name))?;
+    let mut characters = raw.trim_start().chars();
+    let Some(quote @ ('"' | '\'')) = characters.next() else {
+        let end = [" #", "\t#"].iter().filter_map(|comment| raw.find(comment)).min();
+        return Some((name, raw[..end.unwrap_or(raw.len())].trim().to_owned()));
+    };
+    let mut value = String::new();
+    loop {
+        match characters.next()? {
+            '\\' if quote == '"' => match characters.next()? {
+                'n' => value.push('\n'),
+                escaped @ ('"' | '\\' | '$') => value.push(escaped),
+                other => value.extend(['\\', other]),
+            },
+            character if character == quote => break,
+            character => value.push(character),
+        }
+    }
+    let rest = characters.as_str().trim_start();
+    (rest.is_empty() || rest.starts_with('#')).then_some((name, value))
+}

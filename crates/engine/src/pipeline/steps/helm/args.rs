@@ -1,0 +1,73 @@
+//! The flags of `helm template` that an Application may pass. None reads a file, runs a command
+//! or reaches the network.
+
+use crate::pipeline::error::{Result, refuse};
+use crate::pipeline::{Cause, Error};
+
+const WITH_VALUE: [&str; 9] = [
+    "--set",
+    "--set-string",
+    "--set-json",
+    "--set-literal",
+    "--values",
+    "--show-only",
+    "--namespace",
+    "--kube-version",
+    "--api-versions",
+];
+const SWITCHES: [&str; 6] = [
+    "--include-crds",
+    "--skip-crds",
+    "--skip-tests",
+    "--no-hooks",
+    "--is-upgrade",
+    "--skip-schema-validation",
+];
+const SHORT: [(&str, &str); 4] =
+    [("-f", "--values"), ("-s", "--show-only"), ("-n", "--namespace"), ("-a", "--api-versions")];
+
+#[derive(Default)]
+pub(super) struct Args {
+    /// Each is one argument, with its value after `=`.
+    pub flags: Vec<String>,
+    /// From `--values`. They are read from the repository like any other.
+    pub values_files: Vec<String>,
+    pub skip_crds: bool,
+}
+
+impl Args {
+    pub fn add(&mut self, words: &[String]) -> Result<()> {
+        let mut words = words.iter();
+        while let Some(word) = words.next() {
+            if !word.starts_with('-') {
+                // Not quoted: it is most likely the rest of a value, and that may be a secret.
+                refuse!(Setting, "a word is not a flag; put quotes around a value that has spaces");
+            }
+            let (flag, value) = match word.split_once(['=', ' ']) {
+                Some((flag, value)) => (flag, Some(value)),
+                None => (word.as_str(), None),
+            };
+            let flag = SHORT.iter().find(|(short, _)| *short == flag).map_or(flag, |it| it.1);
+            if WITH_VALUE.contains(&flag) {
+                match value.or_else(|| words.next().map(String::as_str)) {
+                    None => refuse!(Setting, "{flag} needs a value"),
+                    Some(names) if flag == "--values" => {
+                        self.values_files.extend(names.split(',').map(str::to_owned));
+                    }
+                    Some(value) => self.flags.push(format!("{flag}={value}")),
+                }
+            } else if !SWITCHES.contains(&flag) {
+                let allowed = [&WITH_VALUE[..], &SWITCHES].concat().join(", ");
+                return Err(Error::new(Cause::Setting, format!("the flag {flag} is not allowed"))
+                    .hint(format_args!("the allowed flags are {allowed}")));
+            } else {
+                match (flag, value.unwrap_or("true")) {
+                    ("--skip-crds", "true") => self.skip_crds = true,
+                    (_, value @ ("true" | "false")) => self.flags.push(format!("{flag}={value}")),
+                    _ => refuse!(Setting, "{flag} takes only true or false"),
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! Downloaded charts, shared by every worker. A file appears whole or not at all and is read whole,
+//! so eviction never harms a render. A cache that cannot be used only costs time.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::Path;
+use std::time::{Duration, Instant, SystemTime};
+
+use sha2::{Digest, Sha256};
+
+use crate::pipeline::Config;
+use crate::pipeline::error::Result;
+
+/// How long the answer for a range of versions is reused.
+const RANGE_LIFETIME: Duration = Duration::from_secs(60);
+/// How long a render waits for another's download before it starts its own.
+const MAX_WAIT: Duration = Duration::from_secs(20);
+
+/// `is_fixed` says that `key` always names the same chart.
+pub(super) fn get_or_fetch(
+    config: &Config,
+    key: &str,
+    is_fixed: bool,
+    deadline: Option<Instant>,
+    fetch: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    let directory = &config.chart_cache;
+    if config.chart_cache_bytes == 0 || !is_private(directory) {
+        return fetch();
+    }
+    let name: String = Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect();
+    let path = directory.join(format!("{name}.tgz"));
+    if let Some(chart) = read(&path, is_fixed) {
+        return Ok(chart);
+    }
+    // One commit refreshes many apps at once, and one download serves them all.
+    let _lock = lock(&directory.join(format!("{}.lock", &name[..2])), deadline);
+    if let Some(chart) = read(&path, is_fixed) {
+        return Ok(chart);
+    }
+    let chart = fetch()?;
+    _ = store(directory, &path, &chart);
+    _ = evict(directory, config.chart_cache_bytes);
+    Ok(chart)
+}
+
+/// Makes the directory, and checks that no other user can put a chart in it.
+fn is_private(directory: &Path) -> bool {
+    _ = DirBuilder::new().recursive(true).mode(0o700).create(directory);
+    // A mounted volume belongs to root, whatever its mode.
+    let owners = [0, rustix::process::geteuid().as_raw()];
+    fs::symlink_metadata(directory).is_ok_and(|found| owners.contains(&found.uid()))
+}
+
+fn read(path: &Path, is_fixed: bool) -> Option<Vec<u8>> {
+    let mut file = File::open(path).ok()?;
+    if is_fixed {
+        _ = file.set_modified(SystemTime::now());
+    } else if file.metadata().ok()?.modified().ok()?.elapsed().ok()? > RANGE_LIFETIME {
+        return None;
+    }
+    let mut chart = Vec::new();
+    file.read_to_end(&mut chart).ok()?;
+    Some(chart)
+}
+
+fn lock(path: &Path, deadline: Option<Instant>) -> Option<File> {
+    let file = File::create(path).ok()?;
+    let until = deadline.into_iter().fold(Instant::now() + MAX_WAIT, Instant::min);
+    while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < until {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Some(file)
+}
+
+fn store(directory: &Path, path: &Path, chart: &[u8]) -> io::Result<()> {
+    let mut file =
+        tempfile::Builder::new().prefix("partial-").suffix(".tgz").tempfile_in(directory)?;
+    file.write_all(chart)?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Removes the least recently used of our files, and nothing else that the directory may hold.
+fn evict(directory: &Path, capacity: u64) -> io::Result<()> {
+    let is_ours = |name: &str| {
+        let stem = name.strip_suffix(".tgz").unwrap_or_default();
+        stem.starts_with("partial-")
+            || stem.len() == 64 && stem.bytes().all(|it| it.is_ascii_hexdigit())
+    };
+    let mut charts = Vec::new();
+    for entry in fs::read_dir(directory)?.flatten() {
+        if entry.file_name().to_str().is_some_and(is_ours)
+            && let Ok(found) = entry.metadata()
+        {
+            charts.push((found.modified()?, found.len(), entry.path()));
+        }
+    }
+    charts.sort();
+    let mut kept = 0;
+    for (_, size, path) in charts.iter().rev() {
+        kept += size;
+        if kept > capacity {
+            _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn concurrent_renders_share_one_download_and_the_size_is_bounded() {
+        let temporary = tempfile::tempdir().unwrap();
+        let config = Config { chart_cache_bytes: 250, ..Config::new(temporary.path()) };
+        let downloads = AtomicUsize::new(0);
+        let get = |key: u8| {
+            let fetch = || {
+                downloads.fetch_add(1, Ordering::SeqCst);
+                Ok(vec![key; 100])
+            };
+            assert_eq!(
+                get_or_fetch(&config, &key.to_string(), true, None, fetch).unwrap(),
+                [key; 100]
+            );
+        };
+        std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(|| get(0))));
+        assert_eq!(downloads.load(Ordering::SeqCst), 1);
+
+        (1..10).for_each(get);
+        let sizes = fs::read_dir(&config.chart_cache)
+            .unwrap()
+            .map(|it| it.unwrap().metadata().unwrap().len());
+        assert_eq!(sizes.sum::<u64>(), 200);
+    }
+}

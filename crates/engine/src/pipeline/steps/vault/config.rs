@@ -1,0 +1,179 @@
+//! Vault's settings, from the operator's `AVP_*` and `VAULT_*` variables.
+
+use std::path::PathBuf;
+
+use regex::Regex;
+
+use crate::pipeline::error::{Result, refuse};
+use crate::pipeline::workspace::is_within;
+use crate::pipeline::{Cause, Error};
+
+const SERVICE_ACCOUNT_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+
+/// Where Vault is, how to log in, and what may be read.
+#[derive(Clone)]
+pub struct VaultConfig {
+    pub(super) address: String,
+    pub(super) namespace: Option<String>,
+    pub(super) login: Login,
+    pub(super) kv_version: String,
+    /// Files and directories that replace every other certificate authority.
+    pub(super) authorities: Vec<PathBuf>,
+    pub(super) skip_verify: bool,
+    path_validation: Option<Regex>,
+    /// Projects with the prefixes that they may read.
+    paths: Vec<(String, String)>,
+}
+
+#[derive(Clone)]
+pub(super) enum Login {
+    Token(String),
+    /// Posts `body` to `path`, with the content of `jwt_file` if there is one.
+    Request {
+        path: String,
+        body: serde_json::Value,
+        jwt_file: Option<PathBuf>,
+    },
+}
+
+impl VaultConfig {
+    /// `None` unless a login is configured. `paths` are `PROJECT=PREFIX` rules; with none, every
+    /// project may read what Vault's policy allows. The error has a line for each problem.
+    pub fn from_variables(
+        variable: &dyn Fn(&str) -> Option<String>,
+        paths: &[String],
+    ) -> Result<Option<Self>> {
+        let get =
+            |name: &str| variable(name).map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
+        let implied = get("VAULT_ADDR").and(get("VAULT_TOKEN")).map(|_| "token".to_owned());
+        let backend = get("AVP_TYPE");
+        // Another backend's variables may be meant for the real argocd-vault-plugin in a script.
+        if backend.as_ref().is_some_and(|backend| backend != "vault") {
+            return Ok(None);
+        }
+        let Some(method) = get("AVP_AUTH_TYPE").or(implied).or(backend.map(|_| String::new()))
+        else {
+            return Ok(None);
+        };
+        let mut problems = Vec::new();
+        let mut need = |name: &str| {
+            get(name).unwrap_or_else(|| {
+                problems.push(format!("{name} must be set to use Vault"));
+                String::new()
+            })
+        };
+        let address = need("VAULT_ADDR").trim_end_matches('/').to_owned();
+        let request = |mount: Option<String>, default: &str, suffix: &str, body, jwt_file| {
+            let mount = mount
+                .or_else(|| get("AVP_MOUNT_PATH"))
+                .unwrap_or_else(|| format!("auth/{default}"));
+            Some(Login::Request {
+                path: format!("{}/login{suffix}", mount.trim_matches('/')),
+                body,
+                jwt_file,
+            })
+        };
+        use serde_json::json;
+        let login = match method.as_str() {
+            "token" => Some(Login::Token(need("VAULT_TOKEN"))),
+            "approle" => {
+                let body =
+                    json!({"role_id": need("AVP_ROLE_ID"), "secret_id": need("AVP_SECRET_ID")});
+                request(None, "approle", "", body, None)
+            }
+            "k8s" => {
+                let file =
+                    get("AVP_K8S_TOKEN_PATH").unwrap_or_else(|| SERVICE_ACCOUNT_TOKEN.into());
+                let body = json!({"role": need("AVP_K8S_ROLE")});
+                request(get("AVP_K8S_MOUNT_PATH"), "kubernetes", "", body, Some(file.into()))
+            }
+            "github" => {
+                request(None, "github", "", json!({"token": need("AVP_GITHUB_TOKEN")}), None)
+            }
+            "userpass" => {
+                let user = format!("/{}", need("AVP_USERNAME"));
+                request(None, "userpass", &user, json!({"password": need("AVP_PASSWORD")}), None)
+            }
+            _ => None,
+        };
+        if login.is_none() {
+            problems.push("AVP_AUTH_TYPE must be token, approle, k8s, github or userpass".into());
+        }
+        if !(address.is_empty()
+            || address.starts_with("https://")
+            || address.starts_with("http://"))
+        {
+            problems.push("VAULT_ADDR must start with https:// or http://".into());
+        }
+        let kv_version = get("AVP_KV_VERSION").unwrap_or_else(|| "2".into());
+        if !matches!(kv_version.as_str(), "1" | "2") {
+            problems.push("AVP_KV_VERSION must be 1 or 2".into());
+        }
+        let path_validation = get("AVP_PATH_VALIDATION").and_then(|pattern| {
+            Regex::new(&pattern)
+                .map_err(|it| problems.push(format!("AVP_PATH_VALIDATION: {it}")))
+                .ok()
+        });
+        let mut rules = Vec::new();
+        for rule in paths {
+            match rule.split_once('=').map(|(project, prefix)| (project.trim(), prefix.trim())) {
+                Some((project, prefix)) if !project.is_empty() && !prefix.is_empty() => {
+                    let prefix = prefix.trim_end_matches('*').trim_matches('/');
+                    rules.push((project.to_owned(), prefix.to_owned()));
+                }
+                _ => problems.push(format!("--vault-paths: '{rule}' is not PROJECT=PREFIX")),
+            }
+        }
+        let Some(login) = login.filter(|_| problems.is_empty()) else {
+            refuse!(Setting, "{}", problems.join("\n"))
+        };
+        Ok(Some(Self {
+            address,
+            namespace: get("VAULT_NAMESPACE"),
+            login,
+            kv_version,
+            authorities: ["VAULT_CACERT", "VAULT_CAPATH"]
+                .into_iter()
+                .filter_map(get)
+                .map(PathBuf::from)
+                .collect(),
+            skip_verify: get("VAULT_SKIP_VERIFY").is_some_and(|flag| is_true(&flag)),
+            path_validation,
+            paths: rules,
+        }))
+    }
+
+    /// `path` has no slash at either end.
+    pub(super) fn check_path(&self, path: &str, project: &str) -> Result<()> {
+        if path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+            refuse!(Vault, "'{path}' is not a plain path in Vault");
+        }
+        // `auth/token/lookup-self`, in any namespace, would answer with the sidecar's own token.
+        let lower = format!("/{}/", path.to_lowercase());
+        let is_internal = ["/auth/", "/sys/", "/identity/"].iter().any(|it| lower.starts_with(it));
+        if is_internal || lower.contains("/auth/token/") {
+            refuse!(Vault, "{path} is not the path of a secret");
+        }
+        if self.path_validation.as_ref().is_some_and(|pattern| !pattern.is_match(path)) {
+            refuse!(Vault, "{path} is not allowed by AVP_PATH_VALIDATION");
+        }
+        let allows = |(owner, prefix): &(String, String)| {
+            !project.is_empty()
+                && (owner == "*" || owner == project)
+                && is_within(path, &prefix.replace("{project}", project))
+        };
+        if !self.paths.is_empty() && !self.paths.iter().any(allows) {
+            return Err(Error::new(
+                Cause::Vault,
+                format!("the project '{project}' may not read {path}"),
+            )
+            .hint("the operator can add it to --vault-paths"));
+        }
+        Ok(())
+    }
+}
+
+/// As Go's `strconv.ParseBool`, with anything invalid false.
+pub(super) fn is_true(text: &str) -> bool {
+    matches!(text, "1" | "t" | "T" | "true" | "True" | "TRUE")
+}

@@ -1,0 +1,88 @@
+//! What can follow a `|` in a placeholder. No error here quotes the value.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use sha2::{Digest, Sha256};
+
+use super::json_path;
+use crate::pipeline::error::{Result, refuse};
+use crate::pipeline::stream::{from_json, to_json};
+use crate::pipeline::{Cause, Error};
+use crate::ytt;
+use crate::ytt::source::Source;
+use crate::ytt::yaml::{self, ParseOptions, Value};
+
+const NAMES: [&str; 7] =
+    ["base64encode", "base64decode", "jsonPath", "jsonParse", "yamlParse", "indent", "sha256sum"];
+const MAX_INDENT: usize = 1000;
+
+/// `limit` bounds the result, since a chain of modifiers can grow it exponentially.
+pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) -> Result<Value> {
+    let (name, argument) = modifier.split_once(char::is_whitespace).unwrap_or((modifier, ""));
+    if !NAMES.contains(&name) {
+        let error = ytt::Error::new(format!("there is no modifier '{name}'"));
+        return Err(error.note("expected", NAMES.join(", ")).suggest(name, NAMES).into());
+    }
+    if matches!(name, "jsonPath" | "indent") == argument.is_empty() {
+        refuse!(
+            Template,
+            "{name} takes {} argument",
+            if argument.is_empty() { "an" } else { "no" }
+        );
+    }
+    let is_not =
+        |what: &str| Error::new(Cause::Template, format!("{name}: the value is not {what}"));
+    let parse_json =
+        |text| serde_json::from_slice(text).map(|it| from_json(&it)).map_err(|_| is_not("JSON"));
+    let text = to_text(value)?;
+    let result = match name {
+        "base64encode" => STANDARD.encode(text).into(),
+        "base64decode" => {
+            let unwrapped: Vec<u8> = text.into_iter().filter(|it| !b"\r\n".contains(it)).collect();
+            Value::from_bytes(&STANDARD.decode(unwrapped).map_err(|_| is_not("base64"))?)
+        }
+        "sha256sum" => {
+            Sha256::digest(text).iter().map(|it| format!("{it:02x}")).collect::<String>().into()
+        }
+        "jsonParse" => parse_json(&text)?,
+        "jsonPath" => json_path::execute(argument.trim(), &parse_json(&text)?, limit)?.into(),
+        "yamlParse" => {
+            let options = ParseOptions { alias_nodes: 100_000, ..ParseOptions::default() };
+            let parsed =
+                yaml::parse(&Source::new("", text), options).map_err(|_| is_not("YAML"))?;
+            let mut documents = parsed.documents.into_iter().map(|document| document.value);
+            let mut value = documents.find(|value| *value != Value::Null).unwrap_or_default();
+            yaml::override_repeated_keys(&mut value);
+            value
+        }
+        _ => match argument.trim().parse() {
+            Ok(width @ 0..=MAX_INDENT) => indent(&String::from_utf8_lossy(&text), width).into(),
+            _ => refuse!(Template, "indent takes a number up to {MAX_INDENT}"),
+        },
+    };
+    if result.as_bytes().is_some_and(|text| text.len() > limit) {
+        refuse!(Limit, "{name}: the value grows beyond --max-output-size");
+    }
+    Ok(result)
+}
+
+/// As argocd-vault-plugin: lines are trimmed, empty ones dropped, and all but the first indented.
+fn indent(text: &str, width: usize) -> String {
+    let mut lines = text.split('\n');
+    let mut out = lines.next().unwrap_or_default().trim().to_owned();
+    for line in lines.filter(|line| !line.is_empty()) {
+        out.extend(["\n", &" ".repeat(width), line.trim()]);
+    }
+    if text.ends_with('\n') {
+        out.push('\n');
+    }
+    out
+}
+
+/// A string as it is, and anything else as JSON.
+pub(super) fn to_text(value: &Value) -> Result<Vec<u8>> {
+    match value.as_bytes() {
+        Some(text) => Ok(text.to_vec()),
+        None => to_json(value).map(String::into_bytes),
+    }
+}

@@ -1,0 +1,94 @@
+//! What a `ytt` step's data values are, and where each was set.
+
+use crate::pipeline::Event;
+use crate::pipeline::error::Result;
+use crate::pipeline::run::Run;
+use crate::pipeline::stream::to_json;
+use crate::ytt::source::Sources;
+use crate::ytt::yaml::Value;
+use crate::ytt::{self, Input, Product};
+
+/// A data value that a schema declares.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SchemaValue {
+    pub key: Vec<String>,
+    /// The OpenAPI type, or empty if any is allowed.
+    pub value_type: String,
+    /// The type of an array's items.
+    pub item_type: String,
+    pub default: serde_json::Value,
+    pub title: String,
+    pub description: String,
+}
+
+pub(super) fn schema(mut input: Input, run: &mut Run<'_>) -> Result<Vec<SchemaValue>> {
+    input.product = Product::OpenApiSchema;
+    input.values.clear();
+    let output = super::render(input, run)?;
+    let mut values = Vec::new();
+    for document in output.documents() {
+        let path = ["components", "schemas", "dataValues"];
+        if let Some(root) = path.into_iter().try_fold(&document.value, Value::get) {
+            add_leaves(root, &mut Vec::new(), &mut values)?;
+        }
+    }
+    Ok(values)
+}
+
+fn add_leaves(schema: &Value, key: &mut Vec<String>, out: &mut Vec<SchemaValue>) -> Result<()> {
+    for property in schema.get("properties").map_or(&[][..], Value::items) {
+        let Some(name) = property.key.as_str() else { continue };
+        let schema = &property.value;
+        let text = |value: Option<&Value>| value.and_then(Value::as_str).unwrap_or("").to_owned();
+        key.push(name.to_owned());
+        if schema.get("properties").is_some() {
+            add_leaves(schema, key, out)?;
+        } else {
+            let default = to_json(schema.get("default").unwrap_or(&Value::Null));
+            out.push(SchemaValue {
+                key: key.clone(),
+                value_type: text(schema.get("type")),
+                item_type: text(schema.get("items").and_then(|items| items.get("type"))),
+                default: default
+                    .ok()
+                    .and_then(|it| serde_json::from_str(&it).ok())
+                    .unwrap_or_default(),
+                title: text(schema.get("title")),
+                description: text(schema.get("description")),
+            });
+        }
+        key.pop();
+    }
+    Ok(())
+}
+
+/// Reports the source of each final value. If there are none, the render itself will say why.
+pub(super) fn explain(input: &Input, run: &mut Run<'_>) {
+    let mut input = Input { product: Product::DataValues, ..input.clone() };
+    input.options.skip_validation = true;
+    let Ok(output) = ytt::render(&input, &run.renderer.templates) else { return };
+    for document in output.documents() {
+        report(&document.value, "", &input, &output.sources, run);
+    }
+}
+
+fn report(map: &Value, prefix: &str, input: &Input, sources: &Sources, run: &mut Run<'_>) {
+    for item in map.items() {
+        let name =
+            item.key.as_str().map_or_else(|| to_json(&item.key).unwrap_or_default(), str::to_owned);
+        let key = if prefix.is_empty() { name } else { format!("{prefix}.{name}") };
+        if matches!(&item.value, Value::Map(map) if !map.items().is_empty()) {
+            report(&item.value, &key, input, sources, run);
+            continue;
+        }
+        let is_single =
+            |name: &str| input.values.iter().any(|it| !it.key.is_empty() && it.name == name);
+        let source = match sources.location(item.pos) {
+            Some(location) if is_single(&location.file) => location.file,
+            Some(location) => location.to_string(),
+            None => "a computed value".into(),
+        };
+        (run.observer)(Event::ValueSet { key: &key, source: &source });
+    }
+}

@@ -1,0 +1,89 @@
+//! The data values of a `ytt` step, in the order in which they apply.
+
+use bytes::Bytes;
+
+use super::Ytt;
+use crate::pipeline::error::{Result, refuse};
+use crate::pipeline::folded::unfold;
+use crate::pipeline::run::Run;
+use crate::pipeline::stream::{from_json, to_json};
+use crate::pipeline::workspace::join;
+use crate::ytt::{Values, ValuesFormat};
+
+/// The values file in a branch's directory.
+pub(super) const BRANCH_FILE: &str = "data.yml";
+
+#[derive(Default)]
+pub(super) struct Collected {
+    pub list: Vec<Values>,
+    /// The resolved paths of the files among them.
+    pub paths: Vec<String>,
+}
+
+pub(super) fn collect(step: &Ytt, run: &Run<'_>) -> Result<Collected> {
+    let settings = &run.request.ytt;
+    let mut values = Collected::default();
+    for path in &step.values_files {
+        values.add_file(path, run).map_err(|error| error.context("valuesFiles"))?;
+    }
+    if let Some(text) = &step.values {
+        values.add_text("the step's values", text.clone());
+    }
+    for path in &settings.values_files {
+        values.add_file(path, run).map_err(|error| error.context("YTT_VALUES_FILES"))?;
+    }
+    if let Some(text) = &settings.values {
+        values.add_text("YTT_VALUES", unfold("YTT_VALUES", text)?.into_owned().into());
+    }
+    if let Some(branch) = settings.branch.as_deref().filter(|branch| !branch.is_empty()) {
+        values.add_branch(branch, run).map_err(|error| error.context("BRANCH_NAME"))?;
+    }
+    for single in &settings.data_values {
+        let (content, format) = match &single.value {
+            serde_json::Value::String(text) => (text.clone(), ValuesFormat::BySchema),
+            collection => (to_json(&from_json(collection))?, ValuesFormat::Yaml),
+        };
+        values.list.push(Values {
+            key: single.key.clone(),
+            ..Values::new(&single.setting, content, format)
+        });
+    }
+    Ok(values)
+}
+
+impl Collected {
+    fn add_text(&mut self, name: &str, text: Bytes) {
+        let is_header = |line: &[u8]| {
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+            let line = line.strip_prefix(b"---").unwrap_or(line);
+            line.trim_ascii_start().starts_with(b"#@data/values")
+        };
+        let format = match text.split(|&byte| byte == b'\n').any(is_header) {
+            true => ValuesFormat::TemplateDocuments,
+            false => ValuesFormat::PlainDocuments,
+        };
+        self.list.push(Values::new(name, text, format));
+    }
+
+    fn add_file(&mut self, given: &str, run: &Run<'_>) -> Result<()> {
+        let path = run.workspace.file(given)?;
+        self.add_text(given, run.workspace.read(&path)?);
+        self.paths.push(path);
+        Ok(())
+    }
+
+    fn add_branch(&mut self, branch: &str, run: &Run<'_>) -> Result<()> {
+        if branch.starts_with('/') || branch.split('/').any(|part| matches!(part, "." | "..")) {
+            refuse!(Setting, "'{branch}' is not the name of a branch");
+        }
+        let file = join(branch.trim_end_matches('/'), BRANCH_FILE);
+        if run.workspace.find(&format!("./{file}"))?.is_some() {
+            return self.add_file(&file, run);
+        }
+        // Rendering the defaults instead would look like success.
+        if run.workspace.find(&format!("./{branch}/data.yaml"))?.is_some() {
+            refuse!(Path, "{branch}/data.yaml must be named {BRANCH_FILE}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,169 @@
+//! Runs Helm and Kustomize: no shell, a minimal environment, a process group and a deadline.
+
+mod scratch;
+
+use std::ffi::OsStr;
+use std::io::Read;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+pub use self::scratch::guard;
+pub(super) use self::scratch::{Scratch, disk_error, write_file};
+use super::error::{Result, refuse};
+use super::run::Run;
+use super::stream::too_large;
+use super::{Cause, Config, Error};
+
+const MAX_STDERR_BYTES: u64 = 256 << 10;
+
+/// One call of a tool.
+pub(super) struct Tool {
+    name: &'static str,
+    pub command: Command,
+    /// Scratch paths, and what to call them in messages.
+    labels: Vec<(String, String)>,
+}
+
+/// What a tool that ended by itself left.
+pub(super) struct Finished {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    /// With scratch paths replaced by their labels.
+    pub stderr: String,
+}
+
+impl Tool {
+    pub fn helm(config: &Config, scratch: &Scratch) -> Self {
+        Self::new("helm", &config.helm_binary, config, scratch)
+    }
+
+    pub fn kustomize(config: &Config, scratch: &Scratch) -> Self {
+        Self::new("kustomize", &config.kustomize_binary, config, scratch)
+    }
+
+    fn new(name: &'static str, binary: &Path, config: &Config, scratch: &Scratch) -> Self {
+        let mut command = Command::new(binary);
+        command.env_clear().env("PATH", &config.search_path).current_dir(scratch.path());
+        command.env("HOME", scratch.path()).env("TMPDIR", scratch.path());
+        Self { name, command, labels: Vec::new() }
+    }
+
+    /// Gives the tool the operator's proxy and certificate authorities.
+    pub fn allow_network(&mut self, config: &Config) {
+        self.command.envs(config.proxy.iter().map(|(name, value)| (name, value)));
+        if let Some(file) = &config.ca_file {
+            self.command.env("SSL_CERT_FILE", file);
+        }
+        if let Ok(directories) = std::env::join_paths(&config.ca_directories) {
+            self.command.env("SSL_CERT_DIR", directories);
+        }
+    }
+
+    /// Adds `--name=value` as one argument, so that no value can pass for a flag.
+    pub fn option(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.command.arg([format!("--{name}=").as_ref(), value.as_ref()].join(OsStr::new("")));
+    }
+
+    pub fn label(&mut self, path: impl Into<PathBuf>, label: &str) {
+        self.labels.push((path.into().to_string_lossy().into_owned(), label.to_owned()));
+    }
+
+    /// The tool's standard output, or its message as the error.
+    pub fn output(&mut self, run: &mut Run<'_>) -> Result<Vec<u8>> {
+        let Finished { status, stdout, stderr } = self.finish(run)?;
+        match (status.success(), stderr.as_str()) {
+            (false, "") => refuse!(Tool, "{} failed with no message ({status})", self.name),
+            (false, message) => {
+                refuse!(Tool, "{}", message.strip_prefix("Error: ").unwrap_or(message))
+            }
+            (true, "") => {}
+            (true, message) => run.say(&format!("{}: {message}", self.name)),
+        }
+        Ok(stdout)
+    }
+
+    pub fn finish(&mut self, run: &mut Run<'_>) -> Result<Finished> {
+        run.check_deadline()?;
+        let scratch = run.scratch()?;
+        let command = self.command.process_group(0).stdin(Stdio::null());
+        let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = spawned.map_err(|error| {
+            let program = self.command.get_program().display();
+            let failure = Error::new(Cause::Tool, format!("cannot run {program}: {error}"));
+            match error.kind() {
+                std::io::ErrorKind::NotFound => {
+                    failure.hint(format_args!("put it on the PATH, or set --{}-binary", self.name))
+                }
+                _ => failure,
+            }
+        })?;
+        let group = Pid::from_child(&child);
+        scratch.watch(Some(group));
+        let result = self.collect(&mut child, run);
+        if result.is_err() {
+            _ = kill_process_group(group, Signal::KILL);
+            _ = child.wait();
+        }
+        scratch.watch(None);
+        let mut finished = result?;
+        let root = (format!("{}/", scratch.path().display()), String::new());
+        // The longest first, so that `values-1` does not take the start of `values-10`.
+        self.labels.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
+        for (path, label) in self.labels.iter().chain([&root]) {
+            finished.stderr = finished.stderr.replace(path, label);
+        }
+        Ok(finished)
+    }
+
+    fn collect(&self, child: &mut Child, run: &Run<'_>) -> Result<Finished> {
+        let limit = run.config.max_output_bytes;
+        let stdout = read_in_background(child.stdout.take(), limit as u64 + 1, false)?;
+        let stderr = read_in_background(child.stderr.take(), MAX_STDERR_BYTES, true)?;
+        let late = || Error::late(format!("{} was stopped at the deadline", self.name));
+        let receive = |from: mpsc::Receiver<std::io::Result<Vec<u8>>>| {
+            let left = run.request.deadline.map(|it| it.saturating_duration_since(Instant::now()));
+            from.recv_timeout(left.unwrap_or(Duration::MAX)).map_err(|_| late())?.map_err(lost)
+        };
+        let stdout = receive(stdout)?;
+        if stdout.len() > limit {
+            return Err(too_large(run.config));
+        }
+        let stderr = String::from_utf8_lossy(&receive(stderr)?).trim().to_owned();
+        loop {
+            if let Some(status) = child.try_wait().map_err(lost)? {
+                return Ok(Finished { status, stdout, stderr });
+            }
+            run.check_deadline().map_err(|_| late())?;
+            std::thread::sleep(Duration::from_micros(500));
+        }
+    }
+}
+
+/// Reads up to `limit` bytes on a thread of its own, and with `drain` discards the rest.
+fn read_in_background(
+    pipe: Option<impl Read + Send + 'static>,
+    limit: u64,
+    drain: bool,
+) -> Result<mpsc::Receiver<std::io::Result<Vec<u8>>>> {
+    let mut pipe = pipe.ok_or_else(|| lost(std::io::ErrorKind::BrokenPipe.into()))?;
+    let (sender, receiver) = mpsc::channel();
+    let read = move || {
+        let mut bytes = Vec::new();
+        let result = pipe.by_ref().take(limit).read_to_end(&mut bytes);
+        if drain {
+            _ = std::io::copy(&mut pipe, &mut std::io::sink());
+        }
+        _ = sender.send(result.map(|_| bytes));
+    };
+    std::thread::Builder::new().spawn(read).map_err(lost)?;
+    Ok(receiver)
+}
+
+fn lost(error: std::io::Error) -> Error {
+    Error::new(Cause::Tool, format!("cannot read the tool's output: {error}"))
+}

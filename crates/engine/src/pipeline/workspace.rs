@@ -1,0 +1,297 @@
+//! A render's private copy of the repository, and the one place where paths are confined to it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+
+use super::error::{Result, refuse};
+use super::{Cause, Entry, Error, Repository};
+
+/// As Linux's own limit.
+const MAX_LINKS: usize = 40;
+/// Links to directories can multiply a small tree without end.
+const MAX_WALKED_ENTRIES: usize = 200_000;
+
+const OTHER_SOURCES: &str = "Argo CD never sends an Application's other sources to a plugin, so \
+    keep the file in this repository; a remote chart can be named with HELM_REPO and HELM_CHART";
+
+pub(super) struct Workspace<'a> {
+    repository: &'a dyn Repository,
+    /// The app directory, free of links.
+    pub app: String,
+    written: BTreeMap<String, Written>,
+    made_directories: BTreeSet<String>,
+    /// The repository's files that were read, if anyone wants to know.
+    pub reads: Option<RefCell<Vec<String>>>,
+}
+
+struct Written {
+    content: Bytes,
+    is_output: bool,
+}
+
+/// Something that exists, by its path from the root with every link resolved.
+#[derive(Clone, Debug)]
+pub(super) struct Found {
+    pub path: String,
+    pub is_directory: bool,
+}
+
+/// A file below a directory.
+pub(super) struct Walked {
+    /// Its path from that directory.
+    pub name: String,
+    /// Its path from the root, with every link resolved.
+    pub path: String,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(repository: &'a dyn Repository, app_path: &str) -> Result<Self> {
+        let mut workspace = Self {
+            repository,
+            app: String::new(),
+            written: BTreeMap::new(),
+            made_directories: BTreeSet::new(),
+            reads: None,
+        };
+        workspace.app = workspace.directory(app_path).map_err(|it| it.context("the app path"))?;
+        Ok(workspace)
+    }
+
+    /// What `path` names when read from the directory `base`.
+    pub fn find_from(&self, base: &str, path: &str) -> Result<Option<Found>> {
+        self.follow("", &confine(base, path)?, &mut 0)
+    }
+
+    pub fn require_from(&self, base: &str, path: &str) -> Result<Found> {
+        if let Some(found) = self.find_from(base, path)? {
+            return Ok(found);
+        }
+        let full = confine(base, path)?;
+        let place = if full == path { String::new() } else { format!(" (looked for {full})") };
+        let error = Error::new(Cause::Path, format!("{path} is not in the repository{place}"));
+        if !base.is_empty() && matches!(self.find_from("", path), Ok(Some(_))) {
+            return Err(error.hint(format_args!("the path is relative to {base}, not to the root")));
+        }
+        Err(error)
+    }
+
+    pub fn find(&self, path: &str) -> Result<Option<Found>> {
+        self.find_from(&self.app, path)
+    }
+
+    pub fn require(&self, path: &str) -> Result<Found> {
+        self.require_from(&self.app, path)
+    }
+
+    /// The resolved path of a file, given relative to the app.
+    pub fn file(&self, path: &str) -> Result<String> {
+        match self.require(path)? {
+            Found { is_directory: true, .. } => refuse!(Path, "{path} is a directory, not a file"),
+            found => Ok(found.path),
+        }
+    }
+
+    /// The resolved path of a directory, given relative to the app.
+    pub fn directory(&self, path: &str) -> Result<String> {
+        match self.require(path)? {
+            Found { is_directory: false, .. } => refuse!(Path, "{path} is a file, not a directory"),
+            found => Ok(found.path),
+        }
+    }
+
+    /// The content at a resolved path.
+    pub fn read(&self, path: &str) -> Result<Bytes> {
+        if let Some(written) = self.written.get(path) {
+            return Ok(written.content.clone());
+        }
+        if let Some(reads) = &self.reads {
+            reads.borrow_mut().push(path.to_owned());
+        }
+        self.repository.read(path).map_err(|error| unreadable(path, &error))
+    }
+
+    /// Whether a step's output was saved at this resolved path.
+    pub fn is_output(&self, path: &str) -> bool {
+        self.written.get(path).is_some_and(|written| written.is_output)
+    }
+
+    /// Replaces the content at a resolved path.
+    pub fn replace(&mut self, path: String, content: Bytes) {
+        let is_output = self.is_output(&path);
+        self.written.insert(path, Written { content, is_output });
+    }
+
+    /// Saves a step's output at a path relative to the app.
+    pub fn save(&mut self, path: &str, content: Bytes) -> Result<()> {
+        let full = confine(&self.app, path)?;
+        let (parents, name) = split(&full);
+        let mut directory = String::new();
+        for part in parents.split('/').filter(|part| !part.is_empty()) {
+            directory = match self.follow(&directory, part, &mut 0)? {
+                Some(Found { path, is_directory: true }) => path,
+                Some(file) => refuse!(Path, "{} is a file, not a directory", file.path),
+                None => {
+                    self.made_directories.insert(join(&directory, part));
+                    join(&directory, part)
+                }
+            };
+        }
+        let target = match self.follow(&directory, name, &mut 0)? {
+            Some(Found { is_directory: true, .. }) => refuse!(Path, "{path} is a directory"),
+            Some(file) => file.path,
+            None => join(&directory, name),
+        };
+        self.written.insert(target, Written { content, is_output: true });
+        Ok(())
+    }
+
+    /// The files below a resolved directory, sorted by name. `wanted` gets each entry's name from
+    /// there and its path from the root, and prunes what it refuses.
+    pub fn walk(
+        &self,
+        directory: &str,
+        wanted: &dyn Fn(&str, &str) -> bool,
+    ) -> Result<Vec<Walked>> {
+        let mut files = Vec::new();
+        let mut entries = 0;
+        let mut pending = vec![(String::new(), directory.to_owned(), 0)];
+        while let Some((prefix, directory, links)) = pending.pop() {
+            for child in self.list(&directory)? {
+                let (name, place) = (join(&prefix, &child), join(&directory, &child));
+                if child == ".git" || !wanted(&name, &place) {
+                    continue;
+                }
+                entries += 1;
+                if entries > MAX_WALKED_ENTRIES {
+                    refuse!(Limit, "more than {MAX_WALKED_ENTRIES} files to read, at {place}");
+                }
+                let mut links = links;
+                match self.follow(&directory, &child, &mut links)? {
+                    None => refuse!(Path, "{place} is a link to nothing"),
+                    Some(Found { path, is_directory: false }) => files.push(Walked { name, path }),
+                    Some(Found { path, .. }) if is_within(&directory, &path) => {
+                        refuse!(Path, "{place} is a link to a directory that holds it")
+                    }
+                    Some(Found { path, .. }) => pending.push((name, path, links)),
+                }
+            }
+        }
+        files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(files)
+    }
+
+    fn list(&self, directory: &str) -> Result<Vec<String>> {
+        let mut names = if self.made_directories.contains(directory) {
+            Vec::new()
+        } else {
+            self.repository.list(directory).map_err(|error| unreadable(directory, &error))?
+        };
+        let own = self.written.keys().chain(&self.made_directories).map(|path| split(path));
+        names.extend(own.filter(|(parent, _)| *parent == directory).map(|it| it.1.to_owned()));
+        names.sort_unstable();
+        names.dedup();
+        Ok(names)
+    }
+
+    fn entry(&self, path: &str) -> Result<Option<Entry>> {
+        if self.written.contains_key(path) {
+            Ok(Some(Entry::File))
+        } else if self.made_directories.contains(path) {
+            Ok(Some(Entry::Directory))
+        } else if self.made_directories.contains(split(path).0) {
+            Ok(None)
+        } else {
+            self.repository.entry(path).map_err(|error| unreadable(path, &error))
+        }
+    }
+
+    /// Walks `path` from the resolved directory `start`, as the kernel would.
+    fn follow(&self, start: &str, path: &str, links: &mut usize) -> Result<Option<Found>> {
+        let mut here = Found { path: start.to_owned(), is_directory: true };
+        for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            if !here.is_directory {
+                return Ok(None);
+            }
+            if part == ".." {
+                if here.path.is_empty() {
+                    refuse!(Path, "{path} leads out of the repository");
+                }
+                here.path.truncate(split(&here.path).0.len());
+                continue;
+            }
+            let next = join(&here.path, part);
+            here = match self.entry(&next)? {
+                None => return Ok(None),
+                Some(Entry::File) => Found { path: next, is_directory: false },
+                Some(Entry::Directory) => Found { path: next, is_directory: true },
+                Some(Entry::Link(target)) => {
+                    *links += 1;
+                    if *links > MAX_LINKS {
+                        refuse!(Path, "{next} is part of a loop of links");
+                    }
+                    if target.starts_with('/') {
+                        refuse!(Path, "the link {next} leads out of the repository");
+                    }
+                    let followed = self.follow(&here.path, &target, links);
+                    match followed.map_err(|error| match *links > MAX_LINKS {
+                        true => error,
+                        false => error.context(format_args!("the link {next}")),
+                    })? {
+                        Some(found) => found,
+                        None => return Ok(None),
+                    }
+                }
+            };
+        }
+        Ok(Some(here))
+    }
+}
+
+/// `path` from the root, given that it is relative to `base`. `..` is taken by name, as Go's tools do.
+pub(super) fn confine(base: &str, path: &str) -> Result<String> {
+    let error = |problem: &str| Error::new(Cause::Path, format!("{path} {problem}"));
+    if path.starts_with('$') && !path.starts_with("${") && path.contains('/') {
+        return Err(error("names another source").hint(OTHER_SOURCES));
+    }
+    if path.starts_with('/') {
+        return Err(error("leads out of the repository: paths are relative to the app directory")
+            .hint(format_args!("if it was $values{path}: {OTHER_SOURCES}")));
+    }
+    if path.contains('\0') {
+        refuse!(Path, "{path:?} is not a valid path");
+    }
+    let mut parts = Vec::new();
+    for part in base.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop().ok_or_else(|| error("leads out of the repository"))?,
+            name => parts.push(name),
+        }
+    }
+    Ok(parts.join("/"))
+}
+
+pub(super) fn join(directory: &str, name: &str) -> String {
+    if directory.is_empty() { name.to_owned() } else { [directory, "/", name].concat() }
+}
+
+/// A path's directory and its last part.
+pub(super) fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// Whether `path` is `directory` or below it.
+pub(super) fn is_within(path: &str, directory: &str) -> bool {
+    let rest = path.strip_prefix(directory);
+    directory.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub(super) fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yaml") || path.ends_with(".yml")
+}
+
+fn unreadable(path: &str, error: &std::io::Error) -> Error {
+    Error::new(Cause::Path, format!("cannot read {path}: {error}"))
+}

@@ -1,0 +1,96 @@
+//! The parameters that Argo CD's UI offers.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use serde_json::Value;
+use ytt_cmp_engine::pipeline::{Renderer, Repository, SchemaValue, Steps};
+
+use super::sent::join_key;
+use super::table::{ALL, Kind, Setting, VALUES, VALUES_MEANING};
+
+/// One announced parameter, with the fields of Argo CD's `ParameterAnnouncement`.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Parameter {
+    pub name: String,
+    pub title: String,
+    pub tooltip: String,
+    pub required: bool,
+    pub item_type: String,
+    pub collection_type: String,
+    pub string: String,
+    pub array: Vec<String>,
+    pub map: BTreeMap<String, String>,
+}
+
+/// The app's data values, then the settings. A broken app still gets the settings, since they may
+/// be what mends it.
+pub(crate) fn announce(
+    renderer: &Renderer,
+    repository: &dyn Repository,
+    env: &[(String, String)],
+    app_path: &str,
+    plugin_steps: &Steps,
+    deadline: Option<Instant>,
+) -> Vec<Parameter> {
+    let schema = super::request(env, app_path, plugin_steps).and_then(|mut request| {
+        request.deadline = deadline;
+        renderer.schema(repository, &request)
+    });
+    // It has no defaults: the UI would copy them all into the Application on the first edit, where
+    // they would win over every values file.
+    let map = Parameter {
+        name: VALUES.into(),
+        title: VALUES.into(),
+        tooltip: VALUES_MEANING.into(),
+        item_type: "string".into(),
+        collection_type: "map".into(),
+        ..Parameter::default()
+    };
+    let values = schema.into_iter().flatten().map(of_value);
+    values.chain([map]).chain(ALL.iter().map(of_setting)).collect()
+}
+
+fn of_setting(setting: &Setting) -> Parameter {
+    let is_flag = setting.kind == Kind::Boolean;
+    Parameter {
+        name: setting.parameter(),
+        title: setting.name.into(),
+        tooltip: setting.meaning.replace('`', ""),
+        item_type: if is_flag { "boolean" } else { "string" }.into(),
+        collection_type: if setting.kind == Kind::List { "array" } else { "string" }.into(),
+        string: if is_flag { "false" } else { "" }.into(),
+        ..Parameter::default()
+    }
+}
+
+fn of_value(value: SchemaValue) -> Parameter {
+    let key = join_key(&value.key);
+    let text = |value: &Value| match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let mut parameter = Parameter {
+        name: format!("{VALUES}.{key}"),
+        title: if value.title.is_empty() { key } else { format!("{} ({key})", value.title) },
+        tooltip: value.description,
+        item_type: match value.value_type.as_str() {
+            "integer" | "number" => "number",
+            "boolean" => "boolean",
+            _ => "string",
+        }
+        .into(),
+        ..Parameter::default()
+    };
+    // Argo CD's arrays hold only strings. Any other collection is edited as JSON or YAML text.
+    if value.item_type == "string" {
+        parameter.collection_type = "array".into();
+        parameter.array = value.default.as_array().into_iter().flatten().map(text).collect();
+    } else {
+        parameter.collection_type = "string".into();
+        parameter.string = text(&value.default);
+    }
+    parameter
+}

@@ -1,0 +1,249 @@
+//! Reads the variables that Argo CD sends, and refuses what looks like a mistyped setting.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use ytt_cmp_engine::pipeline::{App, DataValue, Error};
+
+use super::invalid;
+use super::table::{ALL, Setting, VALUE_PREFIX, VALUES};
+
+const ENV_PREFIX: &str = "ARGOCD_ENV_";
+const PARAMETERS: &str = "ARGOCD_APP_PARAMETERS";
+
+pub(super) struct Sent {
+    pub app: App,
+}
+
+#[derive(Deserialize)]
+struct Parameter {
+    #[serde(default)]
+    name: String,
+    string: Option<String>,
+    array: Option<Vec<String>>,
+    map: Option<BTreeMap<String, String>>,
+}
+
+impl Sent {
+    pub fn read(env: &[(String, String)]) -> Result<Self, Error> {
+        let mut app = App::default();
+        for (name, value) in env {
+            if let Some(name) = name.strip_prefix(ENV_PREFIX) {
+                check_env_name(name)?;
+                app.env.insert(name.to_owned(), value.clone());
+            } else if name == PARAMETERS {
+                app.parameters = read_parameters(value)?;
+            } else if name.starts_with("ARGOCD_APP_")
+                || matches!(&**name, "KUBE_VERSION" | "KUBE_API_VERSIONS")
+            {
+                app.variables.insert(name.clone(), value.clone());
+            }
+        }
+        app.parameters.keys().try_for_each(|name| check_parameter_name(name))?;
+        Ok(Self { app })
+    }
+
+    fn parameter(&self, setting: &Setting) -> Option<&Value> {
+        if self.app.parameters.is_empty() {
+            None
+        } else {
+            self.app.parameters.get(&setting.parameter())
+        }
+    }
+
+    /// The text without a byte-order mark, and with Unix line ends. The parameter wins.
+    pub fn text(&self, setting: &Setting) -> Result<Option<String>, Error> {
+        let text = match self.parameter(setting) {
+            Some(Value::String(text)) => Some(text),
+            Some(_) => {
+                return Err(invalid(format!(
+                    "the parameter {} takes a string",
+                    setting.parameter()
+                )));
+            }
+            None => self.app.env.get(setting.name),
+        };
+        Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+    }
+
+    /// As an ApplicationSet fills in every entry, an empty one counts as absent.
+    pub fn word(&self, setting: &Setting) -> Result<Option<String>, Error> {
+        Ok(self.text(setting)?.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
+    }
+
+    /// YAML text, without the indentation that all its lines share.
+    pub fn document(&self, setting: &Setting) -> Result<Option<String>, Error> {
+        let text = self.text(setting)?.unwrap_or_default();
+        let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        let shared = text.lines().filter(|line| !line.trim().is_empty()).map(indent).min();
+        let lines = text.split_inclusive('\n');
+        Ok(shared.map(|shared| lines.map(|line| &line[shared.min(indent(line))..]).collect()))
+    }
+
+    pub fn flag(&self, setting: &Setting) -> Result<bool, Error> {
+        match self.word(setting)?.map(|word| word.to_lowercase()).as_deref() {
+            Some("true" | "yes" | "on" | "1") => Ok(true),
+            Some("false" | "no" | "off" | "0") | None => Ok(false),
+            Some(other) => {
+                Err(invalid(format!("{} must be true or false, not '{other}'", setting.name)))
+            }
+        }
+    }
+
+    pub fn list(&self, setting: &Setting) -> Result<Vec<String>, Error> {
+        if let Some(items) = self.array(setting) {
+            return Ok(items);
+        }
+        let text = self.text(setting)?.unwrap_or_default();
+        let items = text.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty());
+        Ok(items.map(str::to_owned).collect())
+    }
+
+    /// Words, split by a shell's quoting rules and with nothing expanded.
+    pub fn arguments(&self, setting: &Setting) -> Result<Vec<String>, Error> {
+        if let Some(items) = self.array(setting) {
+            return Ok(items);
+        }
+        shlex::split(&self.text(setting)?.unwrap_or_default())
+            .ok_or_else(|| invalid(format!("{} has a quote that is not closed", setting.name)))
+    }
+
+    fn array(&self, setting: &Setting) -> Option<Vec<String>> {
+        let items = self.parameter(setting)?.as_array()?.iter().filter_map(Value::as_str);
+        Some(items.map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect())
+    }
+
+    /// From the env, then the map `values`, then each `values.KEY`.
+    pub fn data_values(&self) -> Result<Vec<DataValue>, Error> {
+        let mut values = Vec::new();
+        let mut add = |setting: String, key: Vec<String>, value: Value| {
+            if key.iter().any(String::is_empty) {
+                return Err(invalid(format!("{setting} has an empty part in its key")));
+            }
+            values.push(DataValue { setting, key, value });
+            Ok(())
+        };
+        for (name, value) in &self.app.env {
+            if let Some(key) = name.strip_prefix(VALUE_PREFIX) {
+                add(
+                    name.clone(),
+                    key.split("__").map(str::to_owned).collect(),
+                    value.as_str().into(),
+                )?;
+            }
+        }
+        for (name, value) in &self.app.parameters {
+            match (name.strip_prefix(VALUES), value) {
+                (Some(""), Value::Object(map)) => {
+                    for (key, value) in map {
+                        add(
+                            format!("the parameter {VALUES}[{key}]"),
+                            split_key(key),
+                            value.clone(),
+                        )?;
+                    }
+                }
+                (Some(""), Value::String(text)) if text.is_empty() => {}
+                (Some(""), _) => {
+                    return Err(invalid(format!(
+                        "the parameter {VALUES} takes a map; YAML text goes in ytt-values"
+                    )));
+                }
+                (Some(key), _) if key.starts_with('.') => {
+                    add(format!("the parameter {name}"), split_key(&key[1..]), value.clone())?;
+                }
+                _ => {}
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// `\.` is a dot within one part.
+fn split_key(key: &str) -> Vec<String> {
+    let mut parts: Vec<String> = Vec::new();
+    for part in key.split('.') {
+        match parts.last_mut().filter(|last| last.ends_with('\\')) {
+            Some(last) => last.replace_range(last.len() - 1.., &format!(".{part}")),
+            None => parts.push(part.to_owned()),
+        }
+    }
+    parts
+}
+
+pub(super) fn join_key(key: &[String]) -> String {
+    key.iter().map(|part| part.replace('.', "\\.")).collect::<Vec<_>>().join(".")
+}
+
+fn read_parameters(json: &str) -> Result<BTreeMap<String, Value>, Error> {
+    let json = if json.trim().is_empty() { "null" } else { json };
+    let parameters: Option<Vec<Parameter>> = serde_json::from_str(json).map_err(|error| {
+        // serde's own message would quote a value.
+        invalid(format!(
+            "{PARAMETERS} is not a JSON list of parameters, at column {}",
+            error.column()
+        ))
+    })?;
+    let given =
+        parameters.into_iter().flatten().filter_map(|Parameter { name, string, array, map }| {
+            // Argo CD may send the empty forms beside the one that was set.
+            let forms =
+                [map.map(Value::from_iter), array.map(Value::from), string.map(Value::from)];
+            let is_filled = |form: &Value| match form {
+                Value::Object(map) => !map.is_empty(),
+                Value::Array(items) => !items.is_empty(),
+                text => text != "",
+            };
+            Some((name, forms.into_iter().flatten().max_by_key(is_filled)?))
+        });
+    Ok(given.collect())
+}
+
+fn check_parameter_name(name: &str) -> Result<(), Error> {
+    let is_value =
+        name.strip_prefix(VALUES).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    if is_value || ALL.iter().any(|setting| setting.parameter() == name) {
+        return Ok(());
+    }
+    let hint = match nearest(name.to_uppercase().trim_start_matches(ENV_PREFIX), 3) {
+        Some(setting) => format!("did you mean {}?", setting.parameter()),
+        None if strsim::osa_distance(&name.to_lowercase(), VALUES) <= 1 => {
+            format!("did you mean {VALUES}?")
+        }
+        None => format!("to set a data value, name the parameter {VALUES}.{name}"),
+    };
+    Err(invalid(format!("there is no parameter {name}\n  hint: {hint}")))
+}
+
+/// Any other name is a variable for `envsubst` and templates.
+fn check_env_name(name: &str) -> Result<(), Error> {
+    if name.starts_with(VALUE_PREFIX) || ALL.iter().any(|setting| setting.name == name) {
+        return Ok(());
+    }
+    let upper = name.to_uppercase().replace('-', "_");
+    let is_ours = upper.starts_with("YTT_");
+    let slack = if is_ours { 3 } else { usize::from(name.len() > 8) };
+    let hint = match (name.strip_prefix(ENV_PREFIX), nearest(name, slack)) {
+        (Some(bare), _) => format!("Argo CD adds {ENV_PREFIX} itself; did you mean {bare}?"),
+        (_, Some(setting)) => format!("did you mean {}?", setting.name),
+        _ if upper.starts_with("YTT_VALUE") => {
+            format!("one value, a.b, is set by {VALUE_PREFIX}a__b")
+        }
+        _ if is_ours => {
+            let names =
+                ALL.iter().map(|setting| setting.name).filter(|name| name.starts_with("YTT_"));
+            format!("the ytt settings are {}", names.collect::<Vec<_>>().join(", "))
+        }
+        _ => return Ok(()),
+    };
+    Err(invalid(format!("plugin.env: there is no setting {name}\n  hint: {hint}")))
+}
+
+fn nearest(name: &str, slack: usize) -> Option<&'static Setting> {
+    let name = name.trim().to_uppercase().replace('-', "_");
+    let close = ALL.iter().filter(|setting| setting.name.len().abs_diff(name.len()) <= slack);
+    let distances = close.map(|setting| (strsim::osa_distance(&name, setting.name), setting));
+    let (distance, setting) = distances.min_by_key(|(distance, _)| *distance)?;
+    (distance <= slack.min(setting.name.len() / 4)).then_some(setting)
+}
