@@ -6,5 +6,6 @@ metadata:
 spec:
   discover:
     fileName: ytt-cmp.yaml
+    env: [YTT_VALUES]
   steps:
     - ytt: {}

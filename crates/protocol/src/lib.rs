@@ -1,9 +1,31 @@
 //! Serving: Argo CD's config management plugin API on Unix sockets.
-#![allow(dead_code, unused_imports)]
+//!
+//! This crate knows nothing of templates. It receives and verifies a repository, runs a stock
+//! plugin's commands itself, and hands everything else to a [`worker::Renderer`] in another process.
 
 mod api {
     tonic::include_proto!("plugin");
 }
+mod app;
+mod archive;
 pub mod definition;
+mod discovery;
+mod failure;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
+pub mod inspect;
+mod limits;
+mod metrics;
+mod process;
+pub mod server;
+mod transport;
+pub mod worker;
 
 pub use api::ParameterAnnouncement as Parameter;
+pub use failure::Failure;
+pub use limits::Limits;
+
+/// Locks `mutex` even after a panic, so that one request's bug cannot fail all later ones.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

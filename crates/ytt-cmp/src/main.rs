@@ -1,14 +1,20 @@
 //! The command line: picks a command and reports its error.
 
+mod check;
+mod migrate;
 mod render;
+mod script;
+mod serve;
 mod settings;
+mod usage;
+mod worker;
 mod ytt;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -23,6 +29,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Serve the plugins to Argo CD, one socket each
+    Serve(serve::Args),
     /// Print the manifests that the sidecar would return for an app
     Render(render::Args),
     /// Run ytt's own command line
@@ -31,6 +39,15 @@ enum Command {
         #[arg(allow_hyphen_values = true)]
         args: Vec<OsString>,
     },
+    /// List the plugins, find their problems, and say which one an app gets
+    Check(check::Args),
+    /// Turn the configManagementPlugins of an old argocd-cm into definitions
+    Migrate(migrate::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Render for the `serve` on standard input
+    #[command(hide = true)]
+    Worker(serve::Args),
     /// Clean up after a render whose process is killed
     #[command(name = settings::GUARD_COMMAND, hide = true)]
     Guard { directory: std::path::PathBuf },
@@ -43,18 +60,23 @@ fn main() -> ExitCode {
     if named_ytt || args.next().is_some_and(|command| command == "ytt") {
         return ytt::main(args.collect());
     }
-    let result = match Cli::parse().command {
-        Command::Render(args) => render::run(args),
-        Command::Guard { directory } => {
-            ytt_cmp_engine::pipeline::guard(&directory).map_err(Into::into)
-        }
-        Command::Ytt { args } => return ytt::main(args),
-    };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
+    let cli = Cli::try_parse().unwrap_or_else(|error| usage::exit(Cli::command(), &error));
+    run(cli.command).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Serve(args) => serve::run(args)?,
+        Command::Render(args) => render::run(args)?,
+        Command::Ytt { args } => return Ok(ytt::main(args)),
+        Command::Check(args) => return check::run(args),
+        Command::Migrate(args) => migrate::run(args)?,
+        Command::Completions { shell } => usage::completions(Cli::command(), shell)?,
+        Command::Worker(args) => worker::run(args)?,
+        Command::Guard { directory } => ytt_cmp_engine::pipeline::guard(&directory)?,
     }
+    Ok(ExitCode::SUCCESS)
 }

@@ -11,6 +11,7 @@ use std::fmt;
 
 pub use catalog::{Catalog, Validator};
 pub use pattern::Pattern;
+pub(crate) use pattern::Rest;
 pub(crate) use read::parameters_from_json;
 
 use crate::Parameter;
@@ -26,6 +27,8 @@ pub struct Definition {
     pub file: String,
     pub generator: Generator,
     pub discovery: Option<Discovery>,
+    /// `spec.discover.env`: an app that sets any of these is claimed, whatever its files.
+    pub discovery_env: Vec<String>,
     pub static_parameters: Vec<Parameter>,
     pub dynamic_parameters: Option<Command>,
     pub preserve_file_mode: bool,
@@ -90,6 +93,34 @@ impl Definition {
             "" => self.name.clone(),
             version => format!("{}-{version}", self.name),
         }
+    }
+
+    /// Every command that the plugin may run, with its key in `spec`.
+    pub fn commands(&self) -> impl Iterator<Item = (&'static str, &Command)> {
+        let (init, generate) = match &self.generator {
+            Generator::Commands { init, generate } => (init.as_ref(), Some(generate)),
+            Generator::Steps(_) => (None, None),
+        };
+        let find = match &self.discovery {
+            Some(Discovery::Command(command)) => Some(command),
+            _ => None,
+        };
+        let dynamic = self.dynamic_parameters.as_ref();
+        [
+            ("init", init),
+            ("generate", generate),
+            ("discover.find", find),
+            ("parameters.dynamic", dynamic),
+        ]
+        .into_iter()
+        .filter_map(|(key, command)| Some((key, command?)))
+    }
+
+    /// The discovery rules in words, if there are any.
+    pub fn discovery_text(&self) -> Option<String> {
+        let env = self.discovery_env.iter().map(|name| format!("env {name}"));
+        let rules: Vec<_> = self.discovery.iter().map(Discovery::to_string).chain(env).collect();
+        (!rules.is_empty()).then(|| rules.join(" or "))
     }
 
     /// `spec.steps`, unless the plugin runs commands.

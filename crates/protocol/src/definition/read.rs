@@ -142,6 +142,7 @@ impl Reader<'_> {
             file: self.file.to_owned(),
             generator: self.generator(&spec, root.line()),
             discovery: self.discovery(&spec.get("discover")),
+            discovery_env: self.strings(&spec.get("discover").get("env")),
             static_parameters: self.parameters(&parameters.get("static")),
             dynamic_parameters: self.command(&parameters.get("dynamic"), COMMAND_KEYS),
             preserve_file_mode: self.flag(&spec.get("preserveFileMode")),
@@ -177,7 +178,7 @@ impl Reader<'_> {
     }
 
     fn discovery(&mut self, discover: &Field<'_>) -> Option<Discovery> {
-        self.keys(discover, &["fileName", "find"]);
+        self.keys(discover, &["fileName", "find", "env"]);
         let (file_name, find) = (discover.get("fileName"), discover.get("find"));
         let rules = [
             self.pattern(&file_name, Pattern::file_name).map(Discovery::FileName),

@@ -1,5 +1,4 @@
 //! What an Application and the operator set, turned into the engine's terms.
-#![allow(dead_code, unused_imports)]
 
 mod announce;
 mod operator;

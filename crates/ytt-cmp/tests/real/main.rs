@@ -1,4 +1,10 @@
 //! Tests against real programs, which they find on the `PATH`.
 
+mod container;
 mod differential;
+mod repo_server;
+mod sidecar;
+mod stock_server;
+#[path = "../support/mod.rs"]
+mod support;
 mod ytt_command;

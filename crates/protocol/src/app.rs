@@ -1,0 +1,38 @@
+//! What a request is about.
+
+use std::sync::Arc;
+
+use crate::Failure;
+use crate::api::EnvEntry;
+use crate::archive::{Archive, Lookup, NodeId, ROOT};
+
+/// A directory that exists in a verified repository, and Argo CD's variables for it.
+pub(crate) struct App {
+    pub archive: Arc<Archive>,
+    pub path: String,
+    pub directory: NodeId,
+    pub env: Vec<EnvEntry>,
+}
+
+impl App {
+    pub fn new(archive: Arc<Archive>, path: String, env: Vec<EnvEntry>) -> Result<Self, Failure> {
+        let problem = match archive.resolve(ROOT, path.as_bytes()) {
+            Lookup::Found(directory) if archive.is_directory(directory) => {
+                return Ok(Self { archive, path, directory, env });
+            }
+            Lookup::Found(_) => "is not a directory",
+            Lookup::Missing => "does not exist in the repository",
+            Lookup::Outside => "leads outside the repository",
+        };
+        Err(Failure::public("path", format!("the app path '{path}' {problem}")))
+    }
+
+    pub fn repository_url(&self) -> &str {
+        variable(&self.env, "ARGOCD_APP_SOURCE_REPO_URL")
+    }
+}
+
+/// The last value of `name`, or nothing.
+pub(crate) fn variable<'a>(env: &'a [EnvEntry], name: &str) -> &'a str {
+    env.iter().rfind(|entry| entry.name == name).map_or("", |entry| &entry.value)
+}

@@ -1,0 +1,116 @@
+//! The Prometheus metrics.
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+pub(crate) struct Metrics {
+    pub renders: Family<Labels<1>, Counter>,
+    pub errors: Family<Labels<3>, Counter>,
+    pub render_seconds: Family<Labels<1>, Histogram>,
+    pub step_seconds: Family<Labels<1>, Histogram>,
+    pub running: Gauge,
+    pub queued: Gauge,
+    pub queue_seconds: Histogram,
+    pub archive_hits: Counter,
+    pub archive_misses: Counter,
+    pub archive_memory: Gauge,
+    pub archive_bytes: Histogram,
+    pub workers: Gauge,
+    pub worker_restarts: Family<Labels<1>, Counter>,
+    pub definition_errors: Gauge,
+    registry: Registry,
+}
+
+/// Counts one in a gauge for as long as it lives.
+pub(crate) struct Counted(Gauge);
+
+impl Metrics {
+    pub fn new() -> Self {
+        fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let seconds = || Histogram::new(exponential_buckets(0.001, 4.0, 10));
+        let by_label = || Family::new_with_constructor(seconds as fn() -> Histogram);
+        let bytes = Histogram::new(exponential_buckets(16384.0, 4.0, 9));
+        let mut registry = Registry::with_prefix("ytt_cmp");
+        let to = &mut registry;
+        Self {
+            renders: add(to, "renders", "Renders that ended, failed ones too", Family::default()),
+            errors: add(to, "errors", "Requests that failed", Family::default()),
+            render_seconds: add(
+                to,
+                "render_duration_seconds",
+                "Time from call to reply",
+                by_label(),
+            ),
+            step_seconds: add(to, "step_duration_seconds", "Time in a step or command", by_label()),
+            running: add(to, "renders_running", "Renders in progress", Gauge::default()),
+            queued: add(to, "queue_length", "Renders that wait for a worker", Gauge::default()),
+            queue_seconds: add(
+                to,
+                "queue_wait_seconds",
+                "Time spent waiting for a worker",
+                seconds(),
+            ),
+            archive_hits: add(
+                to,
+                "archive_cache_hits",
+                "Uploads already unpacked",
+                Counter::default(),
+            ),
+            archive_misses: add(
+                to,
+                "archive_cache_misses",
+                "Uploads to unpack",
+                Counter::default(),
+            ),
+            archive_memory: add(
+                to,
+                "archive_memory_bytes",
+                "Unpacked archives held",
+                Gauge::default(),
+            ),
+            archive_bytes: add(to, "archive_size_bytes", "Size of an upload, packed", bytes),
+            workers: add(to, "workers", "Worker processes", Gauge::default()),
+            worker_restarts: add(to, "worker_restarts", "Workers lost or ended", Family::default()),
+            definition_errors: add(
+                to,
+                "definition_errors",
+                "Errors in definitions",
+                Gauge::default(),
+            ),
+            registry,
+        }
+    }
+
+    pub fn step_took(&self, step: &str, seconds: f64) {
+        self.step_seconds.get_or_create(&[("step", step.to_owned())]).observe(seconds);
+    }
+
+    /// The metrics in the OpenMetrics text format.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+}
+
+impl Counted {
+    pub fn new(gauge: &Gauge) -> Self {
+        gauge.inc();
+        Self(gauge.clone())
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}

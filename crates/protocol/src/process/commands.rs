@@ -1,0 +1,183 @@
+//! Runs a stock plugin's commands as Argo CD's own server does, each request in its own checkout.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use tokio::io::AsyncReadExt;
+
+use super::work_dir::{self, WorkDir};
+use super::{Group, memory, tail};
+use crate::app::App;
+use crate::definition::Command;
+use crate::failure::size;
+use crate::metrics::Metrics;
+use crate::{Failure, Limits, lock};
+
+/// Linux's bound on one argument or variable.
+const MAX_VARIABLE_BYTES: usize = 128 << 10;
+
+pub(crate) struct Commands {
+    parent: PathBuf,
+    programs: Vec<(String, PathBuf)>,
+    /// Made on first use, so that a sidecar without stock plugins needs nowhere to write.
+    work_dir: Mutex<Option<WorkDir>>,
+    limits: Arc<Limits>,
+    metrics: Arc<Metrics>,
+}
+
+/// A repository on disk.
+pub(crate) struct Checkout<'a> {
+    commands: &'a Commands,
+    app: &'a App,
+    search_path: OsString,
+    /// What `init` leaves running may serve `generate`, so it ends only with the request.
+    groups: Vec<Group>,
+    root: Scratch,
+}
+
+struct Scratch(PathBuf);
+
+impl Commands {
+    /// Checkouts go below `parent`. `programs` come first on the commands' `PATH`, by these names.
+    pub fn new(
+        parent: PathBuf,
+        programs: Vec<(String, PathBuf)>,
+        limits: Arc<Limits>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
+        Self { parent, programs, work_dir: Mutex::default(), limits, metrics }
+    }
+
+    pub fn remove_leftovers(&self) {
+        WorkDir::remove_leftovers(&self.parent);
+    }
+
+    pub async fn check_out<'a>(
+        &'a self,
+        app: &'a App,
+        preserve_mode: bool,
+    ) -> Result<Checkout<'a>, Failure> {
+        let failed = |error: io::Error| {
+            let parent = self.parent.display();
+            Failure::internal(format!(
+                "cannot write the repository to {parent}: {error}; the sidecar needs a writable \
+                 volume there, or ARGOCD_CMP_WORKDIR set to one"
+            ))
+        };
+        let work_dir = self.work_dir().map_err(failed)?;
+        let mut search_path = work_dir.join("bin").into_os_string();
+        search_path.push(":");
+        search_path.push(std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into()));
+        let archive = Arc::clone(&app.archive);
+        let writing = tokio::task::spawn_blocking(move || {
+            let root =
+                Scratch(tempfile::Builder::new().prefix("repo-").tempdir_in(work_dir)?.keep());
+            archive.write(&root.0, preserve_mode).map(|()| root)
+        });
+        let root = writing.await.map_err(Failure::internal)?.map_err(failed)?;
+        Ok(Checkout { commands: self, app, search_path, groups: Vec::new(), root })
+    }
+
+    fn work_dir(&self) -> io::Result<PathBuf> {
+        let mut work_dir = lock(&self.work_dir);
+        // Argo CD's own server empties ARGOCD_CMP_WORKDIR when it starts.
+        if let Some(existing) = work_dir.as_ref().filter(|it| it.path.exists()) {
+            return Ok(existing.path.clone());
+        }
+        let created = WorkDir::create(&std::path::absolute(&self.parent)?, &self.programs)?;
+        Ok(work_dir.insert(created).path.clone())
+    }
+}
+
+impl Checkout<'_> {
+    /// Runs `command`, the definition's key `key`, in the app directory, and returns its output.
+    pub async fn run(&mut self, key: &'static str, command: &Command) -> Result<Vec<u8>, Failure> {
+        let Commands { limits, metrics, .. } = self.commands;
+        let started = Instant::now();
+        let variables = self.app.env.iter().filter(|entry| !entry.name.is_empty());
+        let mut child = tokio::process::Command::new(&command.program)
+            .args(&command.args)
+            .envs(variables.map(|entry| (&entry.name, &entry.value)))
+            .env("PATH", &self.search_path)
+            .current_dir(self.root.0.join(&self.app.path))
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .spawn()
+            .map_err(|error| self.cannot_start(key, command, &error))?;
+        self.groups.push(Group::of(&child));
+        let (pid, stdout, stderr) = (child.id(), child.stdout.take(), child.stderr.take());
+        let output = async {
+            let mut output = Vec::new();
+            if let Some(stdout) = stdout {
+                let mut stdout = stdout.take((limits.output_size as u64).saturating_add(1));
+                stdout.read_to_end(&mut output).await.map_err(Failure::internal)?;
+            }
+            if output.len() > limits.output_size {
+                let what =
+                    format!("the {key} command printed more than {}", size(limits.output_size));
+                return Err(Failure::limit(what, "max-output-size"));
+            }
+            Ok(output)
+        };
+        let ended = async {
+            let status = async { child.wait().await.map_err(Failure::internal) };
+            tokio::try_join!(output, async { Ok(tail(stderr).await) }, status)
+        };
+        let (output, errors, status) = tokio::select! {
+            ended = ended => ended?,
+            failure = memory::exceeded(pid, limits) => return Err(failure),
+        };
+        metrics.step_took(key, started.elapsed().as_secs_f64());
+        if !status.success() {
+            let message =
+                format!("the {key} command ({}) failed with {status}: {errors}", command.program);
+            return Err(Failure::new("command", message.trim_end_matches([':', ' '])));
+        }
+        if !errors.is_empty() {
+            tracing::debug!(command = key, stderr = errors, "a command wrote to stderr");
+        }
+        Ok(output)
+    }
+
+    fn cannot_start(&self, key: &str, command: &Command, error: &io::Error) -> Failure {
+        let env = &self.app.env;
+        let too_long =
+            env.iter().find(|it| it.name.len() + it.value.len() + 2 > MAX_VARIABLE_BYTES);
+        let reason = match (error.kind(), too_long, env.iter().find(|it| it.value.contains('\0'))) {
+            (io::ErrorKind::ArgumentListTooLong, Some(variable), _) => format!(
+                "{} is {}, and a process can be given at most {} in one variable; put it in a file",
+                variable.name,
+                size(variable.value.len()),
+                size(MAX_VARIABLE_BYTES),
+            ),
+            (io::ErrorKind::InvalidInput, _, Some(variable)) => {
+                format!("{} holds a NUL byte", variable.name)
+            }
+            (io::ErrorKind::NotFound, ..) => "the sidecar has no such program".to_owned(),
+            (io::ErrorKind::PermissionDenied, ..) => {
+                format!("{error}; a script in the repository needs spec.preserveFileMode")
+            }
+            _ => error.to_string(),
+        };
+        Failure::public(
+            "command",
+            format!("cannot start the {key} command ({}): {reason}", command.program),
+        )
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let path = std::mem::take(&mut self.0);
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) => drop(runtime.spawn_blocking(move || work_dir::remove(&path))),
+            Err(_) => work_dir::remove(&path),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The one directory that a server writes to, and only for stock plugins.
+
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+const PREFIX: &str = "ytt-cmp.server-";
+
+/// Removed on drop. A lock tells it from the leftovers of a server that was killed.
+pub(super) struct WorkDir {
+    pub path: PathBuf,
+    _lock: File,
+}
+
+impl WorkDir {
+    /// Creates it in `parent`, with a link in `bin` for each of `programs`.
+    pub fn create(parent: &Path, programs: &[(String, PathBuf)]) -> io::Result<Self> {
+        fs::create_dir_all(parent)?;
+        // It gets its real name only once it is locked.
+        let mut builder = tempfile::Builder::new();
+        let new = builder
+            .prefix("ytt-cmp.new-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in(parent)?;
+        let lock = File::open(new.path())?;
+        lock.lock()?;
+        fs::create_dir(new.path().join("bin"))?;
+        for (name, program) in programs {
+            symlink(program, new.path().join("bin").join(name))?;
+        }
+        let name = new.path().file_name().unwrap_or_default().to_string_lossy();
+        let path = new.path().with_file_name(name.replace("ytt-cmp.new-", PREFIX));
+        fs::rename(new.path(), &path)?;
+        Ok(Self { path, _lock: lock })
+    }
+
+    /// Removes the directories in `parent` whose servers are gone.
+    pub fn remove_leftovers(parent: &Path) {
+        for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(PREFIX)
+                && entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && File::open(entry.path()).is_ok_and(|directory| directory.try_lock().is_ok())
+            {
+                remove(&entry.path());
+            }
+        }
+    }
+}
+
+impl Drop for WorkDir {
+    fn drop(&mut self) {
+        remove(&self.path);
+    }
+}
+
+/// Removes a tree, even one in which a command left read-only directories.
+pub(super) fn remove(root: &Path) {
+    if fs::remove_dir_all(root).is_ok() {
+        return;
+    }
+    let mut pending = vec![root.to_owned()];
+    while let Some(path) = pending.pop() {
+        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+            let _ = fs::set_permissions(&path, Permissions::from_mode(0o700));
+            pending.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|it| it.path()));
+        }
+    }
+    match fs::remove_dir_all(root) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            tracing::warn!(directory = %root.display(), %error, "cannot remove a work directory");
+        }
+        _ => {}
+    }
+}

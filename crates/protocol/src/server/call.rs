@@ -1,0 +1,206 @@
+//! One call that uploads an app: its deadline, what it is doing, and its line in the log.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use tonic::metadata::MetadataMap;
+
+use super::Shared;
+use crate::api::ManifestRequestMetadata;
+use crate::app::variable;
+use crate::failure::setting;
+use crate::{Failure, lock};
+
+/// What the caller's deadline leaves for the answer to reach it.
+const MAX_MARGIN: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Method {
+    Render,
+    Discovery,
+    Parameters,
+}
+
+/// Logs and counts itself on drop, so that a cancelled call is not missed.
+pub(super) struct Call<'a> {
+    shared: &'a Shared,
+    method: Method,
+    plugin: String,
+    started: Instant,
+    allowed: Duration,
+    is_callers_deadline: bool,
+    pub stage: Stage,
+    subject: OnceLock<Subject>,
+    outcome: OnceLock<Result<Outcome, Failure>>,
+}
+
+#[derive(Default)]
+struct Subject {
+    app: String,
+    project: String,
+    revision: String,
+    path: String,
+    archive_bytes: i64,
+}
+
+/// What the log says of a call that succeeded.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub manifests: Option<usize>,
+    pub matched: Option<bool>,
+    pub reason: Option<String>,
+}
+
+/// What a call is doing, in words that follow "while".
+pub(crate) struct Stage(Mutex<Cow<'static, str>>);
+
+impl<'a> Call<'a> {
+    pub fn new(shared: &'a Shared, method: Method, plugin: String, headers: &MetadataMap) -> Self {
+        let timeout = headers.get("grpc-timeout").and_then(|it| parse_timeout(it.to_str().ok()?));
+        let timeout = timeout.filter(|timeout| *timeout <= shared.limits.render_time);
+        Self {
+            shared,
+            method,
+            plugin,
+            started: Instant::now(),
+            allowed: timeout.unwrap_or(shared.limits.render_time),
+            is_callers_deadline: timeout.is_some(),
+            stage: Stage(Mutex::new("receiving the repository".into())),
+            subject: OnceLock::new(),
+            outcome: OnceLock::new(),
+        }
+    }
+
+    /// When the call is ended by force.
+    pub fn deadline(&self) -> Instant {
+        self.started + self.allowed - self.margin()
+    }
+
+    /// When a worker should stop by itself, since only it can name the file and line.
+    pub fn worker_deadline(&self) -> Instant {
+        self.deadline() - self.margin() * 3 / 2
+    }
+
+    pub fn describe(&self, metadata: &ManifestRequestMetadata) {
+        let get = |name| variable(&metadata.env, name).to_owned();
+        self.subject.get_or_init(|| Subject {
+            app: get("ARGOCD_APP_NAME"),
+            project: get("ARGOCD_APP_PROJECT_NAME"),
+            revision: get("ARGOCD_APP_REVISION"),
+            path: metadata.app_rel_path.clone(),
+            archive_bytes: metadata.size,
+        });
+    }
+
+    /// Runs `work` until the deadline. Dropping it then ends whatever process it waits for.
+    pub async fn run<T>(
+        &self,
+        work: impl Future<Output = Result<(T, Outcome), Failure>>,
+    ) -> Result<T, Failure> {
+        let result = tokio::time::timeout_at(self.deadline().into(), work).await;
+        let (result, outcome) = match result.unwrap_or_else(|_| Err(self.out_of_time())) {
+            Ok((reply, outcome)) => (Ok(reply), Ok(outcome)),
+            Err(mut failure) => {
+                if failure.cause == "deadline" && !self.is_callers_deadline {
+                    failure.message +=
+                        &format!("\n  note: this deadline is {}", setting("max-render-time"));
+                }
+                (Err(failure.clone()), Err(failure))
+            }
+        };
+        self.outcome.get_or_init(|| outcome);
+        result
+    }
+
+    fn margin(&self) -> Duration {
+        MAX_MARGIN.min(self.allowed / 10)
+    }
+
+    fn out_of_time(&self) -> Failure {
+        let (seconds, stage) = (self.allowed.as_secs_f64(), &self.stage);
+        let mut message = format!("the deadline of {seconds:.0} s came while {stage}");
+        if self.is_callers_deadline {
+            message += "; to allow more, raise the controller's --repo-server-timeout-seconds";
+        }
+        Failure::public("deadline", message)
+    }
+}
+
+impl Drop for Call<'_> {
+    fn drop(&mut self) {
+        let (metrics, elapsed) = (&self.shared.metrics, self.started.elapsed());
+        let method = match self.method {
+            Method::Render => "render",
+            Method::Discovery => "discovery",
+            Method::Parameters => "parameters",
+        };
+        let plugin = ("plugin", self.plugin.clone());
+        if self.method == Method::Render {
+            let labels = [plugin.clone()];
+            metrics.renders.get_or_create(&labels).inc();
+            metrics.render_seconds.get_or_create(&labels).observe(elapsed.as_secs_f64());
+        }
+        let Subject { app, project, revision, path, archive_bytes } =
+            self.subject.take().unwrap_or_default();
+        let duration_ms = elapsed.as_micros() as f64 / 1000.0;
+        macro_rules! log {
+            ($level:ident, $($fields:tt)*) => {
+                tracing::$level!(
+                    plugin = self.plugin, app, project, revision, path, archive_bytes, duration_ms, $($fields)*
+                )
+            };
+        }
+        let cancelled =
+            || Err(Failure::public("cancelled", "the caller gave up").during(&self.stage));
+        match self.outcome.take().unwrap_or_else(cancelled) {
+            Ok(Outcome { manifests: Some(0), .. }) => {
+                log!(
+                    warn,
+                    manifests = 0,
+                    "render returned no manifests, so a sync would prune the app"
+                );
+            }
+            Ok(Outcome { manifests, matched, reason }) => {
+                log!(info, manifests, matched, reason, "{method}")
+            }
+            Err(Failure { cause, message, is_private }) => {
+                let shown = !is_private || tracing::enabled!(tracing::Level::DEBUG);
+                log!(warn, cause, error = shown.then_some(message), "{method} failed");
+                metrics
+                    .errors
+                    .get_or_create(&[plugin, ("call", method.into()), ("cause", cause)])
+                    .inc();
+            }
+        }
+    }
+}
+
+/// gRPC's form: at most eight digits and a unit.
+fn parse_timeout(text: &str) -> Option<Duration> {
+    let (digits, unit) = text.split_at_checked(text.len().checked_sub(1)?)?;
+    let count: u32 = digits.parse().ok()?;
+    let unit = match unit {
+        "H" => Duration::from_secs(3600),
+        "M" => Duration::from_secs(60),
+        "S" => Duration::from_secs(1),
+        "m" => Duration::from_millis(1),
+        "u" => Duration::from_micros(1),
+        "n" => Duration::from_nanos(1),
+        _ => return None,
+    };
+    unit.checked_mul(count)
+}
+
+impl Stage {
+    pub fn set(&self, text: impl Into<Cow<'static, str>>) {
+        *lock(&self.0) = text.into();
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&lock(&self.0))
+    }
+}

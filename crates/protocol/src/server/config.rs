@@ -1,0 +1,87 @@
+//! What the sidecar is started with.
+
+use std::ffi::OsString;
+use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::sockets;
+use crate::Limits;
+use crate::definition::Catalog;
+use crate::inspect::unwritable;
+
+/// Everything that [`serve`](super::serve) needs.
+#[non_exhaustive]
+pub struct Config {
+    pub catalog: Catalog,
+    pub socket_dir: PathBuf,
+    /// Where repositories are written for commands.
+    pub work_dir: PathBuf,
+    /// Where probes and metrics are served, if anywhere.
+    pub http_addr: Option<SocketAddr>,
+    pub limits: Limits,
+    pub worker: WorkerCommand,
+    /// Programs that commands find first on their `PATH`, by these names.
+    pub programs: Vec<(String, PathBuf)>,
+    /// How long running renders may take to finish after SIGTERM.
+    pub drain_timeout: Duration,
+}
+
+/// Starts a process that calls [`worker::run`](crate::worker::run).
+pub struct WorkerCommand {
+    pub program: PathBuf,
+    pub args: Vec<OsString>,
+    /// Added to the server's own environment.
+    pub env: Vec<(OsString, OsString)>,
+}
+
+impl Config {
+    pub fn new(
+        catalog: Catalog,
+        socket_dir: PathBuf,
+        limits: Limits,
+        worker: WorkerCommand,
+    ) -> Self {
+        Self {
+            catalog,
+            socket_dir,
+            work_dir: std::env::temp_dir(),
+            http_addr: None,
+            limits,
+            worker,
+            programs: Vec::new(),
+            drain_timeout: Duration::from_secs(25),
+        }
+    }
+
+    /// Every reason why the sidecar cannot start.
+    pub fn problems(&self) -> Vec<String> {
+        let errors = self.catalog.problems().into_iter().filter(|problem| problem.is_error);
+        let mut problems: Vec<_> = errors.map(|problem| problem.to_string()).collect();
+        if let Some(error) = unwritable(&self.socket_dir) {
+            problems.push(format!(
+                "cannot create sockets in {}: {error}; mount the repo-server's plugins volume \
+                 there, or set ARGOCD_PLUGINSOCKFILEPATH",
+                self.socket_dir.display()
+            ));
+        }
+        let definitions = self.catalog.definitions();
+        let paths = definitions.keys().map(|name| sockets::path(&self.socket_dir, name));
+        problems.extend(paths.filter_map(|path| sockets::check_free(&path).err()));
+        if let Some((name, _)) = definitions.iter().find(|(_, it)| it.commands().next().is_some())
+            && let Some(error) = unwritable(&self.work_dir)
+        {
+            problems.push(format!(
+                "the plugin {name} runs commands, but {} is not writable: {error}; mount a volume \
+                 there, or set ARGOCD_CMP_WORKDIR",
+                self.work_dir.display()
+            ));
+        }
+        if let Some(address) = self.http_addr
+            && let Err(error) = TcpListener::bind(address)
+        {
+            problems.push(format!("--http-addr: cannot listen on {address}: {error}"));
+        }
+        problems
+    }
+}

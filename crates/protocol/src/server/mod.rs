@@ -1,0 +1,152 @@
+//! The sidecar: one socket for each plugin, from start-up to the last render.
+
+mod call;
+mod config;
+mod http;
+mod queue;
+mod service;
+mod sockets;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::MissedTickBehavior;
+
+pub(crate) use call::Stage;
+pub use config::{Config, WorkerCommand};
+pub(crate) use service::{EXPLAIN_HEADER, EXPLANATION_HEADER};
+
+use crate::Limits;
+use crate::archive::Store;
+use crate::definition::Catalog;
+use crate::metrics::Metrics;
+use crate::process::Commands;
+pub use crate::process::run_as_init;
+use crate::worker::Pool;
+use queue::Queue;
+use sockets::Sockets;
+
+/// How often definitions are read again, and unused archives and workers dropped.
+const TIDY_EVERY: Duration = Duration::from_secs(2);
+
+/// What all plugins share.
+struct Shared {
+    limits: Arc<Limits>,
+    metrics: Arc<Metrics>,
+    store: Store,
+    queue: Queue,
+    pool: Pool,
+    commands: Commands,
+    is_ready: AtomicBool,
+}
+
+/// Serves until SIGTERM or SIGINT, then lets running renders finish.
+/// Call [`Config::problems`] first, which explains more than the error from here does.
+pub fn serve(config: Config) -> io::Result<()> {
+    // One thread is enough to move bytes, and spares each message a hand-over between threads.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(2 * config.limits.cores + 2)
+        .build()?;
+    runtime.block_on(run(config))
+}
+
+async fn run(config: Config) -> io::Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut stop =
+        async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+    let Config {
+        mut catalog,
+        socket_dir,
+        work_dir,
+        http_addr,
+        limits,
+        worker,
+        programs,
+        drain_timeout,
+    } = config;
+    let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
+    let shared = Arc::new(Shared {
+        store: Store::new(limits.clone(), metrics.clone()),
+        queue: Queue::new(&limits, metrics.clone()),
+        pool: Pool::new(worker, limits.clone(), metrics.clone()),
+        commands: Commands::new(work_dir, programs, limits.clone(), metrics.clone()),
+        is_ready: AtomicBool::new(false),
+        limits,
+        metrics,
+    });
+    shared.commands.remove_leftovers();
+    shared.pool.tidy().map_err(io::Error::other)?;
+    if let Some(address) = http_addr {
+        http::start(address, shared.clone()).await?;
+    }
+    let mut sockets = Sockets::new(socket_dir, shared.clone())?;
+    report_problems(&catalog, &shared);
+    if let Some(error) = sockets.sync(&catalog).into_iter().next() {
+        return Err(io::Error::other(error));
+    }
+    shared.is_ready.store(true, Ordering::Relaxed);
+    let Limits { workers, render_memory, unpacked_size, .. } = *shared.limits;
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        workers,
+        render_memory,
+        unpacked_size,
+        "ready"
+    );
+
+    tokio::select! {
+        () = stop() => {}
+        () = maintain(&mut catalog, &mut sockets, &shared) => {}
+    }
+
+    shared.is_ready.store(false, Ordering::Relaxed);
+    tracing::info!(running = shared.metrics.running.get(), "stopping");
+    tokio::select! {
+        () = sockets.close() => {}
+        () = tokio::time::sleep(drain_timeout) => tracing::warn!("gave up waiting for open calls"),
+        () = stop() => {}
+    }
+    Ok(())
+}
+
+async fn maintain(catalog: &mut Catalog, sockets: &mut Sockets, shared: &Shared) {
+    let mut ticks = tokio::time::interval(TIDY_EVERY);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut reported = Vec::new();
+    loop {
+        let is_tick =
+            tokio::select! { _ = ticks.tick() => true, () = shared.pool.lost_one() => false };
+        if let Err(error) = shared.pool.tidy() {
+            tracing::error!("{error}");
+        }
+        if is_tick {
+            shared.store.tidy();
+            if catalog.reload() {
+                report_problems(catalog, shared);
+            }
+            let errors = sockets.sync(catalog);
+            errors
+                .iter()
+                .filter(|it| !reported.contains(*it))
+                .for_each(|it| tracing::error!("{it}"));
+            reported = errors;
+            // One plugin that cannot be served is no reason to take the repo-server out of service.
+            shared.is_ready.store(!sockets.is_empty(), Ordering::Relaxed);
+        }
+    }
+}
+
+fn report_problems(catalog: &Catalog, shared: &Shared) {
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        catalog.problems().into_iter().partition(|it| it.is_error);
+    warnings.iter().for_each(|problem| tracing::warn!("{problem}"));
+    for problem in &errors {
+        tracing::error!("{problem} (the last good definition, if any, is still served)");
+    }
+    shared.metrics.definition_errors.set(errors.len() as i64);
+}

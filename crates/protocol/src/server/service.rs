@@ -1,0 +1,264 @@
+//! The four calls of the plugin API.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use prost::Message;
+use tokio::sync::watch;
+use tonic::metadata::MetadataValue;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::Shared;
+use super::call::{Call, Method, Outcome};
+use crate::api::config_management_plugin_service_server::ConfigManagementPluginService;
+use crate::api::{
+    AppStreamRequest, CheckPluginConfigurationResponse, Empty, ManifestResponse,
+    ParametersAnnouncementResponse, RepositoryResponse,
+};
+use crate::app::App;
+use crate::archive::Contents;
+use crate::definition::{Definition, Discovery, Generator, parameters_from_json};
+use crate::failure::size;
+use crate::inspect::Verdict;
+use crate::transport::Upload;
+use crate::worker::{Done, Order, Task};
+use crate::{Failure, discovery};
+
+/// `ytt-cmp check` sends this header to get the next one: the discovery rule, or why it decided so.
+pub(crate) const EXPLAIN_HEADER: &str = "ytt-cmp-explain";
+pub(crate) const EXPLANATION_HEADER: &str = "ytt-cmp-explanation-bin";
+
+type Uploading = Request<Streaming<AppStreamRequest>>;
+
+/// One plugin's API.
+pub(super) struct Service {
+    definition: watch::Receiver<Arc<Definition>>,
+    shared: Arc<Shared>,
+}
+
+/// A call whose app has arrived.
+struct Received<'a> {
+    shared: &'a Shared,
+    definition: &'a Definition,
+    call: &'a Call<'a>,
+    app: App,
+}
+
+#[tonic::async_trait]
+impl ConfigManagementPluginService for Service {
+    async fn check_plugin_configuration(
+        &self,
+        request: Request<Empty>,
+    ) -> Result<Response<CheckPluginConfigurationResponse>, Status> {
+        let definition = self.definition();
+        let reply = CheckPluginConfigurationResponse {
+            is_discovery_configured: definition.discovery_text().is_some(),
+            provide_git_creds: definition.provide_git_creds,
+        };
+        let explains = request.metadata().contains_key(EXPLAIN_HEADER);
+        Ok(explained(reply, explains.then(|| definition.discovery_text().unwrap_or("off".into()))))
+    }
+
+    async fn match_repository(
+        &self,
+        request: Uploading,
+    ) -> Result<Response<RepositoryResponse>, Status> {
+        let explains = request.metadata().contains_key(EXPLAIN_HEADER);
+        let definition = self.definition();
+        let call =
+            Call::new(&self.shared, Method::Discovery, definition.full_name(), request.metadata());
+        let work = async { self.receive(request, &definition, &call).await?.discover().await };
+        let Verdict { matches, reason } = call.run(work).await?;
+        let is_discovery_enabled = definition.discovery_text().is_some();
+        let reply = RepositoryResponse { is_supported: matches, is_discovery_enabled };
+        Ok(explained(reply, explains.then_some(reason)))
+    }
+
+    async fn generate_manifest(
+        &self,
+        request: Uploading,
+    ) -> Result<Response<ManifestResponse>, Status> {
+        let definition = self.definition();
+        let call =
+            Call::new(&self.shared, Method::Render, definition.full_name(), request.metadata());
+        let work = async { self.receive(request, &definition, &call).await?.generate().await };
+        Ok(Response::new(call.run(work).await?))
+    }
+
+    async fn get_parameters_announcement(
+        &self,
+        request: Uploading,
+    ) -> Result<Response<ParametersAnnouncementResponse>, Status> {
+        let definition = self.definition();
+        let call =
+            Call::new(&self.shared, Method::Parameters, definition.full_name(), request.metadata());
+        let work = async { self.receive(request, &definition, &call).await?.announce().await };
+        Ok(Response::new(call.run(work).await?))
+    }
+}
+
+impl Service {
+    pub fn new(definition: watch::Receiver<Arc<Definition>>, shared: Arc<Shared>) -> Self {
+        Self { definition, shared }
+    }
+
+    fn definition(&self) -> Arc<Definition> {
+        Arc::clone(&self.definition.borrow())
+    }
+
+    async fn receive<'a>(
+        &'a self,
+        request: Uploading,
+        definition: &'a Definition,
+        call: &'a Call<'a>,
+    ) -> Result<Received<'a>, Failure> {
+        let mut upload = Upload::new(request.into_inner());
+        let contents = match definition.commands().next() {
+            Some(_) => Contents::Everything,
+            None => Contents::WithoutGitObjects,
+        };
+        let app = async {
+            let metadata = upload.metadata().await?;
+            call.describe(&metadata);
+            let store = &self.shared.store;
+            let archive = store.receive(
+                &mut upload,
+                &metadata.checksum,
+                metadata.size,
+                contents,
+                call.deadline(),
+            );
+            App::new(archive.await?, metadata.app_rel_path, metadata.env)
+        };
+        let app = app.await;
+        if app.is_err() {
+            upload.drain().await;
+        }
+        Ok(Received { shared: &self.shared, definition, call, app: app? })
+    }
+}
+
+impl Received<'_> {
+    async fn discover(self) -> Result<(Verdict, Outcome), Failure> {
+        let decide = discovery::decide(self.definition, &self.app, &self.shared.commands);
+        let verdict = match self.definition.discovery {
+            Some(Discovery::Command(_)) => {
+                self.in_turn("running the discover.find command", decide).await?
+            }
+            _ => decide.await?,
+        };
+        let (matched, reason) = (Some(verdict.matches), Some(verdict.reason.clone()));
+        Ok((verdict, Outcome { matched, reason, ..Outcome::default() }))
+    }
+
+    async fn generate(self) -> Result<(ManifestResponse, Outcome), Failure> {
+        let work = async {
+            let (init, generate) = match &self.definition.generator {
+                Generator::Steps(steps) => {
+                    return self.ask_worker(self.order(Task::Generate, steps)).await;
+                }
+                Generator::Commands { init, generate } => (init, generate),
+            };
+            let mut checkout = self
+                .shared
+                .commands
+                .check_out(&self.app, self.definition.preserve_file_mode)
+                .await?;
+            if let Some(init) = init {
+                self.call.stage.set("running the init command");
+                checkout.run("init", init).await?;
+            }
+            self.call.stage.set("running the generate command");
+            let output = checkout.run("generate", generate).await?.into();
+            self.call.stage.set("reading the generate command's output");
+            self.ask_worker(Order { task: Task::Split.into(), output, ..Order::default() }).await
+        };
+        let manifests = self.in_turn("starting the render", work).await?.manifests;
+        let outcome = Outcome { manifests: Some(manifests.len()), ..Outcome::default() };
+        Ok((self.within_size(ManifestResponse { manifests, source_type: String::new() })?, outcome))
+    }
+
+    /// Argo CD's own server puts the dynamic parameters before the static ones.
+    async fn announce(self) -> Result<(ParametersAnnouncementResponse, Outcome), Failure> {
+        let Definition { dynamic_parameters, static_parameters, preserve_file_mode, .. } =
+            self.definition;
+        let mut parameters = Vec::new();
+        if let Some(command) = dynamic_parameters {
+            let work = async {
+                let mut checkout =
+                    self.shared.commands.check_out(&self.app, *preserve_file_mode).await?;
+                checkout.run("parameters.dynamic", command).await
+            };
+            let output = self.in_turn("running the parameters.dynamic command", work).await?;
+            parameters = parameters_from_json(&output).map_err(|error| {
+                let what = "the parameters.dynamic command must print a JSON list of parameters";
+                Failure::new("command", format!("{what}: {error}"))
+            })?;
+        }
+        parameters.extend_from_slice(static_parameters);
+        if let Some(steps) = self.definition.steps() {
+            let work = async { self.ask_worker(self.order(Task::Announce, steps)).await };
+            let mut ours = self.in_turn("reading the app's schema", work).await?.parameters;
+            ours.retain(|ours| parameters.iter().all(|theirs| theirs.name != ours.name));
+            parameters.extend(ours);
+        }
+        let reply = ParametersAnnouncementResponse { parameter_announcements: parameters };
+        Ok((self.within_size(reply)?, Outcome::default()))
+    }
+
+    async fn in_turn<T>(
+        &self,
+        stage: &'static str,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        self.call.stage.set("waiting for a free worker");
+        let work = async {
+            self.call.stage.set(stage);
+            work.await
+        };
+        self.shared.queue.run(self.app.repository_url(), work).await
+    }
+
+    fn order(&self, task: Task, steps: &str) -> Order {
+        let left = self.call.worker_deadline().saturating_duration_since(Instant::now());
+        Order {
+            task: task.into(),
+            archive: self.app.archive.id,
+            app_path: self.app.path.clone(),
+            env: self.app.env.clone(),
+            steps: steps.to_owned(),
+            steps_file: self.definition.file.clone(),
+            micros_left: left.as_micros() as u64,
+            wants_messages: tracing::enabled!(tracing::Level::DEBUG),
+            output: bytes::Bytes::new(),
+        }
+    }
+
+    async fn ask_worker(&self, order: Order) -> Result<Done, Failure> {
+        self.shared.pool.run(order, &self.app, &self.call.stage).await
+    }
+
+    fn within_size<M: Message>(&self, reply: M) -> Result<M, Failure> {
+        let (length, limit) = (reply.encoded_len(), self.shared.limits.message_size);
+        if length <= limit {
+            return Ok(reply);
+        }
+        let message = format!(
+            "the reply is {}, and a gRPC message may be {}; to allow more, raise \
+             ARGOCD_GRPC_MAX_SIZE_MB on the sidecar and on Argo CD",
+            size(length),
+            size(limit)
+        );
+        Err(Failure::public("limit", message))
+    }
+}
+
+fn explained<T>(reply: T, explanation: Option<String>) -> Response<T> {
+    let mut response = Response::new(reply);
+    if let Some(text) = explanation {
+        response
+            .metadata_mut()
+            .insert_bin(EXPLANATION_HEADER, MetadataValue::from_bytes(text.as_bytes()));
+    }
+    response
+}

@@ -1,0 +1,153 @@
+//! A worker's view of a repository. It asks the server for what it lacks, and keeps it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::io;
+use std::rc::Rc;
+
+use bytes::Bytes;
+
+use super::wire::{Channel, Child, Listing, Report, Wanted};
+use crate::archive::{NodeId, ROOT};
+
+const MAX_ARCHIVES: usize = 16;
+/// Files are mostly read by the directory, and asking costs as much as copying this much.
+const READ_AHEAD_BYTES: u64 = 128 << 10;
+/// What a directory entry costs beside its name.
+const CHILD_BYTES: usize = 128;
+
+/// The files of a job's repository.
+///
+/// Paths are relative to the root, which is `""`, and have no `.` or `..`. No link is followed.
+pub struct Files<'a> {
+    channel: &'a Channel,
+    known: Rc<Known>,
+}
+
+/// What a path names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    File,
+    Directory,
+    /// A symbolic link, with its target as written.
+    Link(String),
+}
+
+/// What has been fetched of one archive.
+#[derive(Default)]
+struct Known {
+    archive: u64,
+    directories: RefCell<HashMap<String, Rc<Directory>>>,
+    contents: RefCell<HashMap<NodeId, Bytes>>,
+    size: Cell<usize>,
+}
+
+type Directory = BTreeMap<String, Child>;
+
+/// The archives that were used last, the newest first.
+pub(super) struct Cache {
+    archives: VecDeque<Rc<Known>>,
+    capacity: usize,
+}
+
+impl Files<'_> {
+    /// What is at `path`, if anything.
+    pub fn entry(&self, path: &str) -> io::Result<Option<Entry>> {
+        if path.is_empty() {
+            return Ok(Some(Entry::Directory));
+        }
+        let (parent, name) = split(path);
+        let Some(directory) = self.directory(parent)? else { return Ok(None) };
+        Ok(directory.get(name).map(|child| match (&child.target, child.size) {
+            (Some(target), _) => Entry::Link(target.clone()),
+            (None, Some(_)) => Entry::File,
+            (None, None) => Entry::Directory,
+        }))
+    }
+
+    /// The names in a directory.
+    pub fn list(&self, path: &str) -> io::Result<Vec<String>> {
+        Ok(self.directory(path)?.ok_or(io::ErrorKind::NotFound)?.keys().cloned().collect())
+    }
+
+    /// The content of a file.
+    pub fn read(&self, path: &str) -> io::Result<Bytes> {
+        let (parent, name) = split(path);
+        let directory = self.directory(parent)?.ok_or(io::ErrorKind::NotFound)?;
+        let file =
+            directory.get(name).filter(|it| it.size.is_some()).ok_or(io::ErrorKind::NotFound)?;
+        let mut contents = self.known.contents.borrow_mut();
+        if !contents.contains_key(&file.id) {
+            let mut room = READ_AHEAD_BYTES;
+            let later = directory.range(name.to_owned()..).skip(1).take(64).map(|(_, it)| it);
+            let ahead = later.filter(|it| !contents.contains_key(&it.id)).filter(|it| {
+                it.size
+                    .and_then(|size| room.checked_sub(size))
+                    .inspect(|left| room = *left)
+                    .is_some()
+            });
+            let wanted: Vec<_> = [file].into_iter().chain(ahead).collect();
+            self.channel
+                .send(Report::Read(Wanted { files: wanted.iter().map(|it| it.id).collect() }))?;
+            for file in wanted {
+                let content = self.channel.receive_bytes(file.size() as usize)?;
+                self.known.size.update(|size| size + content.len());
+                contents.insert(file.id, content);
+            }
+        }
+        Ok(contents[&file.id].clone())
+    }
+
+    fn directory(&self, path: &str) -> io::Result<Option<Rc<Directory>>> {
+        if let Some(directory) = self.known.directories.borrow().get(path) {
+            return Ok(Some(Rc::clone(directory)));
+        }
+        let id = if path.is_empty() {
+            ROOT
+        } else {
+            let (parent, name) = split(path);
+            match self.directory(parent)?.as_ref().and_then(|parent| parent.get(name)) {
+                Some(Child { id, size: None, target: None, .. }) => *id,
+                _ => return Ok(None),
+            }
+        };
+        self.channel.send(Report::List(id))?;
+        let listing: Listing = self.channel.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        let mut directory = Directory::new();
+        for mut child in listing.children {
+            self.known.size.update(|size| size + CHILD_BYTES + child.name.len());
+            // Names that are not UTF-8 arrive with their odd bytes replaced.
+            if directory.insert(std::mem::take(&mut child.name), child).is_some() {
+                return Err(io::Error::other("two names differ only in bytes that are not UTF-8"));
+            }
+        }
+        let directory = Rc::new(directory);
+        self.known.directories.borrow_mut().insert(path.to_owned(), Rc::clone(&directory));
+        Ok(Some(directory))
+    }
+}
+
+fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+impl Cache {
+    pub fn new(capacity: usize) -> Self {
+        Self { archives: VecDeque::new(), capacity }
+    }
+
+    pub fn open<'a>(&mut self, archive: u64, channel: &'a Channel) -> Files<'a> {
+        let position = self.archives.iter().position(|known| known.archive == archive);
+        let known = position.and_then(|position| self.archives.remove(position));
+        let known = known.unwrap_or_else(|| Rc::new(Known { archive, ..Known::default() }));
+        self.archives.push_front(Rc::clone(&known));
+        Files { channel, known }
+    }
+
+    pub fn shrink(&mut self) {
+        self.archives.truncate(MAX_ARCHIVES);
+        while self.archives.iter().map(|known| known.size.get()).sum::<usize>() > self.capacity {
+            self.archives.pop_back();
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Workers: long-lived processes that render, so that a crash or a hang ends one request only.
+//!
+//! This file and `files` are the worker's side. The server's side is `pool` and `process`.
+
+mod files;
+mod pool;
+mod process;
+mod wire;
+
+use std::cell::RefCell;
+use std::io;
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use rustix::process::{Resource, Rlimit, setrlimit};
+
+pub use files::{Entry, Files};
+pub(crate) use pool::Pool;
+pub(crate) use wire::{Done, Order, Task};
+
+use crate::{Failure, Limits, Parameter};
+use wire::{Channel, Report};
+
+const MAX_MESSAGES: usize = 100;
+
+/// What a worker does with its jobs. A panic fails the job and ends the worker.
+pub trait Renderer {
+    /// Returns one JSON object for each manifest.
+    fn generate(&mut self, job: &Job<'_>) -> Result<Vec<String>, Failure>;
+
+    /// Returns the parameters that Argo CD's UI should offer.
+    fn announce(&mut self, job: &Job<'_>) -> Result<Vec<Parameter>, Failure>;
+
+    /// Turns what a stock plugin printed into one JSON object for each manifest.
+    fn split(&mut self, output: Bytes) -> Result<Vec<String>, Failure>;
+}
+
+/// A request for a plugin that has steps.
+#[non_exhaustive]
+pub struct Job<'a> {
+    pub files: Files<'a>,
+    pub app_path: String,
+    pub env: Vec<(String, String)>,
+    /// As [`Definition::steps`](crate::definition::Definition::steps).
+    pub steps: String,
+    /// The file that the steps come from.
+    pub steps_file: String,
+    /// When to stop with an error. Shortly after, the worker is killed.
+    pub deadline: Instant,
+    channel: &'a Channel,
+    wants_messages: bool,
+    done: RefCell<Done>,
+}
+
+impl Job<'_> {
+    /// Tells the server what to blame should the worker hang or die.
+    pub fn step_started(&self, number: usize, kind: &str) {
+        // If the server is gone, sending the result fails too.
+        let _ = self.channel.send(Report::Stage(format!("running step {number} ({kind})")));
+    }
+
+    /// `kind` is a metric label.
+    pub fn step_finished(&self, kind: &str, elapsed: Duration) {
+        let step = wire::StepTime { kind: kind.to_owned(), seconds: elapsed.as_secs_f64() };
+        self.done.borrow_mut().steps.push(step);
+    }
+
+    /// Text for the debug log, which may hold values.
+    pub fn message(&self, text: &str) {
+        let messages = &mut self.done.borrow_mut().messages;
+        if self.wants_messages && messages.len() < MAX_MESSAGES {
+            messages.push(text[..text.floor_char_boundary(4096)].to_owned());
+        }
+    }
+}
+
+/// Serves jobs from the socket on standard input until the server closes it.
+pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
+    prepare_to_die();
+    let channel = Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into());
+    let mut cache = files::Cache::new(limits.worker_cache_size() / 2);
+    while let Some(order) = channel.receive::<Order>()? {
+        let task = order.task();
+        let job = Job {
+            files: cache.open(order.archive, &channel),
+            app_path: order.app_path,
+            env: order.env.into_iter().map(|entry| (entry.name, entry.value)).collect(),
+            steps: order.steps,
+            steps_file: order.steps_file,
+            deadline: Instant::now() + Duration::from_micros(order.micros_left),
+            channel: &channel,
+            wants_messages: order.wants_messages,
+            done: RefCell::default(),
+        };
+        let result = match task {
+            Task::Generate => {
+                renderer.generate(&job).map(|it| job.done.borrow_mut().manifests = it)
+            }
+            Task::Announce => {
+                renderer.announce(&job).map(|it| job.done.borrow_mut().parameters = it)
+            }
+            Task::Split => {
+                renderer.split(order.output).map(|it| job.done.borrow_mut().manifests = it)
+            }
+        };
+        let mut done = job.done.into_inner();
+        done.failure = result.err().map(|it| wire::Failed { cause: it.cause, message: it.message });
+        channel.send(Report::Done(done))?;
+        cache.shrink();
+    }
+    Ok(())
+}
+
+/// Each of these is a nicety that a sandbox may refuse.
+fn prepare_to_die() {
+    // A core dump would hold secrets, and delay the error.
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    // Should the container run out of memory after all, the kernel picks a worker.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
+}

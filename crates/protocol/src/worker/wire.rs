@@ -1,0 +1,160 @@
+//! What the server and a worker say to each other: protobuf messages, each after its length.
+//!
+//! The server sends an [`Order`]. The worker sends [`Report`]s, the last of which is [`Done`].
+
+use std::cell::RefCell;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
+
+use bytes::Bytes;
+use prost::{Enumeration, Message, Oneof};
+
+use crate::Parameter;
+use crate::api::EnvEntry;
+use crate::archive::NodeId;
+
+pub(super) const BUFFER_BYTES: usize = 32 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
+pub(crate) enum Task {
+    Generate = 0,
+    Announce = 1,
+    Split = 2,
+}
+
+#[derive(Message)]
+pub(crate) struct Order {
+    #[prost(enumeration = "Task", tag = 1)]
+    pub task: i32,
+    #[prost(uint64)]
+    pub archive: u64,
+    #[prost(string)]
+    pub app_path: String,
+    #[prost(message, repeated)]
+    pub env: Vec<EnvEntry>,
+    #[prost(string)]
+    pub steps: String,
+    #[prost(string)]
+    pub steps_file: String,
+    #[prost(uint64)]
+    pub micros_left: u64,
+    #[prost(bool)]
+    pub wants_messages: bool,
+    /// What [`Task::Split`] splits.
+    #[prost(bytes = "bytes")]
+    pub output: Bytes,
+}
+
+#[derive(Message)]
+pub(super) struct Envelope {
+    #[prost(oneof = "Report", tags = "1, 2, 3, 4")]
+    pub report: Option<Report>,
+}
+
+#[derive(Oneof)]
+pub(super) enum Report {
+    /// Answered with a [`Listing`].
+    #[prost(uint32, tag = 1)]
+    List(NodeId),
+    /// Answered with the files' bare contents, whose lengths the worker knows.
+    #[prost(message, tag = 2)]
+    Read(Wanted),
+    #[prost(string, tag = 3)]
+    Stage(String),
+    #[prost(message, tag = 4)]
+    Done(Done),
+}
+
+#[derive(Message)]
+pub(super) struct Wanted {
+    #[prost(uint32, repeated, tag = 1)]
+    pub files: Vec<NodeId>,
+}
+
+#[derive(Message)]
+pub(super) struct Listing {
+    #[prost(message, repeated, tag = 1)]
+    pub children: Vec<Child>,
+}
+
+/// A directory, unless it has a size or a target.
+#[derive(Message)]
+pub(super) struct Child {
+    #[prost(string, tag = 1)]
+    pub name: String,
+    #[prost(uint32)]
+    pub id: NodeId,
+    #[prost(uint64, optional)]
+    pub size: Option<u64>,
+    #[prost(string, optional)]
+    pub target: Option<String>,
+}
+
+#[derive(Message)]
+pub(crate) struct Done {
+    #[prost(string, repeated, tag = 1)]
+    pub manifests: Vec<String>,
+    #[prost(message, repeated)]
+    pub parameters: Vec<Parameter>,
+    #[prost(message, optional)]
+    pub(super) failure: Option<Failed>,
+    #[prost(message, repeated)]
+    pub(super) steps: Vec<StepTime>,
+    #[prost(string, repeated)]
+    pub(super) messages: Vec<String>,
+}
+
+#[derive(Message)]
+pub(super) struct Failed {
+    #[prost(string, tag = 1)]
+    pub cause: String,
+    #[prost(string)]
+    pub message: String,
+}
+
+#[derive(Message)]
+pub(super) struct StepTime {
+    #[prost(string, tag = 1)]
+    pub kind: String,
+    #[prost(double)]
+    pub seconds: f64,
+}
+
+/// `message` after its length, to be sent in one write.
+pub(super) fn framed(message: &impl Message) -> io::Result<Vec<u8>> {
+    let length = u32::try_from(message.encoded_len()).map_err(io::Error::other)?;
+    let mut frame = Vec::with_capacity(4 + length as usize);
+    frame.extend_from_slice(&length.to_be_bytes());
+    message.encode(&mut frame)?;
+    Ok(frame)
+}
+
+/// The worker's end of the socket.
+pub(super) struct Channel(RefCell<BufReader<UnixStream>>);
+
+impl Channel {
+    pub fn new(socket: UnixStream) -> Self {
+        Self(RefCell::new(BufReader::with_capacity(BUFFER_BYTES, socket)))
+    }
+
+    pub fn send(&self, report: Report) -> io::Result<()> {
+        let frame = framed(&Envelope { report: Some(report) })?;
+        self.0.borrow_mut().get_mut().write_all(&frame)
+    }
+
+    /// The next message, or none if the server has closed its end.
+    pub fn receive<M: Message + Default>(&self) -> io::Result<Option<M>> {
+        if self.0.borrow_mut().fill_buf()?.is_empty() {
+            return Ok(None);
+        }
+        let mut length = [0; 4];
+        self.0.borrow_mut().read_exact(&mut length)?;
+        Ok(Some(M::decode(self.receive_bytes(u32::from_be_bytes(length) as usize)?)?))
+    }
+
+    pub fn receive_bytes(&self, length: usize) -> io::Result<Bytes> {
+        let mut bytes = vec![0; length];
+        self.0.borrow_mut().read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

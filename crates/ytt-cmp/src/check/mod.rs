@@ -1,0 +1,159 @@
+//! `ytt-cmp check`: which plugins there are, what is wrong with them, and which one an app gets.
+
+mod app;
+mod programs;
+mod report;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use ytt_cmp_protocol::definition::{Catalog, Definition};
+use ytt_cmp_protocol::inspect::{self, Socket};
+
+use crate::render::TargetArgs;
+use crate::serve::plugins::{self, Plugins, SOCKET_DIR_VARIABLE};
+use crate::settings::Operator;
+use report::{Plugin, Report, State};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    target: TargetArgs,
+
+    /// The plugin that the app names, instead of the Application's
+    #[arg(long, value_name = "NAME")]
+    plugin: Option<String>,
+
+    #[command(flatten)]
+    plugins: Plugins,
+
+    /// The form of the report
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    #[command(flatten)]
+    operator: Operator,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+/// A plugin that has a socket, a definition or both.
+struct Candidate<'a> {
+    summary: Plugin,
+    socket: Option<Socket>,
+    definition: Option<&'a Definition>,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let report = check(&args)?;
+    let text = match args.output {
+        Format::Text => report.to_string(),
+        Format::Json => serde_json::to_string_pretty(&report)? + "\n",
+    };
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn check(args: &Args) -> anyhow::Result<Report> {
+    let mut report = Report::new();
+    let mut unknown_names = Vec::new();
+    let catalog = args.plugins.catalog(&mut unknown_names);
+    unknown_names.into_iter().for_each(|message| report.error(message));
+    for problem in catalog.problems() {
+        if problem.is_error { report.error(problem) } else { report.warning(problem) }
+    }
+    let config = args.operator.config().map_err(|error| report.error(format!("{error:#}"))).ok();
+
+    let TargetArgs { app_dir, repo_root, app } = &args.target;
+    let has_app =
+        app_dir.is_some() || repo_root.is_some() || app.is_some() || args.plugin.is_some();
+    let has_own_steps = !has_app && Path::new(app::STEPS_FILE).exists();
+    let has_other_work = has_app || has_own_steps || args.plugins.is_set();
+    let candidates = candidates(sockets(has_other_work, &mut report), &catalog, &mut report);
+    for candidate in &candidates {
+        programs::of_plugin(candidate, config.as_ref(), &mut report);
+    }
+    if has_own_steps {
+        app::check_steps_file(Path::new(""), config.as_ref(), &mut report);
+    }
+    if has_app {
+        let mut targets = args.target.resolve()?;
+        for target in &mut targets {
+            target.plugin = args.plugin.clone().or(target.plugin.take());
+        }
+        app::check(&targets, &candidates, config.as_ref(), &mut report)?;
+    }
+    report.plugins = candidates.into_iter().map(|candidate| candidate.summary).collect();
+    Ok(report)
+}
+
+/// Away from a sidecar there are no sockets, which matters only if there is nothing else to check.
+fn sockets(has_other_work: bool, report: &mut Report) -> Vec<Socket> {
+    let directory = plugins::socket_dir();
+    let shown = directory.display();
+    let advice =
+        format!("mount the repo-server's plugins volume there, or set {SOCKET_DIR_VARIABLE}");
+    let is_expected = !has_other_work || plugins::path_variable(SOCKET_DIR_VARIABLE).is_some();
+    match inspect::sockets(&directory) {
+        Ok(sockets) => {
+            if let Some(error) = inspect::unwritable(&directory) {
+                report.error(format!("cannot create sockets in {shown}: {error}; {advice}"));
+            } else if sockets.is_empty() && !has_other_work {
+                report.error(format!(
+                    "there is no socket in {shown}: no sidecar is running on this volume"
+                ));
+            }
+            return sockets;
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !is_expected => {}
+        Err(error) => {
+            report.error(format!("cannot list the sockets in {shown}: {error}; {advice}"))
+        }
+    }
+    Vec::new()
+}
+
+/// In the order in which Argo CD tries them.
+fn candidates<'a>(
+    sockets: Vec<Socket>,
+    catalog: &'a Catalog,
+    report: &mut Report,
+) -> Vec<Candidate<'a>> {
+    let mut definitions = catalog.definitions();
+    let mut candidates = Vec::new();
+    for socket in sockets {
+        let definition = definitions.remove(&socket.name);
+        let (state, discovery) = match socket.describe() {
+            Ok(it) if it.is_ours => (State::Answers, it.discovery),
+            Ok(it) => (State::AnswersFromAnotherServer, it.discovery),
+            Err(error) => {
+                let path = socket.path.display();
+                report.error(format!(
+                    "{path} does not answer: {error}; restart its sidecar, or remove the socket"
+                ));
+                (State::Silent, definition.and_then(Definition::discovery_text))
+            }
+        };
+        let summary = Plugin {
+            name: socket.name.clone(),
+            state,
+            discovery,
+            socket: Some(socket.path.display().to_string()),
+            definition: definition.map(|it| it.file.clone()),
+        };
+        candidates.push(Candidate { summary, socket: Some(socket), definition });
+    }
+    candidates.extend(definitions.into_iter().map(|(name, definition)| {
+        let (discovery, file) = (definition.discovery_text(), Some(definition.file.clone()));
+        let summary =
+            Plugin { name, state: State::NoSocket, discovery, socket: None, definition: file };
+        Candidate { summary, socket: None, definition: Some(definition) }
+    }));
+    candidates.sort_by_cached_key(|candidate| format!("{}.sock", candidate.summary.name));
+    candidates
+}

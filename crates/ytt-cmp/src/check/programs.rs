@@ -1,0 +1,125 @@
+//! Whether a plugin has the programs that it runs, and somewhere to run them.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::{env, fs};
+
+use ytt_cmp_engine::pipeline::{Config, Steps};
+use ytt_cmp_protocol::definition::Command;
+use ytt_cmp_protocol::inspect;
+
+use super::Candidate;
+use super::report::{Report, State};
+use crate::script;
+use crate::serve::plugins;
+
+const SHELLS: &[&str] = &["sh", "bash", "ash", "dash", "zsh"];
+/// Any other word at the start of a script's line may be a function, or text in a here-document.
+const KNOWN_TOOLS: &[&str] = &[
+    "argocd-vault-plugin",
+    "bash",
+    "cue",
+    "curl",
+    "envsubst",
+    "git",
+    "helm",
+    "helmfile",
+    "imgpkg",
+    "jq",
+    "jsonnet",
+    "kbld",
+    "kubectl",
+    "kustomize",
+    "python3",
+    "sops",
+    "vault",
+    "vendir",
+    "yq",
+    "ytt",
+    "ytt-cmp",
+];
+
+pub(super) fn of_plugin(candidate: &Candidate<'_>, config: Option<&Config>, report: &mut Report) {
+    let Some(definition) = candidate.definition else { return };
+    let name = &candidate.summary.name;
+    if let (Some(steps), Some(config)) = (definition.steps(), config)
+        && let Ok(steps) = Steps::parse(&definition.file, steps)
+    {
+        of_steps(&format!("the plugin {name}"), &steps, config, report);
+    }
+    for (key, command) in definition.commands() {
+        needs_work_dir(report);
+        let subject = format!("spec.{key} of the plugin {name} runs");
+        if command.program.contains('/')
+            && !command.program.starts_with('/')
+            && !definition.preserve_file_mode
+        {
+            let program = &command.program;
+            report.error(format!("{subject} {program} from the repository; set spec.preserveFileMode to make it executable"));
+        }
+        for program in programs(command).iter().filter(|program| is_missing(Path::new(program))) {
+            let missing = format!("{subject} {program}, which is not installed here");
+            match (plugins::PROVIDED_PROGRAMS.contains(&program.as_str()), candidate.summary.state) {
+                (false, _) => report.error(format!("{missing}; add it to the sidecar's image")),
+                (true, State::AnswersFromAnotherServer) => report.error(format!(
+                    "{missing}; give the definition to `ytt-cmp serve --plugins`, which brings its own {program}"
+                )),
+                (true, _) => report.note(format!(
+                    "{missing}. argocd-cmp-server would fail; `ytt-cmp serve` brings its own {program}, so use that"
+                )),
+            }
+        }
+    }
+}
+
+pub(super) fn of_steps(subject: &str, steps: &Steps, config: &Config, report: &mut Report) {
+    for program in steps.programs(config) {
+        needs_work_dir(report);
+        if is_missing(&program) {
+            let program = program.display();
+            report.error(format!("{subject} needs {program}, which is not installed here; add it to the sidecar's image"));
+        }
+    }
+}
+
+fn needs_work_dir(report: &mut Report) {
+    let directory = plugins::work_dir();
+    if let Some(error) = inspect::unwritable(&directory) {
+        report.error(format!(
+            "plugins that run programs cannot write to {}: {error}; mount a volume there, or set ARGOCD_CMP_WORKDIR",
+            directory.display()
+        ));
+    }
+}
+
+/// The command's program, and the tools in its script, whether that is inline or in a file.
+fn programs(command: &Command) -> BTreeSet<String> {
+    let is_shell = SHELLS.iter().any(|shell| Path::new(&command.program).ends_with(shell));
+    let inline = if is_shell { command.args.as_slice() } else { &[] };
+    let files = [&command.program].into_iter().chain(inline).filter(|word| word.starts_with('/'));
+    let scripts: Vec<_> =
+        files.filter_map(|file| read_script(file.as_ref())).chain(inline.iter().cloned()).collect();
+    let tools = scripts
+        .iter()
+        .flat_map(|text| script::programs(text))
+        .filter(|it| KNOWN_TOOLS.contains(it));
+    tools.chain([command.program.as_str()]).map(str::to_owned).collect()
+}
+
+fn read_script(path: &Path) -> Option<String> {
+    fs::metadata(path).ok().filter(|it| it.is_file() && it.len() < 1 << 20)?;
+    fs::read_to_string(path).ok()
+}
+
+/// A relative path is in the app's repository, which is not known here.
+fn is_missing(program: &Path) -> bool {
+    let runs = |path: &Path| {
+        fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    };
+    if program.components().count() > 1 {
+        return program.is_absolute() && !runs(program);
+    }
+    !env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|directory| runs(&directory.join(program)))
+}

@@ -1,0 +1,83 @@
+//! `ytt-cmp serve`: the sidecar.
+
+mod limits;
+mod logging;
+pub(crate) mod plugins;
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use ytt_cmp_protocol::server::{self, Config, WorkerCommand};
+
+use crate::settings::Operator;
+use plugins::Plugins;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    plugins: Plugins,
+
+    /// Serve /live, /ready and /metrics on HOST:PORT, or on :PORT of every interface
+    #[arg(long, env = "YTT_CMP_HTTP_ADDR", value_name = "ADDR", value_parser = address)]
+    http_addr: Option<SocketAddr>,
+
+    /// How long running renders may take to finish after SIGTERM
+    #[arg(long, env = "YTT_CMP_DRAIN_TIMEOUT", value_name = "SECONDS", default_value = "25")]
+    #[arg(value_parser = limits::seconds)]
+    drain_timeout: Duration,
+
+    #[command(flatten)]
+    logging: logging::Flags,
+
+    #[command(flatten, next_help_heading = "Limits (defaults shrink to fit the container)")]
+    pub limits: limits::Flags,
+
+    #[command(flatten)]
+    pub operator: Operator,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let program = std::env::current_exe().context("cannot find this program's own path")?;
+    if std::process::id() == 1 {
+        let mut server = std::process::Command::new(program);
+        server.args(std::env::args_os().skip(1));
+        std::process::exit(server::run_as_init(server)?);
+    }
+    let mut problems = Vec::new();
+    let mut limits = args.limits.resolve(&mut problems);
+    match args.operator.config() {
+        Ok(config) => limits.output_size = config.max_output_bytes,
+        Err(error) => problems.push(format!("{error:#}")),
+    }
+    let work_dir = plugins::work_dir();
+    let worker = WorkerCommand {
+        program,
+        // A worker reads its settings from the same flags and variables.
+        args: ["worker".into()].into_iter().chain(std::env::args_os().skip(2)).collect(),
+        env: vec![("TMPDIR".into(), work_dir.clone().into())],
+    };
+    let catalog = args.plugins.catalog(&mut problems);
+    let mut config = Config::new(catalog, plugins::socket_dir(), limits, worker);
+    config.work_dir = work_dir;
+    config.http_addr = args.http_addr;
+    config.programs = plugins::provided_programs()?;
+    config.drain_timeout = args.drain_timeout;
+    problems.extend(config.problems());
+    if !problems.is_empty() {
+        bail!("cannot start:\n- {}", problems.join("\n- "));
+    }
+    args.logging.start();
+    Ok(server::serve(config)?)
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let addresses = match text.strip_prefix(':') {
+        // Both families where there is IPv6, since a pod may have either kind of address.
+        Some(port) if std::net::TcpListener::bind("[::]:0").is_ok() => format!("[::]:{port}"),
+        Some(port) => format!("0.0.0.0:{port}"),
+        None => text.to_owned(),
+    };
+    let address = addresses.to_socket_addrs().ok().and_then(|mut all| all.next());
+    address.ok_or_else(|| "expected HOST:PORT or :PORT".to_owned())
+}

@@ -1,0 +1,100 @@
+//! `ytt-cmp worker`, which `serve` starts: joins the protocol's jobs to the engine.
+
+mod split;
+
+use std::io;
+
+use anyhow::anyhow;
+use bytes::Bytes;
+use ytt_cmp_engine::pipeline::{self, Event, Renderer, Repository, Steps};
+use ytt_cmp_engine::ytt;
+use ytt_cmp_protocol::worker::{self, Entry, Files, Job};
+use ytt_cmp_protocol::{Failure, Parameter};
+
+use crate::{serve, settings};
+
+pub(crate) fn run(args: serve::Args) -> anyhow::Result<()> {
+    // The server has already reported any problem with these.
+    let limits = args.limits.resolve(&mut Vec::new());
+    let mut config = args.operator.config()?;
+    config.template_cache_bytes = config.template_cache_bytes.min(limits.worker_cache_size());
+    // Below the server's own bound, because only the engine's error has the file and line.
+    config.limits.memory = limits.render_memory / 4 * 3;
+    let work = move || worker::run(Worker { renderer: Renderer::new(config) }, &limits);
+    let thread = std::thread::Builder::new().name("render".into()).stack_size(ytt::STACK_BYTES);
+    Ok(thread.spawn(work)?.join().map_err(|_| anyhow!("the render panicked"))??)
+}
+
+struct Worker {
+    renderer: Renderer,
+}
+
+impl worker::Renderer for Worker {
+    fn generate(&mut self, job: &Job<'_>) -> Result<Vec<String>, Failure> {
+        let mut request =
+            settings::request(&job.env, &job.app_path, &steps(job)?).map_err(failure)?;
+        request.deadline = Some(job.deadline);
+        let mut observe = |event: Event<'_>| match event {
+            Event::StepStarted { number, kind } => job.step_started(number, kind),
+            Event::StepFinished { kind, elapsed, .. } => job.step_finished(kind, elapsed),
+            Event::Message(text) => job.message(text),
+            _ => {}
+        };
+        let manifests = self.renderer.render(&Uploaded(&job.files), &request, &mut observe);
+        Ok(manifests.map_err(failure)?.into_json())
+    }
+
+    fn announce(&mut self, job: &Job<'_>) -> Result<Vec<Parameter>, Failure> {
+        let (files, steps, deadline) = (Uploaded(&job.files), steps(job)?, Some(job.deadline));
+        let parameters =
+            settings::announce(&self.renderer, &files, &job.env, &job.app_path, &steps, deadline);
+        Ok(parameters.into_iter().map(announcement).collect())
+    }
+
+    fn split(&mut self, output: Bytes) -> Result<Vec<String>, Failure> {
+        split::manifests(&self.renderer, output)
+    }
+}
+
+fn steps(job: &Job<'_>) -> Result<Steps, Failure> {
+    Steps::parse(&job.steps_file, &job.steps).map_err(failure)
+}
+
+fn failure(error: pipeline::Error) -> Failure {
+    Failure::new(error.cause().as_str(), error)
+}
+
+fn announcement(parameter: settings::Parameter) -> Parameter {
+    let settings::Parameter {
+        name,
+        title,
+        tooltip,
+        required,
+        item_type,
+        collection_type,
+        string,
+        array,
+        map,
+    } = parameter;
+    Parameter { name, title, tooltip, required, item_type, collection_type, string, array, map }
+}
+
+struct Uploaded<'a>(&'a Files<'a>);
+
+impl Repository for Uploaded<'_> {
+    fn entry(&self, path: &str) -> io::Result<Option<pipeline::Entry>> {
+        Ok(self.0.entry(path)?.map(|entry| match entry {
+            Entry::File => pipeline::Entry::File,
+            Entry::Directory => pipeline::Entry::Directory,
+            Entry::Link(target) => pipeline::Entry::Link(target),
+        }))
+    }
+
+    fn list(&self, path: &str) -> io::Result<Vec<String>> {
+        self.0.list(path)
+    }
+
+    fn read(&self, path: &str) -> io::Result<Bytes> {
+        self.0.read(path)
+    }
+}

@@ -1,0 +1,120 @@
+//! The queue, and workers that die or stick.
+
+use std::thread;
+
+use rustix::process::Signal;
+
+use super::*;
+use crate::support::sidecar::{is_running, send};
+use crate::support::wait_until;
+
+fn with_flags(flags: &[&str]) -> Sidecar {
+    Sidecar::with(&[], |serve| {
+        serve.args(flags);
+    })
+}
+
+/// Starts a render that never ends by itself.
+fn spin(sidecar: &Sidecar, repository: &str) -> thread::JoinHandle<tonic::Status> {
+    let client = sidecar.client("ytt");
+    let upload = template(ENDLESS_LOOP).env("ARGOCD_APP_SOURCE_REPO_URL", repository);
+    thread::spawn(move || client.generate(&upload).unwrap_err())
+}
+
+#[test]
+fn a_worker_that_dies_fails_only_its_own_request() {
+    let sidecar = with_flags(&["--workers=1"]);
+    let spinning = spin(&sidecar, "a");
+    sidecar.wait_for_metric("renders_running", 1.0);
+    thread::scope(|scope| {
+        scope.spawn(|| assert_renders(&sidecar));
+        sidecar.wait_for_metric("queue_length", 1.0);
+        send(Signal::KILL, sidecar.workers()[0]);
+    });
+    assert_contains(spinning.join().unwrap().message(), &["the worker died", "SIGKILL"]);
+    assert_eq!(sidecar.metric(r#"worker_restarts_total{reason="died"}"#), 1.0);
+}
+
+#[test]
+fn a_worker_that_dies_while_idle_fails_nothing() {
+    let sidecar = Sidecar::start();
+    let workers = sidecar.workers();
+    workers.iter().for_each(|worker| send(Signal::KILL, *worker));
+    // A killed process has closed its socket once its last thread is gone.
+    let threads =
+        |pid| crate::support::sidecar::entries(format!("/proc/{pid}/task").as_ref()).len();
+    wait_until("they are dead", || workers.iter().all(|it| !is_running(*it) && threads(*it) <= 1));
+    assert_renders(&sidecar);
+    wait_until("they are replaced", || sidecar.workers().len() == workers.len());
+}
+
+#[test]
+fn a_worker_that_sticks_is_replaced_at_the_deadline() {
+    let sidecar = with_flags(&["--workers=1"]);
+    let stuck = sidecar.workers()[0];
+    send(Signal::STOP, stuck);
+    let client = sidecar.client("ytt").deadline(SHORT_DEADLINE);
+    assert_refused(
+        &sidecar,
+        &client,
+        &template(&config_map("a")),
+        &["deadline of 5 s", "--repo-server-timeout-seconds"],
+    );
+    wait_until("it is gone", || !is_running(stuck));
+}
+
+#[test]
+fn the_sidecar_has_a_deadline_of_its_own() {
+    let sidecar = with_flags(&["--max-render-time=2"]);
+    let status = spin(&sidecar, "a").join().unwrap();
+    assert_eq!(status.code(), tonic::Code::DeadlineExceeded);
+    assert_contains(status.message(), &["--max-render-time"]);
+}
+
+#[test]
+fn a_cancelled_call_frees_its_worker() {
+    let sidecar = with_flags(&["--workers=1"]);
+    let worker = sidecar.workers()[0];
+    let impatient = sidecar.client("ytt").giving_up_after(Duration::from_secs(3));
+    assert_eq!(
+        impatient.generate(&template(ENDLESS_LOOP)).unwrap_err().code(),
+        tonic::Code::Cancelled
+    );
+    sidecar.wait_for_metric(r#"errors_total{plugin="ytt",call="render",cause="cancelled"}"#, 1.0);
+    wait_until("it is gone", || !is_running(worker));
+    assert_renders(&sidecar);
+}
+
+#[test]
+fn one_repository_cannot_take_every_worker_or_fill_the_queue_for_others() {
+    let sidecar = Sidecar::with(&[shell_plugin("hang", "exec sleep 600")], |serve| {
+        serve.args(["--workers=4", "--max-queue=2"]);
+    });
+    let upload = template("").env("ARGOCD_APP_SOURCE_REPO_URL", "bad");
+    let mut hanging = Vec::new();
+    for (running, queued) in [(1.0, 0.0), (2.0, 0.0), (3.0, 0.0), (3.0, 1.0), (3.0, 2.0)] {
+        let (client, upload) = (sidecar.client("hang"), upload.clone());
+        hanging.push(thread::spawn(move || client.generate(&upload)));
+        sidecar.wait_for_metric("renders_running", running);
+        sidecar.wait_for_metric("queue_length", queued);
+    }
+    assert_refused(
+        &sidecar,
+        &sidecar.client("hang"),
+        &upload,
+        &["queue of 2 is full", "--max-queue"],
+    );
+    drop(sidecar);
+    assert!(hanging.into_iter().all(|call| call.join().unwrap().is_err()));
+}
+
+#[test]
+fn workers_end_with_a_server_that_is_killed() {
+    let sidecar = Sidecar::start();
+    let spinning = spin(&sidecar, "a");
+    sidecar.wait_for_metric("renders_running", 1.0);
+    let workers = sidecar.workers();
+    send(Signal::KILL, sidecar.server.pid());
+    wait_until("they are gone", || !workers.iter().any(|worker| is_running(*worker)));
+    spinning.join().unwrap();
+}

@@ -1,0 +1,212 @@
+//! Argo CD's repo-server and its Redis, to put in front of a sidecar.
+
+use std::collections::BTreeMap;
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use prost::Message;
+use serde_json::Value;
+use tempfile::TempDir;
+use tonic::Status;
+
+use crate::support::client::{Client, Manifests, Parameter, Parameters, Variable, parsed};
+use crate::support::files;
+use crate::support::sidecar::Server;
+
+pub struct RepoServer {
+    client: Client,
+    _servers: [Server; 2],
+    _directory: TempDir,
+}
+
+/// A Git repository with one commit.
+pub struct Repository(TempDir);
+
+/// An Application's `source`.
+#[derive(Clone, Message)]
+pub struct Source {
+    #[prost(string, tag = 1)]
+    url: String,
+    #[prost(string, tag = 2)]
+    path: String,
+    #[prost(string, tag = 4)]
+    revision: String,
+    #[prost(message, optional, tag = 11)]
+    plugin: Option<Plugin>,
+}
+
+#[derive(Clone, Message)]
+struct Plugin {
+    #[prost(string, tag = 1)]
+    name: String,
+    #[prost(message, repeated, tag = 2)]
+    env: Vec<Variable>,
+    #[prost(message, repeated, tag = 3)]
+    parameters: Vec<MapParameter>,
+}
+
+#[derive(Clone, Message)]
+struct MapParameter {
+    #[prost(string, tag = 1)]
+    name: String,
+    #[prost(message, optional, tag = 3)]
+    map: Option<Map>,
+}
+
+#[derive(Clone, Message)]
+struct Map {
+    #[prost(btree_map = "string, string", tag = 1)]
+    entries: BTreeMap<String, String>,
+}
+
+#[derive(Message)]
+struct Repo {
+    #[prost(string, tag = 1)]
+    url: String,
+}
+
+#[derive(Message)]
+struct ManifestRequest {
+    #[prost(message, optional, tag = 1)]
+    repo: Option<Repo>,
+    #[prost(bool, tag = 3)]
+    no_cache: bool,
+    #[prost(string, tag = 5)]
+    app_name: String,
+    #[prost(string, tag = 8)]
+    namespace: String,
+    #[prost(message, optional, tag = 10)]
+    source: Option<Source>,
+}
+
+#[derive(Message)]
+struct DetailsRequest {
+    #[prost(message, optional, tag = 1)]
+    repo: Option<Repo>,
+    #[prost(message, optional, tag = 2)]
+    source: Option<Source>,
+    #[prost(bool, tag = 6)]
+    no_cache: bool,
+}
+
+#[derive(Message)]
+struct Details {
+    #[prost(message, optional, tag = 6)]
+    plugin: Option<Parameters>,
+}
+
+/// One of Argo CD's servers, which are all the same program.
+pub fn argocd(server: &str) -> Command {
+    let mut command = Command::new("argocd");
+    command.env("ARGOCD_BINARY_NAME", format!("argocd-{server}"));
+    command
+}
+
+impl RepoServer {
+    pub fn start(sockets: &Path) -> Self {
+        let directory = files(&[("tmp/.keep", "")]);
+        let path = |name| directory.path().join(name);
+        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [redis_port, port] =
+            listeners.map(|listener| listener.local_addr().unwrap().port().to_string());
+        let listens = |port: &str| TcpStream::connect(format!("127.0.0.1:{port}")).is_ok();
+
+        let mut redis = Command::new("redis-server");
+        redis.current_dir(&directory).args([
+            "--bind",
+            "127.0.0.1",
+            "--save",
+            "",
+            "--port",
+            &redis_port,
+        ]);
+        let mut redis = Server::start(&mut redis, path("redis.log"));
+        redis.wait_until("Redis listens", |_| listens(&redis_port));
+
+        let mut server = argocd("repo-server");
+        server.args(["--disable-tls", "--address", "127.0.0.1", "--port", &port]);
+        server.args(["--metrics-address", "127.0.0.1", "--metrics-port", "0"]);
+        server.args(["--redis", &format!("127.0.0.1:{redis_port}")]);
+        server
+            .env("HOME", directory.path())
+            .env("TMPDIR", path("tmp"))
+            .env("ARGOCD_GPG_ENABLED", "false");
+        server
+            .env("ARGOCD_ASK_PASS_SOCK", path("askpass.sock"))
+            .env("ARGOCD_PLUGINSOCKFILEPATH", sockets);
+        let mut server = Server::start(&mut server, path("repo-server.log"));
+        server.wait_until("the repo-server listens", |_| listens(&port));
+
+        let client =
+            Client::at(format!("http://127.0.0.1:{port}")).deadline(Duration::from_secs(300));
+        Self { client, _servers: [server, redis], _directory: directory }
+    }
+
+    /// Renders `source` for the Application `shop` in the namespace `retail`.
+    pub fn generate(&self, source: &Source) -> Result<Vec<Value>, Status> {
+        let request = ManifestRequest {
+            repo: Some(Repo { url: source.url.clone() }),
+            no_cache: true,
+            app_name: "shop".into(),
+            namespace: "retail".into(),
+            source: Some(source.clone()),
+        };
+        let reply: Manifests =
+            self.client.call("/repository.RepoServerService/GenerateManifest", vec![request])?;
+        Ok(parsed(&reply.manifests))
+    }
+
+    /// What Argo CD's UI offers for `source`.
+    pub fn parameters(&self, source: &Source) -> Vec<Parameter> {
+        let repo = Some(Repo { url: source.url.clone() });
+        let request = DetailsRequest { repo, source: Some(source.clone()), no_cache: true };
+        let reply: Details =
+            self.client.call("/repository.RepoServerService/GetAppDetails", vec![request]).unwrap();
+        reply.plugin.unwrap().parameters
+    }
+}
+
+impl Repository {
+    pub fn of(contents: &[(&str, &str)]) -> Self {
+        let directory = files(contents);
+        for args in
+            ["init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"]
+        {
+            let mut git = Command::new("git");
+            git.current_dir(&directory).env("GIT_CONFIG_GLOBAL", "/dev/null").args(args.split(' '));
+            let output = git.output().expect("git is installed");
+            assert!(output.status.success(), "{output:?}");
+        }
+        Self(directory)
+    }
+
+    /// The app at `path`. An empty `plugin` leaves the choice to discovery.
+    pub fn source(&self, path: &str, plugin: &str) -> Source {
+        Source {
+            url: format!("file://{}", self.0.path().display()),
+            path: path.into(),
+            revision: "HEAD".into(),
+            plugin: Some(Plugin { name: plugin.into(), ..Plugin::default() }),
+        }
+    }
+}
+
+impl Source {
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.plugin
+            .get_or_insert_default()
+            .env
+            .push(Variable { name: name.into(), value: value.into() });
+        self
+    }
+
+    pub fn map_parameter(mut self, name: &str, entries: &[(&str, &str)]) -> Self {
+        let entries =
+            entries.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        let parameter = MapParameter { name: name.into(), map: Some(Map { entries }) };
+        self.plugin.get_or_insert_default().parameters.push(parameter);
+        self
+    }
+}
