@@ -144,7 +144,7 @@ impl Socket {
     ) -> Result<T, Failure> {
         block_on(time, async {
             // Connecting directly first gives a plainer error than the channel's.
-            std::os::unix::net::UnixStream::connect(&self.path).map_err(Failure::internal)?;
+            tokio::net::UnixStream::connect(&self.path).await.map_err(Failure::internal)?;
             let path = std::path::absolute(&self.path).map_err(Failure::internal)?;
             let endpoint = Endpoint::from_shared(format!("unix://{}", path.display()));
             let channel =

@@ -44,6 +44,10 @@ pub(super) fn file(file: &str, text: &str) -> Parsed {
 
 /// Reads what a `parameters.dynamic` command printed.
 pub(crate) fn parameters_from_json(json: &[u8]) -> Result<Vec<Parameter>, String> {
+    // This runs in the server, where JSON takes many times its size.
+    if json.len() > 4 << 20 {
+        return Err("it is larger than 4 MiB".into());
+    }
     let json: serde_json::Value =
         serde_json::from_slice(json).map_err(|error| error.to_string())?;
     let node = Node::from(json);

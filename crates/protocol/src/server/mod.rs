@@ -49,7 +49,7 @@ pub fn serve(config: Config) -> io::Result<()> {
     // One thread is enough to move bytes, and spares each message a hand-over between threads.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .max_blocking_threads(2 * config.limits.cores + 2)
+        .max_blocking_threads(config.limits.workers.saturating_add(config.limits.cores).min(512))
         .build()?;
     runtime.block_on(run(config))
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use socket2::{Domain, SockAddr, Socket, Type};
 use tokio::net::UnixListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -108,12 +109,17 @@ pub(super) fn path(directory: &Path, name: &str) -> PathBuf {
 
 /// A socket that nobody answers on is left over from an earlier run, and so is free.
 pub(super) fn check_free(path: &Path) -> Result<(), String> {
-    match std::os::unix::net::UnixStream::connect(path) {
-        Ok(_) => Err(format!(
+    // A blocking connect would hang on a server that has stopped accepting.
+    let connected = Socket::new(Domain::UNIX, Type::STREAM, None).and_then(|socket| {
+        socket.set_nonblocking(true)?;
+        socket.connect(&SockAddr::unix(path)?)
+    });
+    match connected.map_err(|error| error.kind()) {
+        Ok(()) | Err(io::ErrorKind::WouldBlock) => Err(format!(
             "another sidecar already serves {}; remove it, or rename one of the two plugins",
             path.display()
         )),
-        Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
+        Err(io::ErrorKind::InvalidInput) => {
             Err(format!("{} is too long for a socket; shorten the plugin's name", path.display()))
         }
         Err(_) => Ok(()),

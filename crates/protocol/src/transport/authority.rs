@@ -49,6 +49,8 @@ pub(crate) struct Rewriter {
     ready: VecDeque<u8>,
     /// For each entry of the client's table, newest first, whether its name is `:authority`.
     table: VecDeque<bool>,
+    /// Set by each header block, for the owner to clear.
+    pub saw_request: bool,
 }
 
 struct Block {
@@ -61,7 +63,14 @@ struct Block {
 impl Rewriter {
     pub fn new() -> Self {
         let (ready, table) = Default::default();
-        Self { passing: PREFACE_BYTES, frame: Vec::new(), block: None, ready, table }
+        Self {
+            passing: PREFACE_BYTES,
+            frame: Vec::new(),
+            block: None,
+            ready,
+            table,
+            saw_request: false,
+        }
     }
 
     /// Works until `output` is full or more input is needed, and moves `input` past what it used.
@@ -131,6 +140,7 @@ impl Rewriter {
     }
 
     fn emit(&mut self, block: Block) -> Result<(), Malformed> {
+        self.saw_request = true;
         let mut payload = block.priority;
         self.rewrite_fields(&block.fields, &mut payload)?;
         let (mut kind, mut flags, mut rest) = (HEADERS, block.flags, payload.as_slice());

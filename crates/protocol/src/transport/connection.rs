@@ -15,7 +15,7 @@ use super::authority::Rewriter;
 const BUFFER_BYTES: usize = 64 << 10;
 
 // The repo-server writes a large archive 1 KiB at a time, and waking for each write costs more than
-// all else. So once a connection has shown itself to be such an upload, the socket is left to fill.
+// all else. So once a request has shown itself to be such an upload, the socket is left to fill.
 const SMALL_READ_BYTES: usize = 8 << 10;
 const SMALL_READS_BEFORE_PAUSING: usize = 64;
 const PAUSE: Duration = Duration::from_micros(200);
@@ -40,6 +40,9 @@ impl Connection {
             self.pause = None;
         }
         let length = ready!(Pin::new(&mut self.socket).poll_fill_buf(context))?.len();
+        if std::mem::take(&mut self.rewriter.saw_request) {
+            self.small_reads = 0;
+        }
         if length < SMALL_READ_BYTES {
             self.small_reads += 1;
             if self.small_reads > SMALL_READS_BEFORE_PAUSING {
