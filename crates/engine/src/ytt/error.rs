@@ -78,6 +78,10 @@ impl Error {
         Self(Box::new(Details { message: message.into(), ..Details::default() }))
     }
 
+    pub(crate) fn is_located(&self) -> bool {
+        self.0.place.pos.is_known()
+    }
+
     /// Sets the place, unless a nearer one is known.
     pub(crate) fn at(mut self, pos: Pos) -> Self {
         if !self.0.place.pos.is_known() {
@@ -131,15 +135,8 @@ impl Error {
         name: &str,
         candidates: impl IntoIterator<Item = S>,
     ) -> Self {
-        let folded = name.to_lowercase();
-        let nearest = candidates
-            .into_iter()
-            .filter(|candidate| candidate.as_ref() != name)
-            .map(|it| (strsim::osa_distance(&folded, &it.as_ref().to_lowercase()), it))
-            .filter(|(distance, _)| *distance <= name.len().div_ceil(4))
-            .min_by_key(|(distance, _)| *distance);
-        match nearest {
-            Some((_, candidate)) => self.hint(format!("did you mean '{}'?", candidate.as_ref())),
+        match nearest(name, candidates) {
+            Some(candidate) => self.hint(format!("did you mean '{}'?", candidate.as_ref())),
             None => self,
         }
     }
@@ -148,6 +145,12 @@ impl Error {
     pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
         self
+    }
+
+    /// Moves the place into the message, for an error in a text that a template passed in.
+    pub(crate) fn within_text(mut self) -> Self {
+        let line = std::mem::take(&mut self.0.place).pos.line;
+        self.context(format_args!("line {line} of the text"))
     }
 
     /// Marks this as the doing of the [`Limits`](super::Limits) field called `name`.
@@ -179,13 +182,26 @@ impl Error {
     }
 }
 
+/// The candidate that `name` is most likely a misspelling of.
+pub(crate) fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    let (folded, tolerance) = (name.to_lowercase(), name.len().div_ceil(4).min(4));
+    candidates
+        .into_iter()
+        .filter(|it| it.as_ref() != name && it.as_ref().len().abs_diff(name.len()) <= tolerance)
+        .filter(|_| (2..=200).contains(&name.len()))
+        .map(|it| (strsim::osa_distance(&folded, &it.as_ref().to_lowercase()), it))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
     }
 }
 
-fn shortened(text: &str) -> String {
+pub(crate) fn shortened(text: &str) -> String {
     match text.char_indices().nth(SHOWN_LINE_CHARS) {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text.to_owned(),

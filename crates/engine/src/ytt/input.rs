@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 
+use super::source::Sources;
 use super::yaml;
 
 /// Everything that a render depends on.
@@ -35,11 +36,13 @@ pub struct File {
     pub file_type: Option<FileType>,
     /// Overrides whether the file is part of the output.
     pub for_output: Option<bool>,
+    /// Plain YAML that is already parsed, in place of `content`.
+    pub(crate) documents: Option<(Vec<yaml::Item>, Sources)>,
 }
 
 impl File {
     pub fn new(path: impl Into<String>, content: impl Into<Bytes>) -> Self {
-        Self { path: path.into(), content: content.into(), file_type: None, for_output: None }
+        Self { path: path.into(), content: content.into(), file_type: None, for_output: None, documents: None }
     }
 }
 

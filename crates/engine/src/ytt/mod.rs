@@ -6,7 +6,14 @@ mod cache;
 mod codec;
 mod error;
 mod input;
+mod lang;
 mod output;
+mod overlay;
+mod runtime;
+mod schema;
+mod stdlib;
+mod template;
+mod workspace;
 pub(crate) mod source;
 pub(crate) mod yaml;
 
@@ -23,8 +30,7 @@ pub const VERSION: &str = "0.52.0";
 ///
 /// Templates recurse on the caller's stack, which should be [`STACK_BYTES`] large.
 pub fn render(input: &Input, cache: &Cache) -> Result<Output, Error> {
-    let _ = (input, cache);
-    Err(Error::new("the template engine is not built yet"))
+    runtime::run(input, |vm| workspace::render(vm, input, cache))
 }
 
 /// The stack that [`render`] needs to reach the default [`Limits`] without overflowing.

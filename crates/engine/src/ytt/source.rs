@@ -60,7 +60,7 @@ impl Pos {
 }
 
 /// The sources that a render has read.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Sources(HashMap<u32, Arc<Source>>);
 
 impl Sources {

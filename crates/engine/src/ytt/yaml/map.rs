@@ -63,6 +63,16 @@ impl Map {
         }
     }
 
+    pub fn pop(&mut self) -> Option<Item> {
+        let item = self.items.pop()?;
+        if let Some(Index { hasher, slots }) = self.index.get_mut().map(Box::as_mut)
+            && let Ok(slot) = slots.find_entry(hasher.hash_one(&item.key), |&at| at == self.items.len())
+        {
+            slot.remove();
+        }
+        Some(item)
+    }
+
     /// Replaces the item with the same key where it stands, or else adds this one at the end.
     pub fn set(&mut self, item: Item) {
         match self.position(&item.key) {

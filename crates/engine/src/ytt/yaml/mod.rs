@@ -8,6 +8,7 @@ mod node;
 mod parse;
 mod reformat;
 mod resolve;
+mod sharing;
 mod text;
 
 pub(crate) use emit::{emit, emit_documents, emit_positions};
@@ -17,6 +18,7 @@ pub(crate) use node::{AnnotationsId, Item, Origin, Value};
 pub(crate) use parse::{Comment, ParseOptions, Parsed, override_repeated_keys, parse};
 pub use reformat::reformat;
 pub(crate) use resolve::resolve_plain;
+pub(crate) use sharing::{Aliases, rewrite};
 pub(crate) use text::decode_text;
 
 fn bad_merge(found: &Value) -> super::Error {

@@ -127,6 +127,10 @@ impl Value {
         }
     }
 
+    pub fn into_items(mut self) -> Vec<Item> {
+        self.items_mut().map(std::mem::take).unwrap_or_default()
+    }
+
     /// The value of a map's string key.
     pub fn get(&self, key: &str) -> Option<&Value> {
         match self {

@@ -1,0 +1,81 @@
+//! Overlays: one tree's annotations say how it changes another.
+
+mod edit;
+mod expects;
+mod index;
+mod matchers;
+mod mismatch;
+mod module;
+
+use std::sync::Arc;
+
+use self::edit::{Editor, Purpose};
+pub(crate) use self::module::FUNCTIONS;
+use super::error::{Error, Result};
+use super::runtime::{Annotation, State, Value, Vm, plain};
+use super::source::Pos;
+use super::yaml::{self, AnnotationsId, Item};
+
+const MATCH: &str = "overlay/match";
+const REPLACE: &str = "overlay/replace";
+
+/// Whether a file's document is an overlay on the others.
+pub(crate) fn is_overlay(state: &State<'_>, document: &Item) -> bool {
+    state.annotations_of(document).get(MATCH).is_some()
+}
+
+/// Applies `overlays` to `documents`. A document's key is left to the caller, to know its file by:
+/// a new document gets the key of its neighbour.
+pub(crate) fn apply_to_documents(vm: &mut Vm<'_, '_>, documents: Vec<Item>, overlays: Vec<Item>) -> Result<Vec<Item>> {
+    let mut left = yaml::Value::Documents(Arc::new(documents));
+    vm.aliases.borrow().refresh(&mut left);
+    if !overlays.is_empty() {
+        plain(&mut left);
+        Editor::new(vm, Purpose::Documents).apply(&mut left, yaml::Value::Documents(Arc::new(overlays)))?;
+    }
+    Ok(left.into_items())
+}
+
+/// Applies one values or schema document to another, which has been made [`plain`].
+pub(crate) fn merge_document(vm: &mut Vm<'_, '_>, left: Item, right: &Item) -> Result<Item> {
+    let mut left = yaml::Value::Documents(Arc::new(vec![left]));
+    Editor::new(vm, Purpose::Values).apply(&mut left, yaml::Value::Documents(Arc::new(vec![right.clone()])))?;
+    let merged = left.into_items().into_iter().next();
+    merged.ok_or_else(|| Error::new("a values or schema document cannot be removed").at(right.pos))
+}
+
+/// Whether the effect of `item` can be other than on what has its key, or on the end of an array.
+pub(crate) fn reaches_elsewhere(state: &State<'_>, item: &Item) -> bool {
+    let annotations = state.annotations_of(item);
+    annotations.iter().flat_map(|it| &it.named).any(|(name, _)| name == "by" || name == "via")
+}
+
+/// The annotations that make plain YAML an overlay: maps merge, and all else replaces.
+#[derive(Clone, Copy)]
+pub(crate) struct PlainMerge {
+    pub merge: Option<AnnotationsId>,
+    pub replace: Option<AnnotationsId>,
+}
+
+impl PlainMerge {
+    pub fn new(state: &State<'_>) -> Self {
+        let flag = |name: &str, keyword: &str| Annotation {
+            name: name.into(),
+            positional: Vec::new(),
+            named: vec![(keyword.into(), Value::new_bool(true))],
+            pos: Pos::default(),
+        };
+        Self {
+            merge: state.store_annotations(vec![flag(MATCH, "missing_ok")]),
+            replace: state.store_annotations(vec![flag(MATCH, "missing_ok"), flag(REPLACE, "or_add")]),
+        }
+    }
+
+    pub fn annotate(self, item: &mut Item) {
+        let is_map = matches!(item.value, yaml::Value::Map(_));
+        item.annotations = if is_map { self.merge } else { self.replace };
+        if is_map {
+            item.value.items_mut().into_iter().flatten().for_each(|child| self.annotate(child));
+        }
+    }
+}

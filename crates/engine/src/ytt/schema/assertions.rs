@@ -1,0 +1,138 @@
+//! The ready-made rules, as keywords of a validation and as objects of `@ytt:assert`.
+
+use crate::ytt::error::{Error, Result, fail};
+use crate::ytt::lang::BinaryOp;
+use crate::ytt::runtime::{
+    Args, Builtin, Inspect, Kind, Maps, State, Value, Vm, compare, contains, elements, length, repr, to_integer,
+    to_starlark, to_yaml, write_str,
+};
+use crate::ytt::source::Pos;
+use crate::ytt::yaml;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Assertion {
+    MinLen,
+    MaxLen,
+    Min,
+    Max,
+    NotNull,
+    OneNotNull,
+    OneOf,
+}
+
+impl Assertion {
+    /// In the order in which a validation checks them.
+    pub(super) const KEYWORDS: [(&str, Self); 7] = [
+        ("min_len", Self::MinLen),
+        ("max_len", Self::MaxLen),
+        ("min", Self::Min),
+        ("max", Self::Max),
+        ("not_null", Self::NotNull),
+        ("one_not_null", Self::OneNotNull),
+        ("one_of", Self::OneOf),
+    ];
+
+    /// Checks the rule's argument, and brings it to its usual type.
+    pub fn argument<'v>(self, state: &State<'v>, argument: Value<'v>) -> Result<Value<'v>> {
+        let is_sequence = length(argument).is_some() && !matches!(argument.kind(), Kind::Str(_));
+        match (self, argument.kind()) {
+            (Self::MinLen | Self::MaxLen, _) => to_integer(state, argument).map_err(|_| {
+                Error::new(format!("expected value to be an number, but was {}", argument.type_name()))
+            }),
+            (Self::NotNull, _) => argument.expect_bool().map(|_| argument),
+            (Self::OneNotNull, Kind::Bool(true)) | (Self::Min | Self::Max, _) => Ok(argument),
+            (Self::OneNotNull, Kind::Bool(false)) => fail!("one_not_null() cannot be False"),
+            _ if is_sequence => Ok(argument),
+            (Self::OneNotNull, _) => fail!("expected a sequence of keys, but was a '{}'", argument.type_name()),
+            (Self::OneOf, _) => fail!("expected a sequence, but was a '{}'", argument.type_name()),
+        }
+    }
+
+    /// What a value must be.
+    pub(super) fn describe<'v>(self, state: &State<'v>, argument: Value<'v>) -> Result<String> {
+        let text = repr(state, argument)?;
+        Ok(match self {
+            Self::MinLen => format!("length >= {text}"),
+            Self::MaxLen => format!("length <= {text}"),
+            Self::Min => format!("a value >= {text}"),
+            Self::Max => format!("a value <= {text}"),
+            Self::NotNull => "not null".into(),
+            Self::OneNotNull if argument.unpack_bool().is_some() => "exactly one child that is not null".into(),
+            Self::OneNotNull => format!("exactly one of {text} that is not null"),
+            Self::OneOf => format!("one of {text}"),
+        })
+    }
+
+    /// The object whose `check(value)` applies this rule.
+    pub fn object<'v>(self, state: &State<'v>, argument: Value<'v>) -> Result<Value<'v>> {
+        let this = state.tuple(&[state.native(self), self.argument(state, argument)?]);
+        // ytt's messages start with "fail: " or "check: ", and templates can read them.
+        let name = if self == Self::OneNotNull { "check" } else { "fail" };
+        let check = state.builtin(Builtin { owner: "", name, run: call_check, this });
+        Ok(state.structure("@ytt:assert.assertion", [("check", check)]))
+    }
+
+    /// Fails with what is wrong with `value`.
+    pub fn check<'v>(self, state: &State<'v>, argument: Value<'v>, value: Value<'v>) -> Result<()> {
+        match self {
+            Self::MinLen | Self::MaxLen => {
+                let Some(length) = length(value) else { fail!("value of type {} has no len", value.type_name()) };
+                let beyond = if self == Self::MinLen { BinaryOp::Less } else { BinaryOp::Greater };
+                if compare(beyond, state.int(length as i64), argument)? {
+                    fail!("length = {length}");
+                }
+            }
+            Self::Min | Self::Max => {
+                let (within, sign) = if self == Self::Min { (BinaryOp::GreaterOrEqual, "<") } else { (BinaryOp::LessOrEqual, ">") };
+                let bound = as_data(state, argument)?;
+                if !compare(within, as_data(state, value)?, bound)? {
+                    let mut text = Vec::new();
+                    write_str(state, bound, &mut text)?;
+                    fail!("value {sign} {}", String::from_utf8_lossy(&text));
+                }
+            }
+            Self::NotNull if value.is_none() => fail!("value is null"),
+            Self::OneOf if !contains(state, as_data(state, argument)?, as_data(state, value)?)? => {
+                fail!("not one of allowed values");
+            }
+            Self::OneNotNull => one_not_null(state, argument, value)?,
+            Self::NotNull | Self::OneOf => {}
+        }
+        Ok(())
+    }
+}
+
+fn call_check<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
+    let Kind::Tuple(&[assertion, argument]) = args.this.kind() else { return Err(args.this.mismatch("a rule")) };
+    assertion.native::<Assertion>()?.check(vm, argument, args.only::<1>()?[0])?;
+    Ok(Value::new_bool(true))
+}
+
+/// `value` as dicts and lists, whatever it was made of. ytt gets there by printing it as YAML,
+/// which makes null of an empty fragment.
+fn as_data<'v>(state: &State<'v>, value: Value<'v>) -> Result<Value<'v>> {
+    if matches!(value.kind(), Kind::Fragment(_)) && !value.to_bool() {
+        return Ok(Value::new_none());
+    }
+    to_starlark(state, &to_yaml(state, value, Pos::default())?, Maps::Dicts)
+}
+
+fn one_not_null<'v>(state: &State<'v>, keys: Value<'v>, value: Value<'v>) -> Result<()> {
+    let data = as_data(state, value)?;
+    let yaml::Value::Map(map) = to_yaml(state, data, Pos::default())? else {
+        fail!("value must be a map or dict, but was '{}'", data.type_name());
+    };
+    let mut set = Vec::new();
+    for key in elements(state, if keys.unpack_bool().is_some() { data } else { keys })? {
+        let item = map.get(&to_yaml(state, key, Pos::default())?);
+        if item.is_some_and(|item| !matches!(item.value, yaml::Value::Null)) {
+            set.push(key);
+        }
+    }
+    match set.len() {
+        1 => Ok(()),
+        0 if map.items().is_empty() => fail!("value is empty"),
+        0 => fail!("all values are null"),
+        _ => fail!("{} are not null", repr(state, state.list(set))?),
+    }
+}

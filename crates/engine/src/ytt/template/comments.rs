@@ -1,0 +1,164 @@
+//! What comments mean, and which node each belongs to.
+
+use std::sync::Arc;
+
+use crate::ytt::error::{Error, Result, nearest};
+use crate::ytt::source::Pos;
+use crate::ytt::yaml::{Comment, Item, Parsed, Value};
+
+const ANNOTATIONS: [&str; 22] = [
+    "assert/validate", "data/values", "data/values-schema", "library/ref", "overlay/append", "overlay/assert",
+    "overlay/insert", "overlay/match", "overlay/match-child-defaults", "overlay/merge", "overlay/remove",
+    "overlay/replace", "schema/default", "schema/deprecated", "schema/desc", "schema/examples", "schema/nullable",
+    "schema/title", "schema/type", "schema/validation", "yaml/map-key-override", "yaml/text-templated-strings",
+];
+
+#[derive(Clone, Copy)]
+pub(super) enum Meaning<'a> {
+    /// An ordinary YAML comment.
+    Plain,
+    /// `#!`
+    Remark,
+    /// `#@ `: a value on its node's line, and statements above it.
+    CodeOrValue(&'a str),
+    Code(&'a str),
+    Value(&'a str),
+    Annotation { name: &'a str, arguments: &'a str },
+}
+
+pub(super) fn meaning(comment: &str) -> Meaning<'_> {
+    let Some(annotation) = comment.strip_prefix('@') else {
+        return if comment.starts_with('!') { Meaning::Remark } else { Meaning::Plain };
+    };
+    let (name, rest) = annotation.split_once(' ').unwrap_or((annotation, ""));
+    match name.trim_end() {
+        "" => Meaning::CodeOrValue(rest),
+        "comment" => Meaning::Remark,
+        "template/code" => Meaning::Code(rest),
+        "template/value" => Meaning::Value(rest),
+        name => Meaning::Annotation { name, arguments: rest },
+    }
+}
+
+impl Meaning<'_> {
+    pub fn is_templating(self) -> bool {
+        !matches!(self, Self::Plain | Self::Remark)
+    }
+}
+
+/// A template's documents and comments. Its items are numbered in the order of the file.
+pub(super) struct Commented {
+    pub documents: Value,
+    /// For each item, the number of the first that is not within it.
+    pub ends: Vec<u32>,
+    /// Code and annotations, with the number of their item, in that order.
+    pub comments: Vec<(u32, Comment)>,
+    pub repeats_keys: bool,
+    pub file: Pos,
+    first_plain_comment: Option<u32>,
+    document_numbers: Vec<u32>,
+}
+
+/// Gives each comment to the last item on its line, or else to the first item on a later one.
+pub(super) fn attach(parsed: Parsed, file: Pos) -> Commented {
+    let Parsed { mut documents, implicit_start, comments, repeats_keys, .. } = parsed;
+    let plain = comments.iter().find(|it| matches!(meaning(&it.text), Meaning::Plain));
+    let first_plain_comment = plain.map(|comment| comment.line);
+    let mut waiting = comments.into_iter().filter(|it| meaning(&it.text).is_templating()).peekable();
+    let (mut ends, mut lines, mut document_numbers) = (Vec::new(), Vec::new(), Vec::new());
+    let mut comments = Vec::new();
+    let count = documents.len();
+    for (at, document) in documents.iter().enumerate() {
+        document_numbers.push(ends.len() as u32);
+        lines.clear();
+        number(document, &mut ends, &mut lines);
+        let lines = &mut lines[usize::from(at == 0 && implicit_start)..];
+        lines.sort_unstable();
+        while let Some(comment) = waiting.next_if(|it| it.document as usize <= at || at + 1 == count) {
+            let later = lines.partition_point(|&(line, _)| line <= comment.line);
+            let same_line = lines[..later].last().filter(|&&(line, _)| line == comment.line);
+            let owner = same_line.or(lines.get(later)).map_or(ends.len() as u32, |&(_, item)| item);
+            comments.push((owner, comment));
+        }
+    }
+    comments.sort_by_key(|&(owner, _)| owner);
+    // What follows the last item belongs to an empty document after it.
+    if comments.last().is_some_and(|&(owner, _)| owner as usize == ends.len()) {
+        documents.push(Item::default());
+        document_numbers.push(ends.len() as u32);
+        ends.push(ends.len() as u32 + 1);
+    }
+    let documents = Value::Documents(Arc::new(documents));
+    Commented { documents, ends, comments, repeats_keys, file, first_plain_comment, document_numbers }
+}
+
+fn number(item: &Item, ends: &mut Vec<u32>, lines: &mut Vec<(u32, u32)>) {
+    let own = ends.len();
+    ends.push(0);
+    lines.push((item.pos.line, own as u32));
+    item.value.items().iter().for_each(|child| number(child, ends, lines));
+    ends[own] = ends.len() as u32;
+}
+
+impl Commented {
+    fn annotations(&self) -> impl Iterator<Item = (u32, &str, u32)> {
+        self.comments.iter().filter_map(|(owner, comment)| match meaning(&comment.text) {
+            Meaning::Annotation { name, .. } => Some((*owner, name, comment.line)),
+            _ => None,
+        })
+    }
+
+    /// Whether any document has the annotation `name`, which nothing else may have.
+    pub fn has_documents(&self, name: &str) -> Result<bool> {
+        let mut last = None;
+        for (owner, _, line) in self.annotations().filter(|annotation| annotation.1 == name) {
+            let error = |message| Error::new(message).at(self.file.with_line(line));
+            if self.document_numbers.binary_search(&owner).is_err() {
+                let item = self.file.with_line(self.line_of(owner));
+                return Err(error(format!("@{name} is for documents"))
+                    .note_at("found", "it on an item", item)
+                    .hint("put a line with '---' after it"));
+            }
+            if last.replace(owner) == Some(owner) {
+                return Err(error(format!("@{name} may be used only once per document")));
+            }
+        }
+        Ok(last.is_some())
+    }
+
+    fn line_of(&self, wanted: u32) -> u32 {
+        let (mut number, mut siblings) = (0, self.documents.items());
+        while let [item, rest @ ..] = siblings {
+            match self.ends[number as usize] {
+                _ if number == wanted => return item.pos.line,
+                end if wanted < end => (number, siblings) = (number + 1, item.value.items()),
+                end => (number, siblings) = (end, rest),
+            }
+        }
+        0
+    }
+
+    /// The line of the first code or annotation in a document that is not null.
+    pub fn first_in_document_with_value(&self) -> Option<u32> {
+        let document = |item| &self.documents.items()[self.document_numbers.partition_point(|&it| it <= item) - 1];
+        let found = self.comments.iter().find(|(owner, _)| !matches!(document(*owner).value, Value::Null));
+        found.map(|(_, comment)| comment.line)
+    }
+
+    pub fn check_plain_comments(&self, allowed: bool) -> Result<()> {
+        let Some(line) = self.first_plain_comment.filter(|_| !allowed) else { return Ok(()) };
+        Err(Error::new("a template may have no plain '#' comment")
+            .at(self.file.with_line(line))
+            .hint("start a comment with '#!', and code or an annotation with '#@'"))
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = (u32, String)> {
+        self.annotations().filter(|(_, name, _)| !ANNOTATIONS.contains(name)).map(|(_, name, line)| {
+            let advice = match nearest(name, ANNOTATIONS) {
+                Some(known) => format!("did you mean @{known}?"),
+                None => "code needs a space after '#@'".into(),
+            };
+            (line, format!("@{name} is not an annotation that ytt knows, and does nothing: {advice}"))
+        })
+    }
+}

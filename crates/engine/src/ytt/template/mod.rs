@@ -1,0 +1,96 @@
+//! Reads a file once into all that renders need of it: its documents, or code that builds them.
+
+mod comments;
+mod text;
+mod yaml;
+
+use std::sync::Arc;
+
+use super::error::{Error, Result};
+use super::lang::{Format, Tokens};
+use super::runtime::Code;
+use super::source::Source;
+use super::yaml::{Item, ParseOptions, Parsed, decode_text, override_repeated_keys, parse};
+
+/// How to read a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Syntax {
+    Starlark,
+    Text,
+    /// It is a template if `options` ask for comments and one of them is code or an annotation.
+    Yaml { options: ParseOptions, ignore_unknown_comments: bool, implicit_map_key_overrides: bool },
+}
+
+/// A file that has been read. It holds nothing of a render.
+pub(crate) struct Template {
+    pub source: Arc<Source>,
+    /// An error here matters only to a render that runs the file.
+    pub body: Result<Body>,
+    /// Whether it has `#@data/values-schema` documents.
+    pub has_schema: Result<bool>,
+    /// Whether it has `#@data/values` documents.
+    pub has_values: Result<bool>,
+    pub warnings: Vec<(u32, String)>,
+}
+
+pub(crate) enum Body {
+    Documents(Vec<Item>),
+    Code(Arc<Code>, Format),
+}
+
+pub(crate) const SCHEMA: &str = "data/values-schema";
+pub(crate) const VALUES: &str = "data/values";
+
+impl Template {
+    /// Fails only if the file is not YAML.
+    pub fn read(source: Arc<Source>, syntax: Syntax) -> Result<Self> {
+        let mut tokens = Tokens::new(source.pos(1));
+        let (mut has_schema, mut has_values, mut warnings) = (Ok(false), Ok(false), Vec::new());
+        let compile = |tokens, format| Ok(Body::Code(Arc::new(Code::compile(tokens)?), format));
+        let body = match syntax {
+            Syntax::Starlark => decode_text(&source)
+                .and_then(|code| tokens.code(code, |offset| offset as u32 + 1))
+                .and_then(|()| compile(tokens, Format::Code)),
+            Syntax::Text => text::compile(&source.content, source.pos(1), &mut tokens)
+                .and_then(|()| compile(tokens, Format::Text)),
+            Syntax::Yaml { options, ignore_unknown_comments, implicit_map_key_overrides } => {
+                let mut parsed = parse(&source, options)?;
+                warnings.append(&mut parsed.warnings);
+                if first_annotation(&parsed).is_none() {
+                    if parsed.repeats_keys {
+                        parsed.documents.iter_mut().for_each(|it| override_repeated_keys(&mut it.value));
+                    }
+                    Ok(Body::Documents(parsed.documents))
+                } else {
+                    let commented = comments::attach(parsed, source.pos(1));
+                    [has_schema, has_values] = [SCHEMA, VALUES].map(|name| commented.has_documents(name));
+                    warnings.extend(commented.warnings());
+                    commented
+                        .check_plain_comments(ignore_unknown_comments)
+                        .and_then(|()| yaml::compile(&commented, implicit_map_key_overrides, &mut tokens))
+                        .and_then(|()| compile(tokens, Format::Yaml))
+                }
+            }
+        };
+        Ok(Self { source, body, has_schema, has_values, warnings })
+    }
+}
+
+fn first_annotation(parsed: &Parsed) -> Option<u32> {
+    parsed.comments.iter().find(|it| comments::meaning(&it.text).is_templating()).map(|it| it.line)
+}
+
+/// The documents of a values file, which may hold no code or annotation.
+pub(crate) fn plain_documents(source: &Source, options: ParseOptions) -> Result<Vec<Item>> {
+    let parsed = parse(source, ParseOptions { comments: true, ..options })?;
+    if first_annotation(&parsed).is_none() {
+        return Ok(parsed.documents);
+    }
+    let commented = comments::attach(parsed, source.pos(1));
+    match commented.first_in_document_with_value() {
+        Some(line) => Err(Error::new("these values must be plain YAML, without '#@'")
+            .hint("a file with #@data/values is a template: give it with the other files")
+            .at_line(source, line)),
+        None => Ok(commented.documents.items().to_vec()),
+    }
+}

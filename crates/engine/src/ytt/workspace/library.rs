@@ -1,0 +1,193 @@
+//! `@ytt:library`: private libraries as values.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::execution::{Evaluated, Execution};
+use super::loader::Place;
+use super::values::{Envelope, Schema, Values};
+use crate::ytt::error::{Error, Result, fail};
+use crate::ytt::output::Content;
+use crate::ytt::overlay::PlainMerge;
+use crate::ytt::runtime::{Args, Functions, Inspect, Maps, State, Value, Vm, plain, to_starlark, to_yaml};
+use crate::ytt::source::Pos;
+use crate::ytt::yaml::{self, Item};
+use crate::ytt::{Options, schema};
+
+/// A library's path, its alias, or both.
+#[derive(Clone)]
+pub(super) struct Reference {
+    path: String,
+    alias: String,
+}
+
+/// What a file's `library.get` starts from.
+pub(super) struct Reach {
+    pub from: Place,
+    pub options: Options,
+    pub values: Vec<Envelope>,
+    pub schemas: Vec<Envelope>,
+}
+
+#[derive(Clone)]
+struct Library {
+    name: Reference,
+    execution: Execution,
+    values: Vec<Envelope>,
+    schemas: Vec<Envelope>,
+}
+
+pub(super) const FUNCTIONS: Functions = &[("get", get)];
+
+const METHODS: Functions = &[
+    ("with_data_values", |vm, args| {
+        let [is_plain] = args.keywords(["plain"])?;
+        let mut document = document(vm, args)?;
+        if is_plain.map_or(Ok(false), Inspect::expect_bool)? {
+            if has_annotations(&document) {
+                fail!("with plain=True the values may have no annotations");
+            }
+            PlainMerge::new(vm).annotate(&mut document);
+        }
+        let mut library: Library = args.this.native::<Library>()?.clone();
+        library.values.push(Envelope { document, ..Envelope::default() });
+        Ok(library.into_value(vm))
+    }),
+    ("with_data_values_schema", |vm, args| {
+        let document = document(vm, args)?;
+        schema::declare(vm, &document)?;
+        let mut library: Library = args.this.native::<Library>()?.clone();
+        library.schemas.push(Envelope { document, ..Envelope::default() });
+        Ok(library.into_value(vm))
+    }),
+    ("data_values", |vm, args| {
+        let (_, values) = args.receiver::<Library>()?.prepare(vm)?;
+        to_starlark(vm, &values.document.value, Maps::Structs)
+    }),
+    ("eval", |vm, args| {
+        let files = args.receiver::<Library>()?.evaluate(vm)?.files;
+        let documents = files.into_iter().flat_map(|file| match file.content {
+            Content::Documents(documents) => documents,
+            Content::Text(_) => Vec::new(),
+        });
+        Ok(vm.fragment(yaml::Value::Documents(Arc::new(documents.collect()))))
+    }),
+    ("export", export),
+];
+
+fn get<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
+    let Reach { from, options, values, schemas } = args.this.native()?;
+    let path = args.exactly::<1>()?[0].expect_str()?;
+    let [alias, flags @ ..] = args.keywords([
+        "alias",
+        "ignore_unknown_comments",
+        "implicit_map_key_overrides",
+        "strict",
+        "dangerous_data_values_disable_validation",
+    ])?;
+    let [comments, overrides, strict, skip] = flags.map(|flag| flag.map(Inspect::expect_bool).transpose());
+    let options = Options {
+        ignore_unknown_comments: comments?.unwrap_or(options.ignore_unknown_comments),
+        implicit_map_key_overrides: overrides?.unwrap_or(options.implicit_map_key_overrides),
+        strict: strict?.unwrap_or(options.strict),
+        skip_validation: skip?.unwrap_or(false) || options.skip_validation,
+    };
+    if path.starts_with('@') {
+        fail!("name the library '{path}' without its '@'");
+    }
+    let name = Reference { path: path.into(), alias: alias.map_or(Ok(""), Inspect::expect_str)?.into() };
+    let root = from.workspace.library(from.directory, path)?;
+    let execution = Execution { workspace: from.workspace.clone(), root, options };
+    let addressed = |all: &[Envelope]| all.iter().filter(|it| it.goes_to(&name)).cloned().collect();
+    Ok(Library { values: addressed(values), schemas: addressed(schemas), name, execution }.into_value(vm))
+}
+
+fn export<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
+    let library: &Library = args.this.native()?;
+    let name = args.exactly::<1>()?[0].expect_str()?;
+    let wanted = args.keywords(["path"])?[0].map_or(Ok(""), Inspect::expect_str)?;
+    if name.starts_with('_') {
+        fail!("cannot export '{name}': a leading '_' makes it private");
+    }
+    let Execution { workspace, root, .. } = &library.execution;
+    let files = library.evaluate(vm)?.exports;
+    let exports = files.iter().map(|(file, exports)| (workspace.path_from(*root, *file), exports));
+    let exports = exports.filter(|(path, _)| wanted.is_empty() || wanted == *path);
+    let exports: Vec<_> = exports.flat_map(|(path, exports)| exports.iter().map(move |export| (path, export))).collect();
+    match exports.iter().filter(|(_, export)| export.0 == name).collect::<Vec<_>>().as_slice() {
+        [(_, export)] => Ok(export.1),
+        [] => Err(Error::new(format!("the library {} has no '{name}' to export", library.name))
+            .suggest(name, exports.iter().map(|(_, export)| &export.0))),
+        several => {
+            let paths: Vec<&str> = several.iter().map(|(path, _)| *path).collect();
+            Err(Error::new(format!("'{name}' is in several files: {}", paths.join(", "))).hint("choose one with path=..."))
+        }
+    }
+}
+
+fn document<'v>(state: &State<'v>, args: Args<'v, '_>) -> Result<Item> {
+    let mut value = to_yaml(state, args.exactly::<1>()?[0], Pos::default())?;
+    if matches!(value, yaml::Value::Documents(_)) {
+        fail!("expected one document's value, not a document set");
+    }
+    plain(&mut value);
+    Ok(Item::new(value, Pos::default()))
+}
+
+fn has_annotations(item: &Item) -> bool {
+    item.annotations.is_some() || item.value.items().iter().any(has_annotations)
+}
+
+/// The envelopes that end in a library, and those that pass through it.
+fn receive(envelopes: &[Envelope]) -> (Vec<Envelope>, Vec<Envelope>) {
+    envelopes.iter().map(Envelope::enter).partition(Envelope::is_local)
+}
+
+impl Library {
+    fn into_value<'v>(self, state: &State<'v>) -> Value<'v> {
+        state.module("library", METHODS, state.native(self), Value::new_none())
+    }
+
+    fn prepare<'v>(&self, vm: &mut Vm<'v, '_>) -> Result<(Schema<'v>, Values)> {
+        let (own, passing) = receive(&self.schemas);
+        let mut schema = self.execution.schema(vm, own)?;
+        schema.for_libraries.extend(passing);
+        let (mut own, passing) = receive(&self.values);
+        own.sort_by_key(|envelope| envelope.applies_late);
+        let mut values = self.execution.values(vm, &schema, own)?;
+        values.for_libraries.extend(passing);
+        Ok((schema, values))
+    }
+
+    fn evaluate<'v>(&self, vm: &mut Vm<'v, '_>) -> Result<Evaluated<'v>> {
+        let (schema, values) = self.prepare(vm)?;
+        self.execution.evaluate(vm, schema, values)
+    }
+}
+
+impl Reference {
+    /// `@outer@inner~alias`
+    pub fn parse_route(route: &str) -> Result<Vec<Self>> {
+        let Some(steps) = route.strip_prefix('@') else { fail!("the library '{route}' must start with '@'") };
+        let step = |step: &str| match step.split_once('~') {
+            None => Ok(Self { path: step.into(), alias: String::new() }),
+            Some((path, alias)) if !alias.is_empty() && !alias.contains('~') => Ok(Self { path: path.into(), alias: alias.into() }),
+            Some(_) => fail!("expected '@path', '@~alias' or '@path~alias', found '{route}'"),
+        };
+        steps.split('@').map(step).collect()
+    }
+
+    pub fn matches(&self, library: &Self) -> bool {
+        match (self.path.as_str(), self.alias.as_str()) {
+            (path, "") => path == library.path,
+            ("", alias) => alias == library.alias,
+            (path, alias) => path == library.path && alias == library.alias,
+        }
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}{}", self.path, if self.alias.is_empty() { "" } else { "~" }, self.alias)
+    }
+}

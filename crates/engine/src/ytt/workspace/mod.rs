@@ -1,0 +1,47 @@
+//! A render from start to end: the schema, then the values, the templates and the overlays.
+
+mod execution;
+mod files;
+mod library;
+mod loader;
+mod outside;
+mod values;
+
+use std::rc::Rc;
+
+use self::execution::Execution;
+use self::files::Workspace;
+use super::error::Result;
+use super::output::{Content, Output, OutputFile};
+use super::runtime::Vm;
+use super::source::Pos;
+use super::yaml::{Item, Value};
+use super::{Cache, Input, Product, schema};
+
+pub(super) fn render(vm: &mut Vm<'_, '_>, input: &Input, cache: &Cache) -> Result<Output> {
+    let workspace = Rc::new(Workspace::new(input, cache));
+    let files = produce(vm, input, Execution { workspace, root: files::ROOT, options: input.options })?;
+    Ok(Output { files, sources: vm.sources.take() })
+}
+
+fn produce(vm: &mut Vm<'_, '_>, input: &Input, execution: Execution) -> Result<Vec<OutputFile>> {
+    let single = |document| Ok(vec![OutputFile { path: String::new(), content: Content::Documents(vec![document]) }]);
+    if input.product == Product::FileList {
+        let mut files = execution.workspace.files_under(files::ROOT);
+        files.sort_unstable();
+        let paths = files.into_iter().map(|file| Item::new(input.files[file].path.as_str().into(), Pos::default()));
+        return single(Item::new(Value::array(paths.collect()), Pos::default()));
+    }
+
+    let (outside, for_libraries) = outside::read(vm, &execution, &input.values)?.into_iter().partition(|it| it.is_local());
+    let schema = execution.schema(vm, Vec::new())?;
+    if input.product == Product::OpenApiSchema {
+        return single(Item::new(schema::openapi(vm, &schema.declared), Pos::default()));
+    }
+    let mut values = execution.values(vm, &schema, outside)?;
+    if input.product == Product::DataValues {
+        return single(values.document);
+    }
+    values.for_libraries.extend::<Vec<_>>(for_libraries);
+    Ok(execution.evaluate(vm, schema, values)?.files)
+}
