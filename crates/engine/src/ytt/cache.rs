@@ -49,7 +49,12 @@ impl Cache {
     }
 
     /// A file is found only by its whole name and content, so no render can learn of another's.
-    pub(crate) fn template(&self, name: &str, content: &Bytes, syntax: Syntax) -> Result<Arc<Template>> {
+    pub(crate) fn template(
+        &self,
+        name: &str,
+        content: &Bytes,
+        syntax: Syntax,
+    ) -> Result<Arc<Template>> {
         if weight(content) > self.capacity {
             return Template::read(Source::new(name, content.clone()), syntax).map(Arc::new);
         }
@@ -69,7 +74,11 @@ impl Cache {
         // A copy, because `content` may be a small part of an archive that it would keep alive.
         let source = Source::new(name, Bytes::copy_from_slice(content));
         let template = Arc::new(Template::read(source, syntax)?);
-        self.shelf().insert(key, Entry { syntax, template: template.clone(), used: now }, self.capacity);
+        self.shelf().insert(
+            key,
+            Entry { syntax, template: template.clone(), used: now },
+            self.capacity,
+        );
         Ok(template)
     }
 }
@@ -83,7 +92,8 @@ impl Shelf {
             return;
         }
         // Making more room than is needed spreads the cost of sorting over many insertions.
-        let mut by_age: Vec<_> = self.entries.iter().map(|(&key, entry)| (entry.used, key)).collect();
+        let mut by_age: Vec<_> =
+            self.entries.iter().map(|(&key, entry)| (entry.used, key)).collect();
         by_age.sort_unstable();
         for (_, key) in by_age {
             if self.bytes <= capacity - capacity / 8 {

@@ -183,7 +183,10 @@ impl Error {
 }
 
 /// The candidate that `name` is most likely a misspelling of.
-pub(crate) fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+pub(crate) fn nearest<S: AsRef<str>>(
+    name: &str,
+    candidates: impl IntoIterator<Item = S>,
+) -> Option<S> {
     let (folded, tolerance) = (name.to_lowercase(), name.len().div_ceil(4).min(4));
     candidates
         .into_iter()

@@ -42,7 +42,13 @@ pub struct File {
 
 impl File {
     pub fn new(path: impl Into<String>, content: impl Into<Bytes>) -> Self {
-        Self { path: path.into(), content: content.into(), file_type: None, for_output: None, documents: None }
+        Self {
+            path: path.into(),
+            content: content.into(),
+            file_type: None,
+            for_output: None,
+            documents: None,
+        }
     }
 }
 

@@ -11,10 +11,10 @@ mod output;
 mod overlay;
 mod runtime;
 mod schema;
+pub(crate) mod source;
 mod stdlib;
 mod template;
 mod workspace;
-pub(crate) mod source;
 pub(crate) mod yaml;
 
 pub use cache::Cache;

@@ -9,15 +9,42 @@ use crate::ytt::yaml;
 #[derive(Debug)]
 pub(super) enum Statement {
     Evaluate(Expr),
-    Assign { target: Expr, operator: Option<BinaryOp>, value: Expr },
-    Define { target: Expr, function: Function },
-    Load { module: SmolStr, names: Vec<(SmolStr, Expr)>, line: u32 },
-    If { branches: Vec<(Expr, Vec<Statement>)>, otherwise: Vec<Statement> },
-    For { target: Expr, iterable: Expr, body: Vec<Statement> },
-    While { condition: Expr, body: Vec<Statement> },
-    Return { value: Option<Expr>, line: u32 },
+    Assign {
+        target: Expr,
+        operator: Option<BinaryOp>,
+        value: Expr,
+    },
+    Define {
+        target: Expr,
+        function: Function,
+    },
+    Load {
+        module: SmolStr,
+        names: Vec<(SmolStr, Expr)>,
+        line: u32,
+    },
+    If {
+        branches: Vec<(Expr, Vec<Statement>)>,
+        otherwise: Vec<Statement>,
+    },
+    For {
+        target: Expr,
+        iterable: Expr,
+        body: Vec<Statement>,
+    },
+    While {
+        condition: Expr,
+        body: Vec<Statement>,
+    },
+    Return {
+        value: Option<Expr>,
+        line: u32,
+    },
     /// `break` or `continue`.
-    Jump { keyword: &'static str, line: u32 },
+    Jump {
+        keyword: &'static str,
+        line: u32,
+    },
 }
 
 #[derive(Debug)]
@@ -48,8 +75,15 @@ pub(crate) enum ExprKind {
 pub(crate) enum Control {
     /// `and` or `or`.
     Logical(&'static str, Expr, Expr),
-    Conditional { condition: Expr, then: Expr, otherwise: Expr },
-    Comprehension { element: Expr, clauses: Vec<Clause> },
+    Conditional {
+        condition: Expr,
+        then: Expr,
+        otherwise: Expr,
+    },
+    Comprehension {
+        element: Expr,
+        clauses: Vec<Clause>,
+    },
     Lambda(Function),
     /// Already lowered.
     Starlark(String),

@@ -10,9 +10,21 @@ use crate::ytt::yaml::{Item, Value};
 pub(crate) enum Directive {
     /// Adds items that have no code at or below them, sharing their subtrees. With `overrides`, an
     /// item replaces an earlier one of the same key.
-    Add { to: Shape, node: u32, from: Value, items: Range<usize>, overrides: bool },
+    Add {
+        to: Shape,
+        node: u32,
+        from: Value,
+        items: Range<usize>,
+        overrides: bool,
+    },
     /// Adds one item. If it has `children`, the following directives fill them in.
-    Open { to: Shape, node: u32, item: Item, children: Option<Shape>, overrides: bool },
+    Open {
+        to: Shape,
+        node: u32,
+        item: Item,
+        children: Option<Shape>,
+        overrides: bool,
+    },
     /// Gives the last item its operand's value.
     SetValue,
     /// Annotates the next item with the operands.

@@ -60,16 +60,23 @@ impl Parser<'_> {
         if self.eat("lambda") {
             let parameters = self.parameters()?;
             self.expect(":")?;
-            let body = vec![Statement::Return { value: Some(self.expression_with(conditional)?), line }];
+            let body =
+                vec![Statement::Return { value: Some(self.expression_with(conditional)?), line }];
             let (name, builds) = ("lambda".into(), Format::Code);
-            result = Expr::control(Control::Lambda(Function { name, parameters, body, builds, line }), line);
+            result = Expr::control(
+                Control::Lambda(Function { name, parameters, body, builds, line }),
+                line,
+            );
         } else {
             result = self.logical("or")?;
             if conditional && self.eat("if") {
                 let condition = self.logical("or")?;
                 self.expect("else")?;
                 let otherwise = self.expression()?;
-                result = Expr::control(Control::Conditional { condition, then: result, otherwise }, line);
+                result = Expr::control(
+                    Control::Conditional { condition, then: result, otherwise },
+                    line,
+                );
             }
         }
         self.depth = depth;
@@ -235,7 +242,12 @@ impl Parser<'_> {
         Ok(ExprKind::Apply(Operation::Dict, operands))
     }
 
-    fn comprehension(&mut self, element: Expr, collect: Operation, close: &str) -> Result<ExprKind> {
+    fn comprehension(
+        &mut self,
+        element: Expr,
+        collect: Operation,
+        close: &str,
+    ) -> Result<ExprKind> {
         let (line, mut clauses) = (element.line, Vec::new());
         loop {
             self.descend()?;
@@ -273,7 +285,9 @@ impl Parser<'_> {
                 }
                 (Argument::Positional, None | Some(Argument::Positional)) => {}
                 (Argument::Positional, _) => {
-                    return Err(self.error("a positional argument may not follow a named one or *args"));
+                    return Err(
+                        self.error("a positional argument may not follow a named one or *args")
+                    );
                 }
                 (Argument::Named(name), _) if arguments.contains(&argument) => {
                     return Err(self.error(format!("keyword argument {name} repeated")));
@@ -306,7 +320,8 @@ impl Parser<'_> {
                 plain
             };
             let name = self.name()?;
-            let default = if kind == plain && self.eat("=") { Some(self.expression()?) } else { None };
+            let default =
+                if kind == plain && self.eat("=") { Some(self.expression()?) } else { None };
             if parameters.iter().any(|earlier| earlier.name == name) {
                 return Err(self.error(format!("duplicate parameter: {name}")));
             }

@@ -150,7 +150,8 @@ fn next_token(text: &str) -> Result<(Option<Token>, usize)> {
             if length > 0 {
                 let keyword = KEYWORDS.iter().find(|keyword| **keyword == word);
                 (keyword.map_or_else(|| Token::Name(word.into()), |it| Token::Symbol(it)), length)
-            } else if let Some(it) = punctuation(bytes[0]).iter().find(|it| text.starts_with(**it)) {
+            } else if let Some(it) = punctuation(bytes[0]).iter().find(|it| text.starts_with(**it))
+            {
                 (Token::Symbol(it), it.len())
             } else {
                 return match text.chars().next().unwrap_or_default() {

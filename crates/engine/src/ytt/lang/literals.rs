@@ -105,7 +105,10 @@ pub(super) fn number(text: &str) -> Result<(Token, usize)> {
             end = digits_end(end + 1, 10);
         }
         if matches!(bytes.get(end), Some(b'e' | b'E')) {
-            end = digits_end(end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))), 10);
+            end = digits_end(
+                end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))),
+                10,
+            );
         }
         return match text[..end].parse() {
             Ok(float) if f64::is_finite(float) => Ok((Token::Constant(Value::Float(float)), end)),

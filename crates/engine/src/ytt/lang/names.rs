@@ -108,7 +108,8 @@ impl Resolver<'_> {
             Statement::Evaluate(value) => self.expression(value),
             Statement::Assign { target, operator, value } => {
                 self.expression(value)?;
-                let unpacks = matches!(target.kind, ExprKind::Apply(Operation::Tuple | Operation::List, _));
+                let unpacks =
+                    matches!(target.kind, ExprKind::Apply(Operation::Tuple | Operation::List, _));
                 if unpacks && operator.is_some() {
                     return Err(self.error(target.line, "only '=' can assign to several names"));
                 }
@@ -143,7 +144,9 @@ impl Resolver<'_> {
             Statement::Return { line, .. } if !self.in_function => {
                 Err(self.error(*line, "return is not within a function"))
             }
-            Statement::Return { value, .. } => value.iter_mut().try_for_each(|it| self.expression(it)),
+            Statement::Return { value, .. } => {
+                value.iter_mut().try_for_each(|it| self.expression(it))
+            }
             Statement::Jump { keyword, line } if !self.in_loop => {
                 Err(self.error(*line, format!("{keyword} is not within a loop")))
             }
@@ -182,7 +185,9 @@ impl Resolver<'_> {
                 target.kind = ExprKind::Global(slot);
                 Ok(())
             }
-            ExprKind::Apply(Operation::Tuple | Operation::List, elements) if !elements.is_empty() => {
+            ExprKind::Apply(Operation::Tuple | Operation::List, elements)
+                if !elements.is_empty() =>
+            {
                 elements.iter_mut().try_for_each(|element| self.target(element, false))
             }
             ExprKind::Name(_) | ExprKind::Apply(Operation::Index | Operation::Attribute(_), _) => {
@@ -203,9 +208,13 @@ impl Resolver<'_> {
                     [left, right].into_iter().try_for_each(|it| self.expression(it))?;
                 }
                 Control::Conditional { condition, then, otherwise } => {
-                    [condition, then, otherwise].into_iter().try_for_each(|it| self.expression(it))?;
+                    [condition, then, otherwise]
+                        .into_iter()
+                        .try_for_each(|it| self.expression(it))?;
                 }
-                Control::Comprehension { element, clauses } => self.comprehension(element, clauses)?,
+                Control::Comprehension { element, clauses } => {
+                    self.comprehension(element, clauses)?
+                }
                 Control::Lambda(function) => self.function(function)?,
                 Control::Starlark(_) => {}
             },
@@ -265,13 +274,16 @@ impl Resolver<'_> {
             _ if self.assigned.contains_key(name) || self.loaded.contains_key(name) => {
                 error.hint("it is defined further down")
             }
-            "assert" | "base64" | "data" | "ip" | "json" | "library" | "math" | "md5" | "module"
-            | "overlay" | "regexp" | "sha256" | "struct" | "template" | "toml" | "url"
-            | "version" | "yaml" => error.hint(format!("add load(\"@ytt:{name}\", \"{name}\")")),
+            "assert" | "base64" | "data" | "ip" | "json" | "library" | "math" | "md5"
+            | "module" | "overlay" | "regexp" | "sha256" | "struct" | "template" | "toml"
+            | "url" | "version" | "yaml" => {
+                error.hint(format!("add load(\"@ytt:{name}\", \"{name}\")"))
+            }
             _ => {
                 let locals = self.scopes.iter().flat_map(HashMap::keys).map(SmolStr::as_str);
                 let globals = self.names.globals.iter().map(|global| global.name.as_str());
-                let mut known: Vec<_> = locals.chain(globals).chain(self.builtins.iter().copied()).collect();
+                let mut known: Vec<_> =
+                    locals.chain(globals).chain(self.builtins.iter().copied()).collect();
                 known.sort_unstable();
                 error.suggest(name, known)
             }

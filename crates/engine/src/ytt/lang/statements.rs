@@ -136,7 +136,11 @@ impl Parser<'_> {
             _ => Vec::new(),
         };
         self.end_of_line()?;
-        Ok(Statement::Evaluate(Expr::apply(Operation::Directive(number, arguments), operands, line)))
+        Ok(Statement::Evaluate(Expr::apply(
+            Operation::Directive(number, arguments),
+            operands,
+            line,
+        )))
     }
 
     fn end_of_line(&mut self) -> Result<()> {
@@ -190,7 +194,10 @@ impl Parser<'_> {
         let body = self.closed_suite()?;
         let builds = mem::replace(&mut self.builds, outer);
         let target = Expr { kind: ExprKind::Name(name.clone()), line };
-        Ok(Statement::Define { target, function: Function { name, parameters, body, builds, line } })
+        Ok(Statement::Define {
+            target,
+            function: Function { name, parameters, body, builds, line },
+        })
     }
 
     fn conditional(&mut self) -> Result<Statement> {
@@ -215,7 +222,10 @@ impl Parser<'_> {
 
     fn repetition(&mut self) -> Result<Statement> {
         if self.advance() == Token::Symbol("while") {
-            return Ok(Statement::While { condition: self.expression()?, body: self.closed_suite()? });
+            return Ok(Statement::While {
+                condition: self.expression()?,
+                body: self.closed_suite()?,
+            });
         }
         let target = self.loop_target()?;
         let iterable = self.expression_list(false)?;
@@ -247,7 +257,9 @@ impl Parser<'_> {
         }
         let target = self.expression_list(false)?;
         let Token::Symbol(symbol) = self.token else { return Ok(Statement::Evaluate(target)) };
-        let Some(operator) = symbol.strip_suffix('=') else { return Ok(Statement::Evaluate(target)) };
+        let Some(operator) = symbol.strip_suffix('=') else {
+            return Ok(Statement::Evaluate(target));
+        };
         self.advance();
         let operator = BinaryOp::from_symbol(operator).map(|(operator, _)| operator);
         Ok(Statement::Assign { target, operator, value: self.expression_list(false)? })
@@ -265,7 +277,9 @@ impl Parser<'_> {
             }
             let name = self.quoted("a quoted name")?;
             if name.starts_with('_') {
-                return Err(self.error(format!("cannot load '{name}': a leading '_' makes it private")));
+                return Err(
+                    self.error(format!("cannot load '{name}': a leading '_' makes it private"))
+                );
             }
             let target = Expr { kind: ExprKind::Name(alias.unwrap_or_else(|| name.clone())), line };
             names.push((name, target));

@@ -9,7 +9,9 @@ use super::index::DocumentIndex;
 use super::matchers::{Matcher, is_subset};
 use super::{MATCH, mismatch};
 use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::runtime::{Annotation, Annotations, Inspect, Kind, Value, Vm, elements, item_value, plain, set_value};
+use crate::ytt::runtime::{
+    Annotation, Annotations, Inspect, Kind, Value, Vm, elements, item_value, plain, set_value,
+};
 use crate::ytt::yaml::{self, Item, Origin};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,13 +44,23 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
     }
 
     /// Returns whether `right` is a scalar, which takes the place of `left` instead.
-    fn merge(&mut self, left: &mut yaml::Value, right: &yaml::Value, defaults: &Expects<'v>, depth: usize) -> Result<bool> {
+    fn merge(
+        &mut self,
+        left: &mut yaml::Value,
+        right: &yaml::Value,
+        defaults: &Expects<'v>,
+        depth: usize,
+    ) -> Result<bool> {
         if !right.is_collection() {
             return Ok(true);
         }
         if left.type_name() != right.type_name() {
-            return Err(Error::new(format!("cannot merge this {} into a value of type {}", right.type_name(), left.type_name()))
-                .hint("to replace the value, annotate this with #@overlay/replace"));
+            return Err(Error::new(format!(
+                "cannot merge this {} into a value of type {}",
+                right.type_name(),
+                left.type_name()
+            ))
+            .hint("to replace the value, annotate this with #@overlay/replace"));
         }
         let alias = match self.purpose {
             Purpose::Documents => self.vm.aliases.borrow().open(left, 2),
@@ -59,7 +71,9 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
             self.vm.tick()?;
             let generation = self.vm.aliases.borrow().generation;
             // The chain names the outermost item, and the innermost is the place.
-            let blame = |error: Error| if depth == 0 { error.called_from(item.pos) } else { error.at(item.pos) };
+            let blame = |error: Error| {
+                if depth == 0 { error.called_from(item.pos) } else { error.at(item.pos) }
+            };
             self.edit(left, item, defaults, depth).map_err(blame)?;
             if depth == 0 && self.vm.aliases.borrow().generation != generation {
                 self.vm.aliases.borrow().refresh(left);
@@ -70,7 +84,13 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         Ok(false)
     }
 
-    fn edit(&mut self, left: &mut yaml::Value, item: &Item, defaults: &Expects<'v>, depth: usize) -> Result<()> {
+    fn edit(
+        &mut self,
+        left: &mut yaml::Value,
+        item: &Item,
+        defaults: &Expects<'v>,
+        depth: usize,
+    ) -> Result<()> {
         let annotations = self.vm.annotations_of(item);
         let operation = operation(&annotations)?;
         let name = operation.map_or("overlay/merge", |operation| operation.name.as_str());
@@ -86,7 +106,8 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
             ("overlay/remove", _) => {
                 let (mut at, mut matches) = (0.., matches.into_iter().peekable());
                 if matches.peek().is_some() {
-                    self.reorder(left).retain(|_| at.next().and_then(|at| matches.next_if_eq(&at)).is_none());
+                    self.reorder(left)
+                        .retain(|_| at.next().and_then(|at| matches.next_if_eq(&at)).is_none());
                 }
             }
             ("overlay/replace", Some(replace)) => self.replace(left, item, &matches, replace)?,
@@ -106,7 +127,8 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
                         || self.merge(&mut target.value, &item.value, &defaults, depth + 1)?
                     {
                         target.value = item.value.clone();
-                        target.pos = if is_documents { target.pos } else { item.pos.or(target.pos) };
+                        target.pos =
+                            if is_documents { target.pos } else { item.pos.or(target.pos) };
                     }
                     if is_documents {
                         self.index.update(at, target);
@@ -118,18 +140,28 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
     }
 
     /// What `item` applies to, or `None` if its `when` says to skip it.
-    fn find(&mut self, left: &yaml::Value, item: &Item, annotations: &Annotations<'v>, defaults: &Expects<'v>) -> Result<Option<Matches>> {
+    fn find(
+        &mut self,
+        left: &yaml::Value,
+        item: &Item,
+        annotations: &Annotations<'v>,
+        defaults: &Expects<'v>,
+    ) -> Result<Option<Matches>> {
         let (by, expects) = match annotations.get(MATCH) {
-            Some(annotation) => Expects::of_match(annotation, defaults).map_err(|it| annotation.blame(it).called_from(item.pos))?,
+            Some(annotation) => Expects::of_match(annotation, defaults)
+                .map_err(|it| annotation.blame(it).called_from(item.pos))?,
             None if matches!(left, yaml::Value::Array(_)) => return Ok(Some(Matches::new())),
             None => (None, *defaults),
         };
         let mut matcher = None;
         let matches: Matches = match (left, by) {
-            (yaml::Value::Documents(_), _) if self.purpose == Purpose::Values => [0].into_iter().collect(),
+            (yaml::Value::Documents(_), _) if self.purpose == Purpose::Values => {
+                [0].into_iter().collect()
+            }
             (yaml::Value::Map(map), None) => map.position(&item.key).into_iter().collect(),
             (_, None) => {
-                let error = Error::new(format!("@{MATCH} needs by=... on an array item or a document"));
+                let error =
+                    Error::new(format!("@{MATCH} needs by=... on an array item or a document"));
                 return Err(error.hint("for example by=overlay.subset({...}) or by=overlay.all"));
             }
             (yaml::Value::Documents(_), Some(by)) if !by.is_callable() => {
@@ -143,7 +175,10 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
                 };
                 let mut matches = Matches::new();
                 for at in candidates.unwrap_or_else(|| (0..left.items().len()).collect()) {
-                    if matcher.matches(self.vm, left, at, item).map_err(|it| it.called_from(item.pos))? {
+                    if matcher
+                        .matches(self.vm, left, at, item)
+                        .map_err(|it| it.called_from(item.pos))?
+                    {
                         matches.push(at);
                     }
                 }
@@ -153,7 +188,9 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         match expects.unmet(self.vm, matches.len())? {
             None => Ok(Some(matches)),
             Some(_) if expects.is_condition() => Ok(None),
-            Some(expected) => Err(mismatch::explain(left, item, matcher.as_ref(), &matches, &expected)),
+            Some(expected) => {
+                Err(mismatch::explain(left, item, matcher.as_ref(), &matches, &expected))
+            }
         }
     }
 
@@ -169,7 +206,8 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         self.vm.hold(size_of::<Item>());
         if let yaml::Value::Map(map) = left {
             if let Some(existing) = map.get(&item.key) {
-                let error = Error::new("nothing matched, and adding this item would repeat its key");
+                let error =
+                    Error::new("nothing matched, and adding this item would repeat its key");
                 return Err(error.note_at("first", "here", existing.pos));
             }
             Arc::make_mut(map).push(item);
@@ -183,8 +221,15 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         Ok(())
     }
 
-    fn replace(&mut self, left: &mut yaml::Value, item: &Item, matches: &[usize], replace: &Annotation<'v>) -> Result<()> {
-        let [via, or_add] = replace.args().keywords(["via", "or_add"]).map_err(|it| replace.blame(it))?;
+    fn replace(
+        &mut self,
+        left: &mut yaml::Value,
+        item: &Item,
+        matches: &[usize],
+        replace: &Annotation<'v>,
+    ) -> Result<()> {
+        let [via, or_add] =
+            replace.args().keywords(["via", "or_add"]).map_err(|it| replace.blame(it))?;
         let via = callback(via, replace)?;
         if flag(or_add, replace)? && matches.is_empty() {
             let mut added = self.new_item(item, &Item::default(), via)?;
@@ -215,16 +260,25 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         Ok(())
     }
 
-    fn insert(&mut self, left: &mut yaml::Value, item: &Item, matches: &[usize], insert: &Annotation<'v>) -> Result<()> {
-        let [before, after, via] = insert.args().keywords(["before", "after", "via"]).map_err(|it| insert.blame(it))?;
+    fn insert(
+        &mut self,
+        left: &mut yaml::Value,
+        item: &Item,
+        matches: &[usize],
+        insert: &Annotation<'v>,
+    ) -> Result<()> {
+        let [before, after, via] =
+            insert.args().keywords(["before", "after", "via"]).map_err(|it| insert.blame(it))?;
         if insert.named.is_empty() {
             return Err(insert.blame(Error::new("expected before=True or after=True")));
         }
-        let (before, after, via) = (flag(before, insert)?, flag(after, insert)?, callback(via, insert)?);
+        let (before, after, via) =
+            (flag(before, insert)?, flag(after, insert)?, callback(via, insert)?);
         let mut result = Vec::with_capacity(left.items().len() + matches.len());
         let mut matches = matches.iter().peekable();
         for (at, existing) in left.items().iter().enumerate() {
-            let new = matches.next_if_eq(&&at).map(|_| self.new_item(item, existing, via)).transpose()?;
+            let new =
+                matches.next_if_eq(&&at).map(|_| self.new_item(item, existing, via)).transpose()?;
             let new = new.map(|new| Item { key: existing.key.clone(), ..new });
             result.extend(new.clone().filter(|_| before));
             result.push(existing.clone());
@@ -260,7 +314,13 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
 
     fn assert(&mut self, existing: &Item, item: &Item, assertion: &Annotation<'v>) -> Result<()> {
         let [via] = assertion.args().keywords(["via"]).map_err(|it| assertion.blame(it))?;
-        let failed = |why: &str| Err(Error::new(format!("@overlay/assert failed{why}")).note_at("found", "another value", existing.pos));
+        let failed = |why: &str| {
+            Err(Error::new(format!("@overlay/assert failed{why}")).note_at(
+                "found",
+                "another value",
+                existing.pos,
+            ))
+        };
         let Some(via) = callback(via, assertion)? else {
             return if is_subset(&item.value, &existing.value) { Ok(()) } else { failed("") };
         };
@@ -269,8 +329,13 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         match (result.kind(), pair.iter().map(|it| it.kind()).collect::<Vec<_>>().as_slice()) {
             (Kind::None | Kind::Bool(true), _) | (_, [Kind::Bool(true), Kind::Str(_)]) => Ok(()),
             (Kind::Bool(false), _) => failed(""),
-            (_, [Kind::Bool(false), Kind::Str(why)]) => failed(&format!(": {}", String::from_utf8_lossy(why))),
-            _ => Err(assertion.blame(result.mismatch("None, a bool, or a bool and a string from via"))),
+            (_, [Kind::Bool(false), Kind::Str(why)]) => {
+                failed(&format!(": {}", String::from_utf8_lossy(why)))
+            }
+            _ => {
+                Err(assertion
+                    .blame(result.mismatch("None, a bool, or a bool and a string from via")))
+            }
         }
     }
 }
@@ -282,7 +347,11 @@ fn operation<'v, 'x>(annotations: &'x Annotations<'v>) -> Result<Option<&'x Anno
     });
     let Some(last) = operations.next_back() else { return Ok(None) };
     match operations.find(|other| other.name != last.name) {
-        Some(other) => fail!("an item can have only one operation, not both @{} and @{}", other.name, last.name),
+        Some(other) => fail!(
+            "an item can have only one operation, not both @{} and @{}",
+            other.name,
+            last.name
+        ),
         None => Ok(Some(last)),
     }
 }
@@ -292,7 +361,9 @@ fn flag(value: Option<Value<'_>>, annotation: &Annotation<'_>) -> Result<bool> {
 }
 
 fn callback<'v>(via: Option<Value<'v>>, annotation: &Annotation<'v>) -> Result<Option<Value<'v>>> {
-    via.map(Inspect::expect_callable).transpose().map_err(|error| annotation.blame(error.context("via")))
+    via.map(Inspect::expect_callable)
+        .transpose()
+        .map_err(|error| annotation.blame(error.context("via")))
 }
 
 /// Only collections are edited; anything else would become an empty array.

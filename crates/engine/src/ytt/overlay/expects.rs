@@ -13,19 +13,29 @@ pub(super) struct Expects<'v> {
 
 impl<'v> Expects<'v> {
     /// The `by` and the expectation of an `@overlay/match`.
-    pub fn of_match(annotation: &Annotation<'v>, defaults: &Self) -> Result<(Option<Value<'v>>, Self)> {
-        let [by, expects, missing_ok, when] = annotation.args().keywords(["by", "expects", "missing_ok", "when"])?;
+    pub fn of_match(
+        annotation: &Annotation<'v>,
+        defaults: &Self,
+    ) -> Result<(Option<Value<'v>>, Self)> {
+        let [by, expects, missing_ok, when] =
+            annotation.args().keywords(["by", "expects", "missing_ok", "when"])?;
         Ok((by, defaults.overridden([expects, missing_ok, when])))
     }
 
     pub fn for_children(&self, annotations: &Annotations<'v>) -> Result<Self> {
-        let Some(annotation) = annotations.get("overlay/match-child-defaults") else { return Ok(*self) };
+        let Some(annotation) = annotations.get("overlay/match-child-defaults") else {
+            return Ok(*self);
+        };
         let given = annotation.args().keywords(["expects", "missing_ok", "when"]);
         Ok(self.overridden(given.map_err(|error| annotation.blame(error))?))
     }
 
     fn overridden(&self, [expects, missing_ok, when]: [Option<Value<'v>>; 3]) -> Self {
-        Self { expects: expects.or(self.expects), missing_ok: missing_ok.or(self.missing_ok), when: when.or(self.when) }
+        Self {
+            expects: expects.or(self.expects),
+            missing_ok: missing_ok.or(self.missing_ok),
+            when: when.or(self.when),
+        }
     }
 
     /// Whether another number of matches skips the item instead of failing.
@@ -37,34 +47,49 @@ impl<'v> Expects<'v> {
     pub fn unmet(&self, vm: &mut Vm<'v, '_>, count: usize) -> Result<Option<String>> {
         match (self.missing_ok, self.expects, self.when) {
             (None, None, None) => Ok((count != 1).then(|| "1".into())),
-            (Some(missing_ok), None, None) => match missing_ok.expect_bool().map_err(|it| it.context("missing_ok"))? {
-                true => Ok((count > 1).then(|| "0 or 1".into())),
-                false => Self::default().unmet(vm, count),
-            },
-            (None, Some(expected), None) | (None, None, Some(expected)) => match allows(vm, expected, count, 0)? {
-                true => Ok(None),
-                false => Ok(Some(repr(vm, expected)?)),
-            },
+            (Some(missing_ok), None, None) => {
+                match missing_ok.expect_bool().map_err(|it| it.context("missing_ok"))? {
+                    true => Ok((count > 1).then(|| "0 or 1".into())),
+                    false => Self::default().unmet(vm, count),
+                }
+            }
+            (None, Some(expected), None) | (None, None, Some(expected)) => {
+                match allows(vm, expected, count, 0)? {
+                    true => Ok(None),
+                    false => Ok(Some(repr(vm, expected)?)),
+                }
+            }
             _ => Err(Error::new("only one of expects, missing_ok and when may apply to an item")
                 .hint("@overlay/match-child-defaults above it counts too")),
         }
     }
 }
 
-fn allows<'v>(vm: &mut Vm<'v, '_>, expected: Value<'v>, count: usize, depth: usize) -> Result<bool> {
+fn allows<'v>(
+    vm: &mut Vm<'v, '_>,
+    expected: Value<'v>,
+    count: usize,
+    depth: usize,
+) -> Result<bool> {
     vm.check_nesting(depth)?;
     match expected.kind() {
         Kind::Int(number) => Ok(number == count as i64),
-        Kind::Str(_) => match expected.expect_str()?.strip_suffix('+').and_then(|it| it.parse::<i64>().ok()) {
-            Some(least) => Ok(count as i64 >= least),
-            None => fail!("expected a number of matches such as \"1+\", found {}", repr(vm, expected)?),
-        },
+        Kind::Str(_) => {
+            match expected.expect_str()?.strip_suffix('+').and_then(|it| it.parse::<i64>().ok()) {
+                Some(least) => Ok(count as i64 >= least),
+                None => fail!(
+                    "expected a number of matches such as \"1+\", found {}",
+                    repr(vm, expected)?
+                ),
+            }
+        }
         Kind::List(_) => {
             // As in ytt, an empty list allows any number, and only the last choice's error counts.
             let mut result = Ok(true);
             for choice in elements(vm, expected)? {
                 result = allows(vm, choice, count, depth + 1);
-                if result.as_ref().map_or_else(|error| error.limit().is_some(), |&allowed| allowed) {
+                if result.as_ref().map_or_else(|error| error.limit().is_some(), |&allowed| allowed)
+                {
                     break;
                 }
             }
@@ -72,8 +97,12 @@ fn allows<'v>(vm: &mut Vm<'v, '_>, expected: Value<'v>, count: usize, depth: usi
         }
         Kind::Function(_) | Kind::Builtin(_) => {
             let count = vm.int(count as i64);
-            vm.call(expected, &[count])?.expect_bool().map_err(|it| it.context("the result of expects or when"))
+            vm.call(expected, &[count])?
+                .expect_bool()
+                .map_err(|it| it.context("the result of expects or when"))
         }
-        _ => Err(expected.mismatch("an int, a string, a list or a function").context("expects or when")),
+        _ => Err(expected
+            .mismatch("an int, a string, a list or a function")
+            .context("expects or when")),
     }
 }

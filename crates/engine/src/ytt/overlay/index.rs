@@ -44,13 +44,20 @@ impl DocumentIndex {
         for (path, _) in leaves.iter().filter(|(_, leaf)| matches!(leaf, Value::Str(_))) {
             if !self.paths.contains_key(path) && self.paths.len() < MAX_PATHS {
                 let strings = self.paths.entry(path.clone()).or_default();
-                documents.iter().enumerate().for_each(|(at, document)| enter(path, strings, at, document));
+                documents
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, document)| enter(path, strings, at, document));
             }
         }
         let having = |(path, leaf): &(Path, &Value)| {
             Some(self.paths.get(path)?.get(leaf.as_str()?).map_or(&[][..], Vec::as_slice))
         };
-        leaves.iter().filter_map(having).min_by_key(|documents| documents.len()).map(<[usize]>::to_vec)
+        leaves
+            .iter()
+            .filter_map(having)
+            .min_by_key(|documents| documents.len())
+            .map(<[usize]>::to_vec)
     }
 }
 

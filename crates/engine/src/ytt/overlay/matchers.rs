@@ -3,7 +3,9 @@
 use smol_str::SmolStr;
 
 use crate::ytt::error::{Error, Result};
-use crate::ytt::runtime::{Inspect, Kind, Maps, State, Value, Vm, elements, item_value, to_starlark, to_yaml};
+use crate::ytt::runtime::{
+    Inspect, Kind, Maps, State, Value, Vm, elements, item_value, to_starlark, to_yaml,
+};
 use crate::ytt::source::Pos;
 use crate::ytt::yaml::{self, Item};
 
@@ -24,16 +26,29 @@ impl<'v> Matcher<'v> {
         match by.kind() {
             Kind::Str(_) if depth == 0 => Ok(Self::MapKey(by.expect_str()?.into())),
             Kind::Builtin(builtin) if builtin.owner == "overlay" => {
-                Ok(Self::of_builtin(state, builtin.name, builtin.this, depth)?.unwrap_or(Self::Function(by)))
+                Ok(Self::of_builtin(state, builtin.name, builtin.this, depth)?
+                    .unwrap_or(Self::Function(by)))
             }
-            _ if depth == 0 && !by.is_callable() => Err(by.mismatch("a key or a function").context("by")),
+            _ if depth == 0 && !by.is_callable() => {
+                Err(by.mismatch("a key or a function").context("by"))
+            }
             _ => Ok(Self::Function(by)),
         }
     }
 
     /// The matcher that one of the module's functions made of `argument`.
-    pub fn of_builtin(state: &State<'v>, name: &str, argument: Value<'v>, depth: usize) -> Result<Option<Self>> {
-        let several = || elements(state, argument)?.into_iter().map(|it| Self::new(state, it, depth + 1)).collect::<Result<_>>();
+    pub fn of_builtin(
+        state: &State<'v>,
+        name: &str,
+        argument: Value<'v>,
+        depth: usize,
+    ) -> Result<Option<Self>> {
+        let several = || {
+            elements(state, argument)?
+                .into_iter()
+                .map(|it| Self::new(state, it, depth + 1))
+                .collect::<Result<_>>()
+        };
         Ok(Some(match (name, argument.kind()) {
             ("all", _) => Self::All,
             ("index_matcher", Kind::Int(index)) => Self::Index(index),
@@ -47,7 +62,13 @@ impl<'v> Matcher<'v> {
     }
 
     /// Whether the overlay's `item` applies to the item of `collection` at that index.
-    pub fn matches(&self, vm: &mut Vm<'v, '_>, collection: &yaml::Value, at: usize, item: &Item) -> Result<bool> {
+    pub fn matches(
+        &self,
+        vm: &mut Vm<'v, '_>,
+        collection: &yaml::Value,
+        at: usize,
+        item: &Item,
+    ) -> Result<bool> {
         let left = &collection.items()[at];
         let index = yaml::Value::Int(at as i64);
         let key = if matches!(collection, yaml::Value::Map(_)) { &left.key } else { &index };
@@ -55,14 +76,22 @@ impl<'v> Matcher<'v> {
         self.accepts(vm, key, left, item)
     }
 
-    pub fn accepts(&self, vm: &mut Vm<'v, '_>, key: &yaml::Value, left: &Item, right: &Item) -> Result<bool> {
+    pub fn accepts(
+        &self,
+        vm: &mut Vm<'v, '_>,
+        key: &yaml::Value,
+        left: &Item,
+        right: &Item,
+    ) -> Result<bool> {
         match self {
             Self::All => Ok(true),
             Self::Subset(expected) => Ok(is_subset(expected, &left.value)),
             Self::MapKey(name) => Ok(value_of(name, left)? == value_of(name, right)?),
             Self::Index(index) => match key {
                 yaml::Value::Int(key) => Ok(key == index),
-                _ => Err(Error::new("overlay.index matches array items and documents, not map items")),
+                _ => Err(Error::new(
+                    "overlay.index matches array items and documents, not map items",
+                )),
             },
             Self::Not(matcher) => matcher.accepts(vm, key, left, right).map(|accepted| !accepted),
             Self::And(matchers) | Self::Or(matchers) => {
@@ -75,8 +104,14 @@ impl<'v> Matcher<'v> {
                 Ok(!decisive)
             }
             Self::Function(function) => {
-                let arguments = [to_starlark(vm, key, Maps::Dicts)?, item_value(vm, left)?, item_value(vm, right)?];
-                vm.call(*function, &arguments)?.expect_bool().map_err(|it| it.context("the result of by"))
+                let arguments = [
+                    to_starlark(vm, key, Maps::Dicts)?,
+                    item_value(vm, left)?,
+                    item_value(vm, right)?,
+                ];
+                vm.call(*function, &arguments)?
+                    .expect_bool()
+                    .map_err(|it| it.context("the result of by"))
             }
         }
     }
@@ -98,11 +133,13 @@ fn value_of<'a>(key: &str, item: &'a Item) -> Result<&'a yaml::Value> {
 /// Whether `actual` has all that `expected` has: a map's keys, and an array's first items.
 pub(super) fn is_subset(expected: &yaml::Value, actual: &yaml::Value) -> bool {
     match (expected, actual) {
-        (yaml::Value::Map(expected), yaml::Value::Map(actual)) => {
-            expected.items().iter().all(|item| actual.get(&item.key).is_some_and(|it| is_subset(&item.value, &it.value)))
-        }
+        (yaml::Value::Map(expected), yaml::Value::Map(actual)) => expected
+            .items()
+            .iter()
+            .all(|item| actual.get(&item.key).is_some_and(|it| is_subset(&item.value, &it.value))),
         (yaml::Value::Array(expected), yaml::Value::Array(actual)) => {
-            expected.len() <= actual.len() && expected.iter().zip(actual.iter()).all(|(a, b)| is_subset(&a.value, &b.value))
+            expected.len() <= actual.len()
+                && expected.iter().zip(actual.iter()).all(|(a, b)| is_subset(&a.value, &b.value))
         }
         _ => expected == actual,
     }
@@ -114,9 +151,12 @@ pub(super) type Path = Vec<SmolStr>;
 /// The values within `value`'s maps that are not maps, each with its path.
 pub(super) fn leaves(value: &yaml::Value) -> Vec<(Path, &yaml::Value)> {
     let yaml::Value::Map(map) = value else { return vec![(Path::new(), value)] };
-    let named = map.items().iter().filter_map(|item| Some((SmolStr::new(item.key.as_str()?), &item.value)));
+    let named =
+        map.items().iter().filter_map(|item| Some((SmolStr::new(item.key.as_str()?), &item.value)));
     let prefixed = |(key, value): (SmolStr, _)| {
-        leaves(value).into_iter().map(move |(path, leaf)| ([key.clone()].into_iter().chain(path).collect(), leaf))
+        leaves(value)
+            .into_iter()
+            .map(move |(path, leaf)| ([key.clone()].into_iter().chain(path).collect(), leaf))
     };
     named.flat_map(prefixed).collect()
 }

@@ -6,14 +6,22 @@ use crate::ytt::yaml::{self, Item, Value};
 
 const SHOWN_MATCHES: usize = 5;
 
-pub(super) fn explain(left: &Value, item: &Item, matcher: Option<&Matcher<'_>>, matches: &[usize], expected: &str) -> Error {
+pub(super) fn explain(
+    left: &Value,
+    item: &Item,
+    matcher: Option<&Matcher<'_>>,
+    matches: &[usize],
+    expected: &str,
+) -> Error {
     let what = match left {
         Value::Documents(_) => "document",
         Value::Map(_) => "map item",
         _ => "array item",
     };
     let mut error = Error::new(match (matcher, matches.len()) {
-        (None, 0) if matches!(left, Value::Map(_)) => format!("there is no key {} to overlay", brief(&item.key)),
+        (None, 0) if matches!(left, Value::Map(_)) => {
+            format!("there is no key {} to overlay", brief(&item.key))
+        }
         (_, 1) => format!("this overlay matches 1 {what}, but expects {expected}"),
         (_, count) => format!("this overlay matches {count} {what}s, but expects {expected}"),
     });
@@ -28,7 +36,10 @@ pub(super) fn explain(left: &Value, item: &Item, matcher: Option<&Matcher<'_>>, 
     }
     let wanted = match matcher {
         Some(Matcher::Subset(expected)) => Some(expected.clone()),
-        Some(Matcher::MapKey(key)) => item.value.get(key).map(|it| Value::map(vec![Item::keyed(key.as_str(), it.clone(), item.pos)])),
+        Some(Matcher::MapKey(key)) => item
+            .value
+            .get(key)
+            .map(|it| Value::map(vec![Item::keyed(key.as_str(), it.clone(), item.pos)])),
         _ => None,
     };
     if let Some((text, closest)) = wanted.and_then(|wanted| closest(left, &wanted)) {
@@ -38,7 +49,9 @@ pub(super) fn explain(left: &Value, item: &Item, matcher: Option<&Matcher<'_>>, 
         error = error.suggest(key, left.items().iter().filter_map(|item| item.key.as_str()));
     }
     match left {
-        Value::Documents(_) => error.hint("to allow no match, add expects=\"0+\" to @overlay/match"),
+        Value::Documents(_) => {
+            error.hint("to allow no match, add expects=\"0+\" to @overlay/match")
+        }
         _ => error.hint("to add it, annotate it with #@overlay/match missing_ok=True"),
     }
 }
@@ -59,7 +72,9 @@ fn describe(matcher: &Matcher<'_>, item: &Item) -> String {
     match matcher {
         Matcher::All => "anything".into(),
         Matcher::Index(index) => format!("index {index}"),
-        Matcher::MapKey(key) => format!("{key}: {}", item.value.get(key).map(brief).unwrap_or_default()),
+        Matcher::MapKey(key) => {
+            format!("{key}: {}", item.value.get(key).map(brief).unwrap_or_default())
+        }
         Matcher::Subset(expected) => brief(expected),
         Matcher::And(matchers) => joined(matchers, " and "),
         Matcher::Or(matchers) => joined(matchers, " or "),
@@ -72,7 +87,8 @@ fn describe(matcher: &Matcher<'_>, item: &Item) -> String {
 fn identity(item: &Item, at: usize) -> String {
     let value = &item.value;
     let name = value.get("metadata").unwrap_or(value).get("name");
-    let parts: Vec<&str> = [value.get("kind"), name].into_iter().flatten().filter_map(Value::as_str).collect();
+    let parts: Vec<&str> =
+        [value.get("kind"), name].into_iter().flatten().filter_map(Value::as_str).collect();
     match &item.key {
         _ if !parts.is_empty() => parts.join(" "),
         Value::Str(key) => key.to_string(),
@@ -93,9 +109,12 @@ fn closest<'a>(collection: &'a Value, wanted: &Value) -> Option<(String, &'a Ite
         };
         leaves.iter().map(of_leaf).sum()
     };
-    let scored = collection.items().iter().enumerate().rev().map(|(at, item)| (likeness(item), at, item));
+    let scored =
+        collection.items().iter().enumerate().rev().map(|(at, item)| (likeness(item), at, item));
     let (_, at, item) = scored.filter(|it| it.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?;
-    let (path, _) = leaves.iter().find(|(path, leaf)| !at_path(&item.value, path).is_some_and(|it| is_subset(leaf, it)))?;
+    let (path, _) = leaves
+        .iter()
+        .find(|(path, leaf)| !at_path(&item.value, path).is_some_and(|it| is_subset(leaf, it)))?;
     let difference = match at_path(&item.value, path) {
         _ if path.is_empty() => "which is another value".into(),
         Some(_) => format!("whose {} differs", path.join(".")),

@@ -26,12 +26,17 @@ pub(crate) fn is_overlay(state: &State<'_>, document: &Item) -> bool {
 
 /// Applies `overlays` to `documents`. A document's key is left to the caller, to know its file by:
 /// a new document gets the key of its neighbour.
-pub(crate) fn apply_to_documents(vm: &mut Vm<'_, '_>, documents: Vec<Item>, overlays: Vec<Item>) -> Result<Vec<Item>> {
+pub(crate) fn apply_to_documents(
+    vm: &mut Vm<'_, '_>,
+    documents: Vec<Item>,
+    overlays: Vec<Item>,
+) -> Result<Vec<Item>> {
     let mut left = yaml::Value::Documents(Arc::new(documents));
     vm.aliases.borrow().refresh(&mut left);
     if !overlays.is_empty() {
         plain(&mut left);
-        Editor::new(vm, Purpose::Documents).apply(&mut left, yaml::Value::Documents(Arc::new(overlays)))?;
+        Editor::new(vm, Purpose::Documents)
+            .apply(&mut left, yaml::Value::Documents(Arc::new(overlays)))?;
     }
     Ok(left.into_items())
 }
@@ -39,7 +44,8 @@ pub(crate) fn apply_to_documents(vm: &mut Vm<'_, '_>, documents: Vec<Item>, over
 /// Applies one values or schema document to another, which has been made [`plain`].
 pub(crate) fn merge_document(vm: &mut Vm<'_, '_>, left: Item, right: &Item) -> Result<Item> {
     let mut left = yaml::Value::Documents(Arc::new(vec![left]));
-    Editor::new(vm, Purpose::Values).apply(&mut left, yaml::Value::Documents(Arc::new(vec![right.clone()])))?;
+    Editor::new(vm, Purpose::Values)
+        .apply(&mut left, yaml::Value::Documents(Arc::new(vec![right.clone()])))?;
     let merged = left.into_items().into_iter().next();
     merged.ok_or_else(|| Error::new("a values or schema document cannot be removed").at(right.pos))
 }
@@ -67,7 +73,8 @@ impl PlainMerge {
         };
         Self {
             merge: state.store_annotations(vec![flag(MATCH, "missing_ok")]),
-            replace: state.store_annotations(vec![flag(MATCH, "missing_ok"), flag(REPLACE, "or_add")]),
+            replace: state
+                .store_annotations(vec![flag(MATCH, "missing_ok"), flag(REPLACE, "or_add")]),
         }
     }
 

@@ -3,7 +3,9 @@
 use super::edit::{Editor, Purpose};
 use super::matchers::Matcher;
 use crate::ytt::error::{Result, fail};
-use crate::ytt::runtime::{Args, Builtin, Functions, Inspect, Kind, Run, State, Value, Vm, plain, set_value, to_yaml};
+use crate::ytt::runtime::{
+    Args, Builtin, Functions, Inspect, Kind, Run, State, Value, Vm, plain, set_value, to_yaml,
+};
 use crate::ytt::source::Pos;
 use crate::ytt::yaml::{self, Item};
 
@@ -52,7 +54,9 @@ fn call_matcher<'v>(vm: &mut Vm<'v, '_>, name: &str, args: Args<'v, '_>) -> Resu
 }
 
 fn apply<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
-    let Some((&base, overlays)) = args.positional.split_first() else { fail!("expected at least one argument") };
+    let Some((&base, overlays)) = args.positional.split_first() else {
+        fail!("expected at least one argument")
+    };
     let mut left = to_yaml(vm, base, Pos::default())?;
     if !left.is_collection() && !matches!(left, yaml::Value::Null) {
         return Err(base.mismatch("a map, an array or a document set"));
@@ -76,7 +80,9 @@ fn drop_overlay_annotations(state: &State<'_>, value: &mut yaml::Value) {
     yaml::rewrite(value, &mut |item| {
         item.annotations?;
         let annotations = state.annotations_of(item);
-        let kept: Vec<_> = annotations.iter().filter(|it| !it.name.starts_with("overlay/")).cloned().collect();
-        (kept.len() < annotations.iter().len()).then(|| Item { annotations: state.store_annotations(kept), ..item.clone() })
+        let kept: Vec<_> =
+            annotations.iter().filter(|it| !it.name.starts_with("overlay/")).cloned().collect();
+        (kept.len() < annotations.iter().len())
+            .then(|| Item { annotations: state.store_annotations(kept), ..item.clone() })
     });
 }

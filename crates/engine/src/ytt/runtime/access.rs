@@ -43,7 +43,9 @@ fn member<'v>(owner: Value<'v>, name: &str) -> Option<Member<'v>> {
         (Kind::Module(module), Some(&(name, run))) => {
             Some(Member::Method(Builtin { owner: module.owner, name, run, this: module.this }))
         }
-        (_, method) => method.map(|&(name, run)| Member::Method(Builtin { owner: "", name, run, this: owner })),
+        (_, method) => {
+            method.map(|&(name, run)| Member::Method(Builtin { owner: "", name, run, this: owner }))
+        }
     }
 }
 
@@ -77,7 +79,11 @@ pub(super) fn is_mapping(value: Value<'_>) -> bool {
 }
 
 /// Looks in a mapping. Every fragment is one: the keys of an array are its indexes.
-pub(super) fn look_up<'v>(state: &State<'v>, mapping: Value<'v>, key: Value<'v>) -> Result<Option<Value<'v>>> {
+pub(super) fn look_up<'v>(
+    state: &State<'v>,
+    mapping: Value<'v>,
+    key: Value<'v>,
+) -> Result<Option<Value<'v>>> {
     match mapping.kind() {
         Kind::Dict(dict) => Ok(dict.content.borrow().get(&Key::new(key)?).copied()),
         Kind::Struct(fields) => Ok(fields.fields.get(key.expect_str()?).copied()),
@@ -87,7 +93,9 @@ pub(super) fn look_up<'v>(state: &State<'v>, mapping: Value<'v>, key: Value<'v>)
                 (yaml::Value::Map(map), Some(key), _) => map.get_str(key),
                 (yaml::Value::Map(map), None, _) => map.get(&to_yaml(state, key, Pos::default())?),
                 (yaml::Value::Null, ..) => None,
-                (_, _, Kind::Int(at)) => usize::try_from(at).ok().and_then(|at| fragment.items().get(at)),
+                (_, _, Kind::Int(at)) => {
+                    usize::try_from(at).ok().and_then(|at| fragment.items().get(at))
+                }
                 _ => return Err(key.mismatch("int").context("array index")),
             };
             item.map(|item| item_value(state, item)).transpose()
@@ -96,11 +104,17 @@ pub(super) fn look_up<'v>(state: &State<'v>, mapping: Value<'v>, key: Value<'v>)
     }
 }
 
-pub(super) fn index<'v>(state: &State<'v>, container: Value<'v>, index: Value<'v>) -> Result<Value<'v>> {
+pub(super) fn index<'v>(
+    state: &State<'v>,
+    container: Value<'v>,
+    index: Value<'v>,
+) -> Result<Value<'v>> {
     let found = match container.kind() {
         Kind::Dict(_) | Kind::Struct(_) | Kind::Fragment(_) => look_up(state, container, index)?,
         Kind::Str(bytes) => Some(state.string(&bytes[position(container, index)?..][..1])),
-        Kind::List(_) | Kind::Tuple(_) | Kind::Range(_) => element(state, container, position(container, index)?)?,
+        Kind::List(_) | Kind::Tuple(_) | Kind::Range(_) => {
+            element(state, container, position(container, index)?)?
+        }
         _ => fail!("unhandled index operation {}[{}]", container.type_name(), index.type_name()),
     };
     if let Some(found) = found {
@@ -117,7 +131,8 @@ pub(super) fn index<'v>(state: &State<'v>, container: Value<'v>, index: Value<'v
 /// Where `index`, which may count from the end, is in a sequence.
 pub(super) fn position<'v>(sequence: Value<'v>, index: Value<'v>) -> Result<usize> {
     let name = sequence.type_name();
-    let index = index.expect_small_int().map_err(|error| error.context(format_args!("{name} index")))?;
+    let index =
+        index.expect_small_int().map_err(|error| error.context(format_args!("{name} index")))?;
     let length = length(sequence).unwrap_or(0) as i64;
     match if index < 0 { index + length } else { index } {
         at if (0..length).contains(&at) => Ok(at as usize),
@@ -126,7 +141,12 @@ pub(super) fn position<'v>(sequence: Value<'v>, index: Value<'v>) -> Result<usiz
     }
 }
 
-pub(super) fn set_index<'v>(state: &State<'v>, container: Value<'v>, index: Value<'v>, value: Value<'v>) -> Result<()> {
+pub(super) fn set_index<'v>(
+    state: &State<'v>,
+    container: Value<'v>,
+    index: Value<'v>,
+    value: Value<'v>,
+) -> Result<()> {
     match container.kind() {
         Kind::Dict(dict) => {
             let key = Key::new(index)?;
@@ -151,15 +171,30 @@ fn bound(value: Option<Value<'_>>, length: usize, lowest: i64, default: i64) -> 
 }
 
 /// The part of a sequence from `start` to `end`.
-pub(super) fn span(length: usize, start: Option<Value<'_>>, end: Option<Value<'_>>) -> Result<std::ops::Range<usize>> {
+pub(super) fn span(
+    length: usize,
+    start: Option<Value<'_>>,
+    end: Option<Value<'_>>,
+) -> Result<std::ops::Range<usize>> {
     let start = bound(start, length, 0, 0).map_err(|error| error.context("invalid start index"))?;
-    let end = bound(end, length, 0, length as i64).map_err(|error| error.context("invalid end index"))?;
+    let end =
+        bound(end, length, 0, length as i64).map_err(|error| error.context("invalid end index"))?;
     Ok(start as usize..end.max(start) as usize)
 }
 
-pub(super) fn slice<'v>(state: &State<'v>, of: Value<'v>, start: Value<'v>, end: Value<'v>, step: Value<'v>) -> Result<Value<'v>> {
+pub(super) fn slice<'v>(
+    state: &State<'v>,
+    of: Value<'v>,
+    start: Value<'v>,
+    end: Value<'v>,
+    step: Value<'v>,
+) -> Result<Value<'v>> {
     let length = length(of).unwrap_or(0);
-    let step = if step.is_none() { 1 } else { step.expect_small_int().map_err(|it| it.context("slice step"))? };
+    let step = if step.is_none() {
+        1
+    } else {
+        step.expect_small_int().map_err(|it| it.context("slice step"))?
+    };
     let picked = match step {
         0 => fail!("zero is not a valid slice step"),
         1.. => {
@@ -168,21 +203,31 @@ pub(super) fn slice<'v>(state: &State<'v>, of: Value<'v>, start: Value<'v>, end:
         }
         _ => {
             let stop = bound(Some(end), length, -1, -1)?;
-            Range { start: bound(Some(start), length, -1, length as i64 - 1)?.max(stop), stop, step }
+            Range {
+                start: bound(Some(start), length, -1, length as i64 - 1)?.max(stop),
+                stop,
+                step,
+            }
         }
     };
     fn pick<T: Copy>(from: &[T], picked: Range) -> Vec<T> {
         (0..picked.len()).map(|at| from[picked.at(at) as usize]).collect()
     }
     Ok(match of.kind() {
-        Kind::Str(bytes) if step == 1 => state.string(&bytes[picked.start as usize..picked.stop as usize]),
+        Kind::Str(bytes) if step == 1 => {
+            state.string(&bytes[picked.start as usize..picked.stop as usize])
+        }
         Kind::Str(bytes) => state.string(&pick(bytes, picked)),
         Kind::Tuple(elements) => state.tuple(&pick(elements, picked)),
         Kind::List(list) => state.list(pick(&list.content.borrow(), picked)),
         Kind::Range(range) => {
             let at = |index: i64| range.start.saturating_add(range.step.saturating_mul(index));
             let step = range.step.saturating_mul(step);
-            state.object(Object::Range(Range { start: at(picked.start), stop: at(picked.stop), step }))
+            state.object(Object::Range(Range {
+                start: at(picked.start),
+                stop: at(picked.stop),
+                step,
+            }))
         }
         _ => fail!("invalid slice operand {}", of.type_name()),
     })

@@ -46,7 +46,9 @@ impl<'v> Annotations<'v> {
 
 impl<'v> State<'v> {
     pub fn annotations_of(&self, item: &Item) -> Annotations<'v> {
-        Annotations(item.annotations.map(|id| self.annotations.borrow()[id.0.get() as usize - 1].clone()))
+        Annotations(
+            item.annotations.map(|id| self.annotations.borrow()[id.0.get() as usize - 1].clone()),
+        )
     }
 
     pub fn store_annotations(&self, annotations: Vec<Annotation<'v>>) -> Option<AnnotationsId> {

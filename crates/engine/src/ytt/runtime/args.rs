@@ -64,7 +64,10 @@ impl<'v> Args<'v, '_> {
     }
 
     /// Parameters that can be given by position or by name. The first is required.
-    pub fn either<const N: usize>(&self, names: [&str; N]) -> Result<(Value<'v>, [Option<Value<'v>>; N])> {
+    pub fn either<const N: usize>(
+        &self,
+        names: [&str; N],
+    ) -> Result<(Value<'v>, [Option<Value<'v>>; N])> {
         let mut values = self.keywords(names)?;
         if self.positional.len() > N {
             fail!("got {} arguments, want at most {N}", self.positional.len());

@@ -35,12 +35,17 @@ pub(crate) struct Vm<'v, 'a> {
 
 /// The evaluator, less its other lifetimes.
 trait Machine<'v> {
-    fn call(&mut self, function: Value<'v>, arguments: &[Value<'v>]) -> starlark::Result<Value<'v>>;
+    fn call(&mut self, function: Value<'v>, arguments: &[Value<'v>])
+    -> starlark::Result<Value<'v>>;
     fn adopt(&self, function: &OwnedFrozenValue) -> Value<'v>;
 }
 
 impl<'v> Machine<'v> for Evaluator<'v, '_, '_> {
-    fn call(&mut self, function: Value<'v>, arguments: &[Value<'v>]) -> starlark::Result<Value<'v>> {
+    fn call(
+        &mut self,
+        function: Value<'v>,
+        arguments: &[Value<'v>],
+    ) -> starlark::Result<Value<'v>> {
         self.eval_function(function, arguments, &[])
     }
 
@@ -58,11 +63,15 @@ impl<'v> Deref for Vm<'v, '_> {
 }
 
 /// Runs `render` on a heap of its own, and locates its error.
-pub(crate) fn run<T>(input: &Input, render: impl for<'v> FnOnce(&mut Vm<'v, '_>) -> Result<T>) -> Result<T> {
+pub(crate) fn run<T>(
+    input: &Input,
+    render: impl for<'v> FnOnce(&mut Vm<'v, '_>) -> Result<T>,
+) -> Result<T> {
     Module::with_temp_heap(|module| {
         let heap = module.heap();
         let state = Object::State(Box::new(State::new(heap, input)));
-        let Some(Object::State(state)) = heap.alloc_complex_no_freeze(OnHeap(state)).object() else {
+        let Some(Object::State(state)) = heap.alloc_complex_no_freeze(OnHeap(state)).object()
+        else {
             return Err(internal("the heap lost the render's state"));
         };
         let mut evaluator = Evaluator::new(&module);
@@ -71,7 +80,10 @@ pub(crate) fn run<T>(input: &Input, render: impl for<'v> FnOnce(&mut Vm<'v, '_>)
         evaluator.set_max_callstack_size(frames).map_err(internal)?;
         // The crate asks after every function call and every thousand turns of a loop.
         evaluator.set_check_cancelled(Box::new(|| {
-            (0..16).try_for_each(|_| state.tick()).map_err(|error| state.failure.set(Some(error))).is_err()
+            (0..16)
+                .try_for_each(|_| state.tick())
+                .map_err(|error| state.failure.set(Some(error)))
+                .is_err()
         }));
         let result = render(&mut Vm { state, machine: &mut evaluator });
         result.map_err(|error| error.located(&state.sources.borrow()))
@@ -97,7 +109,9 @@ impl Code {
         let ast = AstModule::parse(&number.to_string(), text, &Dialect::Standard);
         let ast = ast.map_err(|error| self.explain(&error))?;
         Module::with_temp_heap(|module| {
-            Evaluator::new(&module).eval_module(ast, &GLOBALS).map_err(|error| self.explain(&error))?;
+            Evaluator::new(&module)
+                .eval_module(ast, &GLOBALS)
+                .map_err(|error| self.explain(&error))?;
             let module = module.freeze().map_err(|error| internal(format!("{error:?}")))?;
             module.get("f").map_err(internal)
         })
@@ -106,7 +120,8 @@ impl Code {
     /// One of the crate's own errors, in the user's names.
     fn explain(&self, error: &starlark::Error) -> Error {
         let message = error.without_diagnostic().to_string();
-        let variable = message.split('`').nth(1).and_then(|name| name.strip_prefix('v')?.parse().ok());
+        let variable =
+            message.split('`').nth(1).and_then(|name| name.strip_prefix('v')?.parse().ok());
         let explained = match variable.and_then(|number: usize| self.program.locals.get(number)) {
             Some(name) => Error::new(format!("local variable {name} referenced before assignment")),
             None => internal(message),
@@ -165,6 +180,8 @@ pub(super) fn call_site<'v>(
 /// of its own at each level of ours.
 fn unwind() -> starlark::Error {
     let mut error = starlark::Error::new_other(std::fmt::Error);
-    error.set_call_stack(|| CallStack { frames: vec![Frame { name: String::new(), location: None }] });
+    error.set_call_stack(|| CallStack {
+        frames: vec![Frame { name: String::new(), location: None }],
+    });
     error
 }

@@ -81,7 +81,8 @@ pub(super) fn follow<'v>(
             return Ok(());
         }
         Directive::EndTextAsKey | Directive::EndTextAsValue => {
-            if let Some(Builder::Text(text)) = builders.pop_if(|it| matches!(it, Builder::Text(_))) {
+            if let Some(Builder::Text(text)) = builders.pop_if(|it| matches!(it, Builder::Text(_)))
+            {
                 state.hold(text.len());
                 ended_text = yaml::Value::from_bytes(&text);
             }
@@ -113,7 +114,9 @@ pub(super) fn follow<'v>(
             tree.open.extend(children.clone().map(|shape| Open { shape, items: Map::default() }));
         }
         (Directive::SetValue, Some(Builder::Yaml(tree))) => {
-            if let Some(item) = tree.last_item().filter(|_| !matches!(operands[0].object(), Some(Object::Noop))) {
+            if let Some(item) =
+                tree.last_item().filter(|_| !matches!(operands[0].object(), Some(Object::Noop)))
+            {
                 if let Kind::Fragment(fragment) = operands[0].kind() {
                     state.aliases.borrow_mut().place(&mut fragment.borrow_mut());
                 }
@@ -167,8 +170,11 @@ impl Tree<'_> {
         let misplaced = "check that each 'end' comes before the next line of lesser indentation";
         match self.open.last_mut() {
             Some(open) if open.shape.collection == written_in.collection => Ok(open),
-            Some(_) => Err(Error::new("this item's parent was left out of the output").hint(misplaced)),
-            None => Err(Error::new("this item is outside the YAML that its function began with").hint(misplaced)),
+            Some(_) => {
+                Err(Error::new("this item's parent was left out of the output").hint(misplaced))
+            }
+            None => Err(Error::new("this item is outside the YAML that its function began with")
+                .hint(misplaced)),
         }
     }
 }
@@ -184,7 +190,10 @@ impl Open {
             && let Some(at) = self.items.position(&item.key)
         {
             let earlier = &self.items.items()[at];
-            if !overrides && earlier.origin != Origin::Merged && state.annotations_of(&item).get(OVERRIDE).is_none() {
+            if !overrides
+                && earlier.origin != Origin::Merged
+                && state.annotations_of(&item).get(OVERRIDE).is_none()
+            {
                 let key = repr(state, super::to_starlark(state, &item.key, super::Maps::Dicts)?)?;
                 return Err(Error::new(format!("the key {key} is given twice"))
                     .at(item.pos)
@@ -201,7 +210,9 @@ impl Open {
         match self.shape.collection {
             Collection::Map => yaml::Value::Map(Arc::new(self.items)),
             Collection::Array => yaml::Value::array(mem::take(self.items.items_mut())),
-            Collection::Documents => yaml::Value::Documents(Arc::new(mem::take(self.items.items_mut()))),
+            Collection::Documents => {
+                yaml::Value::Documents(Arc::new(mem::take(self.items.items_mut())))
+            }
         }
     }
 }
@@ -217,7 +228,9 @@ pub(crate) fn replace<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Val
     let (Some(open), false) = (tree.open.last_mut(), mem::replace(&mut tree.replaced, true)) else {
         fail!("there is no YAML item here to replace");
     };
-    let Some(placeholder) = open.items.pop() else { fail!("there is no YAML item here to replace") };
+    let Some(placeholder) = open.items.pop() else {
+        fail!("there is no YAML item here to replace")
+    };
     let mut value = to_yaml(vm, replacement, placeholder.pos)?;
     let is_fragment = matches!(replacement.kind(), Kind::Fragment(_));
     match (open.shape.collection, &value) {
@@ -228,9 +241,13 @@ pub(crate) fn replace<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Val
                 plain(&mut value);
             }
         }
-        (Collection::Documents, _) => fail!("expected value to be document set, but was {}", value.type_name()),
+        (Collection::Documents, _) => {
+            fail!("expected value to be document set, but was {}", value.type_name())
+        }
         (Collection::Map, _) => fail!("expected value to be map, but was {}", value.type_name()),
-        (Collection::Array, _) => fail!("expected value to be array, but was {}", value.type_name()),
+        (Collection::Array, _) => {
+            fail!("expected value to be array, but was {}", value.type_name())
+        }
     }
     vm.reserve(size_of_val(value.items()))?;
     vm.hold(size_of_val(value.items()));

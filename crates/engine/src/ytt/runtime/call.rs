@@ -31,7 +31,9 @@ impl<'v> Arguments<'v> {
                         fail!("argument after ** must be a mapping, not {}", value.type_name());
                     };
                     for (key, value) in entries {
-                        let name = key.expect_str().map_err(|error| error.context("a keyword after **"))?;
+                        let name = key
+                            .expect_str()
+                            .map_err(|error| error.context("a keyword after **"))?;
                         arguments.named.push((name.into(), value));
                     }
                 }
@@ -54,12 +56,16 @@ impl<'v> Vm<'v, '_> {
     ) -> Result<Value<'v>> {
         match function.kind() {
             // Builtins such as `struct.bind`'s results can call one another without end.
-            Kind::Builtin(builtin) => self.enter(None, |vm| vm.call_builtin(builtin, positional, named)),
+            Kind::Builtin(builtin) => {
+                self.enter(None, |vm| vm.call_builtin(builtin, positional, named))
+            }
             Kind::Function(function) => {
                 let arguments = bind(self, function, positional, named)?;
                 let instance = Instance::of(function.instance)?;
                 let builds = Some(function.signature.builds).filter(|it| *it != Format::Code);
-                self.enter(builds, |vm| instance.run_body(vm, &function.signature.body, &function.compiled, &arguments))
+                self.enter(builds, |vm| {
+                    instance.run_body(vm, &function.signature.body, &function.compiled, &arguments)
+                })
             }
             _ => fail!("invalid call of non-function ({})", function.type_name()),
         }
@@ -77,7 +83,11 @@ impl<'v> Vm<'v, '_> {
     }
 
     /// Runs `body` one call deeper, with an output of its own if it `builds` one.
-    pub(super) fn enter<T>(&mut self, builds: Option<Format>, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn enter<T>(
+        &mut self,
+        builds: Option<Format>,
+        body: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let state = self.state;
         let depth = state.depth.get();
         if depth >= state.limits.call_depth {
@@ -107,10 +117,19 @@ fn bind<'v>(
     let (given, rest) = positional.split_at(positional.len().min(signature.positional));
     if !rest.is_empty() && !signature.takes_rest {
         let (accepted, given) = (signature.positional, positional.len());
-        let at_most = if signature.optional.first().is_some_and(|&at| at < accepted) { "at most " } else { "" };
+        let at_most = if signature.optional.first().is_some_and(|&at| at < accepted) {
+            "at most "
+        } else {
+            ""
+        };
         match signature.names.len() {
-            0 if !signature.takes_keywords => fail!("function {name} accepts no arguments ({given} given)"),
-            _ => fail!("function {name} accepts {at_most}{accepted} positional {} ({given} given)", plural(accepted)),
+            0 if !signature.takes_keywords => {
+                fail!("function {name} accepts no arguments ({given} given)")
+            }
+            _ => fail!(
+                "function {name} accepts {at_most}{accepted} positional {} ({given} given)",
+                plural(accepted)
+            ),
         }
     }
 
@@ -122,7 +141,8 @@ fn bind<'v>(
             (Some(at), _) => values[at].replace(*value),
             (None, Some(keywords)) => keywords.insert(Key::new(state.str(keyword))?, *value),
             (None, None) => {
-                let message = format!("function {name} got an unexpected keyword argument {keyword:?}");
+                let message =
+                    format!("function {name} got an unexpected keyword argument {keyword:?}");
                 return Err(Error::new(message).suggest(keyword, &signature.names));
             }
         };
@@ -139,7 +159,12 @@ fn bind<'v>(
     if arguments.len() <= values.len() {
         let missing = signature.names.iter().zip(&values).filter(|it| it.1.is_none());
         let missing: Vec<&str> = missing.map(|it| it.0.as_str()).collect();
-        fail!("function {name} missing {} {} ({})", missing.len(), plural(missing.len()), missing.join(", "));
+        fail!(
+            "function {name} missing {} {} ({})",
+            missing.len(),
+            plural(missing.len()),
+            missing.join(", ")
+        );
     }
     arguments.extend(signature.takes_rest.then(|| state.tuple(rest)));
     arguments.extend(keywords.map(|keywords| state.dict(keywords)));

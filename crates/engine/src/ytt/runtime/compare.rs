@@ -19,18 +19,23 @@ pub(crate) fn equal<'v>(left: Value<'v>, right: Value<'v>) -> Result<bool> {
 }
 
 fn equal_within<'v>(left: Value<'v>, right: Value<'v>, depth: usize) -> Result<bool> {
-    let Some(depth) = depth.checked_sub(1) else { fail!("comparison exceeded maximum recursion depth") };
+    let Some(depth) = depth.checked_sub(1) else {
+        fail!("comparison exceeded maximum recursion depth")
+    };
     let same_elements = |a: &[Value<'v>], b: &[Value<'v>]| {
         Ok(a.len() == b.len() && first_difference(a, b, depth)?.is_none())
     };
     Ok(match (left.kind(), right.kind()) {
         (Kind::Str(a), Kind::Str(b)) => a == b,
         (Kind::Int(a), Kind::Int(b)) => a == b,
-        (Kind::Int(_) | Kind::BigInt | Kind::Float(_), Kind::Int(_) | Kind::BigInt | Kind::Float(_)) => {
-            order_numbers(left, right) == Some(Ordering::Equal)
-        }
+        (
+            Kind::Int(_) | Kind::BigInt | Kind::Float(_),
+            Kind::Int(_) | Kind::BigInt | Kind::Float(_),
+        ) => order_numbers(left, right) == Some(Ordering::Equal),
         (Kind::Tuple(a), Kind::Tuple(b)) => return same_elements(a, b),
-        (Kind::List(a), Kind::List(b)) => return same_elements(&a.content.borrow(), &b.content.borrow()),
+        (Kind::List(a), Kind::List(b)) => {
+            return same_elements(&a.content.borrow(), &b.content.borrow());
+        }
         (Kind::Dict(a), Kind::Dict(b)) => {
             let (a, b) = (a.content.borrow(), b.content.borrow());
             if a.len() != b.len() {
@@ -43,10 +48,15 @@ fn equal_within<'v>(left: Value<'v>, right: Value<'v>, depth: usize) -> Result<b
             }
             true
         }
-        (Kind::Set(a), Kind::Set(b)) => a.len() == b.len() && a.keys().all(|key| b.contains_key(key)),
-        (Kind::Range(a), Kind::Range(b)) => a.len() == b.len() && (0..a.len().min(2)).all(|at| a.at(at) == b.at(at)),
+        (Kind::Set(a), Kind::Set(b)) => {
+            a.len() == b.len() && a.keys().all(|key| b.contains_key(key))
+        }
+        (Kind::Range(a), Kind::Range(b)) => {
+            a.len() == b.len() && (0..a.len().min(2)).all(|at| a.at(at) == b.at(at))
+        }
         (Kind::Fragment(_), Kind::Fragment(_)) => {
-            return Err(Error::new("YAML fragments cannot be compared").hint("compare their yaml.encode(...)"));
+            return Err(Error::new("YAML fragments cannot be compared")
+                .hint("compare their yaml.encode(...)"));
         }
         (Kind::Builtin(a), Kind::Builtin(b)) if a.this.is_none() && b.this.is_none() => {
             (a.owner, a.name) == (b.owner, b.name)
@@ -75,7 +85,12 @@ pub(crate) fn compare<'v>(operator: BinaryOp, left: Value<'v>, right: Value<'v>)
 }
 
 /// `None` where a NaN decides.
-fn order<'v>(operator: BinaryOp, left: Value<'v>, right: Value<'v>, depth: usize) -> Result<Option<Ordering>> {
+fn order<'v>(
+    operator: BinaryOp,
+    left: Value<'v>,
+    right: Value<'v>,
+    depth: usize,
+) -> Result<Option<Ordering>> {
     let by_elements = |a: &[Value<'v>], b: &[Value<'v>]| match first_difference(a, b, depth - 1)? {
         Some(at) => order(operator, a[at], b[at], depth - 1),
         None => Ok(Some(a.len().cmp(&b.len()))),
@@ -85,12 +100,18 @@ fn order<'v>(operator: BinaryOp, left: Value<'v>, right: Value<'v>, depth: usize
         (Kind::Str(a), Kind::Str(b)) => Ok(Some(a.cmp(b))),
         (Kind::None, Kind::None) => Ok(Some(Ordering::Equal)),
         (Kind::Bool(a), Kind::Bool(b)) => Ok(Some(a.cmp(&b))),
-        (Kind::Int(_) | Kind::BigInt | Kind::Float(_), Kind::Int(_) | Kind::BigInt | Kind::Float(_)) => {
-            Ok(order_numbers(left, right))
-        }
+        (
+            Kind::Int(_) | Kind::BigInt | Kind::Float(_),
+            Kind::Int(_) | Kind::BigInt | Kind::Float(_),
+        ) => Ok(order_numbers(left, right)),
         (Kind::Tuple(a), Kind::Tuple(b)) => by_elements(a, b),
         (Kind::List(a), Kind::List(b)) => by_elements(&a.content.borrow(), &b.content.borrow()),
-        _ => fail!("{} {} {} not implemented", left.type_name(), operator.symbol(), right.type_name()),
+        _ => fail!(
+            "{} {} {} not implemented",
+            left.type_name(),
+            operator.symbol(),
+            right.type_name()
+        ),
     }
 }
 
@@ -116,7 +137,9 @@ impl<'v> Key<'v> {
         fn check(value: Value<'_>, parts: &mut usize) -> Result<()> {
             *parts += 1;
             match value.kind() {
-                _ if *parts > MAX_KEY_PARTS => fail!("a key may have at most {MAX_KEY_PARTS} parts"),
+                _ if *parts > MAX_KEY_PARTS => {
+                    fail!("a key may have at most {MAX_KEY_PARTS} parts")
+                }
                 Kind::Tuple(elements) => elements.iter().try_for_each(|&it| check(it, parts)),
                 Kind::None | Kind::Bool(_) | Kind::Int(_) | Kind::BigInt | Kind::Float(_) => Ok(()),
                 Kind::Str(_) | Kind::Function(_) | Kind::Builtin(_) => Ok(()),

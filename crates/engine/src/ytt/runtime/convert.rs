@@ -30,8 +30,14 @@ fn convert_item<'v>(state: &State<'v>, item: &Item, maps: Maps) -> Result<Value<
     to_starlark(state, &item.value, maps)
 }
 
-pub(crate) fn to_starlark<'v>(state: &State<'v>, value: &yaml::Value, maps: Maps) -> Result<Value<'v>> {
-    let values = || value.items().iter().map(|item| state.tick().and_then(|()| convert_item(state, item, maps)));
+pub(crate) fn to_starlark<'v>(
+    state: &State<'v>,
+    value: &yaml::Value,
+    maps: Maps,
+) -> Result<Value<'v>> {
+    let values = || {
+        value.items().iter().map(|item| state.tick().and_then(|()| convert_item(state, item, maps)))
+    };
     Ok(match value {
         yaml::Value::Str(text) => state.shared_str(text),
         yaml::Value::Null => Value::new_none(),
@@ -40,18 +46,23 @@ pub(crate) fn to_starlark<'v>(state: &State<'v>, value: &yaml::Value, maps: Maps
         yaml::Value::Uint(number) => state.big((*number).into()),
         yaml::Value::Float(number) => state.float(*number),
         yaml::Value::Binary(bytes) => state.string(bytes),
-        yaml::Value::Array(_) | yaml::Value::Documents(_) => state.list(values().collect::<Result<_>>()?),
+        yaml::Value::Array(_) | yaml::Value::Documents(_) => {
+            state.list(values().collect::<Result<_>>()?)
+        }
         yaml::Value::Map(map) if maps == Maps::Structs => {
             let fields = map.items().iter().zip(values()).map(|(item, value)| match &item.key {
                 yaml::Value::Str(name) => Ok((name.clone(), value?)),
-                key => Err(Error::new(format!("a key here must be a string, not {}", key.type_name()))
-                    .at(item.pos)
-                    .hint("quote the key: YAML reads y, n, on, off and numbers as other types")),
+                key => {
+                    Err(Error::new(format!("a key here must be a string, not {}", key.type_name()))
+                        .at(item.pos)
+                        .hint("quote the key: YAML reads y, n, on, off and numbers as other types"))
+                }
             });
             state.structure("struct", fields.collect::<Result<Vec<_>>>()?)
         }
         yaml::Value::Map(map) => {
-            let mut entries = Table::with_capacity_and_hasher(map.items().len(), Default::default());
+            let mut entries =
+                Table::with_capacity_and_hasher(map.items().len(), Default::default());
             for (item, value) in map.items().iter().zip(values()) {
                 // A key that was a tuple comes back as a list, which ytt leaves out.
                 if let Ok(key) = Key::new(to_starlark(state, &item.key, maps)?) {
@@ -112,11 +123,16 @@ fn to_item<'v>(state: &State<'v>, value: Value<'v>, pos: Pos, depth: usize) -> R
         }
         Kind::Dict(dict) => {
             let entries = dict.content.borrow();
-            let items = entries.iter().map(|(key, &value)| child(to_item(state, key.value(), pos, depth + 1)?.value, value));
+            let items = entries.iter().map(|(key, &value)| {
+                child(to_item(state, key.value(), pos, depth + 1)?.value, value)
+            });
             yaml::Value::map(items.collect::<Result<_>>()?)
         }
         Kind::Struct(fields) if fields.type_name == "struct" => {
-            let items = fields.fields.iter().map(|(name, &value)| child(yaml::Value::Str(name.clone()), value));
+            let items = fields
+                .fields
+                .iter()
+                .map(|(name, &value)| child(yaml::Value::Str(name.clone()), value));
             yaml::Value::map(items.collect::<Result<_>>()?)
         }
         kind => return Err(unconvertible(value, kind)),

@@ -12,7 +12,8 @@ fn non_finite(number: f64) -> Option<String> {
 
 /// Rust's `{:e}` split into the digits and the exponent.
 fn scientific(number: f64, decimals: Option<usize>) -> (String, i32) {
-    let text = decimals.map_or_else(|| format!("{number:e}"), |decimals| format!("{number:.decimals$e}"));
+    let text =
+        decimals.map_or_else(|| format!("{number:e}"), |decimals| format!("{number:.decimals$e}"));
     let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     (digits.to_owned(), exponent.parse().unwrap_or(0))
 }
@@ -21,7 +22,11 @@ fn scientific(number: f64, decimals: Option<usize>) -> (String, i32) {
 pub(super) fn general(number: f64, precision: Option<usize>) -> String {
     non_finite(number).unwrap_or_else(|| {
         let (digits, exponent) = scientific(number, precision.map(|digits| digits - 1));
-        let digits = if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits };
+        let digits = if digits.contains('.') {
+            digits.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            &digits
+        };
         if !(-4..6).contains(&exponent) {
             return format!("{digits}e{exponent:+03}");
         }
@@ -36,7 +41,11 @@ fn split_at_byte(bytes: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
 }
 
 /// `template % operand`
-pub(super) fn interpolate<'v>(state: &State<'v>, mut template: &[u8], operand: Value<'v>) -> Result<Value<'v>> {
+pub(super) fn interpolate<'v>(
+    state: &State<'v>,
+    mut template: &[u8],
+    operand: Value<'v>,
+) -> Result<Value<'v>> {
     let values = match operand.kind() {
         Kind::Tuple(values) => values,
         _ => std::slice::from_ref(&operand),
@@ -51,7 +60,9 @@ pub(super) fn interpolate<'v>(state: &State<'v>, mut template: &[u8], operand: V
                 continue;
             }
             [b'(', rest @ ..] => {
-                let Some((key, rest)) = split_at_byte(rest, b')') else { fail!("incomplete format key") };
+                let Some((key, rest)) = split_at_byte(rest, b')') else {
+                    fail!("incomplete format key")
+                };
                 if !access::is_mapping(operand) {
                     fail!("format requires a mapping");
                 }
@@ -74,13 +85,19 @@ pub(super) fn interpolate<'v>(state: &State<'v>, mut template: &[u8], operand: V
     Ok(state.string(&out))
 }
 
-fn convert<'v>(state: &State<'v>, conversion: char, value: Value<'v>, out: &mut Vec<u8>) -> Result<()> {
+fn convert<'v>(
+    state: &State<'v>,
+    conversion: char,
+    value: Value<'v>,
+    out: &mut Vec<u8>,
+) -> Result<()> {
     let text = match (conversion, value.kind()) {
         ('s', _) => return write_str(state, value, out),
         ('r', _) => return write_repr(state, value, out),
         ('%', _) => "%".into(),
         ('d' | 'i' | 'o' | 'x' | 'X', _) => {
-            let required = |error: Error| error.context(format_args!("%{conversion} format requires integer"));
+            let required =
+                |error: Error| error.context(format_args!("%{conversion} format requires integer"));
             let number = to_integer(state, value).map_err(required)?.to_big().unwrap_or_default();
             match conversion {
                 'o' => format!("{number:o}"),
@@ -133,12 +150,16 @@ pub(super) fn format<'v>(state: &State<'v>, args: Args<'v, '_>) -> Result<Value<
                 template = rest;
                 continue;
             }
-            [b'{', rest @ ..] => split_at_byte(rest, b'}').ok_or_else(|| Error::new("unmatched '{' in format"))?,
+            [b'{', rest @ ..] => {
+                split_at_byte(rest, b'}').ok_or_else(|| Error::new("unmatched '{' in format"))?
+            }
             _ => fail!("single '}}' in format"),
         };
         let field = String::from_utf8_lossy(field);
         let (name, conversion, specification) = match field.split_once('!') {
-            Some((name, rest)) => rest.split_once(':').map_or((name, rest, ""), |it| (name, it.0, it.1)),
+            Some((name, rest)) => {
+                rest.split_once(':').map_or((name, rest, ""), |it| (name, it.0, it.1))
+            }
             None => field.split_once(':').map_or((&*field, "s", ""), |it| (it.0, "s", it.1)),
         };
         let value = if name.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -148,7 +169,8 @@ pub(super) fn format<'v>(state: &State<'v>, args: Args<'v, '_>) -> Result<Value<
                 fail!("cannot mix automatic and manual field numbering");
             }
             let at = if is_numbered { name.parse().ok() } else { Some(next - 1) };
-            *at.and_then(|at| args.positional.get(at)).ok_or_else(|| Error::new("tuple index out of range"))?
+            *at.and_then(|at| args.positional.get(at))
+                .ok_or_else(|| Error::new("tuple index out of range"))?
         } else {
             args.keyword(name).ok_or_else(|| Error::new(format!("keyword {name} not found")))?
         };

@@ -30,7 +30,11 @@ pub(super) fn iterable(value: Value<'_>) -> Result<(Value<'_>, usize)> {
     }
 }
 
-pub(super) fn element<'v>(state: &State<'v>, of: Value<'v>, at: usize) -> Result<Option<Value<'v>>> {
+pub(super) fn element<'v>(
+    state: &State<'v>,
+    of: Value<'v>,
+    at: usize,
+) -> Result<Option<Value<'v>>> {
     Ok(match of.kind() {
         Kind::List(list) => list.content.borrow().get(at).copied(),
         Kind::Tuple(elements) => elements.get(at).copied(),
@@ -42,7 +46,9 @@ pub(super) fn element<'v>(state: &State<'v>, of: Value<'v>, at: usize) -> Result
             let fragment = fragment.borrow();
             match (&*fragment, fragment.items().get(at)) {
                 (_, None) => None,
-                (yaml::Value::Map(_), Some(item)) => Some(to_starlark(state, &item.key, Maps::Dicts)?),
+                (yaml::Value::Map(_), Some(item)) => {
+                    Some(to_starlark(state, &item.key, Maps::Dicts)?)
+                }
                 (_, Some(item)) => Some(item_value(state, item)?),
             }
         }
@@ -66,12 +72,23 @@ pub(crate) fn elements<'v>(state: &State<'v>, value: Value<'v>) -> Result<Vec<Va
 }
 
 /// The keys and values of a dict, a struct or a map.
-pub(super) fn entries<'v>(state: &State<'v>, value: Value<'v>) -> Result<Option<Vec<(Value<'v>, Value<'v>)>>> {
+pub(super) fn entries<'v>(
+    state: &State<'v>,
+    value: Value<'v>,
+) -> Result<Option<Vec<(Value<'v>, Value<'v>)>>> {
     Ok(Some(match value.kind() {
-        Kind::Dict(dict) => dict.content.borrow().iter().map(|(key, &value)| (key.value(), value)).collect(),
-        Kind::Struct(fields) => fields.fields.iter().map(|(name, &value)| (state.shared_str(name), value)).collect(),
-        Kind::Fragment(fragment) if matches!(*fragment.borrow(), yaml::Value::Map(_) | yaml::Value::Null) => {
-            let entry = |item: &yaml::Item| Ok((to_starlark(state, &item.key, Maps::Dicts)?, item_value(state, item)?));
+        Kind::Dict(dict) => {
+            dict.content.borrow().iter().map(|(key, &value)| (key.value(), value)).collect()
+        }
+        Kind::Struct(fields) => {
+            fields.fields.iter().map(|(name, &value)| (state.shared_str(name), value)).collect()
+        }
+        Kind::Fragment(fragment)
+            if matches!(*fragment.borrow(), yaml::Value::Map(_) | yaml::Value::Null) =>
+        {
+            let entry = |item: &yaml::Item| {
+                Ok((to_starlark(state, &item.key, Maps::Dicts)?, item_value(state, item)?))
+            };
             fragment.borrow().items().iter().map(entry).collect::<Result<_>>()?
         }
         _ => return Ok(None),
@@ -79,7 +96,9 @@ pub(super) fn entries<'v>(state: &State<'v>, value: Value<'v>) -> Result<Option<
 }
 
 pub(super) fn unpack<'v>(state: &State<'v>, value: Value<'v>, count: usize) -> Result<Value<'v>> {
-    let Ok((_, length)) = iterable(value) else { fail!("got {} in sequence assignment", value.type_name()) };
+    let Ok((_, length)) = iterable(value) else {
+        fail!("got {} in sequence assignment", value.type_name())
+    };
     if length != count {
         let too = if length > count { "many" } else { "few" };
         fail!("too {too} values to unpack (got {length}, want {count})");

@@ -32,7 +32,11 @@ pub(crate) enum Object<'v> {
     Function(Function<'v>),
     Builtin(Builtin<'v>),
     /// The result of a string's `elems`, `codepoints`, `elem_ords` or `codepoint_ords`.
-    Pieces { method: &'static str, of: Value<'v>, pieces: Value<'v> },
+    Pieces {
+        method: &'static str,
+        of: Value<'v>,
+        pieces: Value<'v>,
+    },
     /// What `template.replace` returns: it leaves the item alone.
     Noop,
     /// Data that a builtin is bound to. Like the variants below, no template sees it.

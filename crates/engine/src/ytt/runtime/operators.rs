@@ -15,7 +15,11 @@ use crate::ytt::lang::{BinaryOp, UnaryOp};
 /// Multiplying larger integers would outlast a deadline.
 const MAX_INTEGER_BITS: u64 = 1 << 22;
 
-pub(super) fn unary<'v>(state: &State<'v>, operator: UnaryOp, operand: Value<'v>) -> Result<Value<'v>> {
+pub(super) fn unary<'v>(
+    state: &State<'v>,
+    operator: UnaryOp,
+    operand: Value<'v>,
+) -> Result<Value<'v>> {
     let big = || operand.to_big().unwrap_or_default();
     Ok(match (operator, operand.kind()) {
         (UnaryOp::Not, _) => Value::new_bool(!operand.to_bool()),
@@ -30,7 +34,11 @@ pub(super) fn unary<'v>(state: &State<'v>, operator: UnaryOp, operand: Value<'v>
     })
 }
 
-pub(super) fn add_in_place<'v>(state: &State<'v>, left: Value<'v>, right: Value<'v>) -> Result<Value<'v>> {
+pub(super) fn add_in_place<'v>(
+    state: &State<'v>,
+    left: Value<'v>,
+    right: Value<'v>,
+) -> Result<Value<'v>> {
     match left.kind() {
         Kind::List(list) if iterate::iterable(right).is_ok() => {
             let more = elements(state, right)?;
@@ -42,7 +50,12 @@ pub(super) fn add_in_place<'v>(state: &State<'v>, left: Value<'v>, right: Value<
     }
 }
 
-pub(super) fn binary<'v>(state: &State<'v>, operator: BinaryOp, left: Value<'v>, right: Value<'v>) -> Result<Value<'v>> {
+pub(super) fn binary<'v>(
+    state: &State<'v>,
+    operator: BinaryOp,
+    left: Value<'v>,
+    right: Value<'v>,
+) -> Result<Value<'v>> {
     use BinaryOp as Op;
     let result = match (operator, left.kind(), right.kind()) {
         (Op::Equal, ..) => Some(Value::new_bool(equal(left, right)?)),
@@ -57,16 +70,22 @@ pub(super) fn binary<'v>(state: &State<'v>, operator: BinaryOp, left: Value<'v>,
         (Op::Add, Kind::List(a), Kind::List(b)) => {
             Some(state.list(joined(state, &a.content.borrow(), &b.content.borrow())?))
         }
-        (Op::Remainder, Kind::Str(template), _) => Some(format::interpolate(state, template, right)?),
+        (Op::Remainder, Kind::Str(template), _) => {
+            Some(format::interpolate(state, template, right)?)
+        }
         (_, Kind::Int(_) | Kind::BigInt, Kind::Int(_) | Kind::BigInt) if operator != Op::Divide => {
             Some(integers(state, operator, left, right)?)
         }
-        (Op::Multiply, Kind::Str(_) | Kind::List(_) | Kind::Tuple(_), Kind::Int(_) | Kind::BigInt) => {
-            Some(repeat(state, left, right)?)
-        }
-        (Op::Multiply, Kind::Int(_) | Kind::BigInt, Kind::Str(_) | Kind::List(_) | Kind::Tuple(_)) => {
-            Some(repeat(state, right, left)?)
-        }
+        (
+            Op::Multiply,
+            Kind::Str(_) | Kind::List(_) | Kind::Tuple(_),
+            Kind::Int(_) | Kind::BigInt,
+        ) => Some(repeat(state, left, right)?),
+        (
+            Op::Multiply,
+            Kind::Int(_) | Kind::BigInt,
+            Kind::Str(_) | Kind::List(_) | Kind::Tuple(_),
+        ) => Some(repeat(state, right, left)?),
         (_, Kind::Set(a), Kind::Set(b)) => sets(operator, a, b).map(|set| state.set(set)),
         _ => match (left.to_float(), right.to_float()) {
             (Some(a), Some(b)) => floats(operator, a, b)?.map(|number| state.float(number)),
@@ -82,7 +101,9 @@ fn unknown<'v>(operator: BinaryOp, left: Value<'v>, right: Value<'v>) -> Error {
     match operator {
         BinaryOp::BitOr => error.hint("for a logical or, use 'or'"),
         BinaryOp::BitAnd => error.hint("for a logical and, use 'and'"),
-        BinaryOp::Add if left == "string" || right == "string" => error.hint("convert with str(...)"),
+        BinaryOp::Add if left == "string" || right == "string" => {
+            error.hint("convert with str(...)")
+        }
         _ => error,
     }
 }
@@ -119,7 +140,11 @@ fn concatenate<'v>(state: &State<'v>, left: Value<'v>, a: &[u8], b: &[u8]) -> Re
 
 fn repeat<'v>(state: &State<'v>, sequence: Value<'v>, count: Value<'v>) -> Result<Value<'v>> {
     let repeated = |size: usize| -> Result<usize> {
-        let count = if size == 0 { 0 } else { count.expect_small_int().map_err(|it| it.context("repeat count"))? };
+        let count = if size == 0 {
+            0
+        } else {
+            count.expect_small_int().map_err(|it| it.context("repeat count"))?
+        };
         let count = usize::try_from(count).unwrap_or(0);
         state.reserve(size.saturating_mul(count)).map(|()| count)
     };
@@ -129,7 +154,9 @@ fn repeat<'v>(state: &State<'v>, sequence: Value<'v>, count: Value<'v>) -> Resul
             state.hold(bytes.len());
             state.shared_bytes(bytes.into())
         }
-        Kind::Tuple(elements) => state.tuple(&elements.repeat(repeated(2 * size_of_val(elements))?)),
+        Kind::Tuple(elements) => {
+            state.tuple(&elements.repeat(repeated(2 * size_of_val(elements))?))
+        }
         _ => {
             let elements = elements(state, sequence)?;
             state.list(elements.repeat(repeated(size_of_val(elements.as_slice()))?))
@@ -137,7 +164,12 @@ fn repeat<'v>(state: &State<'v>, sequence: Value<'v>, count: Value<'v>) -> Resul
     })
 }
 
-fn integers<'v>(state: &State<'v>, operator: BinaryOp, left: Value<'v>, right: Value<'v>) -> Result<Value<'v>> {
+fn integers<'v>(
+    state: &State<'v>,
+    operator: BinaryOp,
+    left: Value<'v>,
+    right: Value<'v>,
+) -> Result<Value<'v>> {
     use BinaryOp as Op;
     if let (Kind::Int(a), Kind::Int(b)) = (left.kind(), right.kind()) {
         let small = match operator {
@@ -196,20 +228,30 @@ fn floats(operator: BinaryOp, a: f64, b: f64) -> Result<Option<f64>> {
 
 fn sets<'v>(operator: BinaryOp, a: &Table<'v>, b: &Table<'v>) -> Option<Table<'v>> {
     let select = |from: &Table<'v>, other: &Table<'v>, shared: bool| -> Table<'v> {
-        from.iter().filter(|it| other.contains_key(it.0) == shared).map(|(&key, &value)| (key, value)).collect()
+        from.iter()
+            .filter(|it| other.contains_key(it.0) == shared)
+            .map(|(&key, &value)| (key, value))
+            .collect()
     };
     match operator {
         BinaryOp::BitOr => Some(a.clone().into_iter().chain(select(b, a, false)).collect()),
         BinaryOp::BitAnd if a.len() > b.len() => Some(select(b, a, true)),
         BinaryOp::BitAnd => Some(select(a, b, true)),
-        BinaryOp::BitXor => Some(select(a, b, false).into_iter().chain(select(b, a, false)).collect()),
+        BinaryOp::BitXor => {
+            Some(select(a, b, false).into_iter().chain(select(b, a, false)).collect())
+        }
         _ => None,
     }
 }
 
-pub(crate) fn contains<'v>(state: &State<'v>, container: Value<'v>, wanted: Value<'v>) -> Result<bool> {
+pub(crate) fn contains<'v>(
+    state: &State<'v>,
+    container: Value<'v>,
+    wanted: Value<'v>,
+) -> Result<bool> {
     let any_equal = |elements: &[Value<'v>]| {
-        let mut results = elements.iter().map(|&element| state.tick().and_then(|()| equal(element, wanted)));
+        let mut results =
+            elements.iter().map(|&element| state.tick().and_then(|()| equal(element, wanted)));
         results.find(|result| !matches!(result, Ok(false))).unwrap_or(Ok(false))
     };
     match (container.kind(), wanted.kind()) {
@@ -217,9 +259,13 @@ pub(crate) fn contains<'v>(state: &State<'v>, container: Value<'v>, wanted: Valu
         (Kind::Tuple(elements), _) => any_equal(elements),
         (Kind::Set(set), _) => Ok(set.contains_key(&Key::new(wanted)?)),
         (Kind::Str(text), Kind::Str(part)) => Ok(memchr::memmem::find(text, part).is_some()),
-        (Kind::Str(_), _) => fail!("'in <string>' requires string as left operand, not {}", wanted.type_name()),
+        (Kind::Str(_), _) => {
+            fail!("'in <string>' requires string as left operand, not {}", wanted.type_name())
+        }
         (Kind::Range(range), _) => {
-            let Ok(number) = to_integer(state, wanted)?.expect_small_int() else { return Ok(false) };
+            let Ok(number) = to_integer(state, wanted)?.expect_small_int() else {
+                return Ok(false);
+            };
             let offset = number.saturating_sub(range.start);
             Ok(offset % range.step == 0 && (0..range.len() as i64).contains(&(offset / range.step)))
         }

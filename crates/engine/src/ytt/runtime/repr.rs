@@ -55,12 +55,23 @@ impl<'v> Writer<'v, '_> {
                 quote(bytes, self.out);
             }
             Kind::Tuple([only]) => self.collection(value, "(", [alone(only)], ",)")?,
-            Kind::Tuple(elements) => self.collection(value, "(", elements.iter().map(alone), ")")?,
-            Kind::List(list) => self.collection(value, "[", list.content.borrow().iter().map(alone), "]")?,
-            Kind::Set(set) => self.collection(value, "set([", set.keys().map(|key| (None, key.value())), "])")?,
+            Kind::Tuple(elements) => {
+                self.collection(value, "(", elements.iter().map(alone), ")")?
+            }
+            Kind::List(list) => {
+                self.collection(value, "[", list.content.borrow().iter().map(alone), "]")?
+            }
+            Kind::Set(set) => {
+                self.collection(value, "set([", set.keys().map(|key| (None, key.value())), "])")?
+            }
             Kind::Dict(dict) => {
                 let entries = dict.content.borrow();
-                self.collection(value, "{", entries.iter().map(|(key, &it)| (Some(key.value()), it)), "}")?;
+                self.collection(
+                    value,
+                    "{",
+                    entries.iter().map(|(key, &it)| (Some(key.value()), it)),
+                    "}",
+                )?;
             }
             Kind::Range(range) => match (range.start, range.stop, range.step) {
                 (0, stop, 1) => self.text(format_args!("range({stop})")),
@@ -79,11 +90,19 @@ impl<'v> Writer<'v, '_> {
                 yaml::Value::Documents(_) => "yamlfragment(*yamlmeta.DocumentSet)",
                 _ => "yamlfragment(<nil>)",
             }),
-            Kind::Function(function) => self.text(format_args!("<function {}>", function.signature.name)),
-            Kind::Builtin(method) if method.owner.is_empty() && !method.this.is_none() => {
-                self.text(format_args!("<built-in method {} of {} value>", method.name, method.this.type_name()));
+            Kind::Function(function) => {
+                self.text(format_args!("<function {}>", function.signature.name))
             }
-            Kind::Builtin(function) => self.text(format_args!("<built-in function {}>", function.qualified_name())),
+            Kind::Builtin(method) if method.owner.is_empty() && !method.this.is_none() => {
+                self.text(format_args!(
+                    "<built-in method {} of {} value>",
+                    method.name,
+                    method.this.type_name()
+                ));
+            }
+            Kind::Builtin(function) => {
+                self.text(format_args!("<built-in function {}>", function.qualified_name()))
+            }
             Kind::Other(Object::Pieces { method, of, .. }) => {
                 self.value(*of)?;
                 self.text(format_args!(".{method}()"));
@@ -127,7 +146,9 @@ fn quote(bytes: &[u8], out: &mut Vec<u8>) {
         _ = match (c, encoded) {
             ('"' | '\\', _) => write!(out, "\\{c}"),
             (' '..='~', _) => out.write_all(encoded),
-            (_, &[control @ 7..=13]) => out.write_all(&[b'\\', b"abtnvfr"[usize::from(control - 7)]]),
+            (_, &[control @ 7..=13]) => {
+                out.write_all(&[b'\\', b"abtnvfr"[usize::from(control - 7)]])
+            }
             (_, &[byte]) => write!(out, "\\x{byte:02x}"),
             _ if is_printable(c) => out.write_all(encoded),
             (..='\u{ffff}', _) => write!(out, "\\u{:04x}", u32::from(c)),

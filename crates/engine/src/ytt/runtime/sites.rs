@@ -13,7 +13,9 @@ use super::call::Arguments;
 use super::compare::Key;
 use super::iterate::{self, Loop};
 use super::object::{Function, Object, Table};
-use super::{Code, Inspect, Kind, Maps, State, Value, Vm, access, builtins, operators, repr, to_starlark};
+use super::{
+    Code, Inspect, Kind, Maps, State, Value, Vm, access, builtins, operators, repr, to_starlark,
+};
 use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::lang::{Argument, Body, Expr, ExprKind, Format, Import, Operation};
 use crate::ytt::source::Pos;
@@ -73,8 +75,12 @@ fn freeze<'v>(state: &State<'v>, value: Value<'v>) -> Result<()> {
     while let Some(value) = waiting.pop() {
         state.tick()?;
         match value.kind() {
-            Kind::List(list) if !list.frozen.replace(true) => waiting.extend_from_slice(&list.content.borrow()),
-            Kind::Dict(dict) if !dict.frozen.replace(true) => waiting.extend(dict.content.borrow().values().copied()),
+            Kind::List(list) if !list.frozen.replace(true) => {
+                waiting.extend_from_slice(&list.content.borrow())
+            }
+            Kind::Dict(dict) if !dict.frozen.replace(true) => {
+                waiting.extend(dict.content.borrow().values().copied())
+            }
             Kind::Tuple(elements) => waiting.extend_from_slice(elements),
             Kind::Function(function) => waiting.extend_from_slice(&function.defaults),
             _ => {}
@@ -111,7 +117,12 @@ impl<'v> Instance<'v> {
         vm.call_compiled(&self.code, function, arguments)
     }
 
-    pub(super) fn run_site(&'v self, vm: &mut Vm<'v, '_>, site: usize, passed: &[Value<'v>]) -> Result<Value<'v>> {
+    pub(super) fn run_site(
+        &'v self,
+        vm: &mut Vm<'v, '_>,
+        site: usize,
+        passed: &[Value<'v>],
+    ) -> Result<Value<'v>> {
         let (mut passed, mut result) = (passed.iter(), Value::new_none());
         for expression in &self.code.program.sites[site] {
             vm.tick().map_err(|error| error.at(self.pos(expression)))?;
@@ -124,7 +135,12 @@ impl<'v> Instance<'v> {
         self.code.program.file.with_line(expression.line)
     }
 
-    fn eval(&'v self, vm: &mut Vm<'v, '_>, expression: &'v Expr, passed: &mut Passed<'v, '_>) -> Result<Value<'v>> {
+    fn eval(
+        &'v self,
+        vm: &mut Vm<'v, '_>,
+        expression: &'v Expr,
+        passed: &mut Passed<'v, '_>,
+    ) -> Result<Value<'v>> {
         let result = match &expression.kind {
             ExprKind::Passed => return Ok(passed.next().copied().unwrap_or_else(Value::new_none)),
             ExprKind::Constant(value) => to_starlark(vm, value, Maps::Dicts),
@@ -145,7 +161,12 @@ impl<'v> Instance<'v> {
         result.map_err(|error| error.called_from(self.pos(expression)))
     }
 
-    fn eval_all(&'v self, vm: &mut Vm<'v, '_>, operands: &'v [Expr], passed: &mut Passed<'v, '_>) -> Result<Operands<'v>> {
+    fn eval_all(
+        &'v self,
+        vm: &mut Vm<'v, '_>,
+        operands: &'v [Expr],
+        passed: &mut Passed<'v, '_>,
+    ) -> Result<Operands<'v>> {
         let mut values = Operands::with_capacity(operands.len());
         for operand in operands {
             values.push(self.eval(vm, operand, passed)?);
@@ -173,7 +194,8 @@ impl<'v> Instance<'v> {
             ExprKind::Builtin(number) => access::Member::Method(builtins::function(*number)),
             ExprKind::Apply(Operation::Attribute(name), owner) => {
                 let owner = self.eval(vm, &owner[0], passed)?;
-                access::expect_member(owner, name).map_err(|error| error.at(self.pos(&operands[0])))?
+                access::expect_member(owner, name)
+                    .map_err(|error| error.at(self.pos(&operands[0])))?
             }
             _ => access::Member::Value(self.eval(vm, &operands[0], passed)?),
         };
@@ -186,10 +208,20 @@ impl<'v> Instance<'v> {
             .map_err(|error| error.called_from(self.pos(call)))
     }
 
-    fn apply(&'v self, vm: &mut Vm<'v, '_>, operation: &Operation, values: &[Value<'v>], pos: Pos) -> Result<Value<'v>> {
+    fn apply(
+        &'v self,
+        vm: &mut Vm<'v, '_>,
+        operation: &Operation,
+        values: &[Value<'v>],
+        pos: Pos,
+    ) -> Result<Value<'v>> {
         match (operation, values) {
-            (Operation::Attribute(name), &[owner]) => Ok(access::expect_member(owner, name)?.value(vm)),
-            (Operation::Binary(operator), &[left, right]) => operators::binary(vm, *operator, left, right),
+            (Operation::Attribute(name), &[owner]) => {
+                Ok(access::expect_member(owner, name)?.value(vm))
+            }
+            (Operation::Binary(operator), &[left, right]) => {
+                operators::binary(vm, *operator, left, right)
+            }
             (Operation::Unary(operator), &[operand]) => operators::unary(vm, *operator, operand),
             (Operation::AddInPlace, &[left, right]) => operators::add_in_place(vm, left, right),
             (Operation::Index, &[container, index]) => access::index(vm, container, index),
@@ -211,9 +243,16 @@ impl<'v> Instance<'v> {
                 let signature = &self.code.program.signatures[*number];
                 let (defaults, closure) = values.split_at(signature.optional.len());
                 let (defaults, compiled) = (defaults.into(), Cell::new(closure.first().copied()));
-                Ok(vm.object(Object::Function(Function { instance: self.me.get(), signature, defaults, compiled })))
+                Ok(vm.object(Object::Function(Function {
+                    instance: self.me.get(),
+                    signature,
+                    defaults,
+                    compiled,
+                })))
             }
-            (Operation::Iterate, _) => Ok(vm.object(Object::Loop(Loop::start(vm.state, values.first().copied())?))),
+            (Operation::Iterate, _) => {
+                Ok(vm.object(Object::Loop(Loop::start(vm.state, values.first().copied())?)))
+            }
             (Operation::Unpack(count), &[value]) => iterate::unpack(vm, value, *count),
             (Operation::SetGlobal(slot), &[value]) => {
                 self.globals[*slot as usize].set(Some(value));

@@ -109,7 +109,8 @@ impl<'v> State<'v> {
             return Ok(());
         }
         let megabytes = self.limits.memory >> 20;
-        Err(Error::new(format!("the render needs more than {megabytes} MiB of memory")).for_limit("memory"))
+        Err(Error::new(format!("the render needs more than {megabytes} MiB of memory"))
+            .for_limit("memory"))
     }
 
     /// Counts memory that is held outside the heap.
@@ -224,7 +225,9 @@ impl<'v> State<'v> {
         fields: [(&str, Value<'v>); N],
     ) -> Value<'v> {
         let owner = type_name.trim_start_matches("@ytt:");
-        let methods = methods.iter().map(|&(name, run)| (name, self.builtin(Builtin { owner, name, run, this })));
+        let methods = methods
+            .iter()
+            .map(|&(name, run)| (name, self.builtin(Builtin { owner, name, run, this })));
         self.structure(type_name, fields.into_iter().chain(methods))
     }
 
@@ -233,7 +236,13 @@ impl<'v> State<'v> {
     }
 
     /// A module of `functions` bound to `this`, and of the fields of the struct `values`.
-    pub fn module(&self, owner: &'static str, functions: Functions, this: Value<'v>, values: Value<'v>) -> Value<'v> {
+    pub fn module(
+        &self,
+        owner: &'static str,
+        functions: Functions,
+        this: Value<'v>,
+        values: Value<'v>,
+    ) -> Value<'v> {
         self.object(Object::Module(Module { owner, functions, this, values }))
     }
 

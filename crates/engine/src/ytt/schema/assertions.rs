@@ -3,8 +3,8 @@
 use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::lang::BinaryOp;
 use crate::ytt::runtime::{
-    Args, Builtin, Inspect, Kind, Maps, State, Value, Vm, compare, contains, elements, length, repr, to_integer,
-    to_starlark, to_yaml, write_str,
+    Args, Builtin, Inspect, Kind, Maps, State, Value, Vm, compare, contains, elements, length,
+    repr, to_integer, to_starlark, to_yaml, write_str,
 };
 use crate::ytt::source::Pos;
 use crate::ytt::yaml;
@@ -37,13 +37,18 @@ impl Assertion {
         let is_sequence = length(argument).is_some() && !matches!(argument.kind(), Kind::Str(_));
         match (self, argument.kind()) {
             (Self::MinLen | Self::MaxLen, _) => to_integer(state, argument).map_err(|_| {
-                Error::new(format!("expected value to be an number, but was {}", argument.type_name()))
+                Error::new(format!(
+                    "expected value to be an number, but was {}",
+                    argument.type_name()
+                ))
             }),
             (Self::NotNull, _) => argument.expect_bool().map(|_| argument),
             (Self::OneNotNull, Kind::Bool(true)) | (Self::Min | Self::Max, _) => Ok(argument),
             (Self::OneNotNull, Kind::Bool(false)) => fail!("one_not_null() cannot be False"),
             _ if is_sequence => Ok(argument),
-            (Self::OneNotNull, _) => fail!("expected a sequence of keys, but was a '{}'", argument.type_name()),
+            (Self::OneNotNull, _) => {
+                fail!("expected a sequence of keys, but was a '{}'", argument.type_name())
+            }
             (Self::OneOf, _) => fail!("expected a sequence, but was a '{}'", argument.type_name()),
         }
     }
@@ -57,7 +62,9 @@ impl Assertion {
             Self::Min => format!("a value >= {text}"),
             Self::Max => format!("a value <= {text}"),
             Self::NotNull => "not null".into(),
-            Self::OneNotNull if argument.unpack_bool().is_some() => "exactly one child that is not null".into(),
+            Self::OneNotNull if argument.unpack_bool().is_some() => {
+                "exactly one child that is not null".into()
+            }
             Self::OneNotNull => format!("exactly one of {text} that is not null"),
             Self::OneOf => format!("one of {text}"),
         })
@@ -76,14 +83,20 @@ impl Assertion {
     pub fn check<'v>(self, state: &State<'v>, argument: Value<'v>, value: Value<'v>) -> Result<()> {
         match self {
             Self::MinLen | Self::MaxLen => {
-                let Some(length) = length(value) else { fail!("value of type {} has no len", value.type_name()) };
+                let Some(length) = length(value) else {
+                    fail!("value of type {} has no len", value.type_name())
+                };
                 let beyond = if self == Self::MinLen { BinaryOp::Less } else { BinaryOp::Greater };
                 if compare(beyond, state.int(length as i64), argument)? {
                     fail!("length = {length}");
                 }
             }
             Self::Min | Self::Max => {
-                let (within, sign) = if self == Self::Min { (BinaryOp::GreaterOrEqual, "<") } else { (BinaryOp::LessOrEqual, ">") };
+                let (within, sign) = if self == Self::Min {
+                    (BinaryOp::GreaterOrEqual, "<")
+                } else {
+                    (BinaryOp::LessOrEqual, ">")
+                };
                 let bound = as_data(state, argument)?;
                 if !compare(within, as_data(state, value)?, bound)? {
                     let mut text = Vec::new();
@@ -103,7 +116,9 @@ impl Assertion {
 }
 
 fn call_check<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
-    let Kind::Tuple(&[assertion, argument]) = args.this.kind() else { return Err(args.this.mismatch("a rule")) };
+    let Kind::Tuple(&[assertion, argument]) = args.this.kind() else {
+        return Err(args.this.mismatch("a rule"));
+    };
     assertion.native::<Assertion>()?.check(vm, argument, args.only::<1>()?[0])?;
     Ok(Value::new_bool(true))
 }

@@ -19,7 +19,12 @@ struct Checker<'v, 'a> {
 impl<'v> Type<'v> {
     /// If `item` conformed before `overlay` was applied to it, only what that can have changed is
     /// looked at, so that many small documents of values take linear time.
-    pub fn conform(&self, state: &State<'v>, item: &mut Item, overlay: Option<&Item>) -> Result<()> {
+    pub fn conform(
+        &self,
+        state: &State<'v>,
+        item: &mut Item,
+        overlay: Option<&Item>,
+    ) -> Result<()> {
         let mut checker = Checker { state, path: Vec::new(), errors: Vec::new() };
         checker.check(self, item, overlay);
         Error::all(checker.errors)
@@ -49,7 +54,9 @@ impl<'v> Checker<'v, '_> {
     fn check(&mut self, expected: &Type<'v>, item: &mut Item, overlay: Option<&Item>) {
         let is_local = |item: &Item| !overlay::reaches_elsewhere(self.state, item);
         let changes = overlay.filter(|it| is_local(it) && it.value.items().iter().all(is_local));
-        let changes = changes.filter(|it| it.value.type_name() == item.value.type_name()).map(|it| it.value.items());
+        let changes = changes
+            .filter(|it| it.value.type_name() == item.value.type_name())
+            .map(|it| it.value.items());
         match (&expected.shape, &mut item.value) {
             (Shape::Any, _) | (Shape::Scalar("float"), Value::Int(_) | Value::Uint(_)) => {}
             (_, Value::Null) if expected.nullable => {}
@@ -63,7 +70,10 @@ impl<'v> Checker<'v, '_> {
             (Shape::Map(defaults, _), Value::Map(map)) => {
                 let map = Arc::make_mut(map);
                 let changed: Vec<(usize, Option<&Item>)> = match changes {
-                    Some(changes) => changes.iter().filter_map(|it| Some((map.position(&it.key)?, Some(it)))).collect(),
+                    Some(changes) => changes
+                        .iter()
+                        .filter_map(|it| Some((map.position(&it.key)?, Some(it))))
+                        .collect(),
                     None => (0..map.items().len()).map(|at| (at, None)).collect(),
                 };
                 for (at, change) in changed {
@@ -74,7 +84,8 @@ impl<'v> Checker<'v, '_> {
                     }
                 }
                 if map.items().len() != defaults.items().len() {
-                    let missing: Vec<_> = defaults.items().iter().filter(|it| map.get(&it.key).is_none()).collect();
+                    let missing: Vec<_> =
+                        defaults.items().iter().filter(|it| map.get(&it.key).is_none()).collect();
                     missing.into_iter().for_each(|default| map.push(default.clone()));
                 }
             }
@@ -84,15 +95,25 @@ impl<'v> Checker<'v, '_> {
                     .note("found", found.type_name())
                     .note_at("expected", expected.name(), expected.pos);
                 match (found, expected.name()) {
-                    (Value::Null, _) => error.hint("to allow null, add #@schema/nullable to the schema"),
-                    (Value::Bool(_) | Value::Int(_) | Value::Float(_), "string") => error.hint("put it in quotes"),
+                    (Value::Null, _) => {
+                        error.hint("to allow null, add #@schema/nullable to the schema")
+                    }
+                    (Value::Bool(_) | Value::Int(_) | Value::Float(_), "string") => {
+                        error.hint("put it in quotes")
+                    }
                     _ => error,
                 }
             }),
         }
     }
 
-    fn check_within(&mut self, step: Value, expected: &Type<'v>, item: &mut Item, overlay: Option<&Item>) {
+    fn check_within(
+        &mut self,
+        step: Value,
+        expected: &Type<'v>,
+        item: &mut Item,
+        overlay: Option<&Item>,
+    ) {
         self.path.push(step);
         self.check(expected, item, overlay);
         self.path.pop();
@@ -102,7 +123,11 @@ impl<'v> Checker<'v, '_> {
         self.path.push(item.key.clone());
         self.report(|path| {
             let known: Vec<&str> = known.iter().filter_map(|item| item.key.as_str()).collect();
-            let listed = if known.is_empty() { "no key".into() } else { format!("one of {}", shortened(&known.join(", "))) };
+            let listed = if known.is_empty() {
+                "no key".into()
+            } else {
+                format!("one of {}", shortened(&known.join(", ")))
+            };
             Error::new(format!("{path} is not in the schema"))
                 .at(item.pos)
                 .note_at("expected", listed, map.pos)

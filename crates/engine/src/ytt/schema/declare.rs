@@ -20,9 +20,11 @@ pub(crate) fn declare<'v>(state: &State<'v>, document: &Item) -> Result<Type<'v>
 fn declare_item<'v>(state: &State<'v>, item: &Item, place: Place) -> Result<Type<'v>> {
     let annotations = state.annotations_of(item);
     let declaration = Declaration { state, item, annotations };
-    let is_any = declaration.read("schema/type", |annotation| match annotation.args().keywords(["any"])? {
-        [Some(any)] => any.expect_bool(),
-        [None] => fail!("expected any=True or any=False"),
+    let is_any = declaration.read("schema/type", |annotation| {
+        match annotation.args().keywords(["any"])? {
+            [Some(any)] => any.expect_bool(),
+            [None] => fail!("expected any=True or any=False"),
+        }
     })?;
     let nullable = declaration.read("schema/nullable", |it| it.args().keywords([]))?.is_some();
     let (shape, default) = match is_any {
@@ -34,12 +36,15 @@ fn declare_item<'v>(state: &State<'v>, item: &Item, place: Place) -> Result<Type
     declared.documentation = declaration.documentation(&declared, place)?;
     let explicit = declaration.read("schema/default", |annotation| {
         if place == Place::ArrayItem {
-            return Err(Error::new("an array item can have no default").hint("annotate the array itself"));
+            return Err(
+                Error::new("an array item can have no default").hint("annotate the array itself")
+            );
         }
         declaration.value_of(&declared, annotation.args().only::<1>()?[0])
     })?;
     declared.default = explicit.unwrap_or(declared.default);
-    declared.validation = declaration.read("schema/validation", |it| Validation::new(state, it).map(Box::new))?;
+    declared.validation =
+        declaration.read("schema/validation", |it| Validation::new(state, it).map(Box::new))?;
     Ok(declared)
 }
 
@@ -50,9 +55,15 @@ struct Declaration<'v, 'a> {
 }
 
 impl<'v> Declaration<'v, '_> {
-    fn read<T>(&self, name: &str, read: impl FnOnce(&Annotation<'v>) -> Result<T>) -> Result<Option<T>> {
+    fn read<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Annotation<'v>) -> Result<T>,
+    ) -> Result<Option<T>> {
         let Some(annotation) = self.annotations.get(name) else { return Ok(None) };
-        read(annotation).map(Some).map_err(|error| annotation.blame(error).called_from(annotation.pos))
+        read(annotation)
+            .map(Some)
+            .map_err(|error| annotation.blame(error).called_from(annotation.pos))
     }
 
     fn any(&self) -> Result<(Shape<'v>, yaml::Value)> {
@@ -65,10 +76,16 @@ impl<'v> Declaration<'v, '_> {
     fn forbid_types_within(&self, value: &yaml::Value) -> Result<()> {
         for item in value.items() {
             let annotations = self.state.annotations_of(item);
-            let is_type = |it: &&Annotation| matches!(&*it.name, "schema/type" | "schema/nullable" | "schema/default");
+            let is_type = |it: &&Annotation| {
+                matches!(&*it.name, "schema/type" | "schema/nullable" | "schema/default")
+            };
             if let Some(annotation) = annotations.iter().find(is_type) {
                 let error = Error::new("a value within one of any type can have no schema");
-                return Err(annotation.blame(error).note_at("any type", "declared here", self.item.pos));
+                return Err(annotation.blame(error).note_at(
+                    "any type",
+                    "declared here",
+                    self.item.pos,
+                ));
             }
             self.forbid_types_within(&item.value)?;
         }
@@ -109,7 +126,9 @@ impl<'v> Declaration<'v, '_> {
     }
 
     fn documentation(&self, declared: &Type<'v>, place: Place) -> Result<Documentation> {
-        let text = |annotation: &Annotation<'v>| Ok(annotation.args().only::<1>()?[0].expect_str()?.to_owned());
+        let text = |annotation: &Annotation<'v>| {
+            Ok(annotation.args().only::<1>()?[0].expect_str()?.to_owned())
+        };
         let deprecated = self.read("schema/deprecated", |annotation| match place {
             Place::Document => fail!("only an item can be deprecated, not the document"),
             _ => text(annotation),
@@ -119,7 +138,10 @@ impl<'v> Declaration<'v, '_> {
             let examples = annotation.positional.iter().map(|example| match example.kind() {
                 Kind::Tuple(&[description, value]) => {
                     self.value_of(declared, value)?;
-                    Ok((description.expect_str()?.to_owned(), to_yaml(self.state, value, self.item.pos)?))
+                    Ok((
+                        description.expect_str()?.to_owned(),
+                        to_yaml(self.state, value, self.item.pos)?,
+                    ))
                 }
                 _ => Err(example.mismatch("a tuple of a description and a value")),
             });

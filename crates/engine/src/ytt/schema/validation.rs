@@ -21,7 +21,9 @@ pub(super) struct Validation<'v> {
 impl<'v> Validation<'v> {
     pub fn new(state: &State<'v>, annotation: &Annotation<'v>) -> Result<Self> {
         if annotation.positional.is_empty() && annotation.named.is_empty() {
-            fail!("expected a rule: a keyword such as min_len=1, or a tuple of a description and a function");
+            fail!(
+                "expected a rule: a keyword such as min_len=1, or a tuple of a description and a function"
+            );
         }
         let custom = annotation.positional.iter().map(|rule| {
             let Kind::Tuple(&[description, check]) = rule.kind() else {
@@ -36,10 +38,18 @@ impl<'v> Validation<'v> {
         let [when, arguments @ ..] = annotation.args().keywords(["when", a, b, c, d, e, f, g])?;
         let mut named = Vec::new();
         for ((keyword, assertion), argument) in Assertion::KEYWORDS.into_iter().zip(arguments) {
-            let argument = argument.map(|it| assertion.argument(state, it)).transpose().map_err(|it| it.context(keyword))?;
-            named.extend(argument.filter(|it| assertion != Assertion::NotNull || it.to_bool()).map(|it| (assertion, it)));
+            let argument = argument
+                .map(|it| assertion.argument(state, it))
+                .transpose()
+                .map_err(|it| it.context(keyword))?;
+            named.extend(
+                argument
+                    .filter(|it| assertion != Assertion::NotNull || it.to_bool())
+                    .map(|it| (assertion, it)),
+            );
         }
-        let when = when.map(Inspect::expect_callable).transpose().map_err(|it| it.context("when"))?;
+        let when =
+            when.map(Inspect::expect_callable).transpose().map_err(|it| it.context("when"))?;
         Ok(Self { custom, named, when, pos: annotation.pos })
     }
 }
@@ -52,7 +62,11 @@ struct Validator<'v, 'a, 'b> {
 }
 
 /// Reports every value that breaks a rule of its type or of its own.
-pub(crate) fn validate<'v>(vm: &mut Vm<'v, '_>, document: &Item, declared: &Type<'v>) -> Result<()> {
+pub(crate) fn validate<'v>(
+    vm: &mut Vm<'v, '_>,
+    document: &Item,
+    declared: &Type<'v>,
+) -> Result<()> {
     let mut validator = Validator { vm, root: document, path: Vec::new(), errors: Vec::new() };
     validator.item(document, None, Some(declared))?;
     validator.errors.truncate(REPORTED_ERRORS);
@@ -60,12 +74,18 @@ pub(crate) fn validate<'v>(vm: &mut Vm<'v, '_>, document: &Item, declared: &Type
 }
 
 impl<'v> Validator<'v, '_, '_> {
-    fn item(&mut self, item: &Item, parent: Option<&Item>, declared: Option<&Type<'v>>) -> Result<()> {
+    fn item(
+        &mut self,
+        item: &Item,
+        parent: Option<&Item>,
+        declared: Option<&Type<'v>>,
+    ) -> Result<()> {
         if let Some(validation) = declared.and_then(|declared| declared.validation.as_ref()) {
             self.run(validation, item, parent)?;
         }
         if let Some(annotation) = self.vm.annotations_of(item).get("assert/validate") {
-            let validation = Validation::new(self.vm, annotation).map_err(|it| annotation.blame(it))?;
+            let validation =
+                Validation::new(self.vm, annotation).map_err(|it| annotation.blame(it))?;
             self.run(&validation, item, parent)?;
         }
         let is_map = matches!(item.value, yaml::Value::Map(_));
@@ -77,14 +97,21 @@ impl<'v> Validator<'v, '_, '_> {
         Ok(())
     }
 
-    fn run(&mut self, validation: &Validation<'v>, item: &Item, parent: Option<&Item>) -> Result<()> {
+    fn run(
+        &mut self,
+        validation: &Validation<'v>,
+        item: &Item,
+        parent: Option<&Item>,
+    ) -> Result<()> {
         let value = item_value(self.vm, item)?;
         let forbids_null = validation.named.iter().any(|rule| rule.0 == Assertion::NotNull);
         if value.is_none() && !forbids_null {
             return Ok(());
         }
         if let Some(when) = validation.when
-            && !self.applies(when, value, parent).map_err(|it| it.context("when").called_from(validation.pos))?
+            && !self
+                .applies(when, value, parent)
+                .map_err(|it| it.context("when").called_from(validation.pos))?
         {
             return Ok(());
         }
@@ -106,11 +133,13 @@ impl<'v> Validator<'v, '_, '_> {
             }
         }
         for (description, cause) in broken {
-            let mut error = Error::new(format!("{} is not valid", describe_path(&self.path))).at(item.pos);
+            let mut error =
+                Error::new(format!("{} is not valid", describe_path(&self.path))).at(item.pos);
             match cause {
                 Some(cause) if cause.limit().is_some() => return Err(cause),
                 Some(cause) => {
-                    let found = cause.message().trim_start_matches("fail: ").trim_start_matches("check: ");
+                    let found =
+                        cause.message().trim_start_matches("fail: ").trim_start_matches("check: ");
                     error = error.note("found", found);
                 }
                 None => {}
@@ -120,19 +149,30 @@ impl<'v> Validator<'v, '_, '_> {
         Ok(())
     }
 
-    fn applies(&mut self, when: Value<'v>, value: Value<'v>, parent: Option<&Item>) -> Result<bool> {
+    fn applies(
+        &mut self,
+        when: Value<'v>,
+        value: Value<'v>,
+        parent: Option<&Item>,
+    ) -> Result<bool> {
         let parameters = match when.kind() {
             Kind::Function(function) => {
                 let signature = function.signature;
-                signature.names.len() + usize::from(signature.takes_rest) + usize::from(signature.takes_keywords)
+                signature.names.len()
+                    + usize::from(signature.takes_rest)
+                    + usize::from(signature.takes_keywords)
             }
             _ => 1,
         };
         let result = match parameters {
             1 => self.vm.call(when, &[value])?,
             2 => {
-                let parent = parent.map_or(Ok(Value::new_none()), |parent| item_value(self.vm, parent))?;
-                let context = self.vm.structure("struct", [("parent", parent), ("root", item_value(self.vm, self.root)?)]);
+                let parent =
+                    parent.map_or(Ok(Value::new_none()), |parent| item_value(self.vm, parent))?;
+                let context = self.vm.structure(
+                    "struct",
+                    [("parent", parent), ("root", item_value(self.vm, self.root)?)],
+                );
                 self.vm.call(when, &[value, context])?
             }
             other => fail!("the function must take 1 or 2 arguments, not {other}"),

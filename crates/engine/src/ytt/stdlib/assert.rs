@@ -6,7 +6,9 @@ use crate::ytt::runtime::{Args, Functions, Inspect, Value, Vm};
 use crate::ytt::schema::Assertion;
 
 pub(super) const FUNCTIONS: Functions = &[
-    ("fail", |_, args| fail!("fail: {}", String::from_utf8_lossy(args.only::<1>()?[0].expect_bytes()?))),
+    ("fail", |_, args| {
+        fail!("fail: {}", String::from_utf8_lossy(args.only::<1>()?[0].expect_bytes()?))
+    }),
     ("equals", equals),
     ("try_to", |vm, args| {
         let [function] = args.only()?;
@@ -27,7 +29,10 @@ pub(super) const FUNCTIONS: Functions = &[
     ("not_null", |vm, args| {
         let yes = Value::new_bool(true);
         let ([], [Some(value)]) = args.unpack()? else { return Assertion::NotNull.object(vm, yes) };
-        Assertion::NotNull.check(vm, yes, value).map(|()| yes).map_err(|error| error.context("fail"))
+        Assertion::NotNull
+            .check(vm, yes, value)
+            .map(|()| yes)
+            .map_err(|error| error.context("fail"))
     }),
     ("one_not_null", |vm, args| {
         let ([], [keys]) = args.unpack()?;

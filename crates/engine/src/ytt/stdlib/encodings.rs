@@ -8,7 +8,9 @@ use sha2::Digest;
 
 use crate::ytt::codec;
 use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::runtime::{Args, Functions, Inspect, Kind, Maps, State, Value, to_starlark, to_yaml};
+use crate::ytt::runtime::{
+    Args, Functions, Inspect, Kind, Maps, State, Value, to_starlark, to_yaml,
+};
 use crate::ytt::source::{Pos, Source};
 use crate::ytt::yaml::{self, ParseOptions};
 
@@ -16,9 +18,15 @@ pub(super) const YAML: Functions = &[
     ("encode", |vm, args| Ok(text(vm, encode_yaml(vm, args.exactly::<1>()?[0])?))),
     ("decode", |vm, args| {
         let source = Source::new("the text", Bytes::copy_from_slice(argument(args)?));
-        let options = ParseOptions { nesting: vm.limits.nesting, alias_nodes: vm.limits.alias_nodes, ..Default::default() };
+        let options = ParseOptions {
+            nesting: vm.limits.nesting,
+            alias_nodes: vm.limits.alias_nodes,
+            ..Default::default()
+        };
         let parsed = yaml::parse(&source, options).map_err(Error::within_text)?;
-        let [document] = parsed.documents.as_slice() else { fail!("Expected to find exactly one YAML document") };
+        let [document] = parsed.documents.as_slice() else {
+            fail!("Expected to find exactly one YAML document")
+        };
         to_starlark(vm, &document.value, Maps::Dicts)
     }),
 ];
@@ -27,7 +35,8 @@ pub(super) const JSON: Functions = &[
     ("encode", |vm, args| {
         let [indent, escape_html] = args.keywords(["indent", "escape_html"])?;
         let escape_html = escape_html.map_or(Ok(true), Inspect::expect_bool)?;
-        let (style, mut out) = (yaml::json::Style { indent: indentation(indent)?, escape_html }, Vec::new());
+        let (style, mut out) =
+            (yaml::json::Style { indent: indentation(indent)?, escape_html }, Vec::new());
         yaml::json::write(&tree(vm, args.exactly::<1>()?[0])?, style, &mut out)?;
         Ok(text(vm, out))
     }),
@@ -37,7 +46,10 @@ pub(super) const JSON: Functions = &[
 pub(super) const TOML: Functions = &[
     ("encode", |vm, args| {
         let [indent] = args.keywords(["indent"])?;
-        Ok(text(vm, codec::toml::encode(&tree(vm, args.exactly::<1>()?[0])?, indentation(indent)?)?))
+        Ok(text(
+            vm,
+            codec::toml::encode(&tree(vm, args.exactly::<1>()?[0])?, indentation(indent)?)?,
+        ))
     }),
     ("decode", |vm, args| to_starlark(vm, &codec::toml::decode(argument(args)?)?, Maps::Dicts)),
 ];
@@ -49,18 +61,26 @@ pub(super) const BASE64: Functions = &[
         Ok(text(vm, base64_engine(args)?.encode(plain).into()))
     }),
     ("decode", |vm, args| {
-        let encoded: Vec<u8> = argument(args)?.iter().copied().filter(|it| !b"\r\n".contains(it)).collect();
+        let encoded: Vec<u8> =
+            argument(args)?.iter().copied().filter(|it| !b"\r\n".contains(it)).collect();
         match base64_engine(args)?.decode(&encoded) {
             Ok(plain) => Ok(text(vm, plain)),
-            Err(base64::DecodeError::InvalidByte(at, _)) => fail!("illegal base64 data at input byte {at}"),
-            Err(_) => fail!("illegal base64 data at input byte {}", encoded.len().saturating_sub(1) / 4 * 4),
+            Err(base64::DecodeError::InvalidByte(at, _)) => {
+                fail!("illegal base64 data at input byte {at}")
+            }
+            Err(_) => fail!(
+                "illegal base64 data at input byte {}",
+                encoded.len().saturating_sub(1) / 4 * 4
+            ),
         }
     }),
 ];
 
-pub(super) const MD5: Functions = &[("sum", |vm, args| Ok(hexadecimal(vm, &md5::Md5::digest(argument(args)?))))];
+pub(super) const MD5: Functions =
+    &[("sum", |vm, args| Ok(hexadecimal(vm, &md5::Md5::digest(argument(args)?))))];
 
-pub(super) const SHA256: Functions = &[("sum", |vm, args| Ok(hexadecimal(vm, &sha2::Sha256::digest(argument(args)?))))];
+pub(super) const SHA256: Functions =
+    &[("sum", |vm, args| Ok(hexadecimal(vm, &sha2::Sha256::digest(argument(args)?))))];
 
 /// The one argument, a string.
 pub(super) fn argument<'v>(args: Args<'v, '_>) -> Result<&'v [u8]> {
@@ -106,7 +126,14 @@ fn base64_engine(args: Args<'_, '_>) -> Result<GeneralPurpose> {
     let raw = flag("raw")?;
     let config = GeneralPurposeConfig::new()
         .with_encode_padding(!raw)
-        .with_decode_padding_mode(if raw { DecodePaddingMode::RequireNone } else { DecodePaddingMode::RequireCanonical })
+        .with_decode_padding_mode(if raw {
+            DecodePaddingMode::RequireNone
+        } else {
+            DecodePaddingMode::RequireCanonical
+        })
         .with_decode_allow_trailing_bits(!flag("strict")?);
-    Ok(GeneralPurpose::new(if flag("url")? { &alphabet::URL_SAFE } else { &alphabet::STANDARD }, config))
+    Ok(GeneralPurpose::new(
+        if flag("url")? { &alphabet::URL_SAFE } else { &alphabet::STANDARD },
+        config,
+    ))
 }

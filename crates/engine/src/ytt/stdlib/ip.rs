@@ -13,8 +13,13 @@ pub(super) const FUNCTIONS: Functions = &[
     }),
     ("parse_cidr", |vm, args| {
         let text = args.exactly::<1>()?[0].expect_str()?;
-        let Some((address, network)) = parse_cidr(text) else { fail!("invalid CIDR address: {text}") };
-        Ok(vm.tuple(&[address_value(vm, address), vm.library_value("@ytt:ip.net", NETWORK, vm.native(network), [])]))
+        let Some((address, network)) = parse_cidr(text) else {
+            fail!("invalid CIDR address: {text}")
+        };
+        Ok(vm.tuple(&[
+            address_value(vm, address),
+            vm.library_value("@ytt:ip.net", NETWORK, vm.native(network), []),
+        ]))
     }),
 ];
 
@@ -29,7 +34,9 @@ const NETWORK: Functions = &[
     ("string", |vm, args| {
         let Network { first, prefix } = args.receiver()?;
         Ok(vm.str(&match first.to_canonical() {
-            IpAddr::V4(mapped) if first.is_ipv6() => format!("{mapped}/{}", prefix.saturating_sub(96)),
+            IpAddr::V4(mapped) if first.is_ipv6() => {
+                format!("{mapped}/{}", prefix.saturating_sub(96))
+            }
             _ => format!("{first}/{prefix}"),
         }))
     }),
@@ -49,10 +56,12 @@ fn parse_cidr(text: &str) -> Option<(IpAddr, Network)> {
     let (address, prefix): (IpAddr, u32) = (address.parse().ok()?, prefix.parse().ok()?);
     let first = match address {
         IpAddr::V4(address) => {
-            Ipv4Addr::from(address.to_bits() & u32::MAX.unbounded_shl(32u32.checked_sub(prefix)?)).into()
+            Ipv4Addr::from(address.to_bits() & u32::MAX.unbounded_shl(32u32.checked_sub(prefix)?))
+                .into()
         }
         IpAddr::V6(address) => {
-            Ipv6Addr::from(address.to_bits() & u128::MAX.unbounded_shl(128u32.checked_sub(prefix)?)).into()
+            Ipv6Addr::from(address.to_bits() & u128::MAX.unbounded_shl(128u32.checked_sub(prefix)?))
+                .into()
         }
     };
     Some((address, Network { first, prefix }))

@@ -44,7 +44,11 @@ pub(super) fn constants<'v>(state: &State<'v>) -> Value<'v> {
     state.structure("struct", [("e", state.float(E)), ("pi", state.float(PI))])
 }
 
-fn exact<'v, const N: usize>(state: &State<'v>, args: Args<'v, '_>, function: fn([f64; N]) -> f64) -> Result<Value<'v>> {
+fn exact<'v, const N: usize>(
+    state: &State<'v>,
+    args: Args<'v, '_>,
+    function: fn([f64; N]) -> f64,
+) -> Result<Value<'v>> {
     let mut numbers = [0.0; N];
     for (number, argument) in numbers.iter_mut().zip(args.exactly::<N>()?) {
         *number = argument.to_float().ok_or_else(|| argument.mismatch("a number"))?;
@@ -52,7 +56,11 @@ fn exact<'v, const N: usize>(state: &State<'v>, args: Args<'v, '_>, function: fn
     Ok(state.float(function(numbers)))
 }
 
-fn rounded<'v, const N: usize>(state: &State<'v>, args: Args<'v, '_>, function: fn([f64; N]) -> f64) -> Result<Value<'v>> {
+fn rounded<'v, const N: usize>(
+    state: &State<'v>,
+    args: Args<'v, '_>,
+    function: fn([f64; N]) -> f64,
+) -> Result<Value<'v>> {
     state.warn(Pos::default(), "the last digit of a result of @ytt:math may differ from ytt's");
     exact(state, args, function)
 }

@@ -35,11 +35,17 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     MODULES.iter().map(|module| module.0)
 }
 
-pub(crate) fn module<'v>(state: &State<'v>, name: &str, implicit_map_key_overrides: bool) -> Option<Value<'v>> {
+pub(crate) fn module<'v>(
+    state: &State<'v>,
+    name: &str,
+    implicit_map_key_overrides: bool,
+) -> Option<Value<'v>> {
     let &(name, functions) = MODULES.iter().find(|module| module.0 == name)?;
     let none = Value::new_none();
     Some(match name {
-        "template" => state.module(name, functions, Value::new_bool(implicit_map_key_overrides), none),
+        "template" => {
+            state.module(name, functions, Value::new_bool(implicit_map_key_overrides), none)
+        }
         "math" => state.module(name, functions, none, math::constants(state)),
         _ => state.module(name, functions, none, none),
     })

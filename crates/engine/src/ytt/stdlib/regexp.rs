@@ -56,11 +56,12 @@ fn compile(pattern: &str) -> Result<Rc<Regex>> {
         if let Some(regex) = compiled.get(pattern) {
             return Ok(regex.clone());
         }
-        let regex = RegexBuilder::new(&translate(pattern)?).octal(true).build().map_err(|error| {
-            let text = error.to_string();
-            let cause = text.rsplit("error: ").next().unwrap_or_default();
-            Error::new(format!("error parsing regexp: {cause}: `{pattern}`"))
-        })?;
+        let regex =
+            RegexBuilder::new(&translate(pattern)?).octal(true).build().map_err(|error| {
+                let text = error.to_string();
+                let cause = text.rsplit("error: ").next().unwrap_or_default();
+                Error::new(format!("error parsing regexp: {cause}: `{pattern}`"))
+            })?;
         if compiled.len() == KEPT_PATTERNS {
             compiled.clear();
         }
@@ -103,14 +104,18 @@ fn next(rest: &mut &str) -> Option<char> {
 }
 
 fn is_repetition(counts: &str) -> bool {
-    let is_count = |count: &str| count.bytes().all(|it| it.is_ascii_digit()) && (count == "0" || !count.starts_with('0'));
+    let is_count = |count: &str| {
+        count.bytes().all(|it| it.is_ascii_digit()) && (count == "0" || !count.starts_with('0'))
+    };
     let (least, most) = counts.split_once(',').unwrap_or((counts, ""));
     !least.is_empty() && is_count(least) && is_count(most)
 }
 
 /// What follows a backslash.
 fn escape_sequence(rest: &mut &str) -> Result<String> {
-    let Some(c) = next(rest) else { fail!("error parsing regexp: trailing backslash at end of expression") };
+    let Some(c) = next(rest) else {
+        fail!("error parsing regexp: trailing backslash at end of expression")
+    };
     let length = match (c, rest.find('}')) {
         ('p' | 'P' | 'x', Some(close)) if rest.starts_with('{') => close + 1,
         ('p' | 'P', _) => 1,
@@ -130,7 +135,9 @@ fn escape_sequence(rest: &mut &str) -> Result<String> {
         'b' | 'B' => format!(r"(?-u:\{c})"),
         'p' if argument.starts_with("{^") => format!(r"\P{{{}", &argument[2..]),
         'P' if argument.starts_with("{^") => format!(r"\p{{{}", &argument[2..]),
-        'a' | 'f' | 'n' | 'r' | 't' | 'v' | 'A' | 'z' | 'p' | 'P' | 'x' | '0' => format!(r"\{c}{argument}"),
+        'a' | 'f' | 'n' | 'r' | 't' | 'v' | 'A' | 'z' | 'p' | 'P' | 'x' | '0' => {
+            format!(r"\{c}{argument}")
+        }
         '1'..='7' if !argument.is_empty() => format!(r"\{c}{argument}"),
         _ if c.is_ascii() && !c.is_ascii_alphanumeric() => literal(c),
         _ => fail!("error parsing regexp: invalid escape sequence: `\\{c}`"),
@@ -160,7 +167,8 @@ fn class(rest: &mut &str, out: &mut String) -> Result<()> {
         } else {
             let first = member(rest)?;
             *out += &first;
-            let is_set = first.starts_with(['[', '(']) || first.to_ascii_lowercase().starts_with(r"\p");
+            let is_set =
+                first.starts_with(['[', '(']) || first.to_ascii_lowercase().starts_with(r"\p");
             if !is_set && rest.starts_with('-') && !rest.starts_with("-]") {
                 out.extend(next(rest));
                 *out += &member(rest)?;

@@ -1,7 +1,9 @@
 //! `@ytt:struct` and `@ytt:module`.
 
 use crate::ytt::error::{Result, fail};
-use crate::ytt::runtime::{Args, Builtin, Functions, Inspect, Kind, Maps, State, Value, Vm, to_starlark, to_yaml};
+use crate::ytt::runtime::{
+    Args, Builtin, Functions, Inspect, Kind, Maps, State, Value, Vm, to_starlark, to_yaml,
+};
 use crate::ytt::source::Pos;
 
 pub(super) const STRUCT: Functions = &[
@@ -38,10 +40,17 @@ fn convert<'v>(state: &State<'v>, args: Args<'v, '_>, maps: Maps) -> Result<Valu
 
 /// `parts` are a function and its first arguments.
 fn bind<'v>(state: &State<'v>, parts: &[Value<'v>]) -> Value<'v> {
-    state.builtin(Builtin { owner: "struct", name: "bind_result", run: call_bound, this: state.tuple(parts) })
+    state.builtin(Builtin {
+        owner: "struct",
+        name: "bind_result",
+        run: call_bound,
+        this: state.tuple(parts),
+    })
 }
 
 fn call_bound<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
-    let Kind::Tuple([function, first @ ..]) = args.this.kind() else { return Err(args.this.mismatch("a function")) };
+    let Kind::Tuple([function, first @ ..]) = args.this.kind() else {
+        return Err(args.this.mismatch("a function"));
+    };
     vm.call_named(*function, &[first, args.positional].concat(), args.named)
 }

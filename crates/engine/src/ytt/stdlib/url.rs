@@ -11,11 +11,21 @@ use crate::ytt::source::Pos;
 use crate::ytt::yaml::{self, Item};
 
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-const USER: &AsciiSet = &QUERY.remove(b'$').remove(b'&').remove(b'+').remove(b',').remove(b';').remove(b'=');
+const USER: &AsciiSet =
+    &QUERY.remove(b'$').remove(b'&').remove(b'+').remove(b',').remove(b';').remove(b'=');
 const SEGMENT: &AsciiSet = &USER.add(b',').add(b';').remove(b':').remove(b'@');
 const PATH: &AsciiSet = &USER.remove(b':').remove(b'@').remove(b'/');
 const FRAGMENT: &AsciiSet = &PATH.remove(b'?').remove(b'!').remove(b'(').remove(b')').remove(b'*');
-const HOST: &AsciiSet = &FRAGMENT.add(b'/').add(b'?').add(b'@').remove(b'\'').remove(b'[').remove(b']').remove(b'<').remove(b'>').remove(b'"');
+const HOST: &AsciiSet = &FRAGMENT
+    .add(b'/')
+    .add(b'?')
+    .add(b'@')
+    .remove(b'\'')
+    .remove(b'[')
+    .remove(b']')
+    .remove(b'<')
+    .remove(b'>')
+    .remove(b'"');
 
 pub(super) const FUNCTIONS: Functions = &[
     ("path_segment_encode", |vm, args| Ok(vm.str(&escape(argument(args)?, SEGMENT)))),
@@ -25,20 +35,28 @@ pub(super) const FUNCTIONS: Functions = &[
     ("query_params_encode", |vm, args| {
         Ok(vm.str(&encode_parameters(&to_yaml(vm, args.exactly::<1>()?[0], Pos::default())?)?))
     }),
-    ("query_params_decode", |vm, args| to_starlark(vm, &decode_parameters(argument(args)?)?, Maps::Dicts)),
+    ("query_params_decode", |vm, args| {
+        to_starlark(vm, &decode_parameters(argument(args)?)?, Maps::Dicts)
+    }),
     ("parse", |vm, args| {
         let text = args.exactly::<1>()?[0].expect_str()?;
-        Ok(url_value(vm, Url::parse(text).map_err(|error| error.context(format_args!("parse {text:?}")))?))
+        Ok(url_value(
+            vm,
+            Url::parse(text).map_err(|error| error.context(format_args!("parse {text:?}")))?,
+        ))
     }),
 ];
 
 const URL: Functions = &[
-    ("without_user", |vm, args| Ok(url_value(vm, Url { user: None, ..args.receiver::<Url>()?.clone() }))),
+    ("without_user", |vm, args| {
+        Ok(url_value(vm, Url { user: None, ..args.receiver::<Url>()?.clone() }))
+    }),
     ("string", |vm, args| Ok(vm.str(&args.receiver::<Url>()?.to_text()))),
     ("hostname", |vm, args| Ok(vm.string(args.receiver::<Url>()?.hostname()))),
 ];
 
-const URL_USER: Functions = &[("string", |vm, args| Ok(vm.str(&args.receiver::<User>()?.to_text())))];
+const URL_USER: Functions =
+    &[("string", |vm, args| Ok(vm.str(&args.receiver::<User>()?.to_text())))];
 
 fn url_value<'v>(state: &State<'v>, url: Url) -> Value<'v> {
     let user = url.user.clone().map_or_else(Value::new_none, |user| {
@@ -76,13 +94,17 @@ fn encode_parameters(parameters: &yaml::Value) -> Result<String> {
     let yaml::Value::Map(map) = parameters else { return Err(invalid()) };
     let mut pairs = Vec::new();
     for item in map.items() {
-        let (Some(key), yaml::Value::Array(values)) = (item.key.as_bytes(), &item.value) else { return Err(invalid()) };
+        let (Some(key), yaml::Value::Array(values)) = (item.key.as_bytes(), &item.value) else {
+            return Err(invalid());
+        };
         for value in values.iter() {
             pairs.push((key, value.value.as_bytes().ok_or_else(invalid)?));
         }
     }
     pairs.sort_by_key(|&(key, _)| key);
-    let pairs = pairs.into_iter().map(|(key, value)| format!("{}={}", escape_query(key), escape_query(value)));
+    let pairs = pairs
+        .into_iter()
+        .map(|(key, value)| format!("{}={}", escape_query(key), escape_query(value)));
     Ok(pairs.collect::<Vec<_>>().join("&"))
 }
 
@@ -91,9 +113,14 @@ fn decode_parameters(query: &[u8]) -> Result<yaml::Value> {
     for pair in query.split(|byte| b"&;".contains(byte)).filter(|pair| !pair.is_empty()) {
         let mut parts = pair.splitn(2, |&byte| byte == b'=');
         let mut next = || unescape_query(parts.next().unwrap_or_default());
-        parameters.entry(next()?).or_default().push(Item::new(yaml::Value::from_bytes(&next()?), Pos::default()));
+        parameters
+            .entry(next()?)
+            .or_default()
+            .push(Item::new(yaml::Value::from_bytes(&next()?), Pos::default()));
     }
-    let item = |(key, values): (Vec<u8>, _)| Item::keyed(yaml::Value::from_bytes(&key), yaml::Value::array(values), Pos::default());
+    let item = |(key, values): (Vec<u8>, _)| {
+        Item::keyed(yaml::Value::from_bytes(&key), yaml::Value::array(values), Pos::default())
+    };
     Ok(yaml::Value::map(parameters.into_iter().map(item).collect()))
 }
 
@@ -117,15 +144,23 @@ struct User {
 
 impl User {
     fn parse(text: &str) -> Result<Self> {
-        if !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:~!$&'()*+,;=%@".contains(&byte)) {
+        if !text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._:~!$&'()*+,;=%@".contains(&byte))
+        {
             fail!("net/url: invalid userinfo");
         }
-        let (name, password) = text.split_once(':').map_or((text, None), |(name, it)| (name, Some(it)));
-        Ok(Self { name: unescape(name.as_bytes())?, password: password.map(|it| unescape(it.as_bytes())).transpose()? })
+        let (name, password) =
+            text.split_once(':').map_or((text, None), |(name, it)| (name, Some(it)));
+        Ok(Self {
+            name: unescape(name.as_bytes())?,
+            password: password.map(|it| unescape(it.as_bytes())).transpose()?,
+        })
     }
 
     fn to_text(&self) -> String {
-        let password = self.password.as_ref().map(|password| format!(":{}", escape(password, USER)));
+        let password =
+            self.password.as_ref().map(|password| format!(":{}", escape(password, USER)));
         escape(&self.name, USER) + &password.unwrap_or_default()
     }
 }
@@ -133,7 +168,8 @@ impl User {
 /// `text` as it was written if that is a valid escaping, and otherwise escaped anew.
 fn escaped_part(text: &str, escaped: &'static AsciiSet) -> Result<String> {
     let plain = unescape(text.as_bytes())?;
-    let is_valid = text.bytes().all(|byte| b"!'()*[]%".contains(&byte) || escape(&[byte], escaped).len() == 1);
+    let is_valid =
+        text.bytes().all(|byte| b"!'()*[]%".contains(&byte) || escape(&[byte], escaped).len() == 1);
     Ok(if is_valid { text.to_owned() } else { escape(&plain, escaped) })
 }
 
@@ -153,7 +189,8 @@ impl Url {
             _ => ("", rest),
         };
         let (mut path, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
-        let mut url = Self { scheme: scheme.to_ascii_lowercase(), tail: query.into(), ..Self::default() };
+        let mut url =
+            Self { scheme: scheme.to_ascii_lowercase(), tail: query.into(), ..Self::default() };
         if !fragment.is_empty() {
             url.tail += &format!("#{}", escaped_part(fragment, FRAGMENT)?);
         }
@@ -163,10 +200,14 @@ impl Url {
         if path.split('/').next().is_some_and(|first| first.contains(':')) {
             fail!("first path segment in URL cannot contain colon");
         }
-        if let Some(rest) = path.strip_prefix("//").filter(|rest| !scheme.is_empty() || !rest.starts_with('/')) {
+        if let Some(rest) =
+            path.strip_prefix("//").filter(|rest| !scheme.is_empty() || !rest.starts_with('/'))
+        {
             let authority;
             (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-            let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
+            let (user, host) = authority
+                .rsplit_once('@')
+                .map_or((None, authority), |(user, host)| (Some(user), host));
             url.host = Some(parse_host(host)?);
             url.user = user.map(User::parse).transpose()?;
         }
@@ -175,16 +216,21 @@ impl Url {
 
     fn hostname(&self) -> &[u8] {
         let mut host = self.host.as_deref().unwrap_or_default();
-        if let Some(colon) = memchr::memrchr(b':', host).filter(|&at| host[at + 1..].iter().all(u8::is_ascii_digit)) {
+        if let Some(colon) =
+            memchr::memrchr(b':', host).filter(|&at| host[at + 1..].iter().all(u8::is_ascii_digit))
+        {
             host = &host[..colon];
         }
         host.strip_prefix(b"[").and_then(|host| host.strip_suffix(b"]")).unwrap_or(host)
     }
 
     fn to_text(&self) -> String {
-        let mut text = if self.scheme.is_empty() { String::new() } else { format!("{}:", self.scheme) };
+        let mut text =
+            if self.scheme.is_empty() { String::new() } else { format!("{}:", self.scheme) };
         if let Some(host) = &self.host
-            && (!host.is_empty() || self.user.is_some() || !(self.scheme.is_empty() || self.path.is_empty()))
+            && (!host.is_empty()
+                || self.user.is_some()
+                || !(self.scheme.is_empty() || self.path.is_empty()))
         {
             let user = self.user.as_ref().map(|user| user.to_text() + "@");
             text.extend(["//", &user.unwrap_or_default(), &escape(host, HOST)]);
@@ -195,13 +241,19 @@ impl Url {
 
 fn parse_host(host: &str) -> Result<Vec<u8>> {
     let port = match host.strip_prefix('[') {
-        Some(bracketed) => bracketed.rsplit_once(']').ok_or_else(|| Error::new("missing ']' in host"))?.1,
+        Some(bracketed) => {
+            bracketed.rsplit_once(']').ok_or_else(|| Error::new("missing ']' in host"))?.1
+        }
         None => host.rfind(':').map_or("", |colon| &host[colon..]),
     };
-    if !port.is_empty() && !port.strip_prefix(':').is_some_and(|it| it.bytes().all(|byte| byte.is_ascii_digit())) {
+    if !port.is_empty()
+        && !port.strip_prefix(':').is_some_and(|it| it.bytes().all(|byte| byte.is_ascii_digit()))
+    {
         fail!("invalid port {port:?} after host");
     }
-    if let Some(invalid) = host.chars().find(|&c| c.is_ascii() && c != '%' && escape(&[c as u8], HOST).len() > 1) {
+    if let Some(invalid) =
+        host.chars().find(|&c| c.is_ascii() && c != '%' && escape(&[c as u8], HOST).len() > 1)
+    {
         fail!("invalid character \"{invalid}\" in host name");
     }
     unescape(host.as_bytes())

@@ -7,10 +7,28 @@ use crate::ytt::source::Pos;
 use crate::ytt::yaml::{Comment, Item, Parsed, Value};
 
 const ANNOTATIONS: [&str; 22] = [
-    "assert/validate", "data/values", "data/values-schema", "library/ref", "overlay/append", "overlay/assert",
-    "overlay/insert", "overlay/match", "overlay/match-child-defaults", "overlay/merge", "overlay/remove",
-    "overlay/replace", "schema/default", "schema/deprecated", "schema/desc", "schema/examples", "schema/nullable",
-    "schema/title", "schema/type", "schema/validation", "yaml/map-key-override", "yaml/text-templated-strings",
+    "assert/validate",
+    "data/values",
+    "data/values-schema",
+    "library/ref",
+    "overlay/append",
+    "overlay/assert",
+    "overlay/insert",
+    "overlay/match",
+    "overlay/match-child-defaults",
+    "overlay/merge",
+    "overlay/remove",
+    "overlay/replace",
+    "schema/default",
+    "schema/deprecated",
+    "schema/desc",
+    "schema/examples",
+    "schema/nullable",
+    "schema/title",
+    "schema/type",
+    "schema/validation",
+    "yaml/map-key-override",
+    "yaml/text-templated-strings",
 ];
 
 #[derive(Clone, Copy)]
@@ -23,7 +41,10 @@ pub(super) enum Meaning<'a> {
     CodeOrValue(&'a str),
     Code(&'a str),
     Value(&'a str),
-    Annotation { name: &'a str, arguments: &'a str },
+    Annotation {
+        name: &'a str,
+        arguments: &'a str,
+    },
 }
 
 pub(super) fn meaning(comment: &str) -> Meaning<'_> {
@@ -64,7 +85,8 @@ pub(super) fn attach(parsed: Parsed, file: Pos) -> Commented {
     let Parsed { mut documents, implicit_start, comments, repeats_keys, .. } = parsed;
     let plain = comments.iter().find(|it| matches!(meaning(&it.text), Meaning::Plain));
     let first_plain_comment = plain.map(|comment| comment.line);
-    let mut waiting = comments.into_iter().filter(|it| meaning(&it.text).is_templating()).peekable();
+    let mut waiting =
+        comments.into_iter().filter(|it| meaning(&it.text).is_templating()).peekable();
     let (mut ends, mut lines, mut document_numbers) = (Vec::new(), Vec::new(), Vec::new());
     let mut comments = Vec::new();
     let count = documents.len();
@@ -74,7 +96,9 @@ pub(super) fn attach(parsed: Parsed, file: Pos) -> Commented {
         number(document, &mut ends, &mut lines);
         let lines = &mut lines[usize::from(at == 0 && implicit_start)..];
         lines.sort_unstable();
-        while let Some(comment) = waiting.next_if(|it| it.document as usize <= at || at + 1 == count) {
+        while let Some(comment) =
+            waiting.next_if(|it| it.document as usize <= at || at + 1 == count)
+        {
             let later = lines.partition_point(|&(line, _)| line <= comment.line);
             let same_line = lines[..later].last().filter(|&&(line, _)| line == comment.line);
             let owner = same_line.or(lines.get(later)).map_or(ends.len() as u32, |&(_, item)| item);
@@ -89,7 +113,15 @@ pub(super) fn attach(parsed: Parsed, file: Pos) -> Commented {
         ends.push(ends.len() as u32 + 1);
     }
     let documents = Value::Documents(Arc::new(documents));
-    Commented { documents, ends, comments, repeats_keys, file, first_plain_comment, document_numbers }
+    Commented {
+        documents,
+        ends,
+        comments,
+        repeats_keys,
+        file,
+        first_plain_comment,
+        document_numbers,
+    }
 }
 
 fn number(item: &Item, ends: &mut Vec<u32>, lines: &mut Vec<(u32, u32)>) {
@@ -140,8 +172,11 @@ impl Commented {
 
     /// The line of the first code or annotation in a document that is not null.
     pub fn first_in_document_with_value(&self) -> Option<u32> {
-        let document = |item| &self.documents.items()[self.document_numbers.partition_point(|&it| it <= item) - 1];
-        let found = self.comments.iter().find(|(owner, _)| !matches!(document(*owner).value, Value::Null));
+        let document = |item| {
+            &self.documents.items()[self.document_numbers.partition_point(|&it| it <= item) - 1]
+        };
+        let found =
+            self.comments.iter().find(|(owner, _)| !matches!(document(*owner).value, Value::Null));
         found.map(|(_, comment)| comment.line)
     }
 
@@ -153,12 +188,19 @@ impl Commented {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = (u32, String)> {
-        self.annotations().filter(|(_, name, _)| !ANNOTATIONS.contains(name)).map(|(_, name, line)| {
-            let advice = match nearest(name, ANNOTATIONS) {
-                Some(known) => format!("did you mean @{known}?"),
-                None => "code needs a space after '#@'".into(),
-            };
-            (line, format!("@{name} is not an annotation that ytt knows, and does nothing: {advice}"))
-        })
+        self.annotations().filter(|(_, name, _)| !ANNOTATIONS.contains(name)).map(
+            |(_, name, line)| {
+                let advice = match nearest(name, ANNOTATIONS) {
+                    Some(known) => format!("did you mean @{known}?"),
+                    None => "code needs a space after '#@'".into(),
+                };
+                (
+                    line,
+                    format!(
+                        "@{name} is not an annotation that ytt knows, and does nothing: {advice}"
+                    ),
+                )
+            },
+        )
     }
 }

@@ -18,7 +18,11 @@ pub(crate) enum Syntax {
     Starlark,
     Text,
     /// It is a template if `options` ask for comments and one of them is code or an annotation.
-    Yaml { options: ParseOptions, ignore_unknown_comments: bool, implicit_map_key_overrides: bool },
+    Yaml {
+        options: ParseOptions,
+        ignore_unknown_comments: bool,
+        implicit_map_key_overrides: bool,
+    },
 }
 
 /// A file that has been read. It holds nothing of a render.
@@ -58,16 +62,22 @@ impl Template {
                 warnings.append(&mut parsed.warnings);
                 if first_annotation(&parsed).is_none() {
                     if parsed.repeats_keys {
-                        parsed.documents.iter_mut().for_each(|it| override_repeated_keys(&mut it.value));
+                        parsed
+                            .documents
+                            .iter_mut()
+                            .for_each(|it| override_repeated_keys(&mut it.value));
                     }
                     Ok(Body::Documents(parsed.documents))
                 } else {
                     let commented = comments::attach(parsed, source.pos(1));
-                    [has_schema, has_values] = [SCHEMA, VALUES].map(|name| commented.has_documents(name));
+                    [has_schema, has_values] =
+                        [SCHEMA, VALUES].map(|name| commented.has_documents(name));
                     warnings.extend(commented.warnings());
                     commented
                         .check_plain_comments(ignore_unknown_comments)
-                        .and_then(|()| yaml::compile(&commented, implicit_map_key_overrides, &mut tokens))
+                        .and_then(|()| {
+                            yaml::compile(&commented, implicit_map_key_overrides, &mut tokens)
+                        })
                         .and_then(|()| compile(tokens, Format::Yaml))
                 }
             }

@@ -34,7 +34,8 @@ pub(super) fn compile(text: &[u8], start: Pos, tokens: &mut Tokens) -> Result<()
             (true, _) => return Err(error("this '(@' has no '@)'")),
         };
         add_literal(literal, trims_next, code.starts_with(b"-"), line, tokens);
-        (done, line, trims_next) = (open + code.len() + 4, code_line + lines_in(code), code.ends_with(b"-"));
+        (done, line, trims_next) =
+            (open + code.len() + 4, code_line + lines_in(code), code.ends_with(b"-"));
 
         let code = str::from_utf8(code).map_err(|_| error("this code is not UTF-8"))?;
         let code = code.strip_prefix('-').unwrap_or(code);
@@ -52,13 +53,21 @@ pub(super) fn compile(text: &[u8], start: Pos, tokens: &mut Tokens) -> Result<()
 }
 
 /// Even an empty one counts: it makes the function around it return text.
-fn add_literal(mut literal: &[u8], trim_start: bool, trim_end: bool, line: u32, tokens: &mut Tokens) {
+fn add_literal(
+    mut literal: &[u8],
+    trim_start: bool,
+    trim_end: bool,
+    line: u32,
+    tokens: &mut Tokens,
+) {
     if trim_start {
-        let spaces: usize = runes(literal).take_while(|it| it.0.is_whitespace()).map(|it| it.1.len()).sum();
+        let spaces: usize =
+            runes(literal).take_while(|it| it.0.is_whitespace()).map(|it| it.1.len()).sum();
         literal = &literal[spaces..];
     }
     if trim_end {
-        let spaces = runes(literal).fold(0, |spaces, (c, bytes)| if c.is_whitespace() { spaces + bytes.len() } else { 0 });
+        let spaces = runes(literal)
+            .fold(0, |spaces, (c, bytes)| if c.is_whitespace() { spaces + bytes.len() } else { 0 });
         literal = &literal[..literal.len() - spaces];
     }
     tokens.directive(Directive::Text(literal.into()), line);

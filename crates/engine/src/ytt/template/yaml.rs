@@ -56,7 +56,9 @@ impl<'a> Compiler<'a> {
                 self.add(run.take(), at, collection, shape);
             }
             if !own.code.is_empty() {
-                self.tokens.code(&own.code, |offset| own.code_lines[offset.min(own.code_lines.len() - 1)])?;
+                self.tokens.code(&own.code, |offset| {
+                    own.code_lines[offset.min(own.code_lines.len() - 1)]
+                })?;
             }
             if has_code {
                 self.item(item, node, shape, &own, in_text, has_code_within)?;
@@ -77,10 +79,19 @@ impl<'a> Compiler<'a> {
         let Some((start, node)) = run else { return };
         let line = from.items()[start].pos.line;
         let (to, from, overrides) = (to.clone(), from.clone(), self.overrides);
-        self.tokens.directive(Directive::Add { to, node, from, items: start..end, overrides }, line);
+        self.tokens
+            .directive(Directive::Add { to, node, from, items: start..end, overrides }, line);
     }
 
-    fn item(&mut self, item: &Item, node: u32, to: &Shape, own: &Own, in_text: bool, has_code_within: bool) -> Result<()> {
+    fn item(
+        &mut self,
+        item: &Item,
+        node: u32,
+        to: &Shape,
+        own: &Own,
+        in_text: bool,
+        has_code_within: bool,
+    ) -> Result<()> {
         let line = item.pos.line;
         for &(name, arguments, line) in &own.annotations {
             self.tokens.directive_with(Directive::Annotate(name.into()), arguments, line)?;
@@ -96,7 +107,8 @@ impl<'a> Compiler<'a> {
         let nodes = node + 1..self.template.ends[node as usize];
         let children = children.map(|collection| Shape { collection, nodes });
         let (to, overrides) = (to.clone(), self.overrides);
-        let open = Directive::Open { to, node, item: item.clone(), children: children.clone(), overrides };
+        let open =
+            Directive::Open { to, node, item: item.clone(), children: children.clone(), overrides };
         self.tokens.directive(open, line);
         for &(code, line) in &own.values {
             self.tokens.directive_with(Directive::SetValue, code, line)?;
@@ -119,7 +131,9 @@ impl<'a> Compiler<'a> {
 
     fn own_comments(&mut self, node: u32, item: &Item) -> Result<Own<'a>> {
         let mut own = Own::default();
-        while let Some(((_, comment), rest)) = self.comments.split_first().filter(|it| it.0.0 == node) {
+        while let Some(((_, comment), rest)) =
+            self.comments.split_first().filter(|it| it.0.0 == node)
+        {
             self.comments = rest;
             let line = comment.line;
             let error = |message| Error::new(message).at(self.template.file.with_line(line));
@@ -139,7 +153,9 @@ impl<'a> Compiler<'a> {
                         .hint("to put code in the block, close it with its own 'end'"));
                 }
                 Meaning::Code(code) => own.add_code(code, line),
-                Meaning::Annotation { name, arguments } => own.annotations.push((name, arguments, line)),
+                Meaning::Annotation { name, arguments } => {
+                    own.annotations.push((name, arguments, line))
+                }
                 _ => {}
             }
         }
@@ -149,8 +165,12 @@ impl<'a> Compiler<'a> {
 
 impl Own<'_> {
     fn add_code(&mut self, code: &str, line: u32) {
-        let one_item = code.trim_start().split_once('/').and_then(|(keyword, rest)| Some((keyword, rest.strip_prefix("end")?)));
-        match one_item.filter(|(keyword, _)| ["if", "elif", "else", "for", "def"].contains(keyword)) {
+        let one_item = code
+            .trim_start()
+            .split_once('/')
+            .and_then(|(keyword, rest)| Some((keyword, rest.strip_prefix("end")?)));
+        match one_item.filter(|(keyword, _)| ["if", "elif", "else", "for", "def"].contains(keyword))
+        {
             Some((keyword, rest)) => {
                 self.needs_end = true;
                 self.code.extend([keyword, rest, "\n"]);
@@ -163,12 +183,18 @@ impl Own<'_> {
 
 fn has_text_template(value: &Value) -> bool {
     value.as_bytes().is_some_and(text::has_code)
-        || value.items().iter().any(|item| has_text_template(&item.key) || has_text_template(&item.value))
+        || value
+            .items()
+            .iter()
+            .any(|item| has_text_template(&item.key) || has_text_template(&item.value))
 }
 
 fn repeats_a_key(value: &Value) -> bool {
     let Value::Map(map) = value else { return false };
-    map.items().iter().enumerate().any(|(at, item)| map.position(&item.key).is_some_and(|first| first < at))
+    map.items()
+        .iter()
+        .enumerate()
+        .any(|(at, item)| map.position(&item.key).is_some_and(|first| first < at))
 }
 
 fn repeats_keys_within(value: &Value) -> bool {

@@ -27,7 +27,12 @@ pub(super) struct Evaluated<'v> {
 }
 
 impl Execution {
-    pub fn evaluate<'v>(&self, vm: &mut Vm<'v, '_>, schema: Schema<'v>, values: Values) -> Result<Evaluated<'v>> {
+    pub fn evaluate<'v>(
+        &self,
+        vm: &mut Vm<'v, '_>,
+        schema: Schema<'v>,
+        values: Values,
+    ) -> Result<Evaluated<'v>> {
         let scope = Rc::new(Scope {
             execution: self.clone(),
             values: to_starlark(vm, &values.document.value, Maps::Structs)?,
@@ -38,7 +43,10 @@ impl Execution {
         for id in self.workspace.files_under(self.root) {
             let entry = &self.workspace.files[id];
             let run = |vm: &mut Vm<'v, '_>| FileScope::new(&scope, id, self.root).run_file(vm, id);
-            if !entry.for_output || schema.files.binary_search(&id).is_ok() || values.files.binary_search(&id).is_ok() {
+            if !entry.for_output
+                || schema.files.binary_search(&id).is_ok()
+                || values.files.binary_search(&id).is_ok()
+            {
                 if entry.is_library && entry.language != Language::Other {
                     evaluated.exports.push((id, run(vm)?.1));
                 }
@@ -53,7 +61,9 @@ impl Execution {
                     documents.push((id, as_written(parsed)));
                     continue;
                 }
-                (Language::Text, _) if !entry.is_template && !entry.is_library => entry.file.content.clone(),
+                (Language::Text, _) if !entry.is_template && !entry.is_library => {
+                    entry.file.content.clone()
+                }
                 _ => match run(vm)?.0 {
                     Built::Text(text) => text.into(),
                     Built::Yaml(value) => {
@@ -64,7 +74,9 @@ impl Execution {
             };
             evaluated.files.push(self.output(id, Content::Text(text)));
         }
-        Error::all(scope.library_values.iter().chain(&scope.library_schemas).filter_map(Envelope::unused))?;
+        Error::all(
+            scope.library_values.iter().chain(&scope.library_schemas).filter_map(Envelope::unused),
+        )?;
         evaluated.files.extend(self.overlaid(vm, documents)?);
         Ok(evaluated)
     }
@@ -73,7 +85,11 @@ impl Execution {
         OutputFile { path: self.workspace.path_from(self.root, file).into(), content }
     }
 
-    fn overlaid(&self, vm: &mut Vm<'_, '_>, mut files: Vec<(FileId, Vec<Item>)>) -> Result<Vec<OutputFile>> {
+    fn overlaid(
+        &self,
+        vm: &mut Vm<'_, '_>,
+        mut files: Vec<(FileId, Vec<Item>)>,
+    ) -> Result<Vec<OutputFile>> {
         files.sort_by_key(|&(id, _)| id);
         let (mut outputs, mut documents, mut overlays) = (Vec::new(), Vec::new(), Vec::new());
         let mut last_overlay_file = None;
@@ -102,7 +118,10 @@ impl Execution {
                 documents.push(document);
             }
         }
-        Ok(outputs.into_iter().map(|(id, documents)| self.output(id, Content::Documents(documents))).collect())
+        Ok(outputs
+            .into_iter()
+            .map(|(id, documents)| self.output(id, Content::Documents(documents)))
+            .collect())
     }
 }
 

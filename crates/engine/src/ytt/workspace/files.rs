@@ -61,16 +61,28 @@ impl Entry {
     fn new(file: &File, directory: DirectoryId, name: &str) -> Self {
         let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
         let language = match (file.file_type, extension) {
-            (Some(FileType::YamlTemplate | FileType::YamlPlain), _) | (None, "yml" | "yaml") => Language::Yaml,
-            (Some(FileType::TextTemplate | FileType::TextPlain), _) | (None, "txt") => Language::Text,
+            (Some(FileType::YamlTemplate | FileType::YamlPlain), _) | (None, "yml" | "yaml") => {
+                Language::Yaml
+            }
+            (Some(FileType::TextTemplate | FileType::TextPlain), _) | (None, "txt") => {
+                Language::Text
+            }
             (Some(FileType::Starlark), _) | (None, "star") => Language::Starlark,
             _ => Language::Other,
         };
         let is_library = language == Language::Starlark || stem.ends_with(".lib");
         let by_name = !is_library && language != Language::Other;
-        let marked = file.file_type.map(|it| matches!(it, FileType::YamlTemplate | FileType::TextTemplate));
+        let marked =
+            file.file_type.map(|it| matches!(it, FileType::YamlTemplate | FileType::TextTemplate));
         let for_output = file.for_output.unwrap_or(marked == Some(true) || by_name);
-        Self { file: file.clone(), directory, language, is_template: marked.unwrap_or(by_name), is_library, for_output }
+        Self {
+            file: file.clone(),
+            directory,
+            language,
+            is_template: marked.unwrap_or(by_name),
+            is_library,
+            for_output,
+        }
     }
 }
 
@@ -83,7 +95,8 @@ impl Workspace {
             let name = pieces.next_back().unwrap_or_default();
             let directory = pieces.fold(ROOT, |parent, piece| {
                 directories[parent].children.get(piece).copied().unwrap_or_else(|| {
-                    let (child, path) = (directories.len(), format!("{}{piece}/", directories[parent].path));
+                    let (child, path) =
+                        (directories.len(), format!("{}{piece}/", directories[parent].path));
                     directories[parent].children.insert(piece.into(), child);
                     directories.push(Directory { path, ..Directory::default() });
                     child
@@ -93,7 +106,13 @@ impl Workspace {
             directories[directory].names.entry(name.into()).or_insert(id);
             files.push(Entry::new(file, directory, name));
         }
-        Self { files, directories, host_modules: input.modules.clone(), cache: cache.clone(), read: RefCell::default() }
+        Self {
+            files,
+            directories,
+            host_modules: input.modules.clone(),
+            cache: cache.clone(),
+            read: RefCell::default(),
+        }
     }
 
     /// The files outside private libraries, in the order in which ytt evaluates them.
@@ -102,7 +121,9 @@ impl Workspace {
         while let Some(directory) = waiting.pop() {
             let Directory { children, files: own, .. } = &self.directories[directory];
             files.extend(own);
-            waiting.extend(children.iter().rev().filter(|(name, _)| *name != PRIVATE).map(|(_, &child)| child));
+            waiting.extend(
+                children.iter().rev().filter(|(name, _)| *name != PRIVATE).map(|(_, &child)| child),
+            );
         }
         files
     }
@@ -116,10 +137,14 @@ impl Workspace {
             let Directory { children, path: parent, .. } = &self.directories[parent];
             let error = || Error::new(format!("there is no directory '{parent}{name}'"));
             match (children.get(name), name) {
-                (_, PRIVATE) => Err(Error::new(format!("the files in '{parent}{PRIVATE}' are private"))
-                    .hint("use library.get(\"name\"), or load(\"@name:file\", ...)")),
+                (_, PRIVATE) => {
+                    Err(Error::new(format!("the files in '{parent}{PRIVATE}' are private"))
+                        .hint("use library.get(\"name\"), or load(\"@name:file\", ...)"))
+                }
                 (Some(&child), _) => Ok(child),
-                (None, "." | "..") => Err(error().hint("a path cannot have '.' or '..'; one that starts with '/' is from the root")),
+                (None, "." | "..") => Err(error().hint(
+                    "a path cannot have '.' or '..'; one that starts with '/' is from the root",
+                )),
                 (None, _) => Err(error().suggest(name, children.keys())),
             }
         })
@@ -144,12 +169,20 @@ impl Workspace {
         let directory = &self.directories[from];
         match directory.children.get(PRIVATE) {
             Some(&private) => self.directory(private, path),
-            None => Err(Error::new(format!("there is no directory '{}{PRIVATE}' to find '{path}' in", directory.path))),
+            None => Err(Error::new(format!(
+                "there is no directory '{}{PRIVATE}' to find '{path}' in",
+                directory.path
+            ))),
         }
     }
 
     /// The file, parsed and compiled once for any number of runs.
-    pub fn template(&self, state: &State<'_>, id: FileId, options: Options) -> Result<Arc<Template>> {
+    pub fn template(
+        &self,
+        state: &State<'_>,
+        id: FileId,
+        options: Options,
+    ) -> Result<Arc<Template>> {
         let entry = &self.files[id];
         let syntax = match entry.language {
             Language::Starlark => Syntax::Starlark,
@@ -170,14 +203,26 @@ impl Workspace {
 /// Makes a file's positions and warnings known to the render.
 pub(super) fn announce(state: &State<'_>, template: &Template) {
     state.sources.borrow_mut().add(&template.source);
-    template.warnings.iter().for_each(|(line, warning)| state.warn(template.source.pos(*line), warning));
+    template
+        .warnings
+        .iter()
+        .for_each(|(line, warning)| state.warn(template.source.pos(*line), warning));
 }
 
 pub(super) fn parse_options(state: &State<'_>, options: Options, comments: bool) -> ParseOptions {
-    ParseOptions { comments, strict: options.strict, nesting: state.limits.nesting, alias_nodes: state.limits.alias_nodes }
+    ParseOptions {
+        comments,
+        strict: options.strict,
+        nesting: state.limits.nesting,
+        alias_nodes: state.limits.alias_nodes,
+    }
 }
 
 pub(super) fn yaml_syntax(state: &State<'_>, options: Options, is_template: bool) -> Syntax {
     let Options { ignore_unknown_comments, implicit_map_key_overrides, .. } = options;
-    Syntax::Yaml { options: parse_options(state, options, is_template), ignore_unknown_comments, implicit_map_key_overrides }
+    Syntax::Yaml {
+        options: parse_options(state, options, is_template),
+        ignore_unknown_comments,
+        implicit_map_key_overrides,
+    }
 }

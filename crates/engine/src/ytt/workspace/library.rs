@@ -9,7 +9,9 @@ use super::values::{Envelope, Schema, Values};
 use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::output::Content;
 use crate::ytt::overlay::PlainMerge;
-use crate::ytt::runtime::{Args, Functions, Inspect, Maps, State, Value, Vm, plain, to_starlark, to_yaml};
+use crate::ytt::runtime::{
+    Args, Functions, Inspect, Maps, State, Value, Vm, plain, to_starlark, to_yaml,
+};
 use crate::ytt::source::Pos;
 use crate::ytt::yaml::{self, Item};
 use crate::ytt::{Options, schema};
@@ -85,7 +87,8 @@ fn get<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
         "strict",
         "dangerous_data_values_disable_validation",
     ])?;
-    let [comments, overrides, strict, skip] = flags.map(|flag| flag.map(Inspect::expect_bool).transpose());
+    let [comments, overrides, strict, skip] =
+        flags.map(|flag| flag.map(Inspect::expect_bool).transpose());
     let options = Options {
         ignore_unknown_comments: comments?.unwrap_or(options.ignore_unknown_comments),
         implicit_map_key_overrides: overrides?.unwrap_or(options.implicit_map_key_overrides),
@@ -95,11 +98,13 @@ fn get<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
     if path.starts_with('@') {
         fail!("name the library '{path}' without its '@'");
     }
-    let name = Reference { path: path.into(), alias: alias.map_or(Ok(""), Inspect::expect_str)?.into() };
+    let name =
+        Reference { path: path.into(), alias: alias.map_or(Ok(""), Inspect::expect_str)?.into() };
     let root = from.workspace.library(from.directory, path)?;
     let execution = Execution { workspace: from.workspace.clone(), root, options };
     let addressed = |all: &[Envelope]| all.iter().filter(|it| it.goes_to(&name)).cloned().collect();
-    Ok(Library { values: addressed(values), schemas: addressed(schemas), name, execution }.into_value(vm))
+    Ok(Library { values: addressed(values), schemas: addressed(schemas), name, execution }
+        .into_value(vm))
 }
 
 fn export<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
@@ -113,14 +118,17 @@ fn export<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
     let files = library.evaluate(vm)?.exports;
     let exports = files.iter().map(|(file, exports)| (workspace.path_from(*root, *file), exports));
     let exports = exports.filter(|(path, _)| wanted.is_empty() || wanted == *path);
-    let exports: Vec<_> = exports.flat_map(|(path, exports)| exports.iter().map(move |export| (path, export))).collect();
+    let exports: Vec<_> = exports
+        .flat_map(|(path, exports)| exports.iter().map(move |export| (path, export)))
+        .collect();
     match exports.iter().filter(|(_, export)| export.0 == name).collect::<Vec<_>>().as_slice() {
         [(_, export)] => Ok(export.1),
         [] => Err(Error::new(format!("the library {} has no '{name}' to export", library.name))
             .suggest(name, exports.iter().map(|(_, export)| &export.0))),
         several => {
             let paths: Vec<&str> = several.iter().map(|(path, _)| *path).collect();
-            Err(Error::new(format!("'{name}' is in several files: {}", paths.join(", "))).hint("choose one with path=..."))
+            Err(Error::new(format!("'{name}' is in several files: {}", paths.join(", ")))
+                .hint("choose one with path=..."))
         }
     }
 }
@@ -168,10 +176,14 @@ impl Library {
 impl Reference {
     /// `@outer@inner~alias`
     pub fn parse_route(route: &str) -> Result<Vec<Self>> {
-        let Some(steps) = route.strip_prefix('@') else { fail!("the library '{route}' must start with '@'") };
+        let Some(steps) = route.strip_prefix('@') else {
+            fail!("the library '{route}' must start with '@'")
+        };
         let step = |step: &str| match step.split_once('~') {
             None => Ok(Self { path: step.into(), alias: String::new() }),
-            Some((path, alias)) if !alias.is_empty() && !alias.contains('~') => Ok(Self { path: path.into(), alias: alias.into() }),
+            Some((path, alias)) if !alias.is_empty() && !alias.contains('~') => {
+                Ok(Self { path: path.into(), alias: alias.into() })
+            }
             Some(_) => fail!("expected '@path', '@~alias' or '@path~alias', found '{route}'"),
         };
         steps.split('@').map(step).collect()

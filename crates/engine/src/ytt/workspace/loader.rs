@@ -8,7 +8,9 @@ use super::files::{DirectoryId, FileId, Language, Workspace};
 use super::library::{self, Reach};
 use super::values::Envelope;
 use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::runtime::{self, Built, Exports, Functions, Inspect, Loader, Maps, Value, Vm, to_starlark};
+use crate::ytt::runtime::{
+    self, Built, Exports, Functions, Inspect, Loader, Maps, Value, Vm, to_starlark,
+};
 use crate::ytt::template::{Body, Template};
 use crate::ytt::{VERSION, stdlib, yaml};
 
@@ -52,7 +54,9 @@ const DATA: Functions = &[
     ("read", |vm, args| {
         let place: &Place = args.this.native()?;
         let file = &place.workspace.files[place.file(args.exactly::<1>()?[0].expect_str()?)?].file;
-        let Some((documents, _)) = &file.documents else { return Ok(vm.shared_bytes(file.content.clone())) };
+        let Some((documents, _)) = &file.documents else {
+            return Ok(vm.shared_bytes(file.content.clone()));
+        };
         let mut text = Vec::new();
         yaml::emit_documents(documents, &mut text)?;
         Ok(vm.shared_bytes(text.into()))
@@ -62,16 +66,24 @@ const DATA: Functions = &[
         let ([], [path]) = args.unpack()?;
         let given = path.map_or(Ok(""), Inspect::expect_str)?;
         let (from, path) = place.start(given);
-        let directory = if path.is_empty() { from } else { place.workspace.directory(from, path)? };
+        let directory =
+            if path.is_empty() { from } else { place.workspace.directory(from, path)? };
         let prefix = if given.starts_with('/') { "/" } else { "" };
         let paths = place.workspace.files_under(directory).into_iter();
-        Ok(vm.list(paths.map(|file| vm.str(&[prefix, place.workspace.path_from(directory, file)].concat())).collect()))
+        Ok(vm.list(
+            paths
+                .map(|file| vm.str(&[prefix, place.workspace.path_from(directory, file)].concat()))
+                .collect(),
+        ))
     }),
 ];
 
 impl<'v> FileScope<'v> {
     pub fn new(scope: &Rc<Scope<'v>>, file: FileId, root: DirectoryId) -> Self {
-        Self { loading: vec![file], ..Self::at(scope, scope.execution.workspace.files[file].directory, root) }
+        Self {
+            loading: vec![file],
+            ..Self::at(scope, scope.execution.workspace.files[file].directory, root)
+        }
     }
 
     pub fn at(scope: &Rc<Scope<'v>>, directory: DirectoryId, root: DirectoryId) -> Self {
@@ -86,7 +98,10 @@ impl<'v> FileScope<'v> {
 
     pub fn run(self, vm: &mut Vm<'v, '_>, template: &Template) -> Result<(Built, Exports<'v>)> {
         match template.body.as_ref().map_err(Error::clone)? {
-            Body::Documents(documents) => Ok((Built::Yaml(yaml::Value::Documents(Arc::new(documents.clone()))), Exports::new())),
+            Body::Documents(documents) => Ok((
+                Built::Yaml(yaml::Value::Documents(Arc::new(documents.clone()))),
+                Exports::new(),
+            )),
             Body::Code(code, format) => runtime::evaluate(vm, code, *format, Rc::new(self)),
         }
     }
@@ -94,16 +109,24 @@ impl<'v> FileScope<'v> {
     fn builtin_module(&self, vm: &mut Vm<'v, '_>, name: &str) -> Result<Value<'v>> {
         let Scope { execution, values, library_values, library_schemas } = &*self.scope;
         match name {
-            "data" => Ok(vm.module("data", DATA, vm.native(self.place.clone()), vm.structure("struct", [("values", *values)]))),
+            "data" => Ok(vm.module(
+                "data",
+                DATA,
+                vm.native(self.place.clone()),
+                vm.structure("struct", [("values", *values)]),
+            )),
             "library" => {
                 let (values, schemas) = (library_values.clone(), library_schemas.clone());
-                let reach = Reach { from: self.place.clone(), options: execution.options, values, schemas };
+                let reach =
+                    Reach { from: self.place.clone(), options: execution.options, values, schemas };
                 Ok(vm.module("library", library::FUNCTIONS, vm.native(reach), Value::new_none()))
             }
-            _ => stdlib::module(vm, name, execution.options.implicit_map_key_overrides).ok_or_else(|| {
-                let error = Error::new(format!("ytt {VERSION} has no module '{name}'"));
-                error.suggest(name, stdlib::names().chain(["data", "library"]))
-            }),
+            _ => stdlib::module(vm, name, execution.options.implicit_map_key_overrides).ok_or_else(
+                || {
+                    let error = Error::new(format!("ytt {VERSION} has no module '{name}'"));
+                    error.suggest(name, stdlib::names().chain(["data", "library"]))
+                },
+            ),
         }
     }
 }
@@ -111,18 +134,22 @@ impl<'v> FileScope<'v> {
 impl<'v> Loader<'v> for FileScope<'v> {
     fn load(&self, vm: &mut Vm<'v, '_>, module: &str) -> Result<Exports<'v>> {
         let workspace = &self.place.workspace;
-        if let Some((_, name, value)) = workspace.host_modules.iter().find(|host| host.0 == module) {
+        if let Some((_, name, value)) = workspace.host_modules.iter().find(|host| host.0 == module)
+        {
             return Ok(vec![((*name).into(), to_starlark(vm, value, Maps::Structs)?)]);
         }
-        let (place, path) = match module.strip_prefix('@').map(|qualified| qualified.split_once(':')) {
-            None => (self.place.clone(), module),
-            Some(None) => fail!("expected '@library:file' or '@ytt:module'"),
-            Some(Some(("ytt", name))) => return Ok(vec![(name.into(), self.builtin_module(vm, name)?)]),
-            Some(Some((library, path))) => {
-                let root = workspace.library(self.place.directory, library)?;
-                (Place { workspace: workspace.clone(), directory: root, root }, path)
-            }
-        };
+        let (place, path) =
+            match module.strip_prefix('@').map(|qualified| qualified.split_once(':')) {
+                None => (self.place.clone(), module),
+                Some(None) => fail!("expected '@library:file' or '@ytt:module'"),
+                Some(Some(("ytt", name))) => {
+                    return Ok(vec![(name.into(), self.builtin_module(vm, name)?)]);
+                }
+                Some(Some((library, path))) => {
+                    let root = workspace.library(self.place.directory, library)?;
+                    (Place { workspace: workspace.clone(), directory: root, root }, path)
+                }
+            };
         let file = place.file(path)?;
         let entry = &workspace.files[file];
         if !entry.is_library || entry.language == Language::Other {

@@ -20,20 +20,26 @@ use super::{Cache, Input, Product, schema};
 
 pub(super) fn render(vm: &mut Vm<'_, '_>, input: &Input, cache: &Cache) -> Result<Output> {
     let workspace = Rc::new(Workspace::new(input, cache));
-    let files = produce(vm, input, Execution { workspace, root: files::ROOT, options: input.options })?;
+    let files =
+        produce(vm, input, Execution { workspace, root: files::ROOT, options: input.options })?;
     Ok(Output { files, sources: vm.sources.take() })
 }
 
 fn produce(vm: &mut Vm<'_, '_>, input: &Input, execution: Execution) -> Result<Vec<OutputFile>> {
-    let single = |document| Ok(vec![OutputFile { path: String::new(), content: Content::Documents(vec![document]) }]);
+    let single = |document| {
+        Ok(vec![OutputFile { path: String::new(), content: Content::Documents(vec![document]) }])
+    };
     if input.product == Product::FileList {
         let mut files = execution.workspace.files_under(files::ROOT);
         files.sort_unstable();
-        let paths = files.into_iter().map(|file| Item::new(input.files[file].path.as_str().into(), Pos::default()));
+        let paths = files
+            .into_iter()
+            .map(|file| Item::new(input.files[file].path.as_str().into(), Pos::default()));
         return single(Item::new(Value::array(paths.collect()), Pos::default()));
     }
 
-    let (outside, for_libraries) = outside::read(vm, &execution, &input.values)?.into_iter().partition(|it| it.is_local());
+    let (outside, for_libraries) =
+        outside::read(vm, &execution, &input.values)?.into_iter().partition(|it| it.is_local());
     let schema = execution.schema(vm, Vec::new())?;
     if input.product == Product::OpenApiSchema {
         return single(Item::new(schema::openapi(vm, &schema.declared), Pos::default()));

@@ -24,7 +24,11 @@ pub(super) struct Untyped {
     options: ParseOptions,
 }
 
-pub(super) fn read(vm: &mut Vm<'_, '_>, execution: &Execution, given: &[Values]) -> Result<Vec<Envelope>> {
+pub(super) fn read(
+    vm: &mut Vm<'_, '_>,
+    execution: &Execution,
+    given: &[Values],
+) -> Result<Vec<Envelope>> {
     let (merge, options) = (PlainMerge::new(vm), parse_options(vm, execution.options, false));
     let mut all = Vec::new();
     for values in given {
@@ -48,11 +52,15 @@ pub(super) fn read(vm: &mut Vm<'_, '_>, execution: &Execution, given: &[Values])
             ValuesFormat::String => vec![envelope(one.overlay(one.text()))],
             ValuesFormat::Yaml => vec![envelope(one.overlay(one.parsed()?))],
             ValuesFormat::BySchema => {
-                vec![Envelope { untyped: Some(Rc::new(one)), ..envelope(Item::new(Value::Null, source.pos(1))) }]
+                vec![Envelope {
+                    untyped: Some(Rc::new(one)),
+                    ..envelope(Item::new(Value::Null, source.pos(1)))
+                }]
             }
         };
         if let Some(library) = &values.library {
-            let route = Reference::parse_route(library).map_err(|error| error.context(&values.name))?;
+            let route =
+                Reference::parse_route(library).map_err(|error| error.context(&values.name))?;
             envelopes.iter_mut().for_each(|envelope| envelope.route = route.clone());
         }
         all.append(&mut envelopes);
@@ -84,8 +92,10 @@ impl Untyped {
     /// The overlay with the text converted to the key's type in the schema, or else to that of its
     /// `current` value.
     pub fn document(&self, schema: &Type<'_>, current: Option<&Item>) -> Result<Item> {
-        let declared = self.key.iter().try_fold(schema, |parent, key| parent.child(&key.as_str().into()));
-        let current = current.and_then(|it| self.key.iter().try_fold(&it.value, |value, key| value.get(key)));
+        let declared =
+            self.key.iter().try_fold(schema, |parent, key| parent.child(&key.as_str().into()));
+        let current =
+            current.and_then(|it| self.key.iter().try_fold(&it.value, |value, key| value.get(key)));
         let declared = declared.filter(|declared| declared.name() != "any");
         let wanted = declared.map(Type::name).or(current.map(Value::type_name));
         let Some(wanted) = wanted.filter(|wanted| !matches!(*wanted, "string" | "null")) else {
@@ -99,9 +109,14 @@ impl Untyped {
             (found, _) => found == wanted,
         };
         if !fits {
-            let error = Error::new(format!("{} has the wrong type", self.key.join("."))).at(self.source.pos(1));
+            let error = Error::new(format!("{} has the wrong type", self.key.join(".")))
+                .at(self.source.pos(1));
             let declared_at = declared.map(|declared| declared.pos).unwrap_or_default();
-            return Err(error.note("found", value.type_name()).note_at("expected", wanted, declared_at));
+            return Err(error.note("found", value.type_name()).note_at(
+                "expected",
+                wanted,
+                declared_at,
+            ));
         }
         Ok(self.overlay(value))
     }

@@ -48,14 +48,22 @@ impl Envelope {
         let annotations = state.annotations_of(&document);
         let mut envelope = Self { document, ..Self::default() };
         if let Some(annotation) = annotations.get("library/ref") {
-            let route = annotation.args().exactly().and_then(|[route]| Reference::parse_route(route.expect_str()?));
+            let route = annotation
+                .args()
+                .exactly()
+                .and_then(|[route]| Reference::parse_route(route.expect_str()?));
             envelope.route = route.map_err(|error| annotation.blame(error))?;
         }
         if let Some(annotation) = annotations.get(VALUES) {
-            let late = annotation.args().keywords(["after_library_module"]).and_then(|[late]| match late {
-                Some(_) if envelope.is_local() => fail!("after_library_module needs @library/ref"),
-                late => late.map_or(Ok(false), Inspect::expect_bool),
-            });
+            let late =
+                annotation.args().keywords(["after_library_module"]).and_then(
+                    |[late]| match late {
+                        Some(_) if envelope.is_local() => {
+                            fail!("after_library_module needs @library/ref")
+                        }
+                        late => late.map_or(Ok(false), Inspect::expect_bool),
+                    },
+                );
             envelope.applies_late = late.map_err(|error| annotation.blame(error))?;
         }
         Ok(envelope)
@@ -72,12 +80,18 @@ impl Envelope {
     /// What is left of this envelope inside the next library on its route.
     pub fn enter(&self) -> Self {
         self.used.set(true);
-        Self { route: self.route.iter().skip(1).cloned().collect(), used: Rc::default(), ..self.clone() }
+        Self {
+            route: self.route.iter().skip(1).cloned().collect(),
+            used: Rc::default(),
+            ..self.clone()
+        }
     }
 
     pub fn unused(&self) -> Option<Error> {
         let library = self.route.first().filter(|_| !self.used.get())?;
-        let error = Error::new(format!("this document is for the library @{library}, which is never evaluated"));
+        let error = Error::new(format!(
+            "this document is for the library @{library}, which is never evaluated"
+        ));
         Some(error.at(self.document.pos).hint("check the name and alias in library.get(...)"))
     }
 }
@@ -93,7 +107,10 @@ impl Execution {
             match merged {
                 _ if !envelope.is_local() => for_libraries.push(envelope),
                 None => (declared, merged) = (Some(own), Some(as_base(envelope.document))),
-                Some(base) => (declared, merged) = (None, Some(overlay::merge_document(vm, base, &envelope.document)?)),
+                Some(base) => {
+                    (declared, merged) =
+                        (None, Some(overlay::merge_document(vm, base, &envelope.document)?))
+                }
             }
         }
         let declared = match (declared, &merged) {
@@ -104,7 +121,12 @@ impl Execution {
         Ok(Schema { declared, is_given: merged.is_some(), files, for_libraries })
     }
 
-    pub fn values<'v>(&self, vm: &mut Vm<'v, '_>, schema: &Schema<'v>, outside: Vec<Envelope>) -> Result<Values> {
+    pub fn values<'v>(
+        &self,
+        vm: &mut Vm<'v, '_>,
+        schema: &Schema<'v>,
+        outside: Vec<Envelope>,
+    ) -> Result<Values> {
         let (files, envelopes) = self.annotated(vm, VALUES, |template| &template.has_values)?;
         let declared = &schema.declared;
         let mut merged = schema.is_given.then(|| Item::new(declared.default.clone(), declared.pos));
@@ -127,7 +149,8 @@ impl Execution {
                 }
             });
         }
-        let document = merged.unwrap_or_else(|| Item::new(Value::map(Vec::new()), Default::default()));
+        let document =
+            merged.unwrap_or_else(|| Item::new(Value::map(Vec::new()), Default::default()));
         if !self.options.skip_validation {
             schema::validate(vm, &document, declared)?;
         }
@@ -152,16 +175,34 @@ impl Execution {
         found.sort_by_key(|&(id, _)| id);
         let mut envelopes = Vec::new();
         for (id, template) in &found {
-            envelopes.append(&mut self.documents_of(vm, template, self.workspace.files[*id].directory, annotation)?);
+            envelopes.append(&mut self.documents_of(
+                vm,
+                template,
+                self.workspace.files[*id].directory,
+                annotation,
+            )?);
         }
         Ok((found.into_iter().map(|(id, _)| id).collect(), envelopes))
     }
 
     /// Runs a template whose documents must all have the `annotation`. It sees no data values.
-    pub fn documents_of(&self, vm: &mut Vm<'_, '_>, template: &Template, directory: DirectoryId, annotation: &str) -> Result<Vec<Envelope>> {
+    pub fn documents_of(
+        &self,
+        vm: &mut Vm<'_, '_>,
+        template: &Template,
+        directory: DirectoryId,
+        annotation: &str,
+    ) -> Result<Vec<Envelope>> {
         let values = vm.structure::<&str>("struct", []);
-        let scope = Rc::new(Scope { execution: self.clone(), values, library_values: Vec::new(), library_schemas: Vec::new() });
-        let (Built::Yaml(documents), _) = FileScope::at(&scope, directory, self.root).run(vm, template)? else {
+        let scope = Rc::new(Scope {
+            execution: self.clone(),
+            values,
+            library_values: Vec::new(),
+            library_schemas: Vec::new(),
+        });
+        let (Built::Yaml(documents), _) =
+            FileScope::at(&scope, directory, self.root).run(vm, template)?
+        else {
             return Ok(Vec::new());
         };
         let mut envelopes = Vec::new();
@@ -169,9 +210,11 @@ impl Execution {
             if vm.annotations_of(&document).get(annotation).is_some() {
                 envelopes.push(Envelope::new(vm, document)?);
             } else if !document.is_empty_document() {
-                return Err(Error::new(format!("a file with @{annotation} documents may have no others"))
-                    .at(document.pos.or(template.source.pos(1)))
-                    .hint("annotate this document too, or move it to another file"));
+                return Err(Error::new(format!(
+                    "a file with @{annotation} documents may have no others"
+                ))
+                .at(document.pos.or(template.source.pos(1)))
+                .hint("annotate this document too, or move it to another file"));
             }
         }
         Ok(envelopes)
@@ -181,5 +224,8 @@ impl Execution {
 /// The first document, which the others are overlays on.
 fn as_base(mut document: Item) -> Item {
     plain(&mut document.value);
-    Item { origin: if document.value.items().is_empty() { document.origin } else { Origin::Written }, ..document }
+    Item {
+        origin: if document.value.items().is_empty() { document.origin } else { Origin::Written },
+        ..document
+    }
 }

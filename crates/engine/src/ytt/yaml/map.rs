@@ -66,7 +66,8 @@ impl Map {
     pub fn pop(&mut self) -> Option<Item> {
         let item = self.items.pop()?;
         if let Some(Index { hasher, slots }) = self.index.get_mut().map(Box::as_mut)
-            && let Ok(slot) = slots.find_entry(hasher.hash_one(&item.key), |&at| at == self.items.len())
+            && let Ok(slot) =
+                slots.find_entry(hasher.hash_one(&item.key), |&at| at == self.items.len())
         {
             slot.remove();
         }

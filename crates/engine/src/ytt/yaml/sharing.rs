@@ -86,7 +86,8 @@ impl Aliases {
         if self.generation > 0 {
             rewrite(value, &mut |item| {
                 let current = &self.fragments[self.find(&item.value)?].current;
-                (address(current) != address(&item.value)).then(|| Item { value: current.clone(), ..item.clone() })
+                (address(current) != address(&item.value))
+                    .then(|| Item { value: current.clone(), ..item.clone() })
             });
         }
     }
@@ -102,7 +103,9 @@ impl Aliases {
             *value = copy;
         }
         if !self.fragments.is_empty() {
-            rewrite(value, &mut |item| copy(&item.value).map(|value| Item { value, ..item.clone() }));
+            rewrite(value, &mut |item| {
+                copy(&item.value).map(|value| Item { value, ..item.clone() })
+            });
         }
     }
 }

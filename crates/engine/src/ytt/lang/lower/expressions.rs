@@ -6,7 +6,9 @@ use std::mem;
 use smallvec::SmallVec;
 
 use super::{Lowering, Passed, local, store, variables};
-use crate::ytt::lang::ast::{Clause, Control, Expr, ExprKind, Function, Operation, ParameterKind, Statement};
+use crate::ytt::lang::ast::{
+    Clause, Control, Expr, ExprKind, Function, Operation, ParameterKind, Statement,
+};
 use crate::ytt::lang::program::{Body, Signature};
 
 impl Lowering {
@@ -18,8 +20,10 @@ impl Lowering {
         parameters.sort_by_key(|parameter| parameter.kind as u8);
         let locals: Vec<u32> = parameters.iter().map(|parameter| parameter.local).collect();
         parameters.truncate(locals.len() - usize::from(takes_rest) - usize::from(takes_keywords));
-        let optional = (0..parameters.len()).filter(|&at| parameters[at].default.is_some()).collect();
-        let mut operands: Vec<Expr> = parameters.iter_mut().filter_map(|it| it.default.take()).collect();
+        let optional =
+            (0..parameters.len()).filter(|&at| parameters[at].default.is_some()).collect();
+        let mut operands: Vec<Expr> =
+            parameters.iter_mut().filter_map(|it| it.default.take()).collect();
 
         let is_nested = mem::replace(&mut self.has_locals, true);
         let body = if !is_nested {
@@ -34,16 +38,27 @@ impl Lowering {
                 operands.push(local(closure, line));
             } else if let Some(Statement::Return { value: Some(value), .. }) = body.pop() {
                 let parameters = format!("R,{}", variables(&locals));
-                let code = format!("(lambda {}:{})", parameters.trim_end_matches(','), self.code(value));
+                let code =
+                    format!("(lambda {}:{})", parameters.trim_end_matches(','), self.code(value));
                 operands.push(Expr::control(Control::Starlark(code), line));
             }
             Body::Closure
         };
         self.has_locals = is_nested;
 
-        let positional = parameters.iter().filter(|it| it.kind == ParameterKind::Positional).count();
+        let positional =
+            parameters.iter().filter(|it| it.kind == ParameterKind::Positional).count();
         let names = parameters.into_iter().map(|parameter| parameter.name).collect();
-        let signature = Signature { name, names, positional, optional, takes_rest, takes_keywords, builds, body };
+        let signature = Signature {
+            name,
+            names,
+            positional,
+            optional,
+            takes_rest,
+            takes_keywords,
+            builds,
+            body,
+        };
         self.program.signatures.push(signature);
         Expr::apply(Operation::Function(self.program.signatures.len() - 1), operands, line)
     }
@@ -119,7 +134,8 @@ impl Lowering {
                 format!("({} {keyword} {})", self.code(left), self.code(right))
             }
             Control::Conditional { condition, then, otherwise } => {
-                let [condition, then, otherwise] = [condition, then, otherwise].map(|it| self.code(it));
+                let [condition, then, otherwise] =
+                    [condition, then, otherwise].map(|it| self.code(it));
                 format!("({then} if {condition} else {otherwise})")
             }
             Control::Comprehension { element, clauses } => {
@@ -130,7 +146,8 @@ impl Lowering {
                         Clause::If(condition) => _ = write!(text, " if {}", self.code(condition)),
                         Clause::For { target, iterable } => {
                             let line = iterable.line;
-                            let iterable = self.code(Expr::apply(Operation::Iterate, vec![iterable], line));
+                            let iterable =
+                                self.code(Expr::apply(Operation::Iterate, vec![iterable], line));
                             let (variable, rest) = self.variable_for(target);
                             _ = write!(text, " for v{variable} in {iterable}");
                             self.assign_in_clauses(rest, variable, &mut text);
@@ -157,12 +174,13 @@ impl Lowering {
             _ = write!(text, " for _ in [{}]", self.code(store(target, local(from, line))));
             return;
         };
-        let unpacked = self.code(Expr::apply(Operation::Unpack(targets.len()), vec![local(from, line)], line));
-        let (locals, rest): (Vec<_>, Vec<_>) = targets.into_iter().map(|it| self.variable_for(it)).unzip();
+        let unpacked =
+            self.code(Expr::apply(Operation::Unpack(targets.len()), vec![local(from, line)], line));
+        let (locals, rest): (Vec<_>, Vec<_>) =
+            targets.into_iter().map(|it| self.variable_for(it)).unzip();
         _ = write!(text, " for ({}) in [{unpacked}]", variables(&locals));
         for (variable, target) in locals.into_iter().zip(rest) {
             self.assign_in_clauses(target, variable, text);
         }
     }
 }
-

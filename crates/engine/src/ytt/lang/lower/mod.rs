@@ -8,9 +8,7 @@ mod expressions;
 use std::fmt::Write;
 use std::mem;
 
-use super::ast::{
-BinaryOp, Expr, ExprKind, Import, Operation, Statement
-};
+use super::ast::{BinaryOp, Expr, ExprKind, Import, Operation, Statement};
 use super::names::Names;
 use super::program::{Body, Program, Unit};
 use super::{Directive, Format};
@@ -53,7 +51,16 @@ pub(super) fn lower(
 ) -> Program {
     let Names { globals, locals } = names;
     let (signatures, units, sites) = Default::default();
-    let program = Program { file, main: Body::Closure, signatures, units, sites, directives, globals, locals };
+    let program = Program {
+        file,
+        main: Body::Closure,
+        signatures,
+        units,
+        sites,
+        directives,
+        globals,
+        locals,
+    };
     let mut lowering = Lowering { program, writer: Writer::default(), has_locals: false };
     lowering.program.main = lowering.unit(statements, &[], Format::Code, 1);
     lowering.program
@@ -74,7 +81,13 @@ impl Lowering {
     }
 
     /// A body that refers to no variable of an enclosing function.
-    fn unit(&mut self, body: Vec<Statement>, parameters: &[u32], builds: Format, line: u32) -> Body {
+    fn unit(
+        &mut self,
+        body: Vec<Statement>,
+        parameters: &[u32],
+        builds: Format,
+        line: u32,
+    ) -> Body {
         let outer = mem::take(&mut self.writer);
         self.write(line, &format!("def f(R,{}):", variables(parameters)));
         self.writer.indent = 1;
@@ -196,7 +209,8 @@ impl Lowering {
                 let (mut keyword, mut line) = ("if", 0);
                 for (condition, body) in branches {
                     line = condition.line;
-                    let header = format!("{} {}:", mem::replace(&mut keyword, "elif"), self.code(condition));
+                    let header =
+                        format!("{} {}:", mem::replace(&mut keyword, "elif"), self.code(condition));
                     self.block(line, &header, |this| this.statements(body));
                 }
                 if !otherwise.is_empty() {
@@ -246,10 +260,13 @@ impl Lowering {
             }
             ExprKind::Apply(Operation::Tuple | Operation::List, targets) => {
                 self.batch(Expr::apply(Operation::Unpack(targets.len()), vec![value], line));
-                let (locals, rest): (Vec<_>, Vec<_>) = targets.into_iter().map(|it| self.variable_for(it)).unzip();
+                let (locals, rest): (Vec<_>, Vec<_>) =
+                    targets.into_iter().map(|it| self.variable_for(it)).unzip();
                 self.flush(&format!("({})=", variables(&locals)), line);
                 for (variable, target) in locals.into_iter().zip(rest) {
-                    target.into_iter().for_each(|target| self.assign(target, local(variable, line)));
+                    target
+                        .into_iter()
+                        .for_each(|target| self.assign(target, local(variable, line)));
                 }
             }
             _ => self.batch(store(target, value)),
@@ -263,7 +280,10 @@ impl Lowering {
             ExprKind::Apply(Operation::Index, operands) => {
                 let saved = operands.iter_mut().map(|operand| {
                     let variable = self.temporary();
-                    self.assign(local(variable, line), mem::replace(operand, local(variable, line)));
+                    self.assign(
+                        local(variable, line),
+                        mem::replace(operand, local(variable, line)),
+                    );
                     local(variable, line)
                 });
                 ExprKind::Apply(Operation::Index, saved.collect())
@@ -285,7 +305,9 @@ impl Lowering {
 fn store(target: Expr, value: Expr) -> Expr {
     let (operation, mut operands) = match target.kind {
         ExprKind::Global(slot) => (Operation::SetGlobal(slot), Vec::new()),
-        ExprKind::Apply(Operation::Attribute(name), owner) => (Operation::SetAttribute(name), owner),
+        ExprKind::Apply(Operation::Attribute(name), owner) => {
+            (Operation::SetAttribute(name), owner)
+        }
         ExprKind::Apply(_, operands) => (Operation::SetIndex, operands),
         _ => return value,
     };

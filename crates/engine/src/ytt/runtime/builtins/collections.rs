@@ -6,7 +6,9 @@ use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::runtime::compare::Key;
 use crate::ytt::runtime::object::{Dict, List, Table};
 use crate::ytt::runtime::state::{ELEMENT_BYTES, ENTRY_BYTES};
-use crate::ytt::runtime::{Args, Functions, Inspect, Kind, State, Value, access, elements, equal, iterate, length};
+use crate::ytt::runtime::{
+    Args, Functions, Inspect, Kind, State, Value, access, elements, equal, iterate, length,
+};
 
 pub(in crate::ytt::runtime) const LIST_METHODS: Functions = &[
     ("append", |vm, args| {
@@ -49,7 +51,9 @@ pub(in crate::ytt::runtime) const LIST_METHODS: Functions = &[
     }),
     ("remove", |vm, args| {
         let [wanted] = args.only()?;
-        let Some(at) = find(&list(args)?.content.borrow(), wanted)? else { fail!("element not found") };
+        let Some(at) = find(&list(args)?.content.borrow(), wanted)? else {
+            fail!("element not found")
+        };
         change_list(vm, args, "remove from")?.remove(at);
         Ok(Value::new_none())
     }),
@@ -114,11 +118,19 @@ fn dict<'v>(args: Args<'v, '_>) -> Result<&'v Dict<'v>> {
     Ok(dict)
 }
 
-fn change_list<'v>(state: &State<'v>, args: Args<'v, '_>, verb: &str) -> Result<RefMut<'v, Vec<Value<'v>>>> {
+fn change_list<'v>(
+    state: &State<'v>,
+    args: Args<'v, '_>,
+    verb: &str,
+) -> Result<RefMut<'v, Vec<Value<'v>>>> {
     state.change(args.this, list(args)?, verb)
 }
 
-fn change_dict<'v>(state: &State<'v>, args: Args<'v, '_>, verb: &str) -> Result<RefMut<'v, Table<'v>>> {
+fn change_dict<'v>(
+    state: &State<'v>,
+    args: Args<'v, '_>,
+    verb: &str,
+) -> Result<RefMut<'v, Table<'v>>> {
     state.change(args.this, dict(args)?, verb)
 }
 
@@ -131,14 +143,22 @@ fn find<'v>(elements: &[Value<'v>], wanted: Value<'v>) -> Result<Option<usize>> 
     Ok(None)
 }
 
-fn listed<'v>(state: &State<'v>, args: Args<'v, '_>, element: impl Fn(Value<'v>, Value<'v>) -> Value<'v>) -> Result<Value<'v>> {
+fn listed<'v>(
+    state: &State<'v>,
+    args: Args<'v, '_>,
+    element: impl Fn(Value<'v>, Value<'v>) -> Value<'v>,
+) -> Result<Value<'v>> {
     args.only::<0>()?;
     let entries = dict(args)?.content.borrow();
     state.reserve(entries.len() * ENTRY_BYTES)?;
     Ok(state.list(entries.iter().map(|(key, &value)| element(key.value(), value)).collect()))
 }
 
-pub(super) fn set_of<'v>(state: &State<'v>, mut set: Table<'v>, more: Vec<Value<'v>>) -> Result<Value<'v>> {
+pub(super) fn set_of<'v>(
+    state: &State<'v>,
+    mut set: Table<'v>,
+    more: Vec<Value<'v>>,
+) -> Result<Value<'v>> {
     state.reserve(more.len() * ENTRY_BYTES)?;
     for element in more {
         state.tick()?;
@@ -153,7 +173,9 @@ pub(super) fn updates<'v>(state: &State<'v>, args: Args<'v, '_>) -> Result<Table
     let mut table = Table::default();
     if let Some(source) = source {
         state.reserve(length(source).unwrap_or(0).saturating_mul(ENTRY_BYTES))?;
-        for (key, value) in iterate::entries(state, source)?.map_or_else(|| pairs(state, source), Ok)? {
+        for (key, value) in
+            iterate::entries(state, source)?.map_or_else(|| pairs(state, source), Ok)?
+        {
             table.insert(Key::new(key)?, value);
         }
     }

@@ -12,11 +12,13 @@ use crate::ytt::runtime::{
 pub(in crate::ytt::runtime) const FUNCTIONS: Functions = &[
     ("all", |vm, args| has_truth(vm, args, false).map(|found| Value::new_bool(!found))),
     ("any", |vm, args| has_truth(vm, args, true).map(Value::new_bool)),
-    ("bool", |_, args| Ok(Value::new_bool(args.unpack::<0, 1>()?.1[0].is_some_and(Value::to_bool)))),
+    ("bool", |_, args| {
+        Ok(Value::new_bool(args.unpack::<0, 1>()?.1[0].is_some_and(Value::to_bool)))
+    }),
     ("chr", |vm, args| match args.only::<1>()?[0].expect_small_int()? {
-        code @ 0..=0x10ffff => {
-            Ok(vm.str(&char::from_u32(code as u32).unwrap_or(char::REPLACEMENT_CHARACTER).to_string()))
-        }
+        code @ 0..=0x10ffff => Ok(
+            vm.str(&char::from_u32(code as u32).unwrap_or(char::REPLACEMENT_CHARACTER).to_string())
+        ),
         code => fail!("Unicode code point {code} out of range"),
     }),
     ("dict", |vm, args| Ok(vm.dict(collections::updates(vm, args)?))),
@@ -27,7 +29,9 @@ pub(in crate::ytt::runtime) const FUNCTIONS: Functions = &[
     ("enumerate", |vm, args| {
         let ([iterable], [start]) = args.unpack()?;
         let numbers = start.map_or(Ok(0), Inspect::expect_small_int)?..;
-        let pairs = numbers.zip(elements(vm, iterable)?).map(|(at, it)| vm.tick().map(|()| vm.tuple(&[vm.int(at), it])));
+        let pairs = numbers
+            .zip(elements(vm, iterable)?)
+            .map(|(at, it)| vm.tick().map(|()| vm.tuple(&[vm.int(at), it])));
         Ok(vm.list(pairs.collect::<Result<_>>()?))
     }),
     ("fail", |vm, args| Err(Error::new(message(vm, args)?))),
@@ -46,12 +50,18 @@ pub(in crate::ytt::runtime) const FUNCTIONS: Functions = &[
     }),
     ("hash", |vm, args| {
         let characters = runes(args.only::<1>()?[0].expect_bytes()?);
-        Ok(vm.int(characters.fold(0i32, |hash, (c, _)| hash.wrapping_mul(31).wrapping_add(c as i32)).into()))
+        Ok(vm.int(
+            characters
+                .fold(0i32, |hash, (c, _)| hash.wrapping_mul(31).wrapping_add(c as i32))
+                .into(),
+        ))
     }),
     ("int", numbers::int),
     ("len", |vm, args| {
         let [value] = args.only()?;
-        let Some(length) = length(value) else { fail!("value of type {} has no len", value.type_name()) };
+        let Some(length) = length(value) else {
+            fail!("value of type {} has no len", value.type_name())
+        };
         Ok(vm.int(length as i64))
     }),
     ("list", |vm, args| Ok(vm.list(optional_elements(vm, args)?))),
@@ -76,7 +86,9 @@ pub(in crate::ytt::runtime) const FUNCTIONS: Functions = &[
         Ok(vm.object(Object::Range(Range { start, stop, step })))
     }),
     ("repr", |vm, args| Ok(vm.str(&repr(vm, args.only::<1>()?[0])?))),
-    ("reversed", |vm, args| Ok(vm.list(elements(vm, args.only::<1>()?[0])?.into_iter().rev().collect()))),
+    ("reversed", |vm, args| {
+        Ok(vm.list(elements(vm, args.only::<1>()?[0])?.into_iter().rev().collect()))
+    }),
     ("set", |vm, args| collections::set_of(vm, Table::default(), optional_elements(vm, args)?)),
     ("sorted", sorted),
     ("str", |vm, args| match args.only()? {
@@ -116,9 +128,16 @@ fn message<'v>(state: &State<'v>, args: Args<'v, '_>) -> Result<String> {
 }
 
 /// Each value after its key.
-fn keyed<'v>(vm: &mut Vm<'v, '_>, values: Vec<Value<'v>>, key: Option<Value<'v>>) -> Result<Vec<[Value<'v>; 2]>> {
+fn keyed<'v>(
+    vm: &mut Vm<'v, '_>,
+    values: Vec<Value<'v>>,
+    key: Option<Value<'v>>,
+) -> Result<Vec<[Value<'v>; 2]>> {
     let key = key.map(Inspect::expect_callable).transpose()?;
-    values.into_iter().map(|value| Ok([key.map_or(Ok(value), |key| vm.call(key, &[value]))?, value])).collect()
+    values
+        .into_iter()
+        .map(|value| Ok([key.map_or(Ok(value), |key| vm.call(key, &[value]))?, value]))
+        .collect()
 }
 
 fn extreme<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>, beats: BinaryOp) -> Result<Value<'v>> {
@@ -178,10 +197,12 @@ fn merge_sort<T: Copy>(entries: &mut [T], less: &impl Fn(&T, &T) -> Result<bool>
 
 fn zip<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
     args.keywords([])?;
-    let columns: Vec<_> = args.positional.iter().map(|&it| iterate::iterable(it)).collect::<Result<_>>()?;
+    let columns: Vec<_> =
+        args.positional.iter().map(|&it| iterate::iterable(it)).collect::<Result<_>>()?;
     let rows = (0..columns.iter().map(|column| column.1).min().unwrap_or(0)).map(|at| {
         vm.tick()?;
-        let row = columns.iter().filter_map(|column| iterate::element(vm, column.0, at).transpose());
+        let row =
+            columns.iter().filter_map(|column| iterate::element(vm, column.0, at).transpose());
         Ok(vm.tuple(&row.collect::<Result<Vec<_>>>()?))
     });
     Ok(vm.list(rows.collect::<Result<_>>()?))

@@ -18,7 +18,9 @@ pub(super) fn int<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'
             };
             match parse_integer(text, base) {
                 Some(number) => Ok(vm.big(number)),
-                None => fail!("invalid literal with base {base}: {}", String::from_utf8_lossy(text)),
+                None => {
+                    fail!("invalid literal with base {base}: {}", String::from_utf8_lossy(text))
+                }
             }
         }
         (_, Some(_)) => fail!("can't convert non-string with explicit base"),
@@ -37,7 +39,10 @@ fn parse_integer(text: &[u8], base: u32) -> Option<BigInt> {
         [b'0', rest @ ..] if base == 0 && rest.iter().any(|&digit| digit != b'0') => return None,
         _ => (unsigned, if base == 0 { 10 } else { base }),
     };
-    if (base != 0 && radix != base) || digits.len() > MAX_DIGITS || !digits.iter().all(u8::is_ascii_alphanumeric) {
+    if (base != 0 && radix != base)
+        || digits.len() > MAX_DIGITS
+        || !digits.iter().all(u8::is_ascii_alphanumeric)
+    {
         return None;
     }
     let number = BigInt::parse_bytes(digits, radix)?;
@@ -67,7 +72,8 @@ fn parse_float(text: &str) -> Option<f64> {
     let (digits, exponent) = hexadecimal.split_once('p')?;
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let digits = Some(format!("{whole}{fraction}")).filter(|it| !it.starts_with('+'))?;
-    let exponent = exponent.parse::<i32>().ok()?.saturating_sub(4 * i32::try_from(fraction.len()).ok()?);
+    let exponent =
+        exponent.parse::<i32>().ok()?.saturating_sub(4 * i32::try_from(fraction.len()).ok()?);
     let number = libm::scalbn(u128::from_str_radix(&digits, 16).ok()? as f64, exponent);
     number.is_finite().then_some(if text.starts_with('-') { -number } else { number })
 }

@@ -7,7 +7,9 @@ use memchr::memmem;
 use crate::ytt::error::{Result, fail};
 use crate::ytt::runtime::state::ELEMENT_BYTES;
 use crate::ytt::runtime::unicode::{self, runes};
-use crate::ytt::runtime::{Args, Functions, Inspect, Kind, Object, State, Value, access, elements, format};
+use crate::ytt::runtime::{
+    Args, Functions, Inspect, Kind, Object, State, Value, access, elements, format,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Side {
@@ -40,7 +42,9 @@ pub(in crate::ytt::runtime) const STRING_METHODS: Functions = &[
     ("lower", |vm, args| recase(vm, args, |_, c| unicode::to_lower(c))),
     ("upper", |vm, args| recase(vm, args, |_, c| unicode::to_upper(c))),
     ("capitalize", |vm, args| recase(vm, args, |before, c| title_unless(before.is_some(), c))),
-    ("title", |vm, args| recase(vm, args, |before, c| title_unless(before.is_some_and(unicode::is_cased), c))),
+    ("title", |vm, args| {
+        recase(vm, args, |before, c| title_unless(before.is_some_and(unicode::is_cased), c))
+    }),
     ("isalnum", |_, args| consists_of(args, |c| unicode::is_letter(c) || unicode::is_digit(c))),
     ("isalpha", |_, args| consists_of(args, unicode::is_letter)),
     ("isdigit", |_, args| consists_of(args, unicode::is_digit)),
@@ -48,11 +52,19 @@ pub(in crate::ytt::runtime) const STRING_METHODS: Functions = &[
     ("islower", |_, args| is_in_case(args, unicode::to_lower)),
     ("isupper", |_, args| is_in_case(args, unicode::to_upper)),
     ("istitle", |_, args| is_title(args)),
-    ("elems", |vm, args| pieces(vm, args, "elems", |text| text.chunks(1).map(|it| vm.string(it)).collect())),
-    ("elem_ords", |vm, args| pieces(vm, args, "elem_ords", |text| text.iter().map(|&it| vm.int(it.into())).collect())),
-    ("codepoints", |vm, args| pieces(vm, args, "codepoints", |text| runes(text).map(|it| vm.string(it.1)).collect())),
+    ("elems", |vm, args| {
+        pieces(vm, args, "elems", |text| text.chunks(1).map(|it| vm.string(it)).collect())
+    }),
+    ("elem_ords", |vm, args| {
+        pieces(vm, args, "elem_ords", |text| text.iter().map(|&it| vm.int(it.into())).collect())
+    }),
+    ("codepoints", |vm, args| {
+        pieces(vm, args, "codepoints", |text| runes(text).map(|it| vm.string(it.1)).collect())
+    }),
     ("codepoint_ords", |vm, args| {
-        pieces(vm, args, "codepoint_ords", |text| runes(text).map(|it| vm.int(u32::from(it.0).into())).collect())
+        pieces(vm, args, "codepoint_ords", |text| {
+            runes(text).map(|it| vm.int(u32::from(it.0).into())).collect()
+        })
     }),
 ];
 
@@ -147,8 +159,12 @@ fn limit(count: Option<Value<'_>>) -> Result<usize> {
     Ok(usize::try_from(count.map_or(Ok(-1), Inspect::expect_small_int)?).unwrap_or(usize::MAX))
 }
 
-fn string_list<'v, 'a>(state: &State<'v>, parts: impl Iterator<Item = &'a [u8]>) -> Result<Value<'v>> {
-    Ok(state.list(parts.map(|part| state.tick().map(|()| state.string(part))).collect::<Result<_>>()?))
+fn string_list<'v, 'a>(
+    state: &State<'v>,
+    parts: impl Iterator<Item = &'a [u8]>,
+) -> Result<Value<'v>> {
+    Ok(state
+        .list(parts.map(|part| state.tick().map(|()| state.string(part))).collect::<Result<_>>()?))
 }
 
 fn split<'v>(state: &State<'v>, args: Args<'v, '_>, from: Side) -> Result<Value<'v>> {
@@ -165,8 +181,14 @@ fn split<'v>(state: &State<'v>, args: Args<'v, '_>, from: Side) -> Result<Value<
         }
         Ok(())
     };
-    match separator.filter(|separator| !separator.is_none()).map(Inspect::expect_bytes).transpose()? {
-        None => spans(text).filter(|(c, _)| !c.is_whitespace()).try_for_each(|(_, span)| add(span, true))?,
+    match separator
+        .filter(|separator| !separator.is_none())
+        .map(Inspect::expect_bytes)
+        .transpose()?
+    {
+        None => spans(text)
+            .filter(|(c, _)| !c.is_whitespace())
+            .try_for_each(|(_, span)| add(span, true))?,
         Some([]) => fail!("empty separator"),
         Some(separator) => {
             let mut start = 0;
@@ -193,17 +215,22 @@ fn split_lines<'v>(state: &State<'v>, args: Args<'v, '_>) -> Result<Value<'v>> {
     let ([], [keep_ends]) = args.unpack()?;
     let keep_ends = keep_ends.map_or(Ok(false), Inspect::expect_bool)?;
     let lines = args.this.expect_bytes()?.split_inclusive(|&byte| byte == b'\n');
-    string_list(state, lines.map(|line| line.strip_suffix(b"\n").filter(|_| !keep_ends).unwrap_or(line)))
+    string_list(
+        state,
+        lines.map(|line| line.strip_suffix(b"\n").filter(|_| !keep_ends).unwrap_or(line)),
+    )
 }
 
 fn strip<'v>(state: &State<'v>, args: Args<'v, '_>, sides: &[Side]) -> Result<Value<'v>> {
     let ([], [cut]) = args.unpack()?;
     let (text, cut) = (args.this.expect_bytes()?, cut.map_or(Ok(&[][..]), Inspect::expect_bytes)?);
-    let is_cut = |c: char| if cut.is_empty() { c.is_whitespace() } else { runes(cut).any(|it| it.0 == c) };
+    let is_cut =
+        |c: char| if cut.is_empty() { c.is_whitespace() } else { runes(cut).any(|it| it.0 == c) };
     let mut kept = spans(text).filter(|(c, _)| !is_cut(*c)).map(|(_, span)| span);
     let Some(first) = kept.next() else { return Ok(state.str("")) };
     let start = if sides.contains(&Side::Left) { first.start } else { 0 };
-    let end = if sides.contains(&Side::Right) { kept.last().unwrap_or(first).end } else { text.len() };
+    let end =
+        if sides.contains(&Side::Right) { kept.last().unwrap_or(first).end } else { text.len() };
     Ok(state.string(&text[start..end]))
 }
 
@@ -225,7 +252,11 @@ fn title_unless(within_word: bool, c: char) -> char {
 }
 
 /// `change` is given what it made of the character before.
-fn recase<'v>(state: &State<'v>, args: Args<'v, '_>, change: fn(Option<char>, char) -> char) -> Result<Value<'v>> {
+fn recase<'v>(
+    state: &State<'v>,
+    args: Args<'v, '_>,
+    change: fn(Option<char>, char) -> char,
+) -> Result<Value<'v>> {
     let changed = runes(receiver(args)?).scan(None, |before, (c, _)| {
         *before = Some(change(*before, c));
         *before
@@ -240,7 +271,9 @@ fn consists_of<'v>(args: Args<'v, '_>, is: fn(char) -> bool) -> Result<Value<'v>
 
 fn is_in_case<'v>(args: Args<'v, '_>, to_case: fn(char) -> char) -> Result<Value<'v>> {
     let text = str::from_utf8(receiver(args)?).unwrap_or_default();
-    Ok(Value::new_bool(text.chars().any(unicode::is_cased) && text.chars().all(|c| to_case(c) == c)))
+    Ok(Value::new_bool(
+        text.chars().any(unicode::is_cased) && text.chars().all(|c| to_case(c) == c),
+    ))
 }
 
 fn is_title<'v>(args: Args<'v, '_>) -> Result<Value<'v>> {
@@ -248,7 +281,10 @@ fn is_title<'v>(args: Args<'v, '_>) -> Result<Value<'v>> {
     for (c, _) in runes(receiver(args)?) {
         let starts = c.is_ascii_uppercase() || unicode::is_title(c);
         let continues = unicode::is_lower(c);
-        if (starts && within_word) || (continues && !within_word) || (!starts && unicode::is_upper(c)) {
+        if (starts && within_word)
+            || (continues && !within_word)
+            || (!starts && unicode::is_upper(c))
+        {
             return Ok(Value::new_bool(false));
         }
         within_word = starts || continues;
