@@ -91,10 +91,10 @@ fn each_archive_limit_says_how_to_raise_it() {
             // Many times the flow-control window, so the error arrives only if the upload is read.
             (Upload::packed(noise(8 << 20)), &["is 8.0 MiB", "raise", "--max-archive-size"]),
             (
-                good().file("zeros", 0o644, &[0; 2 << 20]).upload(),
+                good().file("zeros", 0o644, &vec![0; 2 << 20]).upload(),
                 &["1.0 MiB", "YTT_CMP_MAX_UNPACKED_SIZE"],
             ),
-            (Upload::packed(gzip(&[0; 2 << 20])), &["--max-unpacked-size"]),
+            (Upload::packed(gzip(&vec![0; 2 << 20])), &["--max-unpacked-size"]),
             (many.upload(), &["more than 50 files", "--max-archive-entries"]),
         ],
     );
@@ -114,8 +114,11 @@ fn a_gibibyte_of_zeros_is_refused_by_default() {
         crc.update(bytes);
         crc
     };
-    let (head, zeros, end) =
-        (good().header(EntryType::Regular, "zeros", "", 0o644, 1 << 30).0, [0; 1 << 20], [0; 1024]);
+    let (head, zeros, end) = (
+        good().header(EntryType::Regular, "zeros", "", 0o644, 1 << 30).0,
+        vec![0; 1 << 20],
+        [0; 1024],
+    );
     let (mut sum, of_zeros) = (crc(&head), crc(&zeros));
     (0..1024).for_each(|_| sum.combine(&of_zeros));
     sum.update(&end);

@@ -118,3 +118,26 @@ fn workers_end_with_a_server_that_is_killed() {
     wait_until("they are gone", || !workers.iter().any(|worker| is_running(*worker)));
     spinning.join().unwrap();
 }
+
+#[test]
+fn a_workers_memory_includes_the_programs_that_it_starts() {
+    let hungry =
+        "#!/bin/sh\ntext=$(head -c 100000000 /dev/zero | tr '\\0' x)\nsleep 600\necho $text\n";
+    let directory = crate::support::files(&[("helm", hungry)]);
+    let helm = directory.path().join("helm");
+    std::fs::set_permissions(&helm, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let sidecar =
+        with_flags(&["--max-render-memory=64Mi", "--helm-binary", helm.to_str().unwrap()]);
+    let chart =
+        Upload::of(&[("Chart.yaml", "name: a\n"), ("ytt-cmp.yaml", "steps: [{helm: {chart: .}}]")]);
+    assert_refused(
+        &sidecar,
+        &sidecar.client("ytt"),
+        &chart,
+        &["while running step 1 (helm)", "--max-render-memory"],
+    );
+    assert_eq!(sidecar.metric(r#"worker_restarts_total{reason="memory"}"#), 1.0);
+    wait_until("its files are removed", || {
+        crate::support::sidecar::entries(&sidecar.path("tmp")).is_empty()
+    });
+}
