@@ -1,5 +1,6 @@
 //! Tests against real programs, which they find on the `PATH`.
 
+mod cases;
 mod container;
 mod differential;
 mod repo_server;

@@ -50,6 +50,7 @@ pub(crate) enum Body {
 #[derive(Debug)]
 pub(crate) struct Signature {
     pub name: SmolStr,
+    pub pos: Pos,
     pub names: Vec<SmolStr>,
     /// How many of `names` can be given by position.
     pub positional: usize,

@@ -74,7 +74,8 @@ impl Parser<'_> {
         let error = self.error(format!("expected {expected}, found {}", self.token.describe()));
         match self.token {
             Token::Newline if expected == "':'" => {
-                error.hint("the first line of an if, for or def ends with a colon")
+                let next = self.rest.as_slice().first().map_or(0, |next| next.1);
+                error.note_at("hint", "an if, for or def needs a colon before its block", self.file.with_line(next))
             }
             Token::Symbol("&") => error.hint("use 'and' instead of '&&'"),
             Token::Symbol("|") => error.hint("use 'or' instead of '||'"),

@@ -60,7 +60,7 @@ impl<'v> Vm<'v, '_> {
                 self.enter(None, |vm| vm.call_builtin(builtin, positional, named))
             }
             Kind::Function(function) => {
-                let arguments = bind(self, function, positional, named)?;
+                let arguments = bind(self, function, positional, named).map_err(|error| error.note_at("function", "defined here", function.signature.pos))?;
                 let instance = Instance::of(function.instance)?;
                 let builds = Some(function.signature.builds).filter(|it| *it != Format::Code);
                 self.enter(builds, |vm| {
@@ -78,7 +78,7 @@ impl<'v> Vm<'v, '_> {
         named: &[(SmolStr, Value<'v>)],
     ) -> Result<Value<'v>> {
         (builtin.run)(self, Args { this: builtin.this, positional, named }).map_err(|error| {
-            if error.is_located() { error } else { error.context(builtin.qualified_name()) }
+            if error.is_located() || builtin.name.is_empty() { error } else { error.context(builtin.qualified_name()) }
         })
     }
 

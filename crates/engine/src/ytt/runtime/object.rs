@@ -95,6 +95,7 @@ pub(crate) struct Module<'v> {
 pub(crate) struct Builtin<'v> {
     /// The module or type that qualifies its name. Empty for a global function or a method.
     pub owner: &'static str,
+    /// Starts its error messages, unless it is empty.
     pub name: &'static str,
     pub run: Run,
     /// A method's receiver, or whatever else the function is bound to.

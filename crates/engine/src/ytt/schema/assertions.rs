@@ -73,9 +73,7 @@ impl Assertion {
     /// The object whose `check(value)` applies this rule.
     pub fn object<'v>(self, state: &State<'v>, argument: Value<'v>) -> Result<Value<'v>> {
         let this = state.tuple(&[state.native(self), self.argument(state, argument)?]);
-        // ytt's messages start with "fail: " or "check: ", and templates can read them.
-        let name = if self == Self::OneNotNull { "check" } else { "fail" };
-        let check = state.builtin(Builtin { owner: "", name, run: call_check, this });
+        let check = state.builtin(Builtin { owner: "", name: "", run: call_check, this });
         Ok(state.structure("@ytt:assert.assertion", [("check", check)]))
     }
 
@@ -119,8 +117,19 @@ fn call_check<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> 
     let Kind::Tuple(&[assertion, argument]) = args.this.kind() else {
         return Err(args.this.mismatch("a rule"));
     };
-    assertion.native::<Assertion>()?.check(vm, argument, args.only::<1>()?[0])?;
-    Ok(Value::new_bool(true))
+    let assertion: Assertion = *assertion.native()?;
+    // Templates can read these messages with `assert.try_to`, so they are ytt's.
+    let checked = match (assertion, args.positional) {
+        (Assertion::OneNotNull, _) => {
+            args.only().and_then(|[value]| assertion.check(vm, argument, value)).map_err(|it| it.context("check"))
+        }
+        (_, &[value]) => assertion.check(vm, argument, value).map_err(|it| it.context("fail")),
+        (Assertion::MinLen | Assertion::MaxLen, []) => fail!("function lambda missing 1 argument (sequence)"),
+        (Assertion::NotNull, []) => fail!("function lambda missing 1 argument (value)"),
+        (_, []) => fail!("function lambda missing 1 argument (val)"),
+        (_, several) => fail!("function lambda accepts 1 positional argument ({} given)", several.len()),
+    };
+    checked.map(|()| Value::new_bool(true))
 }
 
 /// `value` as dicts and lists, whatever it was made of. ytt gets there by printing it as YAML,

@@ -49,8 +49,7 @@ impl Lowering {
         let positional =
             parameters.iter().filter(|it| it.kind == ParameterKind::Positional).count();
         let names = parameters.into_iter().map(|parameter| parameter.name).collect();
-        let signature = Signature {
-            name,
+        let signature = Signature { name, pos: self.program.file.with_line(line),
             names,
             positional,
             optional,
