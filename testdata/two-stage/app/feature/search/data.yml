@@ -1,0 +1,4 @@
+name: shop-search
+search:
+  enabled: true
+  replicas: 2
