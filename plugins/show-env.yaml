@@ -23,7 +23,7 @@ spec:
             #@   "ARGOCD_APP_SOURCE_REPO_URL": app.repo_url,
             #@   "ARGOCD_APP_SOURCE_PATH": app.path,
             #@   "ARGOCD_APP_SOURCE_TARGET_REVISION": app.target_revision,
-            #@   "ARGOCD_APP_PARAMETERS": json.encode(struct.decode(app.parameters)),
+            #@   "parameters": json.encode(struct.decode(app.parameters)),
             #@   "KUBE_VERSION": app.kube_version,
             #@   "KUBE_API_VERSIONS": ",".join(app.kube_api_versions),
             #@ }

@@ -9,6 +9,9 @@ use super::{Cause, Error};
 use crate::ytt::source::Source;
 use crate::ytt::yaml::{self, ParseOptions};
 
+/// YAML's own limit, which keeps the search for a quoted key short.
+const MAX_KEY_BYTES: usize = 1024;
+
 /// `text` as it was before folding, or as it is if it was not folded.
 pub(super) fn unfold<'t>(setting: &str, text: &'t str) -> Result<Cow<'t, str>> {
     let unindented = |line: &&str| line.starts_with(|it: char| !it.is_whitespace());
@@ -29,8 +32,13 @@ pub(super) fn unfold<'t>(setting: &str, text: &'t str) -> Result<Cow<'t, str>> {
     let as_written = parse(setting, text);
     if as_written.is_ok() && !has_folded_header {
         // Valid as it is, but a comment would have swallowed the lines after it.
+        let is_content =
+            |line: &&&str| !line.trim_start().starts_with('#') && !line.trim().is_empty();
+        let starts_indented = lines.iter().find(is_content).is_some_and(|it| it.starts_with(' '));
         let mut numbered = (1..).zip(&lines).filter(|(_, line)| unindented(line));
-        return match numbered.find(|(_, line)| comment_hides_key(line, has_neighbours, &lines)) {
+        return match numbered
+            .find(|(_, line)| comment_hides_key(line, has_neighbours, starts_indented))
+        {
             Some((number, _)) => Err(ambiguous(number, "a comment may have swallowed a key")
                 .hint("with `|` already, take the colon out of the comment")),
             None => Ok(text.into()),
@@ -62,15 +70,12 @@ fn parse(setting: &str, text: &str) -> Result<bool> {
     Ok(parsed.map_err(|error| Error::from(error).because(Cause::Setting))?.repeats_keys)
 }
 
-fn comment_hides_key(line: &str, has_neighbours: bool, lines: &[&str]) -> bool {
+/// If the content `starts_indented`, its parent key may be the end of a comment.
+fn comment_hides_key(line: &str, has_neighbours: bool, starts_indented: bool) -> bool {
     let words = words(line);
     let Some(at) = words.iter().position(|word| word.starts_with('#')) else { return false };
     let comment = &words[at..];
-    // Indented lines whose parent key is the end of a comment.
-    let mut content =
-        lines.iter().filter(|it| !it.trim_start().starts_with('#') && !it.trim().is_empty());
-    let is_orphaning = content.next().is_some_and(|first| first.starts_with(' '))
-        && comment.last().is_some_and(|word| is_key(word));
+    let is_orphaning = starts_indented && comment.last().is_some_and(|word| is_key(word));
     let is_code = comment[0].starts_with("#@") && at > 0;
     // The first word may be a key that was commented out, or a label such as `TODO:`.
     let first = if matches!(comment[0], "#" | "#!") { 2 } else { 1 };
@@ -184,11 +189,12 @@ fn words(line: &str) -> Vec<&str> {
             is_key(last) || matches!(*last, "-" | "---") || last.starts_with(['&', '!'])
         });
         let plain = rest.find([' ', '\t']).unwrap_or(rest.len());
-        let length = if in_code || rest.starts_with(['"', '\'', '[', '{']) {
-            let whole = grouped_length(rest);
+        let length = if in_code || starts_node && rest.starts_with(['"', '\'', '[', '{']) {
+            grouped_length(rest)
+        } else if rest.starts_with(['"', '\'']) {
             // In the middle of a plain value, a quote is text unless it opens the next key.
-            let is_quoted_key = rest[..whole].ends_with("\":") || rest[..whole].ends_with("':");
-            if in_code || starts_node || is_quoted_key { whole } else { plain }
+            let key = &rest[..grouped_length(&rest[..rest.floor_char_boundary(MAX_KEY_BYTES)])];
+            if key.ends_with("\":") || key.ends_with("':") { key.len() } else { plain }
         } else {
             plain
         };

@@ -130,9 +130,10 @@ mod tests {
             let original = document(&mut rng, &[CLEAR, UNCLEAR].concat());
             let folded = fold(&original);
             match unfold("V", &folded) {
-                // Folded text that is valid and hides no key is also what `|` could have sent.
+                // These are valid as they stand, and are just what `|` could have sent.
+                Ok(same) if same == folded && folded.contains("x ---") => {}
                 Ok(same)
-                    if same == folded && folded.contains("- a - b") | folded.contains("- - a") => {}
+                    if same == folded && original.contains("\n\n") && same.contains("note") => {}
                 Ok(text) => {
                     assert_eq!(tree(text.to_string()), tree(original.clone()), "{original}")
                 }

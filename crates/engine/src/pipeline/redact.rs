@@ -9,71 +9,47 @@ use foldhash::HashSet;
 use crate::ytt::yaml::Value;
 
 /// Tools quote values cut short, escaped or line by line, so any run this long of one is hidden.
-const RUN: usize = 7;
+const VAULT_RUN: usize = 7;
+/// A Secret may hold a whole configuration file, whose ordinary words an error needs too.
+const OBJECT_RUN: usize = 16;
 
 /// The secret values that a render has seen.
 #[derive(Default)]
-pub(super) struct Secrets(BTreeSet<Vec<u8>>);
+pub(super) struct Secrets {
+    from_vault: BTreeSet<Vec<u8>>,
+    from_objects: BTreeSet<Vec<u8>>,
+}
 
 impl Secrets {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Whether any text may have come from Vault.
+    pub fn has_vault_values(&self) -> bool {
+        !self.from_vault.is_empty()
     }
 
-    pub fn add(&mut self, secret: &[u8]) {
-        let secret = secret.trim_ascii();
-        if !secret.is_empty() {
-            self.0.insert(secret.to_vec());
-        }
-    }
-
-    /// Adds every string and long number in a tree. Short numbers would hide line numbers.
+    /// Adds every string and long number in a value from Vault.
     pub fn add_tree(&mut self, value: &Value) {
-        match value {
-            Value::Int(number) if number.unsigned_abs() >= 1000 => {
-                self.add(number.to_string().as_bytes())
-            }
-            Value::Uint(number) => self.add(number.to_string().as_bytes()),
-            _ => self.add(value.as_bytes().unwrap_or_default()),
-        }
-        value.items().iter().for_each(|item| self.add_tree(&item.value));
+        add_scalars(value, 1, &mut self.from_vault);
+    }
+
+    /// Adds a password, or one value of a Secret.
+    pub fn add(&mut self, secret: &str) {
+        add_scalars(&secret.into(), 4, &mut self.from_objects);
     }
 
     /// Adds the data of an object that is, or was meant to be, a Secret.
     pub fn add_object(&mut self, object: &Value) {
         if object.get("kind").and_then(Value::as_str).is_none_or(|kind| kind == "Secret") {
             let data = ["data", "stringData"].into_iter().filter_map(|key| object.get(key));
-            data.for_each(|data| self.add_tree(data));
+            data.for_each(|data| add_scalars(data, 4, &mut self.from_objects));
         }
         let items = object.get("items").map_or(&[][..], Value::items);
         items.iter().for_each(|item| self.add_object(&item.value));
     }
 
     pub fn redact(&self, text: &str) -> String {
-        if self.is_empty() {
-            return text.to_owned();
-        }
-        let bytes = text.as_bytes();
-        let in_text: HashSet<&[u8]> = bytes.windows(RUN).collect();
-        let mut runs: HashSet<&[u8]> = HashSet::default();
-        let mut hidden = vec![false; bytes.len()];
-        for spelling in self.0.iter().flat_map(|secret| spellings(secret)) {
-            runs.extend(spelling.windows(RUN).filter_map(|run| in_text.get(run)));
-            if spelling.len() < RUN {
-                let is_word = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
-                for at in memchr::memmem::find_iter(bytes, &spelling) {
-                    let end = at + spelling.len();
-                    if spelling.len() >= 4 || !(is_word(at.wrapping_sub(1)) || is_word(end)) {
-                        hidden[at..end].fill(true);
-                    }
-                }
-            }
-        }
-        for (at, run) in bytes.windows(RUN).enumerate() {
-            if runs.contains(run) {
-                hidden[at..at + RUN].fill(true);
-            }
-        }
+        let mut hidden = vec![false; text.len()];
+        mark(text.as_bytes(), &self.from_vault, VAULT_RUN, &mut hidden);
+        mark(text.as_bytes(), &self.from_objects, OBJECT_RUN, &mut hidden);
         let mut out = String::new();
         let mut hiding = false;
         for (at, character) in text.char_indices() {
@@ -86,6 +62,46 @@ impl Secrets {
             hiding = hide;
         }
         out
+    }
+}
+
+/// Leaves out short numbers, which would hide line numbers.
+fn add_scalars(value: &Value, shortest: usize, secrets: &mut BTreeSet<Vec<u8>>) {
+    let text = match value {
+        Value::Int(number) if number.unsigned_abs() >= 1000 => number.to_string().into_bytes(),
+        Value::Uint(number) => number.to_string().into_bytes(),
+        _ => value.as_bytes().unwrap_or_default().to_vec(),
+    };
+    if text.trim_ascii().len() >= shortest {
+        secrets.insert(text);
+    }
+    value.items().iter().for_each(|item| add_scalars(&item.value, shortest, secrets));
+}
+
+/// Marks each run of `length` bytes that is part of a secret, and each shorter secret as a whole.
+fn mark(text: &[u8], secrets: &BTreeSet<Vec<u8>>, length: usize, hidden: &mut [bool]) {
+    if secrets.is_empty() {
+        return;
+    }
+    let in_text: HashSet<&[u8]> = text.windows(length).collect();
+    let mut runs: HashSet<&[u8]> = HashSet::default();
+    let is_word = |at: usize| text.get(at).is_some_and(u8::is_ascii_alphanumeric);
+    for spelling in
+        secrets.iter().flat_map(|it| [spellings(it), spellings(it.trim_ascii())]).flatten()
+    {
+        runs.extend(spelling.windows(length).filter_map(|run| in_text.get(run)));
+        for at in memchr::memmem::find_iter(text, &spelling).take_while(|_| spelling.len() < length)
+        {
+            let end = at + spelling.len();
+            if spelling.len() >= 4 || !(is_word(at.wrapping_sub(1)) || is_word(end)) {
+                hidden[at..end].fill(true);
+            }
+        }
+    }
+    for (at, run) in text.windows(length).enumerate() {
+        if runs.contains(run) {
+            hidden[at..at + length].fill(true);
+        }
     }
 }
 
@@ -111,7 +127,9 @@ mod tests {
     #[test]
     fn hides_whole_cut_and_encoded_values() {
         let mut secrets = Secrets::default();
-        ["correct horse/battery", "ab", "a&b=c"].iter().for_each(|it| secrets.add(it.as_bytes()));
+        ["correct horse/battery", "ab", "a&b=c"]
+            .iter()
+            .for_each(|it| secrets.add_tree(&(*it).into()));
         for (text, expected) in [
             ("got 'correct horse/battery'", "got '[redacted]'"),
             ("cannot unmarshal `correct...`", "cannot unmarshal `[redacted]...`"),

@@ -30,6 +30,10 @@ impl Stream {
         Ok(Self { documents, sources: sources_of(&source) })
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        self.documents.iter().map(|document| &document.value)
+    }
+
     pub fn append(&mut self, other: Self) {
         self.documents.extend(other.documents);
         self.sources.extend(&other.sources);

@@ -63,7 +63,7 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, run: &mut Run<'_>) ->
             match pauses.next().filter(|_| PASSING_FAULTS.iter().any(|it| message.contains(it))) {
                 Some(pause) if error.cause() == Cause::Tool => std::thread::sleep(*pause),
                 _ => {
-                    run.secrets.add(credential.password.as_bytes());
+                    run.secrets.add(&credential.password);
                     return Err(error.context(format_args!("cannot fetch it from {repo}")));
                 }
             }

@@ -122,6 +122,10 @@ impl Mirror<'_, '_> {
                 "files" => strings(value).try_for_each(|source| {
                     self.add_file(base, source.split_once('=').map_or(source, |(_, path)| path))
                 })?,
+                // They may be a Secret's, and Kustomize lists them all if one is wrong.
+                "literals" => strings(value).for_each(|it| {
+                    self.run.secrets.add(it.split_once('=').map_or(it, |(_, value)| value));
+                }),
                 "paths" => self.add_patches(base, value)?,
                 "replacements" => items(value).try_for_each(|it| self.add_inputs(base, it))?,
                 _ => {}

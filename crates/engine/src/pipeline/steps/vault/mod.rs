@@ -53,7 +53,10 @@ impl Vault {
                 .transpose()?
                 .filter(|file| file.documents.iter().any(|it| it.value.get("kind").is_some()));
             let filled = match objects {
-                Some(objects) => fill_objects(&objects, run)?.to_yaml(run.config)?,
+                Some(objects) => match fill_objects(&objects, run)? {
+                    filled if filled.values().eq(objects.values()) => content,
+                    filled => filled.to_yaml(run.config)?,
+                },
                 None => rewrite_file(&name, content, &mut |scalar| {
                     let only_text = scalar.form == Form::Line;
                     match scalar.form {

@@ -9,7 +9,8 @@ use crate::ytt::{File, FileType};
 
 /// `values_paths` are the resolved paths of the step's values files.
 pub(super) fn collect(step: &Ytt, run: &Run<'_>, values_paths: &[String]) -> Result<Vec<File>> {
-    let setting = Some(&run.request.ytt.files).filter(|files| !files.is_empty());
+    let is_all_inline = step.files.is_none() && !step.inline.is_empty();
+    let setting = Some(&run.request.ytt.files).filter(|it| !it.is_empty() && !is_all_inline);
     let mut files = Vec::new();
     match run.choose("ytt", step.files.as_ref(), setting) {
         Some(paths) => {
@@ -22,7 +23,7 @@ pub(super) fn collect(step: &Ytt, run: &Run<'_>, values_paths: &[String]) -> Res
                 add_named(path, run, values_paths, &mut files).map_err(|it| it.context(label))?;
             }
         }
-        None if step.inline.is_empty() => {
+        None if !is_all_inline => {
             let wanted = |name: &str, path: &str| {
                 !split(name).1.starts_with('.')
                     && !run.consumed.contains(path)

@@ -21,7 +21,7 @@ use crate::ytt::{self, File, FileType, Input, Output};
 
 pub(super) const KEYS: &[&str] = &["files", "inline", "valuesFiles", "values"];
 
-/// What errors call the stream. No file in a repository is likely to have this name.
+/// The stream's name among the files. No file in a repository is likely to have this name.
 const STREAM_FILE: &str = "<stream>.yaml";
 /// A template can print in a loop.
 const MAX_MESSAGES: usize = 200;
@@ -48,7 +48,8 @@ impl Ytt {
     pub(super) fn run(&self, run: &mut Run<'_>, stream: &Stream) -> Result<Stream> {
         let mut input = self.input(run)?;
         if !stream.documents.is_empty() {
-            let mut file = File::new(STREAM_FILE, stream.to_yaml(run.config)?);
+            let mut file = File::new(STREAM_FILE, "");
+            file.documents = Some((stream.documents.clone(), stream.sources.clone()));
             file.file_type = Some(FileType::YamlPlain);
             input.files.insert(0, file);
         }
@@ -96,8 +97,10 @@ fn render(mut input: Input, run: &mut Run<'_>) -> Result<Output> {
 /// Quotes source lines only when none of them can hold a secret.
 fn describe(error: &ytt::Error, input: &Input, run: &mut Run<'_>) -> Error {
     let unquoted = format!("{error:#}");
-    let mut may_quote = run.secrets.is_empty()
-        && !unquoted.contains(STREAM_FILE)
+    // Any other place is in the stream, whose lines were not looked at here.
+    let is_own = |place: &ytt::Location| input.files.iter().any(|file| file.path == place.file);
+    let mut may_quote = !run.secrets.has_vault_values()
+        && error.location().is_some_and(is_own)
         && !input.values.iter().any(|values| unquoted.contains(&values.name));
     for file in &input.files {
         let has_secret = declares_secret(&file.content);

@@ -53,10 +53,11 @@ pub(super) fn collect(step: &Ytt, run: &Run<'_>) -> Result<Collected> {
 
 impl Collected {
     fn add_text(&mut self, name: &str, text: Bytes) {
+        // An indented one is text in a block scalar.
         let is_header = |line: &[u8]| {
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-            let line = line.strip_prefix(b"---").unwrap_or(line);
-            line.trim_ascii_start().starts_with(b"#@data/values")
+            let line = line.strip_prefix(b"---").map_or(line, <[u8]>::trim_ascii_start);
+            line.starts_with(b"#@data/values")
         };
         let format = match text.split(|&byte| byte == b'\n').any(is_header) {
             true => ValuesFormat::TemplateDocuments,
