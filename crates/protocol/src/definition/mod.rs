@@ -87,6 +87,11 @@ pub fn parse(file: &str, text: &str) -> Parsed {
 }
 
 impl Definition {
+    /// The names under `parameters.static`.
+    pub fn declared_parameters(&self) -> Vec<String> {
+        self.static_parameters.iter().map(|parameter| parameter.name.clone()).collect()
+    }
+
     /// The name that Applications use, and that of the socket without `.sock`.
     pub fn full_name(&self) -> String {
         match self.version.as_str() {

@@ -228,6 +228,7 @@ impl Received<'_> {
             env: self.app.env.clone(),
             steps: steps.to_owned(),
             steps_file: self.definition.file.clone(),
+            declared_parameters: self.definition.declared_parameters(),
             micros_left: left.as_micros() as u64,
             wants_messages: tracing::enabled!(tracing::Level::DEBUG),
             output: bytes::Bytes::new(),

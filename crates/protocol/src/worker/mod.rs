@@ -46,6 +46,8 @@ pub struct Job<'a> {
     pub steps: String,
     /// The file that the steps come from.
     pub steps_file: String,
+    /// As [`Definition::declared_parameters`](crate::definition::Definition::declared_parameters).
+    pub declared_parameters: Vec<String>,
     /// When to stop with an error. Shortly after, the worker is killed.
     pub deadline: Instant,
     channel: &'a Channel,
@@ -88,6 +90,7 @@ pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
             env: order.env.into_iter().map(|entry| (entry.name, entry.value)).collect(),
             steps: order.steps,
             steps_file: order.steps_file,
+            declared_parameters: order.declared_parameters,
             deadline: Instant::now() + Duration::from_micros(order.micros_left),
             channel: &channel,
             wants_messages: order.wants_messages,

@@ -43,6 +43,8 @@ pub(crate) struct Order {
     /// What [`Task::Split`] splits.
     #[prost(bytes = "bytes")]
     pub output: Bytes,
+    #[prost(string, repeated)]
+    pub declared_parameters: Vec<String>,
 }
 
 #[derive(Message)]

@@ -155,8 +155,13 @@ fn check_choice(
         ));
     }
     if summary.state != State::AnswersFromAnotherServer
-        && definition.is_some_and(|definition| definition.steps().is_some())
-        && let Err(error) = settings::request(&target.env, &target.app_path, &Steps::default())
+        && let Some(definition) = definition.filter(|definition| definition.steps().is_some())
+        && let Err(error) = settings::request(
+            &target.env,
+            &target.app_path,
+            &Steps::default(),
+            &definition.declared_parameters(),
+        )
     {
         report.error(format!("{label}: {error}"));
     }

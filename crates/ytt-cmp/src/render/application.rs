@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Target, application_set};
@@ -55,7 +55,7 @@ struct Plugin {
     parameters: Option<Vec<Value>>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize)]
 struct Entry {
     name: String,
     #[serde(default)]
@@ -69,24 +69,22 @@ pub(super) fn read(
     repo_root: &Path,
     own_env: &[(String, String)],
 ) -> Result<Vec<Target>> {
-    let text = std::fs::read_to_string(file)?;
+    let bytes = std::fs::read(file)?;
+    // As kubectl, which follows a byte-order mark: PowerShell's `>` writes UTF-16.
+    let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else {
+        bail!("the text is not valid UTF-8")
+    };
     let options = serde_saphyr::options! { with_snippet: false };
-    let documents: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(text.trim_start_matches('\u{feff}'), options)
-            .map_err(|error| anyhow!("{error}"))?;
+    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options)
+        .map_err(|error| anyhow!("{error}"))?;
     let mut applications = Vec::new();
     for document in documents {
-        match document["kind"].as_str() {
-            Some("Application") => applications.push(document),
-            Some("ApplicationSet") => {
-                applications.extend(application_set::generate(&document["spec"])?)
-            }
-            _ => {}
-        }
+        add_applications(document, &mut applications)?;
     }
     let mut targets = Vec::new();
-    for application in applications {
-        let application: Application = serde_json::from_value(application)?;
+    for mut application in applications {
+        drop_nulls(&mut application);
+        let application: Application = serde_path_to_error::deserialize(application)?;
         let Application { metadata, spec } = &application;
         let sources = spec.sources.iter().filter(|source| source.plugin.is_some());
         for source in sources.chain(spec.source.iter().filter(|_| spec.sources.is_empty())) {
@@ -109,6 +107,34 @@ pub(super) fn read(
         bail!("there is no Application with a source for a plugin");
     }
     Ok(targets)
+}
+
+/// `kubectl get` prints a List, and `argocd appset generate` an array.
+fn add_applications(mut document: Value, applications: &mut Vec<Value>) -> Result<()> {
+    if let Value::Array(items) = document {
+        return items.into_iter().try_for_each(|item| add_applications(item, applications));
+    }
+    match document["kind"].as_str() {
+        Some("Application") => applications.push(document),
+        Some("ApplicationSet") => {
+            applications.extend(application_set::generate(&document["spec"])?)
+        }
+        Some("List") => add_applications(document["items"].take(), applications)?,
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Kubernetes takes a null for a key that is absent.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Object(members) => {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(drop_nulls);
+        }
+        _ => {}
+    }
 }
 
 fn variables(

@@ -72,8 +72,9 @@ fn render(target: &Target, args: &Args, renderer: &Renderer) -> Result<Vec<u8>> 
             plugin.full_name()
         )
     };
-    let mut request =
-        settings::request(&target.env, &target.app_path, &Steps::parse(&plugin.file, steps)?)?;
+    let steps = Steps::parse(&plugin.file, steps)?;
+    let declared = plugin.declared_parameters();
+    let mut request = settings::request(&target.env, &target.app_path, &steps, &declared)?;
     request.explain = args.explain;
     let mut report = |event: Event<'_>| match event {
         Event::Message(text) => eprintln!("{text}"),

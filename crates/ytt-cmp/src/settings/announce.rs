@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::Value;
 use ytt_cmp_engine::pipeline::{Renderer, Repository, SchemaValue, Steps};
 
-use super::sent::join_key;
+use super::sent::{Sent, join_key};
 use super::table::{ALL, Kind, Setting, VALUES, VALUES_MEANING};
 
 /// One announced parameter, with the fields of Argo CD's `ParameterAnnouncement`.
@@ -34,7 +34,8 @@ pub(crate) fn announce(
     plugin_steps: &Steps,
     deadline: Option<Instant>,
 ) -> Vec<Parameter> {
-    let schema = super::request(env, app_path, plugin_steps).and_then(|mut request| {
+    let schema = Sent::read(env).and_then(|sent| {
+        let mut request = super::request_of(sent, app_path, plugin_steps)?;
         request.deadline = deadline;
         renderer.schema(repository, &request)
     });

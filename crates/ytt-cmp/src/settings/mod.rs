@@ -28,15 +28,22 @@ pub(crate) const BUNDLED: &[(&str, &str)] = bundle![
 ];
 
 /// The request that Argo CD's variables describe. Of two with one name, the later wins.
+/// `declared` are the plugin's own parameters, which templates read from `app.parameters`.
 pub(crate) fn request(
     env: &[(String, String)],
     app_path: &str,
     plugin_steps: &Steps,
+    declared: &[String],
 ) -> Result<Request, Error> {
+    let sent = Sent::read(env)?;
+    sent.check_parameters(declared)?;
+    request_of(sent, app_path, plugin_steps)
+}
+
+fn request_of(sent: Sent, app_path: &str, plugin_steps: &Steps) -> Result<Request, Error> {
     let mut request = Request::default();
     request.app_path = app_path.to_owned();
     request.plugin_steps = plugin_steps.clone();
-    let sent = Sent::read(env)?;
 
     let ytt = &mut request.ytt;
     ytt.files = sent.list(&table::YTT_FILES)?;

@@ -40,8 +40,12 @@ impl Sent {
                 app.variables.insert(name.clone(), value.clone());
             }
         }
-        app.parameters.keys().try_for_each(|name| check_parameter_name(name))?;
         Ok(Self { app })
+    }
+
+    pub fn check_parameters(&self, declared: &[String]) -> Result<(), Error> {
+        let mut names = self.app.parameters.keys().filter(|name| !declared.contains(name));
+        names.try_for_each(|name| check_parameter_name(name))
     }
 
     fn parameter(&self, setting: &Setting) -> Option<&Value> {
@@ -218,7 +222,8 @@ fn check_parameter_name(name: &str) -> Result<(), Error> {
 
 /// Any other name is a variable for `envsubst` and templates.
 fn check_env_name(name: &str) -> Result<(), Error> {
-    if name.starts_with(VALUE_PREFIX) || ALL.iter().any(|setting| setting.name == name) {
+    let is_value = name.strip_prefix(VALUE_PREFIX).is_some_and(|key| key != "FILES");
+    if is_value || ALL.iter().any(|setting| setting.name == name) {
         return Ok(());
     }
     let upper = name.to_uppercase().replace('-', "_");

@@ -32,7 +32,8 @@ struct Worker {
 impl worker::Renderer for Worker {
     fn generate(&mut self, job: &Job<'_>) -> Result<Vec<String>, Failure> {
         let mut request =
-            settings::request(&job.env, &job.app_path, &steps(job)?).map_err(failure)?;
+            settings::request(&job.env, &job.app_path, &steps(job)?, &job.declared_parameters)
+                .map_err(failure)?;
         request.deadline = Some(job.deadline);
         let mut observe = |event: Event<'_>| match event {
             Event::StepStarted { number, kind } => job.step_started(number, kind),
