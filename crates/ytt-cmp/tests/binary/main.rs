@@ -2,6 +2,8 @@
 
 mod check;
 mod migrate;
+mod parameters;
+mod render;
 mod serve;
 #[path = "../support/mod.rs"]
 mod support;

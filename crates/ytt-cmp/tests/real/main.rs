@@ -3,6 +3,7 @@
 mod cases;
 mod container;
 mod differential;
+mod pipelines;
 mod repo_server;
 mod sidecar;
 mod stock_server;

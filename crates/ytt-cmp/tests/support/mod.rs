@@ -1,7 +1,9 @@
 //! Shared by the test targets, each of which uses a part.
 #![allow(dead_code)]
 
+pub mod cases;
 pub mod client;
+pub mod examples;
 pub mod sidecar;
 pub mod two_stage;
 

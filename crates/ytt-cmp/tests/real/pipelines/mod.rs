@@ -1,0 +1,17 @@
+//! The steps that use Helm, Kustomize and Vault.
+
+mod bundled;
+mod charts;
+mod tools;
+mod vault;
+mod web;
+
+use std::process::Command;
+
+/// The standard output of a command that must succeed.
+#[track_caller]
+fn output(command: &mut Command) -> String {
+    let result = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(result.status.success(), "{command:?}: {}", String::from_utf8_lossy(&result.stderr));
+    String::from_utf8(result.stdout).unwrap()
+}

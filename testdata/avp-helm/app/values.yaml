@@ -1,0 +1,2 @@
+host: <path:secret/data/shop#host>
+password: <path:secret/data/shop#password>

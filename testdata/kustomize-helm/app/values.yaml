@@ -1,0 +1,1 @@
+host: www.example.com

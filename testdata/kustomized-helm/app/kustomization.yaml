@@ -1,0 +1,6 @@
+labels:
+  - pairs: {team: storefront}
+patches:
+  - target: {kind: Deployment}
+    patch: |
+      - {op: replace, path: /spec/replicas, value: 4}

@@ -1,0 +1,3 @@
+resources: [../../../base]
+labels:
+  - pairs: {cluster: east}

@@ -1,0 +1,1 @@
+host: shop.example.net

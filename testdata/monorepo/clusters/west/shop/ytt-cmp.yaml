@@ -1,0 +1,1 @@
+../../../base/ytt-cmp.yaml

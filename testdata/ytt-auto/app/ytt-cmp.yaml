@@ -1,0 +1,4 @@
+steps:
+  - ytt:
+      files: [../../ytt/app]
+      values: {replicas: 2}

@@ -1,0 +1,15 @@
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: shop
+  namespace: argocd
+spec:
+  project: default
+  source:
+    repoURL: https://git.example.com/deploy.git
+    targetRevision: main
+    path: testdata/ytt-auto/app
+    plugin: {}
+  destination:
+    server: https://kubernetes.default.svc
+    namespace: shop
