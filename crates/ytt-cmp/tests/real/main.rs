@@ -1,6 +1,7 @@
 //! Tests against real programs, which they find on the `PATH`.
 
 mod cases;
+mod cmp_server;
 mod container;
 mod differential;
 mod pipelines;

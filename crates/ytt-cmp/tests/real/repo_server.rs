@@ -17,7 +17,9 @@ use crate::support::sidecar::Server;
 
 pub struct RepoServer {
     client: Client,
-    _servers: [Server; 2],
+    #[allow(dead_code, reason = "only the benchmark looks at it")]
+    pub server: Server,
+    _redis: Server,
     _directory: TempDir,
 }
 
@@ -141,11 +143,15 @@ impl RepoServer {
 
         let client =
             Client::at(format!("http://127.0.0.1:{port}")).deadline(Duration::from_secs(300));
-        Self { client, _servers: [server, redis], _directory: directory }
+        Self { client, server, _redis: redis, _directory: directory }
     }
 
     /// Renders `source` for the Application `shop` in the namespace `retail`.
     pub fn generate(&self, source: &Source) -> Result<Vec<Value>, Status> {
+        Ok(parsed(&self.generate_text(source)?))
+    }
+
+    pub fn generate_text(&self, source: &Source) -> Result<Vec<String>, Status> {
         let request = ManifestRequest {
             repo: Some(Repo { url: source.url.clone() }),
             no_cache: true,
@@ -155,7 +161,7 @@ impl RepoServer {
         };
         let reply: Manifests =
             self.client.call("/repository.RepoServerService/GenerateManifest", vec![request])?;
-        Ok(parsed(&reply.manifests))
+        Ok(reply.manifests)
     }
 
     /// What Argo CD's UI offers for `source`.
@@ -170,10 +176,12 @@ impl RepoServer {
 
 impl Repository {
     pub fn of(contents: &[(&str, &str)]) -> Self {
-        let directory = files(contents);
-        for args in
-            ["init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"]
-        {
+        Self::commit(files(contents))
+    }
+
+    pub fn commit(directory: TempDir) -> Self {
+        let commit = "-c user.name=test -c user.email=test@example.com commit -m test";
+        for args in ["init", "add .", commit, "repack -adq --window=0"] {
             let mut git = Command::new("git");
             git.current_dir(&directory).env("GIT_CONFIG_GLOBAL", "/dev/null").args(args.split(' '));
             let output = git.output().expect("git is installed");
@@ -182,10 +190,14 @@ impl Repository {
         Self(directory)
     }
 
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
     /// The app at `path`. An empty `plugin` leaves the choice to discovery.
     pub fn source(&self, path: &str, plugin: &str) -> Source {
         Source {
-            url: format!("file://{}", self.0.path().display()),
+            url: format!("file://{}", self.path().display()),
             path: path.into(),
             revision: "HEAD".into(),
             plugin: Some(Plugin { name: plugin.into(), ..Plugin::default() }),

@@ -4,11 +4,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use tar::EntryType;
-use tempfile::TempDir;
 
-use crate::repo_server::argocd;
+use crate::cmp_server::StockServer;
 use crate::support::client::{Client, Tar, Upload};
-use crate::support::sidecar::{Server, Sidecar, entries};
+use crate::support::sidecar::Sidecar;
 use crate::support::{BINARY, assert_contains, config_map, definition, files};
 
 const OWN_VARIABLE: (&str, &str) = ("FROM_SIDECAR", "operator");
@@ -125,35 +124,6 @@ fn uploads() -> Vec<Upload> {
     [full].into_iter().chain(others).chain(outputs).collect()
 }
 
-struct StockServer {
-    _server: Server,
-    directory: TempDir,
-    name: String,
-}
-
-impl StockServer {
-    fn start(definition: &str) -> Self {
-        let directory = files(&[("plugin.yaml", definition)]);
-        let sockets = directory.path().join("sockets");
-        std::fs::create_dir(&sockets).unwrap();
-        let mut command = argocd("cmp-server");
-        command.arg("--config-dir-path").arg(directory.path()).envs([OWN_VARIABLE]);
-        command
-            .env("ARGOCD_PLUGINSOCKFILEPATH", &sockets)
-            .env("ARGOCD_CMP_WORKDIR", directory.path().join("work"));
-        let mut server = Server::start(&mut command, directory.path().join("log"));
-        server.wait_until("it answers", |_| {
-            entries(&sockets).pop().is_some_and(|it| Client::new(it).check().is_ok())
-        });
-        let name = entries(&sockets)[0].file_stem().unwrap().to_str().unwrap().to_owned();
-        Self { _server: server, directory, name }
-    }
-
-    fn client(&self) -> Client {
-        Client::new(self.directory.path().join(format!("sockets/{}.sock", self.name)))
-    }
-}
-
 /// Manifests are compared byte for byte. Errors only have to be errors on both sides.
 fn answers(client: &Client, upload: &Upload) -> [String; 4] {
     [
@@ -175,7 +145,7 @@ fn stock_definitions_get_the_same_answers() {
     let sidecar = Sidecar::with(&definitions, |serve| _ = serve.envs([OWN_VARIABLE]));
     let (mut differences, mut all_answers) = (Vec::new(), String::new());
     for (index, definition) in definitions.iter().enumerate() {
-        let stock = StockServer::start(definition);
+        let stock = StockServer::start(definition, &[OWN_VARIABLE]);
         // Only the first plugin needs all the outputs.
         for upload in &uploads[..uploads.len() - if index == 0 { 0 } else { OUTPUTS.len() }] {
             let app = &upload.0[0].metadata.as_ref().unwrap().app_path;
@@ -203,7 +173,7 @@ fn stock_definitions_get_the_same_answers() {
 #[test]
 fn check_sees_a_stock_sidecar_and_explains_its_refusal() {
     let spec = json!({"version": "v1", "generate": shell("ytt -f ."), "discover": {"fileName": "apps/a/marker"}});
-    let stock = StockServer::start(&definition("theirs", &spec.to_string()));
+    let stock = StockServer::start(&definition("theirs", &spec.to_string()), &[]);
     let repository = files(&[("apps/a/marker", "")]);
     let check = |args: &[&str]| {
         let mut command = Command::new(BINARY);

@@ -159,11 +159,15 @@ impl Upload {
     }
 
     pub fn packed(packed: Vec<u8>) -> Self {
-        let checksum = Sha256::digest(&packed).iter().map(|byte| format!("{byte:02x}")).collect();
+        Self::in_chunks(&packed, 1024)
+    }
+
+    pub fn in_chunks(packed: &[u8], size: usize) -> Self {
+        let checksum = Sha256::digest(packed).iter().map(|byte| format!("{byte:02x}")).collect();
         let metadata =
             Metadata { app_path: ".".into(), checksum, size: packed.len() as i64, env: Vec::new() };
         let chunks =
-            packed.chunks(1024).map(|bytes| Chunk { bytes: Bytes::copy_from_slice(bytes) });
+            packed.chunks(size).map(|bytes| Chunk { bytes: Bytes::copy_from_slice(bytes) });
         let chunks = chunks.map(|chunk| Part { metadata: None, file: Some(chunk) });
         Self([Part { metadata: Some(metadata), file: None }].into_iter().chain(chunks).collect())
     }

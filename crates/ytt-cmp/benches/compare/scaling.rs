@@ -1,0 +1,140 @@
+//! What ten times the input costs.
+
+use tempfile::TempDir;
+
+use crate::Bench;
+use crate::command_line::{Invocation, observe_both};
+use crate::report::{Samples, number, row, table};
+use crate::support::{files, write};
+
+/// Each file's path and text.
+type Files = Vec<(String, String)>;
+
+/// Each has the size at which ytt still ends within seconds.
+const WORKLOADS: [(&str, usize, fn(usize) -> Files); 6] = [
+    ("documents", 2000, documents),
+    ("keys in one map", 5000, keys),
+    ("subset overlays on as many documents", 500, overlays),
+    ("values documents", 500, values_documents),
+    ("library evaluations", 200, library_evaluations),
+    ("files loading one module", 200, loading_files),
+];
+
+const APPENDING: &str = "#@ def build():\n#@   s = ''\n#@   for i in range(10000):\n\
+    #@     s += 'twenty bytes of text'\n#@   end\n#@   return s\n#@ end\nlength: #@ len(build())\n";
+
+pub fn run(bench: &Bench) {
+    table(
+        "Scaling",
+        "Both programs at size N, and ytt-cmp at 10 N. ytt runs once.",
+        &["Input", "N", "ytt ms", "N ms", "10 N ms", "Time", "ytt MB", "N MB", "10 N MB", "Memory"],
+    );
+    for (name, size, generate) in WORKLOADS.into_iter().filter(|it| bench.wants(it.0)) {
+        let [small, large] = [size, 10 * size].map(|size| on_disk(generate(size)));
+        let sides = Invocation::both(bench, small.path(), &["-f", "."]);
+        let [theirs, ours] = observe_both(name, &sides);
+        let [_, at_ten_times] = Invocation::both(bench, large.path(), &["-f", "."]);
+        let large_peak = at_ten_times.observe().peak_megabytes;
+        let [mut small_time, mut large_time] = <[Samples; 2]>::default();
+        for _ in 0..bench.rounds {
+            small_time.push(sides[1].milliseconds());
+            large_time.push(at_ten_times.milliseconds());
+        }
+        let cells = [
+            size.to_string(),
+            number(theirs.milliseconds),
+            small_time.figure(),
+            large_time.figure(),
+            large_time.over(&small_time).ratio(),
+            number(theirs.peak_megabytes),
+            number(ours.peak_megabytes),
+            number(large_peak),
+            number(large_peak / ours.peak_megabytes) + "x",
+        ];
+        row(name, &cells);
+    }
+    if bench.wants("s +=") {
+        let directory = files(&[("app.yml", APPENDING)]);
+        let sides = Invocation::both(bench, directory.path(), &["-f", "."]);
+        let [theirs, ours] = observe_both("s +=", &sides).map(|it| {
+            format!("{} MB and {} ms", number(it.peak_megabytes), number(it.milliseconds))
+        });
+        println!("\n`s += \"...\"` 10,000 times in a loop: ytt {theirs}; ytt-cmp {ours}.");
+    }
+}
+
+fn on_disk(contents: Files) -> TempDir {
+    let directory = files(&[]);
+    contents.iter().for_each(|(path, text)| write(&directory.path().join(path), text));
+    directory
+}
+
+fn repeated(count: usize, text: impl Fn(usize) -> String) -> String {
+    (0..count).map(text).collect()
+}
+
+fn deployment(name: &str, replicas: &str) -> String {
+    format!(
+        "---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: {name}\n  labels: {{tier: web}}\n\
+         spec:\n  replicas: {replicas}\n  template:\n    spec:\n      containers:\n      - name: main\n        \
+         image: registry.example.com/web:1.2.3\n        ports: [{{containerPort: 8080}}]\n"
+    )
+}
+
+fn documents(count: usize) -> Files {
+    let text = repeated(count, |n| deployment(&format!("app-{n}"), &format!("#@ {n} % 5")));
+    vec![("app.yml".into(), text)]
+}
+
+fn keys(count: usize) -> Files {
+    vec![("app.yml".into(), repeated(count, |n| format!("key-{n}: #@ {n} + 1\n")))]
+}
+
+fn overlays(count: usize) -> Files {
+    let overlay = |n| {
+        format!(
+            "#@overlay/match by=overlay.subset({{'kind': 'Deployment', 'metadata': {{'name': 'app-{n}'}}}})\n\
+             ---\nspec:\n  replicas: {n}\n"
+        )
+    };
+    let load = "#@ load('@ytt:overlay', 'overlay')\n".to_owned();
+    vec![
+        ("app.yml".into(), repeated(count, |n| deployment(&format!("app-{n}"), "1"))),
+        ("overlays.yml".into(), load + &repeated(count, overlay)),
+    ]
+}
+
+/// Each adds a key, so that the values grow too.
+fn values_documents(count: usize) -> Files {
+    let document = |n| {
+        format!("#@data/values\n---\n#@overlay/match missing_ok=True\nkey-{n}: {{size: {n}}}\n")
+    };
+    vec![
+        ("app.yml".into(), "#@ load('@ytt:data', 'data')\nvalues: #@ data.values\n".into()),
+        ("values.yml".into(), repeated(count, document)),
+    ]
+}
+
+fn library_evaluations(count: usize) -> Files {
+    let app = format!(
+        "#@ load('@ytt:library', 'library')\n#@ load('@ytt:template', 'template')\n\
+         #@ for n in range({count}):\n\
+         --- #@ template.replace(library.get('web').with_data_values({{'name': 'app-' + str(n)}}).eval())\n\
+         #@ end\n"
+    );
+    let deployments = repeated(5, |n| deployment(&format!("#@ data.values.name + '-{n}'"), "1"));
+    vec![
+        ("app.yml".into(), app),
+        ("_ytt_lib/web/schema.yml".into(), "#@data/values-schema\n---\nname: ''\n".into()),
+        ("_ytt_lib/web/web.yml".into(), format!("#@ load('@ytt:data', 'data')\n{deployments}")),
+    ]
+}
+
+fn loading_files(count: usize) -> Files {
+    let module = repeated(100, |n| format!("def name_{n}(app):\n  return app + '-{n}'\nend\n"));
+    let file = |n| {
+        let deployment = deployment(&format!("#@ name_7('app-{n}')"), "1");
+        (format!("app-{n}.yml"), format!("#@ load('names.star', 'name_7')\n{deployment}"))
+    };
+    (0..count).map(file).chain([("names.star".into(), module)]).collect()
+}
