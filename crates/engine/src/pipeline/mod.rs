@@ -58,8 +58,9 @@ impl Renderer {
         request: &Request,
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Manifests, Error> {
-        let mut run = Run::new(self, repository, request, observer).map_err(Error::shortened)?;
-        run.render().map_err(|error| error.redacted(&run.secrets).shortened())
+        Run::new(self, repository, request, observer)
+            .and_then(|mut run| run.render())
+            .map_err(Error::shortened)
     }
 
     /// Splits what a command printed as the stock server does: one JSON object for each document.

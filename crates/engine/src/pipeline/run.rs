@@ -61,6 +61,7 @@ impl<'a> Run<'a> {
         })
     }
 
+    /// The error holds no secret.
     pub fn render(&mut self) -> Result<Manifests> {
         self.report_reads();
         self.warn_of_unused_settings();
@@ -75,10 +76,12 @@ impl<'a> Run<'a> {
             (self.observer)(Event::StepFinished { number, kind, elapsed: started.elapsed() });
             result.map_err(|error| {
                 stream.documents.iter().for_each(|it| self.secrets.add_object(&it.value));
-                error.context(format_args!("step {number} ({kind})"))
+                // In this order, or a secret `2` would hide the step's number.
+                error.redacted(&self.secrets).context(format_args!("step {number} ({kind})"))
             })?;
         }
         Manifests::check(stream, self.request.allow_empty, self.config)
+            .map_err(|error| error.redacted(&self.secrets))
     }
 
     fn step(&mut self, step: &Step, stream: &mut Stream) -> Result<()> {

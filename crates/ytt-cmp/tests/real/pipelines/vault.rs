@@ -101,7 +101,7 @@ fn placeholders_and_logins() {
     let vault = Vault::start();
     let [role_id, secret_id] = vault.fill();
     vault.write("secret/data/app", json!({"data": {"user": "ada"}}));
-    let data = json!({"user": "grace", "port": 5432, "json": r#"{"a": "x", "b": [1, 2]}"#, "yaml": "a: 1\nb: 2"});
+    let data = json!({"user": "grace", "port": 5432, "digit": "2", "json": r#"{"a": "x", "b": [1, 2]}"#, "yaml": "a: 1\nb: 2"});
     vault.write("secret/data/app", json!({"data": data}));
     vault.run("secrets enable -path=old -version=1 kv");
     vault.run("write old/app user=edsger");

@@ -34,8 +34,8 @@ pub(super) const KEYS: &[&str] = &[
     "args",
 ];
 
-/// What is Helm's in a chart's directory, besides values files.
-const CHART_ENTRIES: [&str; 8] = [
+/// What is Helm's in a chart's directory, besides values files. The last three hold its tests.
+const CHART_ENTRIES: [&str; 10] = [
     "Chart.yaml",
     "Chart.lock",
     "requirements.yaml",
@@ -44,6 +44,8 @@ const CHART_ENTRIES: [&str; 8] = [
     "charts",
     "crds",
     "ci",
+    "tests",
+    "unittests",
 ];
 
 #[derive(Debug)]

@@ -6,29 +6,105 @@ use crate::pipeline::{Cause, Error};
 use crate::ytt::yaml::Value;
 
 const MAX_MATCHES: usize = 100_000;
+const MAX_NESTED_RANGES: usize = 16;
+
+enum Part<'t> {
+    Text(String),
+    Select(&'t str),
+    Range(&'t str, Vec<Part<'t>>),
+}
 
 /// `template` with each `{expression}` replaced by its matches, separated by spaces.
+/// Stops early, with a result longer than `limit`, rather than grow without bound.
 pub(super) fn execute(template: &str, root: &Value, limit: usize) -> Result<String> {
-    let mut out = Vec::new();
+    let mut printer = Printer { out: Vec::new(), limit, matches_left: MAX_MATCHES };
+    printer.print(&parse(template)?, root)?;
+    Ok(String::from_utf8_lossy(&printer.out).into_owned())
+}
+
+fn parse(template: &str) -> Result<Vec<Part<'_>>> {
+    let (mut parts, mut open_ranges) = (Vec::new(), Vec::new());
     let mut rest = template;
-    while let Some((text, after)) = rest.split_once('{').filter(|_| out.len() <= limit) {
-        let (expression, after) = until(after, '}').ok_or_else(|| unsupported(template))?;
-        out.extend(text.bytes());
-        match unquoted(expression.trim()) {
-            Some(literal) => out.extend(literal.replace("\\n", "\n").replace("\\t", "\t").bytes()),
-            None => {
-                let matches = select(expression.trim(), root)?;
-                if matches.is_empty() {
-                    refuse!(Template, "jsonPath: nothing matches {{{expression}}}");
-                }
-                let texts = matches.into_iter().map(to_text).collect::<Result<Vec<_>>>()?;
-                out.extend(texts.join(&b' '));
+    while let Some((text, after)) = rest.split_once('{') {
+        let (action, after) = until(after, '}').ok_or_else(|| unsupported(template))?;
+        parts.push(Part::Text(text.into()));
+        let action = action.trim();
+        if let Some(literal) = unquoted(action) {
+            let text = literal.replace("\\n", "\n").replace("\\t", "\t").replace("\\\"", "\"");
+            parts.push(Part::Text(text));
+        } else if let Some(expression) = action.strip_prefix("range ") {
+            if open_ranges.len() == MAX_NESTED_RANGES {
+                refuse!(Template, "jsonPath: ranges are nested more than {MAX_NESTED_RANGES} deep");
             }
+            open_ranges.push((expression.trim(), std::mem::take(&mut parts)));
+        } else if action == "end" {
+            let Some((expression, outer)) = open_ranges.pop() else {
+                refuse!(Template, "jsonPath: an {{end}} has no range")
+            };
+            let body = std::mem::replace(&mut parts, outer);
+            parts.push(Part::Range(expression, body));
+        } else {
+            parts.push(Part::Select(action));
         }
         rest = after;
     }
-    out.extend(rest.bytes());
-    Ok(String::from_utf8_lossy(&out).into_owned())
+    if !open_ranges.is_empty() {
+        refuse!(Template, "jsonPath: a range has no {{end}}");
+    }
+    parts.push(Part::Text(rest.into()));
+    Ok(parts)
+}
+
+struct Printer {
+    out: Vec<u8>,
+    limit: usize,
+    /// Ranges within ranges multiply, even if they print nothing.
+    matches_left: usize,
+}
+
+impl Printer {
+    fn print(&mut self, parts: &[Part<'_>], current: &Value) -> Result<()> {
+        for part in parts {
+            match part {
+                _ if self.out.len() > self.limit => break,
+                Part::Text(text) => self.out.extend(text.bytes()),
+                Part::Select(expression) => {
+                    for (index, value) in self.require(expression, current)?.iter().enumerate() {
+                        if self.out.len() > self.limit {
+                            break;
+                        }
+                        self.out.extend((index > 0).then_some(b' '));
+                        self.out.extend(to_text(value)?);
+                    }
+                }
+                Part::Range(expression, body) => {
+                    let items = self.matches(expression, current)?;
+                    if items.is_empty() {
+                        // A list may be empty, but it has to be there.
+                        let list = expression.rsplit_once('[').map_or(*expression, |it| it.0);
+                        self.require(list.trim_end_matches(".*"), current)?;
+                    }
+                    items.into_iter().try_for_each(|item| self.print(body, item))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn matches<'v>(&mut self, expression: &str, current: &'v Value) -> Result<Vec<&'v Value>> {
+        let found = select(expression, current)?;
+        self.matches_left = self.matches_left.checked_sub(found.len()).ok_or_else(too_many)?;
+        Ok(found)
+    }
+
+    fn require<'v>(&mut self, expression: &str, current: &'v Value) -> Result<Vec<&'v Value>> {
+        match self.matches(expression, current)? {
+            none if none.is_empty() => {
+                refuse!(Template, "jsonPath: nothing matches {{{expression}}}")
+            }
+            found => Ok(found),
+        }
+    }
 }
 
 fn select<'v>(expression: &str, root: &'v Value) -> Result<Vec<&'v Value>> {
@@ -37,8 +113,16 @@ fn select<'v>(expression: &str, root: &'v Value) -> Result<Vec<&'v Value>> {
     while !rest.is_empty() {
         if let Some(after) = rest.strip_prefix('[') {
             let (subscript, after) = until(after, ']').ok_or_else(|| unsupported(expression))?;
-            let matches = found.iter().map(|value| subscripted(subscript.trim(), value));
-            found = matches.collect::<Result<Vec<_>>>()?.concat();
+            let mut matches = Vec::new();
+            for member in union_members(subscript) {
+                for value in &found {
+                    matches.extend(subscripted(member.trim(), value)?);
+                    if matches.len() > MAX_MATCHES {
+                        return Err(too_many());
+                    }
+                }
+            }
+            found = matches;
             rest = after;
         } else if rest.starts_with("..") {
             let mut at = 0;
@@ -58,10 +142,20 @@ fn select<'v>(expression: &str, root: &'v Value) -> Result<Vec<&'v Value>> {
             rest = after;
         }
         if found.len() > MAX_MATCHES {
-            refuse!(Limit, "jsonPath: more than {MAX_MATCHES} matches");
+            return Err(too_many());
         }
     }
     Ok(found)
+}
+
+fn union_members(mut subscript: &str) -> Vec<&str> {
+    let mut members = Vec::new();
+    while let Some((member, rest)) = until(subscript, ',') {
+        members.push(member);
+        subscript = rest;
+    }
+    members.push(subscript);
+    members
 }
 
 fn subscripted<'v>(subscript: &str, value: &'v Value) -> Result<Vec<&'v Value>> {
@@ -92,12 +186,15 @@ fn subscripted<'v>(subscript: &str, value: &'v Value) -> Result<Vec<&'v Value>> 
         Err(_) if text.is_empty() => Ok(default),
         Err(_) => Err(unsupported(subscript)),
     };
-    let range = match subscript.split_once(':') {
-        _ if subscript == "*" => 0..items.len(),
-        Some((start, end)) => index(start, 0)?..index(end, items.len())?,
-        None => index(subscript, 0).map(|at| at..at.saturating_add(1))?,
+    let (range, step) = match subscript.split(':').collect::<Vec<_>>()[..] {
+        ["*"] => (0..items.len(), "1"),
+        [at] => (index(at, 0).map(|at| at..at.saturating_add(1))?, "1"),
+        [start, end] | [start, end, ""] => (index(start, 0)?..index(end, items.len())?, "1"),
+        [start, end, step] => (index(start, 0)?..index(end, items.len())?, step),
+        _ => return Err(unsupported(subscript)),
     };
-    Ok(items.get(range).unwrap_or_default().to_vec())
+    let Ok(step @ 1..) = step.trim().parse() else { return Err(unsupported(subscript)) };
+    Ok(items.get(range).unwrap_or_default().iter().copied().step_by(step).collect())
 }
 
 fn children(value: &Value) -> impl Iterator<Item = &Value> {
@@ -114,9 +211,9 @@ fn field(text: &str) -> (String, &str) {
 /// Splits at the first `close` outside quotes.
 fn until(text: &str, close: char) -> Option<(&str, &str)> {
     let mut quote = None;
-    let (at, _) = text.char_indices().find(|&(_, character)| {
+    let (at, _) = text.char_indices().find(|&(at, character)| {
         match quote {
-            Some(open) if open == character => quote = None,
+            Some(open) if open == character && !text[..at].ends_with('\\') => quote = None,
             None if matches!(character, '"' | '\'') => quote = Some(character),
             _ => {}
         }
@@ -129,9 +226,14 @@ fn unquoted(text: &str) -> Option<&str> {
     ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
 }
 
+fn too_many() -> Error {
+    Error::new(Cause::Limit, format!("jsonPath: more than {MAX_MATCHES} matches"))
+}
+
 fn unsupported(text: &str) -> Error {
-    Error::new(Cause::Template, format!("jsonPath: cannot read '{text}'"))
-        .hint("fields, indexes, slices, *, .. and filters with == or != are supported")
+    Error::new(Cause::Template, format!("jsonPath: cannot read '{text}'")).hint(
+        "fields, indexes, slices, unions, *, .., range and filters with == or != are supported",
+    )
 }
 
 #[cfg(test)]
@@ -155,7 +257,15 @@ mod tests {
             (r#"{.hosts[?(@.name=="b")].port}"#, Some("2")),
             ("{.nothing}", None),
             ("{.hosts[2]}", None),
-            ("{range .hosts[*]}{.name}{end}", None),
+            ("{.hosts[1,0].name} {.hosts[0]['name','port']}", Some("b a a 1")),
+            ("{.hosts[::2].name}", Some("a")),
+            ("{.hosts[::0].name}", None),
+            (r#"{range .hosts[*]}{.name}{"\"="}{@.port},{end}"#, Some(r#"a"=1,b"=2,"#)),
+            ("{range .hosts[0:-1:1]}{range .port}{@}{end}{end}", Some("1")),
+            ("[{range .hosts[1:1]}x{end}]", Some("[]")),
+            ("{range .nothing[*]}x{end}", None),
+            ("{range .hosts[*]}x", None),
+            ("{end}", None),
             ("{.user", None),
         ] {
             assert_eq!(

@@ -15,6 +15,7 @@ use memchr::memmem;
 use self::client::Address;
 pub(in crate::pipeline) use self::client::Client;
 pub use self::config::VaultConfig;
+use self::modifiers::decode_base64;
 use self::placeholder::{Filled, Placeholder, fill};
 use super::fields::Fields;
 use crate::pipeline::error::{Result, refuse};
@@ -140,7 +141,7 @@ impl Object {
             return Ok(Edit::Keep);
         }
         let is_secret = self.kind == "Secret";
-        let decoded = is_secret.then(|| STANDARD.decode(node.text.replace(['\r', '\n'], "")).ok());
+        let decoded = is_secret.then(|| decode_base64(node.text.as_bytes()));
         let decoded = decoded.flatten().and_then(|bytes| String::from_utf8(bytes).ok());
         let value =
             match self.fill(decoded.as_deref().unwrap_or(node.text), decoded.is_some(), run)? {
@@ -159,9 +160,7 @@ impl Object {
             return Ok(Edit::Set(value));
         }
         let text = modifiers::to_text(&value)?;
-        let unwrapped =
-            || text.iter().copied().filter(|it| !b"\r\n".contains(it)).collect::<Vec<_>>();
-        if is_secret && node.keys[0] == "data" && STANDARD.decode(unwrapped()).is_err() {
+        if is_secret && node.keys[0] == "data" && decode_base64(&text).is_none() {
             return Err(Error::new(Cause::Template, "the value is not base64")
                 .hint("add `| base64encode` to the placeholder, or move it to stringData"));
         }

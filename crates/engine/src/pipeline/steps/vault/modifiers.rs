@@ -1,7 +1,7 @@
 //! What can follow a `|` in a placeholder. No error here quotes the value.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{GeneralPurpose, PAD, STANDARD};
 use sha2::{Digest, Sha256};
 
 use super::json_path;
@@ -37,10 +37,7 @@ pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) ->
     let text = to_text(value)?;
     let result = match name {
         "base64encode" => STANDARD.encode(text).into(),
-        "base64decode" => {
-            let unwrapped: Vec<u8> = text.into_iter().filter(|it| !b"\r\n".contains(it)).collect();
-            Value::from_bytes(&STANDARD.decode(unwrapped).map_err(|_| is_not("base64"))?)
-        }
+        "base64decode" => Value::from_bytes(&decode_base64(&text).ok_or_else(|| is_not("base64"))?),
         "sha256sum" => {
             Sha256::digest(text).iter().map(|it| format!("{it:02x}")).collect::<String>().into()
         }
@@ -77,6 +74,14 @@ fn indent(text: &str, width: usize) -> String {
         out.push('\n');
     }
     out
+}
+
+/// As Go, and so Kubernetes, reads it: line breaks and spare bits are ignored.
+pub(super) fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
+    const LENIENT: GeneralPurpose =
+        GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
+    let unwrapped: Vec<u8> = text.iter().copied().filter(|it| !b"\r\n".contains(it)).collect();
+    LENIENT.decode(unwrapped).ok()
 }
 
 /// A string as it is, and anything else as JSON.
