@@ -46,15 +46,17 @@ struct Plugin {
     #[prost(message, repeated, tag = 2)]
     env: Vec<Variable>,
     #[prost(message, repeated, tag = 3)]
-    parameters: Vec<MapParameter>,
+    parameters: Vec<SentParameter>,
 }
 
 #[derive(Clone, Message)]
-struct MapParameter {
+struct SentParameter {
     #[prost(string, tag = 1)]
     name: String,
     #[prost(message, optional, tag = 3)]
     map: Option<Map>,
+    #[prost(string, optional, tag = 5)]
+    string: Option<String>,
 }
 
 #[derive(Clone, Message)]
@@ -214,10 +216,17 @@ impl Source {
         self
     }
 
+    pub fn string_parameter(mut self, name: &str, value: &str) -> Self {
+        let parameter = SentParameter { name: name.into(), map: None, string: Some(value.into()) };
+        self.plugin.get_or_insert_default().parameters.push(parameter);
+        self
+    }
+
     pub fn map_parameter(mut self, name: &str, entries: &[(&str, &str)]) -> Self {
         let entries =
             entries.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
-        let parameter = MapParameter { name: name.into(), map: Some(Map { entries }) };
+        let parameter =
+            SentParameter { name: name.into(), map: Some(Map { entries }), string: None };
         self.plugin.get_or_insert_default().parameters.push(parameter);
         self
     }

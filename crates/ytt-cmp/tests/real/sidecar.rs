@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::repo_server::{RepoServer, Repository};
+use crate::support::client::Parameter;
 use crate::support::sidecar::Sidecar;
 use crate::support::{BINARY, assert_contains, config_map, definition, files, two_stage};
 
@@ -83,10 +84,14 @@ fn an_apps_schema_is_offered_as_parameters_and_accepted_back() {
 
     let parameters = repo_server.parameters(&source);
     assert!(parameters.iter().any(|parameter| parameter.name == "ytt-values"));
-    let values = parameters.iter().find(|parameter| parameter.name == "values").unwrap();
-    assert_eq!(values.map["db.replicas"], "2");
-    assert_contains(&format!("{parameters:?}"), &["Copies of the database", "integer"]);
+    let Parameter { name, item_type, string, tooltip, .. } = &parameters[0];
+    assert_eq!(
+        [name, item_type, string, tooltip],
+        ["values.db.replicas", "number", "2", "Copies of the database"]
+    );
 
+    let manifests = repo_server.generate(&source.clone().string_parameter(name, "4"));
+    assert_eq!(manifests.unwrap()[0]["spec"], json!({"replicas": 4}));
     let manifests = repo_server.generate(&source.map_parameter("values", &[("db.replicas", "5")]));
     assert_eq!(manifests.unwrap()[0]["spec"], json!({"replicas": 5}));
 }

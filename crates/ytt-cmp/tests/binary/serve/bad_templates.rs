@@ -30,7 +30,7 @@ fn an_endless_loop_stops_before_the_deadline_and_names_its_place() {
 fn work_within_one_builtin_is_stopped_too() {
     let sidecar = sidecar();
     let client = sidecar.client("ytt").deadline(SHORT_DEADLINE);
-    let shared = "a, b = [1], [1]\nfor i in range(80):\n  a, b = [a, a], [b, b]\nend\n";
+    let shared = "a, b = [1], [1]\nfor i in range(8):\n  a, b = [a] * 100, [b] * 100\nend\n";
     for code in [
         "x = max(range(2000000000))",
         "x = {i: i for i in range(2000000000)}",
