@@ -5,6 +5,9 @@
 mod cache;
 mod codec;
 mod error;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod input;
 mod lang;
 mod output;

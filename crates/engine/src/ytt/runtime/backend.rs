@@ -102,6 +102,12 @@ impl Code {
         Ok(Self { units: program.units.iter().map(|_| OnceLock::new()).collect(), program })
     }
 
+    /// Compiles now what a render compiles only when it runs.
+    #[cfg(any(test, fuzzing))]
+    pub fn compile_units(&self) -> Result<()> {
+        (0..self.units.len()).try_for_each(|number| self.compile_unit(number).map(drop))
+    }
+
     fn compile_unit(&self, number: usize) -> Result<OwnedFrozenValue> {
         // With no globals the crate has no constant to fold, and never builds its own library.
         static GLOBALS: LazyLock<Globals> = LazyLock::new(Globals::new);

@@ -1,0 +1,3 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| ytt_cmp_engine::pipeline::fuzzing::folded_values(text));
