@@ -63,8 +63,14 @@ fn depth() {
     assert_stops("l = []\nfor _ in range(200000): l = [l]\nrepr(l)", None, Some("nesting"));
     assert_stops("t = ()\nfor _ in range(200000): t = (t,)\n{t: 1}", None, None);
     assert_stops("x = 2\nfor _ in range(100): x = x * x", None, None);
-    for (open, close) in [("[", "]"), ("(", ")"), ("-", ""), ("not ", ""), ("1+", ""), ("lambda:", "")] {
-        assert_stops(&format!("x = {}1{}", open.repeat(100_000), close.repeat(100_000)), None, None);
+    for (open, close) in
+        [("[", "]"), ("(", ")"), ("-", ""), ("not ", ""), ("1+", ""), ("lambda:", "")]
+    {
+        assert_stops(
+            &format!("x = {}1{}", open.repeat(100_000), close.repeat(100_000)),
+            None,
+            None,
+        );
     }
 }
 

@@ -35,7 +35,10 @@ fn render(input: &Input, cache: &Cache) -> Result<String, Error> {
 }
 
 /// The cases whose result is not the expected one, each with that result.
-fn failures(cases: Vec<Case>, render: impl Fn(&Case) -> Result<String, Error>) -> Vec<(Case, String)> {
+fn failures(
+    cases: Vec<Case>,
+    render: impl Fn(&Case) -> Result<String, Error>,
+) -> Vec<(Case, String)> {
     let failure = |case: Case| {
         let result = render(&case);
         let is_expected_kind = result.is_err() == (case.marker == "error");
@@ -55,11 +58,16 @@ fn assert_none(failures: &[(Case, String)]) {
 
 #[test]
 fn each_case_gives_its_result() {
-    let failures = failures(cases(), |case| render(&input(case, |_, text| text.into()), &Cache::default()));
+    let failures =
+        failures(cases(), |case| render(&input(case, |_, text| text.into()), &Cache::default()));
     if std::env::var_os("UPDATE_CASES").is_some() {
         for (case, found) in failures.iter().filter(|(case, _)| case.marker == "error") {
             let text = std::fs::read_to_string(&case.path).unwrap();
-            std::fs::write(&case.path, format!("{}{found}", text.strip_suffix(&case.expected).unwrap())).unwrap();
+            std::fs::write(
+                &case.path,
+                format!("{}{found}", text.strip_suffix(&case.expected).unwrap()),
+            )
+            .unwrap();
         }
     }
     assert_none(&failures);
@@ -71,7 +79,9 @@ fn a_warm_cache_changes_no_result() {
     for capacity in [64 << 20, 64 << 10] {
         let cache = Cache::with_capacity(capacity);
         for _ in 0..2 {
-            assert_none(&failures(cases(), |case| render(&input(case, |_, text| text.into()), &cache)));
+            assert_none(&failures(cases(), |case| {
+                render(&input(case, |_, text| text.into()), &cache)
+            }));
         }
     }
 }
@@ -82,7 +92,10 @@ fn one_cached_template_renders_with_other_values() {
     let cache = Cache::with_capacity(1 << 20);
     for number in 0..3 {
         let mut input = Input::default();
-        input.files = vec![File::new("in.yml", template), File::new("v.yml", "#@data/values\n---\nseen: []\n")];
+        input.files = vec![
+            File::new("in.yml", template),
+            File::new("v.yml", "#@data/values\n---\nseen: []\n"),
+        ];
         input.values.push(Values::new("v", format!("'n': {number}"), ValuesFormat::PlainDocuments));
         assert_eq!(render(&input, &cache).unwrap(), format!("seen:\n- {number}\n"));
     }
@@ -97,13 +110,20 @@ fn files_as_people_save_them_give_the_same_output() {
         |text| text.replace('\n', "  \n"),
     ];
     for (way, save) in ways.into_iter().enumerate() {
-        // In a block scalar or a text template, line ends and blanks are content.
-        let has_literal_text = |text: &str| [" |\n", "\"\"\"", "\\\n"].iter().any(|it| text.contains(it));
-        let saved = |name: &str, text: &str| match name.ends_with(".txt") || (way >= 2 && has_literal_text(text)) {
+        // In a block scalar, a text template or a data file, line ends and blanks are content.
+        let has_literal_text =
+            |text: &str| [" |\n", "\"\"\"", "\\\n"].iter().any(|it| text.contains(it));
+        let saved = |name: &str, text: &str| match name.ends_with(".txt")
+            || (way >= 2 && has_literal_text(text))
+        {
             true => text.into(),
             false => save(text),
         };
-        let cases = cases().into_iter().filter(|case| case.marker != "error" && !case.path.to_string_lossy().contains("/yaml/"));
-        assert_none(&failures(cases.collect(), |case| render(&input(case, saved), &Cache::default())));
+        let cases = cases().into_iter().filter(|case| {
+            case.marker != "error" && !case.path.to_string_lossy().contains("/yaml/")
+        });
+        assert_none(&failures(cases.collect(), |case| {
+            render(&input(case, saved), &Cache::default())
+        }));
     }
 }

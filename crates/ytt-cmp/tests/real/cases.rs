@@ -13,7 +13,8 @@ fn ytt_agrees_with_each_case() {
     let cases = case::all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../engine/tests/cases"));
     assert!(!cases.is_empty());
     for case in cases {
-        let contents: Vec<_> = case.files.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+        let contents: Vec<_> =
+            case.files.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
         let directory = files(&contents);
         let mut ytt = Command::new("ytt");
         for (name, _) in contents {
@@ -26,7 +27,9 @@ fn ytt_agrees_with_each_case() {
         let printed = output.status.success().then(|| String::from_utf8_lossy(&output.stdout));
         match case.marker.as_str() {
             "error" => assert_eq!(printed, None, "{:?}", case.path),
-            "unlike ytt" => assert_ne!(printed.as_deref(), Some(&*case.expected), "{:?}", case.path),
+            "unlike ytt" => {
+                assert_ne!(printed.as_deref(), Some(&*case.expected), "{:?}", case.path)
+            }
             _ => assert_eq!(printed.as_deref(), Some(&*case.expected), "{:?}", case.path),
         }
     }

@@ -75,7 +75,11 @@ impl Parser<'_> {
         match self.token {
             Token::Newline if expected == "':'" => {
                 let next = self.rest.as_slice().first().map_or(0, |next| next.1);
-                error.note_at("hint", "an if, for or def needs a colon before its block", self.file.with_line(next))
+                error.note_at(
+                    "hint",
+                    "an if, for or def needs a colon before its block",
+                    self.file.with_line(next),
+                )
             }
             Token::Symbol("&") => error.hint("use 'and' instead of '&&'"),
             Token::Symbol("|") => error.hint("use 'or' instead of '||'"),

@@ -86,7 +86,10 @@ pub(super) fn look_up<'v>(
 ) -> Result<Option<Value<'v>>> {
     match mapping.kind() {
         Kind::Dict(dict) => Ok(dict.content.borrow().get(&Key::new(key)?).copied()),
-        Kind::Struct(fields) => Ok(fields.fields.get(key.expect_str()?).copied()),
+        Kind::Struct(fields) => {
+            let name = str::from_utf8(key.expect_bytes()?);
+            Ok(name.ok().and_then(|name| fields.fields.get(name)).copied())
+        }
         Kind::Fragment(fragment) => {
             let fragment = fragment.borrow();
             let item = match (&*fragment, key.unpack_str(), key.kind()) {
@@ -163,23 +166,25 @@ pub(super) fn set_index<'v>(
     Ok(())
 }
 
-/// A slice's bound, counted from the start and kept within `length` places from `lowest`.
-fn bound(value: Option<Value<'_>>, length: usize, lowest: i64, default: i64) -> Result<i64> {
+/// A slice's bound, counted from the start.
+fn from_start(value: Option<Value<'_>>, length: usize, default: i64) -> Result<i64> {
     let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(default) };
-    let (index, length) = (value.expect_small_int()?, length as i64);
-    Ok(if index < 0 { index + length } else { index }.clamp(lowest, length + lowest))
+    let index = value.expect_small_int()?;
+    Ok(if index < 0 { index + length as i64 } else { index })
 }
 
 /// The part of a sequence from `start` to `end`.
-pub(super) fn span(
+pub(super) fn span<'v>(
     length: usize,
-    start: Option<Value<'_>>,
-    end: Option<Value<'_>>,
+    start: Option<Value<'v>>,
+    end: Option<Value<'v>>,
 ) -> Result<std::ops::Range<usize>> {
-    let start = bound(start, length, 0, 0).map_err(|error| error.context("invalid start index"))?;
-    let end =
-        bound(end, length, 0, length as i64).map_err(|error| error.context("invalid end index"))?;
-    Ok(start as usize..end.max(start) as usize)
+    let bound = |value, default, what| match from_start(value, length, default) {
+        Ok(index) => Ok(index.clamp(0, length as i64) as usize),
+        Err(error) => Err(error.context(what)),
+    };
+    let start = bound(start, 0, "invalid start index")?;
+    Ok(start..bound(end, length as i64, "invalid end index")?.max(start))
 }
 
 pub(super) fn slice<'v>(
@@ -202,12 +207,9 @@ pub(super) fn slice<'v>(
             Range { start: span.start as i64, stop: span.end as i64, step }
         }
         _ => {
-            let stop = bound(Some(end), length, -1, -1)?;
-            Range {
-                start: bound(Some(start), length, -1, length as i64 - 1)?.max(stop),
-                stop,
-                step,
-            }
+            let stop = from_start(Some(end), length, -1)?.max(-1);
+            let last = length as i64 - 1;
+            Range { start: from_start(Some(start), length, last)?.min(last).max(stop), stop, step }
         }
     };
     fn pick<T: Copy>(from: &[T], picked: Range) -> Vec<T> {

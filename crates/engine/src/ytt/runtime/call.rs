@@ -60,7 +60,9 @@ impl<'v> Vm<'v, '_> {
                 self.enter(None, |vm| vm.call_builtin(builtin, positional, named))
             }
             Kind::Function(function) => {
-                let arguments = bind(self, function, positional, named).map_err(|error| error.note_at("function", "defined here", function.signature.pos))?;
+                let arguments = bind(self, function, positional, named).map_err(|error| {
+                    error.note_at("function", "defined here", function.signature.pos)
+                })?;
                 let instance = Instance::of(function.instance)?;
                 let builds = Some(function.signature.builds).filter(|it| *it != Format::Code);
                 self.enter(builds, |vm| {
@@ -78,7 +80,11 @@ impl<'v> Vm<'v, '_> {
         named: &[(SmolStr, Value<'v>)],
     ) -> Result<Value<'v>> {
         (builtin.run)(self, Args { this: builtin.this, positional, named }).map_err(|error| {
-            if error.is_located() || builtin.name.is_empty() { error } else { error.context(builtin.qualified_name()) }
+            if error.is_located() || builtin.name.is_empty() {
+                error
+            } else {
+                error.context(builtin.qualified_name())
+            }
         })
     }
 
@@ -90,7 +96,7 @@ impl<'v> Vm<'v, '_> {
     ) -> Result<T> {
         let state = self.state;
         let depth = state.depth.get();
-        if depth >= state.limits.call_depth {
+        if depth >= state.limits.call_depth || state.is_short_of_stack() {
             let message = format!("calls and loads nest deeper than {depth} levels");
             return Err(Error::new(message).for_limit("call_depth"));
         }

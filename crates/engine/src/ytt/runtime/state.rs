@@ -21,7 +21,7 @@ use super::{Inspect, Value};
 use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::source::{Pos, Sources};
 use crate::ytt::yaml::Aliases;
-use crate::ytt::{Input, Limits};
+use crate::ytt::{Input, Limits, STACK_BYTES};
 
 /// Longer strings are shared with the YAML tree instead of being copied to the heap.
 pub(super) const SHORT_TEXT: usize = 256;
@@ -40,6 +40,7 @@ pub(crate) struct State<'v> {
     held: Cell<usize>,
     ticks: Cell<u32>,
     pub(super) depth: Cell<usize>,
+    stack_start: usize,
     /// What each running function or file is building, the innermost last.
     pub(super) builders: RefCell<Vec<Builder<'v>>>,
     /// The collections that running loops go through.
@@ -47,6 +48,11 @@ pub(crate) struct State<'v> {
     pub(super) annotations: RefCell<Vec<Rc<[Annotation<'v>]>>>,
     /// Our error, while the starlark crate unwinds with its own.
     pub(super) failure: Cell<Option<Error>>,
+}
+
+fn stack_position() -> usize {
+    let marker = 0_u8;
+    std::ptr::from_ref(std::hint::black_box(&marker)).addr()
 }
 
 impl<'v> State<'v> {
@@ -61,6 +67,7 @@ impl<'v> State<'v> {
             held: Cell::new(0),
             ticks: Cell::new(0),
             depth: Cell::new(0),
+            stack_start: stack_position(),
             builders: RefCell::default(),
             loops: RefCell::default(),
             annotations: RefCell::default(),
@@ -116,6 +123,12 @@ impl<'v> State<'v> {
     /// Counts memory that is held outside the heap.
     pub fn hold(&self, bytes: usize) {
         self.held.set(self.held.get().saturating_add(bytes));
+    }
+
+    /// Calls within deep expressions can fill the stack before they reach the limit on their depth.
+    /// The last quarter is left for the deepest expression or value within one call.
+    pub(super) fn is_short_of_stack(&self) -> bool {
+        self.stack_start.abs_diff(stack_position()) > STACK_BYTES / 4 * 3
     }
 
     pub fn check_nesting(&self, depth: usize) -> Result<()> {

@@ -120,14 +120,19 @@ fn call_check<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> 
     let assertion: Assertion = *assertion.native()?;
     // Templates can read these messages with `assert.try_to`, so they are ytt's.
     let checked = match (assertion, args.positional) {
-        (Assertion::OneNotNull, _) => {
-            args.only().and_then(|[value]| assertion.check(vm, argument, value)).map_err(|it| it.context("check"))
-        }
+        (Assertion::OneNotNull, _) => args
+            .only()
+            .and_then(|[value]| assertion.check(vm, argument, value))
+            .map_err(|it| it.context("check")),
         (_, &[value]) => assertion.check(vm, argument, value).map_err(|it| it.context("fail")),
-        (Assertion::MinLen | Assertion::MaxLen, []) => fail!("function lambda missing 1 argument (sequence)"),
+        (Assertion::MinLen | Assertion::MaxLen, []) => {
+            fail!("function lambda missing 1 argument (sequence)")
+        }
         (Assertion::NotNull, []) => fail!("function lambda missing 1 argument (value)"),
         (_, []) => fail!("function lambda missing 1 argument (val)"),
-        (_, several) => fail!("function lambda accepts 1 positional argument ({} given)", several.len()),
+        (_, several) => {
+            fail!("function lambda accepts 1 positional argument ({} given)", several.len())
+        }
     };
     checked.map(|()| Value::new_bool(true))
 }

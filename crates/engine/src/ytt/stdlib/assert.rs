@@ -35,7 +35,8 @@ pub(super) const FUNCTIONS: Functions = &[
             .map_err(|error| error.context("fail"))
     }),
     ("one_not_null", |vm, args| {
-        let [keys] = if args.positional.is_empty() { [Value::new_bool(true)] } else { args.only()? };
+        let [keys] =
+            if args.positional.is_empty() { [Value::new_bool(true)] } else { args.only()? };
         Assertion::OneNotNull.object(vm, keys)
     }),
     ("one_of", |vm, args| match *args.positional {

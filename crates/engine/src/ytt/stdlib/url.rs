@@ -256,5 +256,10 @@ fn parse_host(host: &str) -> Result<Vec<u8>> {
     {
         fail!("invalid character \"{invalid}\" in host name");
     }
+    let before_zone = host.split("%25").next().filter(|_| host.starts_with('[')).unwrap_or(host);
+    let escapes_ascii = |after: &str| after.starts_with(|c| c < '8') && !after.starts_with("25");
+    if before_zone.split('%').skip(1).any(escapes_ascii) {
+        fail!("invalid URL escape in host name");
+    }
     unescape(host.as_bytes())
 }

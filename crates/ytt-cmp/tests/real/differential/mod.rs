@@ -4,9 +4,13 @@
 //! one's seed. A case depends on its seed alone.
 
 mod codecs;
+mod grammar;
+mod library;
 mod oracle;
 mod overlays;
 mod scalars;
+mod schemas;
+mod starlark;
 mod yaml;
 
 use std::fmt::Write;

@@ -49,7 +49,9 @@ impl Lowering {
         let positional =
             parameters.iter().filter(|it| it.kind == ParameterKind::Positional).count();
         let names = parameters.into_iter().map(|parameter| parameter.name).collect();
-        let signature = Signature { name, pos: self.program.file.with_line(line),
+        let signature = Signature {
+            name,
+            pos: self.program.file.with_line(line),
             names,
             positional,
             optional,

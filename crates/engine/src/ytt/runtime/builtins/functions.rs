@@ -38,7 +38,7 @@ pub(in crate::ytt::runtime) const FUNCTIONS: Functions = &[
     ("float", numbers::float),
     ("getattr", |vm, args| {
         let ([owner, name], [default]) = args.unpack()?;
-        let name = name.expect_str()?;
+        let name = &String::from_utf8_lossy(name.expect_bytes()?);
         match attribute(vm, owner, name).or(default) {
             Some(value) => Ok(value),
             None => access::expect_member(owner, name).map(|member| member.value(vm)),
@@ -46,7 +46,8 @@ pub(in crate::ytt::runtime) const FUNCTIONS: Functions = &[
     }),
     ("hasattr", |vm, args| {
         let [owner, name] = args.only()?;
-        Ok(Value::new_bool(attribute(vm, owner, name.expect_str()?).is_some()))
+        let name = String::from_utf8_lossy(name.expect_bytes()?);
+        Ok(Value::new_bool(attribute(vm, owner, &name).is_some()))
     }),
     ("hash", |vm, args| {
         let characters = runes(args.only::<1>()?[0].expect_bytes()?);

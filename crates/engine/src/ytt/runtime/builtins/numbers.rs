@@ -64,6 +64,16 @@ pub(super) fn float<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value
 
 /// As Go's `ParseFloat`, of a text in lower case.
 fn parse_float(text: &str) -> Option<f64> {
+    if text.contains('_') {
+        let is_hexadecimal = text.contains("0x");
+        let is_digit = |c: char| c.is_ascii_digit() || (is_hexadecimal && c.is_ascii_hexdigit());
+        let separates_digits = |(at, _)| {
+            let (before, after): (&str, &str) = (&text[..at], &text[at + 1..]);
+            (before.ends_with(is_digit) || before.ends_with("0x")) && after.starts_with(is_digit)
+        };
+        let is_valid = text.match_indices('_').all(separates_digits);
+        return is_valid.then(|| parse_float(&text.replace('_', "")))?;
+    }
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let Some(hexadecimal) = unsigned.strip_prefix("0x") else {
         let is_word = unsigned.starts_with("inf") || text == "nan";

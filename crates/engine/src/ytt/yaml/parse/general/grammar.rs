@@ -94,6 +94,10 @@ impl<'a> Reader<'a, '_, '_> {
         if !self.sees_boundary() {
             return Err(self
                 .expected("'---' before another document")
+                .note(
+                    "found",
+                    format!("more after the value that ends on line {}", self.tokens.previous_line),
+                )
                 .hint("check the indentation"));
         }
         self.builder.document(line, value);

@@ -9,6 +9,7 @@ use crate::ytt::yaml::parse::builder::Builder;
 pub(super) struct Tokens<'a> {
     /// Where the last scalar ended.
     scalar_end: usize,
+    text: &'a str,
     scanner: Scanner<'a, StrInput<'a>>,
     pub next: TokenType<'a>,
     /// The line on which `next` starts.
@@ -20,7 +21,14 @@ pub(super) struct Tokens<'a> {
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str, options: ParseOptions) -> Self {
         let scanner = scanner(text, options);
-        Self { scalar_end: 0, scanner, next: TokenType::stream_start(), line: 1, previous_line: 1 }
+        Self {
+            scalar_end: 0,
+            text,
+            scanner,
+            next: TokenType::stream_start(),
+            line: 1,
+            previous_line: 1,
+        }
     }
 
     /// Returns `next` and reads on, handing the comments on the way to `builder`.
@@ -30,7 +38,7 @@ impl<'a> Tokens<'a> {
         }
         loop {
             let (span, token) = match self.scanner.next() {
-                Some(token) => token.map_err(|error| describe(&error, builder))?.into_parts(),
+                Some(token) => token.map_err(|error| self.describe(&error, builder))?.into_parts(),
                 None => return Ok(std::mem::replace(&mut self.next, TokenType::stream_end())),
             };
             let line = span.start.line() as u32;
@@ -47,6 +55,23 @@ impl<'a> Tokens<'a> {
                     return Ok(std::mem::replace(&mut self.next, token));
                 }
             }
+        }
+    }
+
+    /// The fault may lie on either of two lines, so both are named.
+    fn describe(&self, cause: &ScanError, builder: &Builder) -> Error {
+        let (error, line) = (describe(cause, builder), cause.marker().line());
+        match cause.kind() {
+            ErrorKind::SimpleKeyExpected => {
+                let is_blank =
+                    |text: &&str| matches!(text.trim_start().chars().next(), None | Some('#'));
+                let next = line + 1 + self.text.lines().skip(line).take_while(is_blank).count();
+                error.note("found", format!("no ':' before line {next}"))
+            }
+            _ if self.line as usize != line => {
+                error.note("valid up to", format!("line {}", self.line))
+            }
+            _ => error,
         }
     }
 }

@@ -1,81 +1,40 @@
-//! `@ytt:regexp`: Go's syntax, on the regex crate.
+//! Go's regular expressions in the regex crate's syntax.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
-use foldhash::HashMap;
-use regex::bytes::{Regex, RegexBuilder};
-
-use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::runtime::{Args, Functions, Inspect, Value, Vm};
-
-const KEPT_PATTERNS: usize = 64;
-
-pub(super) const FUNCTIONS: Functions = &[
-    ("match", |_, args| {
-        let [pattern, text] = args.exactly()?;
-        Ok(Value::new_bool(compile(pattern.expect_str()?)?.is_match(text.expect_bytes()?)))
-    }),
-    ("replace", replace),
-];
-
-fn replace<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
-    let [pattern, text, replacement] = args.exactly()?;
-    let (regex, text) = (compile(pattern.expect_str()?)?, text.expect_bytes()?);
-    let template = if replacement.is_callable() { None } else { Some(replacement.expect_bytes()?) };
-    let (mut out, mut copied) = (Vec::new(), 0);
-    for captures in regex.captures_iter(text) {
-        let found = captures.get_match();
-        // Go finds the empty string between characters, not between their bytes.
-        if found.is_empty() && text.get(found.start()).is_some_and(|byte| byte & 0xc0 == 0x80) {
-            continue;
-        }
-        let capacity = out.capacity();
-        out.extend_from_slice(&text[copied..found.start()]);
-        copied = found.end();
-        match template {
-            Some(template) => captures.expand(template, &mut out),
-            None => {
-                let found = vm.string(found.as_bytes());
-                out.extend_from_slice(vm.call(replacement, &[found])?.expect_bytes()?);
-            }
-        }
-        vm.reserve(if out.capacity() > capacity { 2 * out.capacity() } else { 0 })?;
-        vm.tick()?;
-    }
-    out.extend_from_slice(&text[copied..]);
-    Ok(vm.string(&out))
-}
-
-/// Compiling costs far more than matching, so recent patterns are kept.
-fn compile(pattern: &str) -> Result<Rc<Regex>> {
-    thread_local! {
-        static COMPILED: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default();
-    }
-    COMPILED.with_borrow_mut(|compiled| {
-        if let Some(regex) = compiled.get(pattern) {
-            return Ok(regex.clone());
-        }
-        let regex =
-            RegexBuilder::new(&translate(pattern)?).octal(true).build().map_err(|error| {
-                let text = error.to_string();
-                let cause = text.rsplit("error: ").next().unwrap_or_default();
-                Error::new(format!("error parsing regexp: {cause}: `{pattern}`"))
-            })?;
-        if compiled.len() == KEPT_PATTERNS {
-            compiled.clear();
-        }
-        Ok(compiled.entry(pattern.to_owned()).or_insert(Rc::new(regex)).clone())
-    })
-}
+use crate::ytt::error::{Result, fail};
 
 /// Rewrites what the two syntaxes read differently: Go's `\d`, `\s`, `\w` and `\b` are ASCII, it
 /// has `\Q...\E`, and it takes as themselves many characters that are operators here.
-fn translate(pattern: &str) -> Result<String> {
+///
+/// Go lets groups share a name, so their names are taken out and returned, one for each group.
+pub(super) fn translate(pattern: &str) -> Result<(String, Vec<String>)> {
+    let mut names = vec![String::new()];
     let mut out = String::with_capacity(pattern.len() + 16);
     let mut rest = pattern;
-    while let Some(c) = next(&mut rest) {
+    let mut follows_repetition = false;
+    while !rest.is_empty() {
+        let repetition = repetition(&mut rest)?;
+        if std::mem::replace(&mut follows_repetition, repetition.is_some()) && repetition.is_some()
+        {
+            fail!("error parsing regexp: invalid nested repetition operator: `{pattern}`");
+        }
+        if let Some(repetition) = repetition {
+            out += repetition;
+            continue;
+        }
+        let Some(c) = next(&mut rest) else { break };
         match c {
+            '(' if !rest.starts_with('?') || rest.starts_with("?P<") || rest.starts_with("?<") => {
+                names.push(group_name(&mut rest)?.into());
+                out.push('(');
+            }
+            '(' => {
+                let length = rest.find([':', ')']).unwrap_or(rest.len());
+                if !rest[1..length].chars().all(|flag| "imsU-".contains(flag)) {
+                    fail!("error parsing regexp: invalid or unsupported Perl syntax: `{pattern}`");
+                }
+                out.extend(["(", &rest[..length]]);
+                rest = &rest[length..];
+            }
             '\\' if rest.starts_with('Q') => {
                 let (literal, after) = rest[1..].split_once("\\E").unwrap_or((&rest[1..], ""));
                 out += &regex::escape(literal);
@@ -83,17 +42,22 @@ fn translate(pattern: &str) -> Result<String> {
             }
             '\\' => out += &escape_sequence(&mut rest)?,
             '[' => class(&mut rest, &mut out)?,
-            '{' => match rest.split_once('}').filter(|(counts, _)| is_repetition(counts)) {
-                Some((counts, after)) => {
-                    out.extend(["{", counts, "}"]);
-                    rest = after;
-                }
-                None => out += r"\{",
-            },
+            '{' => out += r"\{",
             other => out.push(other),
         }
     }
-    Ok(out)
+    Ok((out, names))
+}
+
+fn group_name<'a>(rest: &mut &'a str) -> Result<&'a str> {
+    let Some(named) = rest.strip_prefix("?P<").or(rest.strip_prefix("?<")) else { return Ok("") };
+    let is_name = |name: &str| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_');
+    let Some((name, after)) = named.split_once('>').filter(|it| !it.0.is_empty() && is_name(it.0))
+    else {
+        fail!("error parsing regexp: invalid named capture: `({rest}`");
+    };
+    *rest = after;
+    Ok(name)
 }
 
 fn next(rest: &mut &str) -> Option<char> {
@@ -101,6 +65,26 @@ fn next(rest: &mut &str) -> Option<char> {
     let next = chars.next();
     *rest = chars.as_str();
     next
+}
+
+/// Takes the operator that `rest` starts with, such as `*`, `+?` or `{2,3}`.
+fn repetition<'a>(rest: &mut &'a str) -> Result<Option<&'a str>> {
+    let counts = rest.strip_prefix('{').and_then(|after| after.split_once('}'));
+    let length = match counts.filter(|(counts, _)| is_repetition(counts)) {
+        Some((counts, _)) => {
+            let is_large =
+                |count: &str| count.len() > 4 || count.parse().is_ok_and(|it: u32| it > 1000);
+            if counts.split(',').any(is_large) {
+                fail!("error parsing regexp: invalid repeat count: `{{{counts}}}`");
+            }
+            counts.len() + 2
+        }
+        None if rest.starts_with(['*', '+', '?']) => 1,
+        None => return Ok(None),
+    };
+    let operator;
+    (operator, *rest) = rest.split_at(length + usize::from(rest[length..].starts_with('?')));
+    Ok(Some(operator))
 }
 
 fn is_repetition(counts: &str) -> bool {
