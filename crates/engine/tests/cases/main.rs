@@ -114,6 +114,7 @@ fn files_as_people_save_them_give_the_same_output() {
         let has_literal_text =
             |text: &str| [" |\n", "\"\"\"", "\\\n"].iter().any(|it| text.contains(it));
         let saved = |name: &str, text: &str| match name.ends_with(".txt")
+            || name.ends_with(".md")
             || (way >= 2 && has_literal_text(text))
         {
             true => text.into(),

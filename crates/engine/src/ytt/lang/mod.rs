@@ -16,7 +16,7 @@ mod statements;
 pub(crate) use ast::{Argument, BinaryOp, Expr, ExprKind, Import, Operation, UnaryOp};
 pub(crate) use directive::{Collection, Directive, Format, Shape};
 pub(crate) use lexer::Tokens;
-pub(crate) use program::{Body, Program, Signature, Unit};
+pub(crate) use program::{Body, Program, Signature};
 
 use super::error::Result;
 

@@ -30,7 +30,7 @@ pub(crate) use builder::{Built, replace};
 pub(crate) use compare::{compare, equal};
 pub(crate) use convert::{Maps, item_value, plain, set_value, to_starlark, to_yaml};
 pub(crate) use iterate::{elements, length};
-pub(crate) use object::{Builtin, Functions, Module, Object, Run, Struct};
+pub(crate) use object::{Builtin, Functions, Object, Run};
 pub(crate) use operators::{contains, to_integer};
 pub(crate) use repr::{repr, write_str};
 pub(crate) use sites::{Exports, Loader, evaluate};

@@ -281,6 +281,8 @@ pub(crate) fn contains<'v>(
 pub(crate) fn to_integer<'v>(state: &State<'v>, number: Value<'v>) -> Result<Value<'v>> {
     match number.kind() {
         Kind::Int(_) | Kind::BigInt => Ok(number),
+        // As in ytt on x86-64, this one number wraps around.
+        Kind::Float(float) if float == i64::MAX as f64 => Ok(state.int(i64::MIN)),
         Kind::Float(float) => match BigInt::from_f64(float.trunc()) {
             Some(whole) => Ok(state.big(whole)),
             None if float.is_nan() => fail!("cannot convert float NaN to integer"),

@@ -63,8 +63,7 @@ impl<'a> Tokens<'a> {
         let (error, line) = (describe(cause, builder), cause.marker().line());
         match cause.kind() {
             ErrorKind::SimpleKeyExpected => {
-                let is_blank =
-                    |text: &&str| matches!(text.trim_start().chars().next(), None | Some('#'));
+                let is_blank = |text: &&str| text.trim().is_empty();
                 let next = line + 1 + self.text.lines().skip(line).take_while(is_blank).count();
                 error.note("found", format!("no ':' before line {next}"))
             }
