@@ -91,7 +91,7 @@ impl<'a> Run<'a> {
         output.check_size(self.config)?;
         match (&step.save_as, &step.action) {
             (Some(path), _) => {
-                let text = output.emit()?.into();
+                let text = output.to_yaml(self.config)?;
                 self.workspace.save(path, text).map_err(|error| error.context("saveAs"))?;
             }
             (None, Action::Helm(_)) => stream.append(output),

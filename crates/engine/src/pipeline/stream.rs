@@ -14,9 +14,15 @@ use crate::ytt::yaml::{self, Item, ParseOptions, Value};
 pub(super) struct Stream {
     pub documents: Vec<Item>,
     pub sources: Sources,
+    /// Texts, each with the documents that it was read as.
+    originals: Vec<(Bytes, Vec<Value>)>,
 }
 
 impl Stream {
+    pub fn new(documents: Vec<Item>, sources: Sources) -> Self {
+        Self { documents, sources, originals: Vec::new() }
+    }
+
     /// Reads plain YAML, leaving out empty documents.
     pub fn parse(name: &str, text: impl Into<Bytes>, config: &Config) -> Result<Self> {
         let source = Source::new(name, text);
@@ -24,10 +30,14 @@ impl Stream {
         let options = ParseOptions { nesting, alias_nodes, ..ParseOptions::default() };
         let yaml::Parsed { mut documents, repeats_keys, .. } = yaml::parse(&source, options)?;
         documents.retain(|document| !document.is_empty_document());
+        let mut originals = Vec::new();
         if repeats_keys {
             documents.iter_mut().for_each(|it| yaml::override_repeated_keys(&mut it.value));
+        } else {
+            let values = documents.iter().map(|document| document.value.clone());
+            originals.push((source.content.clone(), values.collect()));
         }
-        Ok(Self { documents, sources: sources_of(&source) })
+        Ok(Self { documents, sources: sources_of(&source), originals })
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {
@@ -37,14 +47,26 @@ impl Stream {
     pub fn append(&mut self, other: Self) {
         self.documents.extend(other.documents);
         self.sources.extend(&other.sources);
+        self.originals.extend(other.originals);
+    }
+
+    /// The text for another tool. Documents that no step has changed keep their own, because tools
+    /// differ on plain scalars: to Kustomize the key `on` is a string, and to ytt it is `true`.
+    pub fn to_yaml(&self, config: &Config) -> Result<Bytes> {
+        self.check_size(config)?;
+        if !self.values().eq(self.originals.iter().flat_map(|(_, values)| values)) {
+            return self.emit().map(Bytes::from);
+        }
+        let mut joined = Vec::new();
+        for (text, _) in &self.originals {
+            joined.extend(if joined.is_empty() { &b""[..] } else { b"---\n" });
+            joined.extend(text);
+            joined.extend((!text.ends_with(b"\n")).then_some(b'\n'));
+        }
+        Ok(joined.into())
     }
 
     /// The documents as ytt prints them.
-    pub fn to_yaml(&self, config: &Config) -> Result<Bytes> {
-        self.check_size(config)?;
-        self.emit().map(Bytes::from)
-    }
-
     pub fn emit(&self) -> Result<Vec<u8>> {
         let mut text = Vec::new();
         yaml::emit_documents(&self.documents, &mut text).map_err(|it| it.located(&self.sources))?;

@@ -99,7 +99,9 @@ fn read_steps(source: &Source) -> Result<Vec<Step>, YamlError> {
     match &list.value {
         Value::Array(items) if items.is_empty() => Err(none().at(list.pos)),
         Value::Array(items) => items.iter().map(read_step).collect(),
-        _ => Err(fields::mistyped(list, "steps", "a list")),
+        _ => {
+            Err(fields::mistyped(list, "steps", "a list").hint("write, for example, `[helm, ytt]`"))
+        }
     }
 }
 

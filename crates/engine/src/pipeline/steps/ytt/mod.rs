@@ -58,7 +58,7 @@ impl Ytt {
             inspect::explain(&input, run);
         }
         let output = render(input, run)?;
-        Ok(Stream { documents: output.documents().cloned().collect(), sources: output.sources })
+        Ok(Stream::new(output.documents().cloned().collect(), output.sources))
     }
 
     pub fn schema(&self, run: &mut Run<'_>) -> Result<Vec<SchemaValue>> {

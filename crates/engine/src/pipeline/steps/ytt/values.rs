@@ -68,7 +68,12 @@ impl Collected {
 
     fn add_file(&mut self, given: &str, run: &Run<'_>) -> Result<()> {
         let path = run.workspace.file(given)?;
-        self.add_text(given, run.workspace.read(&path)?);
+        let content = run.workspace.read(&path)?;
+        if run.workspace.is_output(&path) {
+            self.list.push(Values::new(given, content, ValuesFormat::PlainDocuments));
+        } else {
+            self.add_text(given, content);
+        }
         self.paths.push(path);
         Ok(())
     }
