@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::Bench;
 use crate::apps::{self, App, PLUGIN};
 use crate::cmp_server::StockServer;
-use crate::repo_server::RepoServer;
+use crate::repo_server::{RepoServer, TUNED};
 use crate::report::{Samples, row, table};
 use crate::support::client::Client;
 use crate::support::sidecar::Sidecar;
@@ -116,8 +116,8 @@ pub fn on_the_socket(bench: &Bench) {
 pub fn through_the_repo_server(bench: &Bench) {
     table(
         "Through the repo-server",
-        "Milliseconds for one render that Argo CD has not cached, with its default settings and the \
-         plugin named.\nThe repo-server's own CPU, with Git's, is measured in front of ytt-cmp.",
+        "Milliseconds for one render that Argo CD has not cached, with the plugin named and, but for \
+         the last row, default settings.\nThe repo-server's own CPU, with Git's, is measured in front of ytt-cmp.",
         &[
             "App",
             "Stock CPU",
@@ -130,24 +130,31 @@ pub fn through_the_repo_server(bench: &Bench) {
         ],
     );
     for app in apps::all(bench) {
-        let count = if app.is_large { 1 } else { 4 };
-        let sides = Side::both(bench, &app);
-        let repo_servers = sides.each_ref().map(|side| RepoServer::start(&side.sockets()));
-        let [mut cpu, mut wall, mut own_cpu] = <[Pair; 3]>::default();
-        // The first request clones the repository.
-        repo_servers.iter().for_each(|it| _ = it.generate(&app.source(0)).unwrap());
-        for round in 0..bench.rounds {
-            let start = 1 + round * count;
-            measure(&sides, start..start + count, &mut cpu, |side, number| {
-                let (before, started) = (Cpu::of(repo_servers[side].server.pid()), Instant::now());
-                let manifests = repo_servers[side].generate_text(&app.source(number)).unwrap();
-                wall.0[side].push(started.elapsed().as_secs_f64() * 1000.0);
-                own_cpu.0[side].push(before.elapsed());
-                manifests
-            });
+        repo_server_row(bench, &app, app.name, &[]);
+        if app.is_large {
+            repo_server_row(bench, &app, "the same without `.git`, in 1 MiB chunks", TUNED);
         }
-        row(app.name, &[&cpu.cells()[..], &wall.cells(), &[own_cpu.0[1].figure()]].concat());
     }
+}
+
+fn repo_server_row(bench: &Bench, app: &App, name: &str, settings: &[(&str, &str)]) {
+    let count = if app.is_large { 1 } else { 4 };
+    let sides = Side::both(bench, app);
+    let repo_servers = sides.each_ref().map(|side| RepoServer::with(&side.sockets(), settings));
+    let [mut cpu, mut wall, mut own_cpu] = <[Pair; 3]>::default();
+    // The first request clones the repository.
+    repo_servers.iter().for_each(|it| _ = it.generate(&app.source(0)).unwrap());
+    for round in 0..bench.rounds {
+        let start = 1 + round * count;
+        measure(&sides, start..start + count, &mut cpu, |side, number| {
+            let (before, started) = (Cpu::of(repo_servers[side].server.pid()), Instant::now());
+            let manifests = repo_servers[side].generate_text(&app.source(number)).unwrap();
+            wall.0[side].push(started.elapsed().as_secs_f64() * 1000.0);
+            own_cpu.0[side].push(before.elapsed());
+            manifests
+        });
+    }
+    row(name, &[&cpu.cells()[..], &wall.cells(), &[own_cpu.0[1].figure()]].concat());
 }
 
 pub fn memory(bench: &Bench) {

@@ -15,6 +15,10 @@ use crate::support::client::{Client, Manifests, Parameter, Parameters, Variable,
 use crate::support::files;
 use crate::support::sidecar::Server;
 
+/// The settings that docs/operations.md advises for large repositories.
+pub const TUNED: &[(&str, &str)] =
+    &[("ARGOCD_REPO_SERVER_PLUGIN_TAR_EXCLUSIONS", ".git"), ("ARGOCD_CMP_CHUNK_SIZE", "1048576")];
+
 pub struct RepoServer {
     client: Client,
     #[allow(dead_code, reason = "only the benchmark looks at it")]
@@ -110,6 +114,10 @@ pub fn argocd(server: &str) -> Command {
 
 impl RepoServer {
     pub fn start(sockets: &Path) -> Self {
+        Self::with(sockets, &[])
+    }
+
+    pub fn with(sockets: &Path, env: &[(&str, &str)]) -> Self {
         let directory = files(&[("tmp/.keep", "")]);
         let path = |name| directory.path().join(name);
         let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
@@ -140,6 +148,7 @@ impl RepoServer {
         server
             .env("ARGOCD_ASK_PASS_SOCK", path("askpass.sock"))
             .env("ARGOCD_PLUGINSOCKFILEPATH", sockets);
+        server.envs(env.iter().copied());
         let mut server = Server::start(&mut server, path("repo-server.log"));
         server.wait_until("the repo-server listens", |_| listens(&port));
 

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::repo_server::{RepoServer, Repository};
+use crate::repo_server::{RepoServer, Repository, TUNED};
 use crate::support::client::Parameter;
 use crate::support::sidecar::Sidecar;
 use crate::support::{BINARY, assert_contains, config_map, definition, files, two_stage};
@@ -53,6 +53,20 @@ fn the_two_stage_apps_expected_manifests_are_what_ytt_prints() {
             serde_saphyr::from_bytes_multiple(&output.stdout).unwrap();
         assert_eq!(manifests, two_stage::expected(replicas));
     }
+}
+
+#[test]
+fn without_git_the_apps_of_one_commit_share_one_unpacked_archive() {
+    let sidecar = Sidecar::start();
+    let repo_server = RepoServer::with(&sidecar.path("sockets"), TUNED);
+    let repository =
+        Repository::of(&[("a/app.yml", &config_map("a")), ("b/app.yml", &config_map("b"))]);
+    for app in ["a", "b", "a", "b", "a"] {
+        let manifests = repo_server.generate(&repository.source(app, "ytt")).unwrap();
+        assert_eq!(manifests[0]["metadata"]["name"], app);
+    }
+    // The upload that follows the clone differs from all later ones.
+    assert!(sidecar.metric("archive_cache_misses_total") <= 2.0);
 }
 
 #[test]
