@@ -1,11 +1,14 @@
 //! What a render is given.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
 
 use super::source::Sources;
 use super::yaml;
+
+pub(crate) type Messages = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Everything that a render depends on.
 #[derive(Clone, Default)]
@@ -19,7 +22,7 @@ pub struct Input {
     pub limits: Limits,
     pub product: Product,
     /// Receives what templates `print`, and warnings. They are dropped if it is unset.
-    pub messages: Option<std::sync::Arc<dyn Fn(&str) + Send + Sync>>,
+    pub messages: Option<Messages>,
     /// Modules that the host offers: `load("@argocd:app", "app")` reads `("@argocd:app", "app", _)`.
     /// Maps become structs.
     pub(crate) modules: Vec<(&'static str, &'static str, yaml::Value)>,

@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -19,6 +18,7 @@ use super::heap::OnHeap;
 use super::object::{Builtin, Functions, Module, Mutable, Object, Struct, Table, Text};
 use super::{Inspect, Value};
 use crate::ytt::error::{Error, Result, fail};
+use crate::ytt::input::Messages;
 use crate::ytt::source::{Pos, Sources};
 use crate::ytt::yaml::Aliases;
 use crate::ytt::{Input, Limits, STACK_BYTES};
@@ -34,7 +34,7 @@ pub(crate) struct State<'v> {
     pub limits: Limits,
     pub sources: RefCell<Sources>,
     pub aliases: RefCell<Aliases>,
-    messages: Option<Arc<dyn Fn(&str) + Send + Sync>>,
+    messages: Option<Messages>,
     warned: RefCell<HashSet<(Pos, SmolStr)>>,
     /// Memory that values hold outside the heap.
     held: Cell<usize>,

@@ -185,7 +185,8 @@ fn merge_sort<T: Copy>(entries: &mut [T], less: &impl Fn(&T, &T) -> Result<bool>
     merge_sort(left, less)?;
     merge_sort(right, less)?;
     let (mut to, mut from) = (0, left.len());
-    for entry in left.to_vec() {
+    let left = left.to_vec();
+    for entry in left {
         while from < entries.len() && less(&entries[from], &entry)? {
             entries[to] = entries[from];
             (to, from) = (to + 1, from + 1);
