@@ -10,7 +10,8 @@ use super::matchers::{Matcher, is_subset};
 use super::{MATCH, mismatch};
 use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::runtime::{
-    Annotation, Annotations, Inspect, Kind, Value, Vm, elements, item_value, plain, set_value,
+    Annotation, Annotations, Fragments, Inspect, Kind, Value, Vm, elements, item_value, plain,
+    set_value,
 };
 use crate::ytt::yaml::{self, Item, Origin};
 
@@ -294,7 +295,7 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         let mut new = item.clone();
         if let Some(via) = via {
             let value = self.call(via, existing, item)?;
-            set_value(self.vm, &mut new, value)?;
+            set_value(self.vm, &mut new, value, Fragments::Copied)?;
             self.vm.aliases.borrow().detach(&mut new.value);
             // ytt makes it plain when the next overlay starts, which only an empty document shows.
             plain(&mut new.value);

@@ -4,7 +4,8 @@ use super::edit::{Editor, Purpose};
 use super::matchers::Matcher;
 use crate::ytt::error::{Result, fail};
 use crate::ytt::runtime::{
-    Args, Builtin, Functions, Inspect, Kind, Run, State, Value, Vm, plain, set_value, to_yaml,
+    Args, Builtin, Fragments, Functions, Inspect, Kind, Run, State, Value, Vm, plain, set_value,
+    to_yaml,
 };
 use crate::ytt::source::Pos;
 use crate::ytt::yaml::{self, Item};
@@ -46,7 +47,7 @@ fn several<'v>(state: &State<'v>, args: Args<'v, '_>) -> Result<Value<'v>> {
 fn call_matcher<'v>(vm: &mut Vm<'v, '_>, name: &str, args: Args<'v, '_>) -> Result<Value<'v>> {
     let mut items: [Item; 3] = Default::default();
     for (item, value) in items.iter_mut().zip(args.exactly::<3>()?) {
-        set_value(vm, item, value)?;
+        set_value(vm, item, value, Fragments::Copied)?;
     }
     let [key, left, right] = &items;
     let matcher = Matcher::of_builtin(vm, name, args.this, 0)?.unwrap_or(Matcher::All);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::annotations::Annotation;
 use super::call::Arguments;
 use super::object::Object;
-use super::{Args, Inspect, Kind, State, Value, Vm, plain, repr, set_value, to_yaml};
+use super::{Args, Fragments, Inspect, Kind, State, Value, Vm, plain, repr, set_value, to_yaml};
 use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::lang::{Argument, Collection, Directive, Format, Shape};
 use crate::ytt::source::Pos;
@@ -117,10 +117,7 @@ pub(super) fn follow<'v>(
             if let Some(item) =
                 tree.last_item().filter(|_| !matches!(operands[0].object(), Some(Object::Noop)))
             {
-                if let Kind::Fragment(fragment) = operands[0].kind() {
-                    state.aliases.borrow_mut().place(&mut fragment.borrow_mut());
-                }
-                set_value(state, item, operands[0])?;
+                set_value(state, item, operands[0], Fragments::Placed)?;
             }
         }
         (Directive::Annotate(name), Some(Builder::Yaml(tree))) => {

@@ -74,9 +74,22 @@ pub(crate) fn to_starlark<'v>(
     })
 }
 
+/// What converting a value does with the fragments in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fragments {
+    Copied,
+    /// Each stays one object, however many places it has: see [`yaml::Aliases`].
+    Placed,
+}
+
 /// Gives `item` a computed value.
-pub(crate) fn set_value<'v>(state: &State<'v>, item: &mut Item, value: Value<'v>) -> Result<()> {
-    let converted = to_item(state, value, item.pos, 0)?;
+pub(crate) fn set_value<'v>(
+    state: &State<'v>,
+    item: &mut Item,
+    value: Value<'v>,
+    fragments: Fragments,
+) -> Result<()> {
+    let converted = to_item(state, value, item.pos, fragments, 0)?;
     if matches!(converted.value, yaml::Value::Documents(_)) {
         return Err(Error::new("a document set cannot be the value of an item or a document")
             .hint("insert its documents with template.replace(...)"));
@@ -90,14 +103,20 @@ pub(crate) fn set_value<'v>(state: &State<'v>, item: &mut Item, value: Value<'v>
 
 /// The items that it makes are at `pos`.
 pub(crate) fn to_yaml<'v>(state: &State<'v>, value: Value<'v>, pos: Pos) -> Result<yaml::Value> {
-    to_item(state, value, pos, 0).map(|item| item.value)
+    to_item(state, value, pos, Fragments::Copied, 0).map(|item| item.value)
 }
 
-fn to_item<'v>(state: &State<'v>, value: Value<'v>, pos: Pos, depth: usize) -> Result<Item> {
+fn to_item<'v>(
+    state: &State<'v>,
+    value: Value<'v>,
+    pos: Pos,
+    fragments: Fragments,
+    depth: usize,
+) -> Result<Item> {
     let child = |key: yaml::Value, value| {
         state.check_nesting(depth)?;
         state.hold(size_of::<Item>());
-        Ok(Item { key, ..to_item(state, value, pos, depth + 1)? })
+        Ok(Item { key, ..to_item(state, value, pos, fragments, depth + 1)? })
     };
     let converted = match value.kind() {
         Kind::Str(bytes) => match (value.unpack_str(), value.object()) {
@@ -116,7 +135,12 @@ fn to_item<'v>(state: &State<'v>, value: Value<'v>, pos: Pos, depth: usize) -> R
             None => fail!("this integer does not fit the 64 bits that YAML output allows"),
         },
         Kind::Float(number) => yaml::Value::Float(number),
-        Kind::Fragment(fragment) => return Ok(Item::new(fragment.borrow().clone(), pos)),
+        Kind::Fragment(fragment) => {
+            if fragments == Fragments::Placed {
+                state.aliases.borrow_mut().place(&mut fragment.borrow_mut());
+            }
+            return Ok(Item::new(fragment.borrow().clone(), pos));
+        }
         Kind::List(_) | Kind::Tuple(_) | Kind::Set(_) => {
             let items = elements(state, value)?.into_iter().map(|it| child(yaml::Value::Null, it));
             yaml::Value::array(items.collect::<Result<_>>()?)
@@ -124,7 +148,7 @@ fn to_item<'v>(state: &State<'v>, value: Value<'v>, pos: Pos, depth: usize) -> R
         Kind::Dict(dict) => {
             let entries = dict.content.borrow();
             let items = entries.iter().map(|(key, &value)| {
-                child(to_item(state, key.value(), pos, depth + 1)?.value, value)
+                child(to_item(state, key.value(), pos, fragments, depth + 1)?.value, value)
             });
             yaml::Value::map(items.collect::<Result<_>>()?)
         }

@@ -28,7 +28,7 @@ pub(crate) use args::Args;
 pub(crate) use backend::{Code, Vm, run};
 pub(crate) use builder::{Built, replace};
 pub(crate) use compare::{compare, equal};
-pub(crate) use convert::{Maps, item_value, plain, set_value, to_starlark, to_yaml};
+pub(crate) use convert::{Fragments, Maps, item_value, plain, set_value, to_starlark, to_yaml};
 pub(crate) use iterate::{elements, length};
 pub(crate) use object::{Builtin, Functions, Object, Run};
 pub(crate) use operators::{contains, to_integer};
