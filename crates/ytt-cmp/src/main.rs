@@ -19,6 +19,11 @@ use clap::{CommandFactory, Parser, Subcommand};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// The allocator does this by itself only while it is in use, so an idle process would keep its peak.
+fn release_memory() {
+    mimalloc::collect(true);
+}
+
 /// An Argo CD plugin sidecar that renders ytt, Helm and Kustomize.
 #[derive(Parser)]
 #[command(name = "ytt-cmp", version)]

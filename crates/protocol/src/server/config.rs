@@ -25,6 +25,8 @@ pub struct Config {
     pub programs: Vec<(String, PathBuf)>,
     /// How long running renders may take to finish after SIGTERM.
     pub drain_timeout: Duration,
+    /// Has the allocator give freed memory back to the system. Called every few seconds.
+    pub release_memory: fn(),
 }
 
 /// Starts a process that calls [`worker::run`](crate::worker::run).
@@ -51,6 +53,7 @@ impl Config {
             worker,
             programs: Vec::new(),
             drain_timeout: Duration::from_secs(25),
+            release_memory: || {},
         }
     }
 

@@ -68,6 +68,7 @@ async fn run(config: Config) -> io::Result<()> {
         worker,
         programs,
         drain_timeout,
+        release_memory,
     } = config;
     let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
     let shared = Arc::new(Shared {
@@ -101,7 +102,7 @@ async fn run(config: Config) -> io::Result<()> {
 
     tokio::select! {
         () = stop() => {}
-        () = maintain(&mut catalog, &mut sockets, &shared) => {}
+        () = maintain(&mut catalog, &mut sockets, &shared, release_memory) => {}
     }
 
     shared.is_ready.store(false, Ordering::Relaxed);
@@ -114,7 +115,12 @@ async fn run(config: Config) -> io::Result<()> {
     Ok(())
 }
 
-async fn maintain(catalog: &mut Catalog, sockets: &mut Sockets, shared: &Shared) {
+async fn maintain(
+    catalog: &mut Catalog,
+    sockets: &mut Sockets,
+    shared: &Shared,
+    release_memory: fn(),
+) {
     let mut ticks = tokio::time::interval(TIDY_EVERY);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut reported = Vec::new();
@@ -126,6 +132,7 @@ async fn maintain(catalog: &mut Catalog, sockets: &mut Sockets, shared: &Shared)
         }
         if is_tick {
             shared.store.tidy();
+            release_memory();
             if catalog.reload() {
                 report_problems(catalog, shared);
             }

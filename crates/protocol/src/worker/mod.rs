@@ -23,6 +23,7 @@ use crate::{Failure, Limits, Parameter};
 use wire::{Channel, Report};
 
 const MAX_MESSAGES: usize = 100;
+const IDLE_AFTER: Duration = Duration::from_secs(1);
 
 /// What a worker does with its jobs. A panic fails the job and ends the worker.
 pub trait Renderer {
@@ -34,6 +35,9 @@ pub trait Renderer {
 
     /// Turns what a stock plugin printed into one JSON object for each manifest.
     fn split(&mut self, output: Bytes) -> Result<Vec<String>, Failure>;
+
+    /// Gives freed memory back to the system. Called when no job has followed the last one.
+    fn release_memory(&mut self) {}
 }
 
 /// A request for a plugin that has steps.
@@ -111,6 +115,9 @@ pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
         done.failure = result.err().map(|it| wire::Failed { cause: it.cause, message: it.message });
         channel.send(Report::Done(done))?;
         cache.shrink();
+        if channel.is_quiet_for(IDLE_AFTER)? {
+            renderer.release_memory();
+        }
     }
     Ok(())
 }

@@ -5,6 +5,7 @@
 use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use bytes::Bytes;
 use prost::{Enumeration, Message, Oneof};
@@ -142,6 +143,16 @@ impl Channel {
     pub fn send(&self, report: Report) -> io::Result<()> {
         let frame = framed(&Envelope { report: Some(report) })?;
         self.0.borrow_mut().get_mut().write_all(&frame)
+    }
+
+    /// Waits for the next message to begin, and says whether `time` passed first.
+    pub fn is_quiet_for(&self, time: Duration) -> io::Result<bool> {
+        let mut reader = self.0.borrow_mut();
+        reader.get_ref().set_read_timeout(Some(time))?;
+        // Any other failure comes again with the next read.
+        let is_quiet = reader.fill_buf().is_err();
+        reader.get_ref().set_read_timeout(None)?;
+        Ok(is_quiet)
     }
 
     /// The next message, or none if the server has closed its end.

@@ -63,6 +63,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     config.http_addr = args.http_addr;
     config.programs = plugins::provided_programs()?;
     config.drain_timeout = args.drain_timeout;
+    config.release_memory = crate::release_memory;
     problems.extend(config.problems());
     if !problems.is_empty() {
         bail!("cannot start:\n- {}", problems.join("\n- "));

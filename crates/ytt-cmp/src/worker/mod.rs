@@ -55,6 +55,10 @@ impl worker::Renderer for Worker {
     fn split(&mut self, output: Bytes) -> Result<Vec<String>, Failure> {
         split::manifests(&self.renderer, output)
     }
+
+    fn release_memory(&mut self) {
+        crate::release_memory();
+    }
 }
 
 fn steps(job: &Job<'_>) -> Result<Steps, Failure> {

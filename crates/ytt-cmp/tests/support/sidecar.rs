@@ -177,6 +177,13 @@ pub fn is_running(pid: u32) -> bool {
     fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
 
+/// The resident bytes that no file backs, or 0 for a process that has ended.
+pub fn memory(pid: u32) -> usize {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap_or("0");
+    line.split_whitespace().next().unwrap().parse::<usize>().unwrap() * 1024
+}
+
 /// A process that has ended meanwhile is no error.
 pub fn send(signal: Signal, pid: u32) {
     let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);

@@ -2,7 +2,6 @@
 //!
 //! `SOAK_RENDERS=50000` gives the long form.
 
-use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -10,7 +9,7 @@ use rustix::process::Signal;
 
 use super::*;
 use crate::support::client::Tar;
-use crate::support::sidecar::{entries, send};
+use crate::support::sidecar::{entries, memory, send};
 use crate::support::wait_until;
 
 const CLIENTS: usize = 64;
@@ -86,11 +85,6 @@ fn request(sidecar: &Sidecar, repositories: &[Upload], id: usize) -> bool {
 fn usage(sidecar: &Sidecar) -> (Usage, usize) {
     sidecar.wait_for_metric("renders_running", 0.0);
     wait_until("the checkouts are removed", || sidecar.checkouts() == 0);
-    let memory = |pid| {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap_or("0");
-        line.split_whitespace().next().unwrap().parse::<usize>().unwrap() * 1024
-    };
     let (server, workers) = (sidecar.server.pid(), sidecar.workers());
     // A worker takes a socket, a pipe and a process handle, and the pool's size varies.
     let descriptors =

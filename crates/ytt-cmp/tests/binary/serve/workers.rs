@@ -5,7 +5,8 @@ use std::thread;
 use rustix::process::Signal;
 
 use super::*;
-use crate::support::sidecar::{is_running, send};
+use crate::support::client::Tar;
+use crate::support::sidecar::{is_running, memory, send};
 use crate::support::wait_until;
 
 fn with_flags(flags: &[&str]) -> Sidecar {
@@ -140,4 +141,20 @@ fn a_workers_memory_includes_the_programs_that_it_starts() {
     wait_until("its files are removed", || {
         crate::support::sidecar::entries(&sidecar.path("tmp")).is_empty()
     });
+}
+
+#[test]
+fn an_idle_sidecar_gives_its_memory_back() {
+    let sidecar = with_flags(&["--archive-cache-size=0"]);
+    let processes = [vec![sidecar.server.pid()], sidecar.workers()].concat();
+    let total = || processes.iter().copied().map(memory).sum::<usize>();
+    let at_start = total();
+    let hungry =
+        format!("#@ x = ['x' * 100000 + str(i) for i in range(300)]\n---\n{}", config_map("a"));
+    let tar = (0..300).fold(Tar::of(&[("app/app.yml", &hungry)]), |tar, index| {
+        tar.file(&format!("other/{index}"), 0o644, &[0; 100_000])
+    });
+    assert_eq!(sidecar.client("ytt").names(&tar.upload().app("app")), ["a"]);
+    wait_until("it is given back", || total() < at_start + (10 << 20));
+    assert!(processes.into_iter().all(is_running));
 }
