@@ -4,6 +4,7 @@
 //! one's seed. A case depends on its seed alone.
 
 mod codecs;
+mod fragments;
 mod grammar;
 mod library;
 mod oracle;
