@@ -14,7 +14,10 @@ use crate::{Bench, corpus, output};
 pub const PLUGIN: &str = "bench";
 
 pub const HARBOR: &str = "harbor";
-const APPS: [(&str, fn(&Bench, &'static str) -> App); 4] = [
+
+type Make = fn(&Bench, &'static str) -> App;
+
+const APPS: [(&str, Make); 4] = [
     ("small app", |_, name| small_app(name, 0)),
     ("contour", |bench, name| package(bench, name, "real/community-edition/contour/default")),
     (HARBOR, |bench, name| package(bench, name, "real/community-edition/harbor/fixture-default")),

@@ -9,9 +9,10 @@ use crate::support::{files, write};
 
 /// Each file's path and text.
 type Files = Vec<(String, String)>;
+type Generate = fn(usize) -> Files;
 
 /// Each has the size at which ytt still ends within seconds.
-const WORKLOADS: [(&str, usize, fn(usize) -> Files); 6] = [
+const WORKLOADS: [(&str, usize, Generate); 6] = [
     ("documents", 2000, documents),
     ("keys in one map", 5000, keys),
     ("subset overlays on as many documents", 500, overlays),
