@@ -1,0 +1,63 @@
+# Builds for amd64 or arm64. The default target is the whole sidecar; `slim` is ytt-cmp alone.
+
+# BUILD_BASE needs Rust, a C compiler and curl. Both bases are Debian, of the same release.
+ARG BUILD_BASE=docker.io/library/rust:1.95-bookworm
+ARG RUNTIME_BASE=docker.io/library/debian:bookworm-slim
+
+FROM ${BUILD_BASE} AS tools
+ARG HELM_URL=https://get.helm.sh
+ARG HELM_VERSION=4.2.0
+ARG HELM_SHA256_AMD64=97dbeb971be4ac4b27e3839976d9564c0fb35c6f3b1da89dd1e292d236af4096
+ARG HELM_SHA256_ARM64=1f8de130dfbd04de64978e7b852a7a547be1404956a366608276d2520b678670
+ARG KUSTOMIZE_URL=https://github.com/kubernetes-sigs/kustomize/releases/download
+ARG KUSTOMIZE_VERSION=5.8.1
+ARG KUSTOMIZE_SHA256_AMD64=029a7f0f4e1932c52a0476cf02a0fd855c0bb85694b82c338fc648dcb53a819d
+ARG KUSTOMIZE_SHA256_ARM64=0953ea3e476f66d6ddfcd911d750f5167b9365aa9491b2326398e289fef2c142
+WORKDIR /tools
+RUN set -eu; \
+    arch=$(dpkg --print-architecture); \
+    case $arch in \
+      amd64) helm_sum=$HELM_SHA256_AMD64 kustomize_sum=$KUSTOMIZE_SHA256_AMD64 ;; \
+      arm64) helm_sum=$HELM_SHA256_ARM64 kustomize_sum=$KUSTOMIZE_SHA256_ARM64 ;; \
+      *) echo "no checksums for $arch" >&2; exit 1 ;; \
+    esac; \
+    curl -fsSL --retry 3 -o helm.tar.gz "$HELM_URL/helm-v$HELM_VERSION-linux-$arch.tar.gz"; \
+    curl -fsSL --retry 3 -o kustomize.tar.gz \
+      "$KUSTOMIZE_URL/kustomize/v$KUSTOMIZE_VERSION/kustomize_v${KUSTOMIZE_VERSION}_linux_$arch.tar.gz"; \
+    printf '%s  %s\n' "$helm_sum" helm.tar.gz "$kustomize_sum" kustomize.tar.gz | sha256sum --check --strict; \
+    tar --no-same-owner -xzf helm.tar.gz --strip-components 1 "linux-$arch/helm"; \
+    tar --no-same-owner -xzf kustomize.tar.gz kustomize
+
+FROM ${BUILD_BASE} AS build
+ARG CARGO_PROFILE=release
+WORKDIR /source
+COPY . .
+RUN cargo install --locked --path crates/ytt-cmp --profile "$CARGO_PROFILE" --no-track --root /out/usr/local
+# The rest of `slim`: the libraries that the binary loads, and the authorities that Vault is checked against.
+RUN set -eu; \
+    ldd /out/usr/local/bin/ytt-cmp | grep -o '/[^ ]*' | xargs cp --parents --dereference --target-directory /out; \
+    cp --parents /etc/ssl/certs/ca-certificates.crt /out; \
+    install -d -m 1777 /out/tmp /out/home/argocd/cmp-server/plugins
+
+FROM scratch AS slim
+COPY --from=build /out /
+ENV PATH=/opt/ytt-cmp/bin:/usr/local/bin HOME=/tmp
+USER 999:999
+ENTRYPOINT ["ytt-cmp"]
+CMD ["serve"]
+
+FROM ${RUNTIME_BASE} AS full
+RUN set -eu; \
+    apt-get update; \
+    DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends bash ca-certificates git; \
+    rm -rf /var/lib/apt/lists/*; \
+    echo 'argocd:x:999:999::/tmp:/usr/sbin/nologin' >>/etc/passwd; \
+    install -d -m 1777 /home/argocd/cmp-server/plugins; \
+    ln -s ytt-cmp /usr/local/bin/ytt
+COPY --from=tools /tools/helm /tools/kustomize /usr/local/bin/
+COPY --from=build /out/usr/local/bin/ytt-cmp /usr/local/bin/
+# The chart's extraBinaries come first, so that one can replace Helm. Only /tmp is writable for every UID.
+ENV PATH=/opt/ytt-cmp/bin:/usr/local/bin:/usr/bin:/bin HOME=/tmp
+USER 999:999
+ENTRYPOINT ["ytt-cmp"]
+CMD ["serve"]
