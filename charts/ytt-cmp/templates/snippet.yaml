@@ -1,0 +1,83 @@
+{{- with .Values.snippet }}
+{{- $sidecar := include "ytt-cmp.sidecar" $ | fromYaml }}
+{{- $sockets := dict "name" "plugins" "mountPath" (include "ytt-cmp.socketDirectory" $) }}
+{{- $_ := set $sidecar.container "volumeMounts" (prepend $sidecar.container.volumeMounts $sockets) }}
+{{- /* The operator gets none, since OpenShift assigns the UID. */}}
+{{- with get (dict "argo-helm" 999 "kustomize" 999 "bitnami" 1001) . }}
+{{- $user := . }}
+{{- range append (default list $sidecar.initContainers) $sidecar.container }}
+{{- if not (hasKey .securityContext "runAsUser") }}{{ $_ := set .securityContext "runAsUser" $user }}{{ end }}
+{{- end }}
+{{- end }}
+{{- $lists := dict "containers" (list $sidecar.container) "initContainers" $sidecar.initContainers "volumes" $sidecar.volumes }}
+{{- /* Both charts pass containers through tpl, which must leave the braces in a value alone. */}}
+{{- $escaped := toJson $lists | replace "{{" "{{`{{`}}" | fromJson }}
+{{- if or $.Values.plugins $.Values.podMonitor.enabled }}
+# `plugins` and `podMonitor` are not in here: also install the chart, with these values and inject=false.
+{{- end }}
+
+{{- if eq . "argo-helm" }}
+# Values for argo-helm's argo-cd chart. Helm replaces lists, so add these items to any that you have.
+repoServer:
+  extraContainers: {{- toYaml $escaped.containers | nindent 4 }}
+  {{- with $escaped.initContainers }}
+  initContainers: {{- toYaml . | nindent 4 }}
+  {{- end }}
+  volumes: {{- toYaml $lists.volumes | nindent 4 }}
+  {{- with $sidecar.imagePullSecrets }}
+  imagePullSecrets: {{- toYaml . | nindent 4 }}
+  {{- end }}
+
+{{- else if eq . "bitnami" }}
+# Values for Bitnami's argo-cd chart. Helm replaces lists, so add these items to any that you have.
+repoServer:
+  sidecars: {{- toYaml $escaped.containers | nindent 4 }}
+  {{- with $escaped.initContainers }}
+  initContainers: {{- toYaml . | nindent 4 }}
+  {{- end }}
+  extraVolumes: {{- prepend $escaped.volumes (dict "name" "plugins" "emptyDir" dict) | toYaml | nindent 4 }}
+  extraVolumeMounts: {{- list $sockets | toYaml | nindent 4 }}
+{{- with $.Values.image.pullSecrets }}
+image:
+  pullSecrets: {{- toYaml . | nindent 4 }}
+{{- end }}
+
+{{- else if eq . "operator" }}
+# For the Argo CD operator and OpenShift GitOps. Add spec.repo to your own ArgoCD resource.
+{{- with $.Values.image.pullSecrets }}
+# It has no field for pull secrets: add {{ join ", " . }} to the repo-server's ServiceAccount.
+{{- end }}
+apiVersion: argoproj.io/v1beta1
+kind: ArgoCD
+metadata:
+  name: argocd
+spec:
+  repo:
+    sidecarContainers: {{- toYaml $lists.containers | nindent 6 }}
+    {{- with $lists.initContainers }}
+    initContainers: {{- toYaml . | nindent 6 }}
+    {{- end }}
+    volumes: {{- toYaml $lists.volumes | nindent 6 }}
+
+{{- else }}
+# A Kustomize component for Argo CD's plain manifests.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  # Appended, since a merge would make the sidecar the Pod's first container, and so kubectl's default.
+  - target: {kind: Deployment, name: argocd-repo-server}
+    patch: |-
+      - op: add
+        path: /spec/template/spec/containers/-
+        value: {{- toYaml $sidecar.container | nindent 10 }}
+  - patch: |-
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata:
+        name: argocd-repo-server
+      spec:
+        template:
+          spec: {{- omit $sidecar "container" | toYaml | nindent 12 }}
+    target: {kind: Deployment, name: argocd-repo-server}
+{{- end }}
+{{- end }}

@@ -1,0 +1,108 @@
+image:
+  # Required. docs/install.md says how to build and push the image.
+  repository: ""
+  # The default is the chart's appVersion.
+  tag: ""
+  # sha256:..., which wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets, added to the Pod's own.
+  pullSecrets: []
+
+# Adds the sidecar to new repo-server Pods with a MutatingAdmissionPolicy.
+# With false, the chart installs only the plugins' ConfigMap and the PodMonitor, for a sidecar from a snippet.
+inject: true
+
+# For `helm template` only: prints the sidecar for argo-helm, bitnami, operator or kustomize, and nothing else.
+snippet: ""
+
+repoServer:
+  # What the repo-server's container may be called. Add argo-helm's repoServer.name if you changed it.
+  containerNames: [argocd-repo-server, repo-server]
+
+# Bundled plugins to serve beside ytt, such as helm-ytt.
+enable: []
+
+# Your own plugins: each name with the `spec` of its definition. A change needs no restart.
+plugins: {}
+#  previews:
+#    steps:
+#      - helm: {}
+#      - ytt: {files: [overlays]}
+
+# Programs to copy from other images, which must have `cp`. They come first on the PATH.
+extraBinaries: {}
+#  sops: {image: registry.example.com/sops:3, path: /usr/local/bin/sops}
+
+# The sidecar sizes its limits to fit the memory limit.
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+  limits: {memory: 1Gi}
+
+# For probes and metrics. No other container of the Pod may use it.
+port: 8099
+livenessProbe:
+  enabled: true
+  periodSeconds: 20
+  timeoutSeconds: 5
+  failureThreshold: 3
+readinessProbe:
+  enabled: true
+  periodSeconds: 5
+  timeoutSeconds: 5
+  failureThreshold: 3
+
+# Yours are merged over these: false replaces true, and null removes a key.
+# Without runAsUser, the sidecar runs as the repo-server's user.
+securityContext:
+  runAsNonRoot: true
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+  seccompProfile: {type: RuntimeDefault}
+
+# The volume of the sidecar's own /tmp, as an emptyDir: sizeLimit and medium.
+tmp: {}
+
+# As in a container. Every flag of `serve` is a variable, and an entry replaces the chart's of that name.
+env: []
+#  - {name: YTT_CMP_LOG_LEVEL, value: debug}
+envFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# Trusted for chart repositories and Vault, beside the public authorities and those of argocd-tls-certs-cm.
+privateCAs: []
+#  - {configMap: company-ca, key: ca.crt}
+#  - {secret: vault-tls, key: ca.crt}
+
+helm:
+  # Names of Argo CD repository Secrets.
+  repositorySecrets: []
+  # The name of a Secret whose key repositories.yaml is Helm's file.
+  repositoriesFileSecret: ""
+  # The only chart repositories that may be reached, as URL prefixes. Empty allows any.
+  allowedRepositories: []
+
+vault:
+  # Turns Vault on.
+  address: ""
+  namespace: ""
+  # k8s, token, approle, github or userpass.
+  authType: k8s
+  # The login's mount, if it is not the default one.
+  mountPath: ""
+  # For k8s: the role that trusts the repo-server's ServiceAccount, and the audience that it expects.
+  role: ""
+  audience: ""
+  # For the others: the name of a Secret of variables, such as VAULT_TOKEN, or AVP_ROLE_ID and AVP_SECRET_ID.
+  credentialsSecret: ""
+  # The only paths that each Argo CD project may read. Empty allows any.
+  allowedPaths: {}
+  #  retail: [secret/data/retail]
+  #  "*": ["secret/data/{project}"]
+
+podMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}

@@ -1,0 +1,70 @@
+# Made by scripts/make-snippets. Replace the image with yours: see docs/install.md.
+# Values for Bitnami's argo-cd chart. Helm replaces lists, so add these items to any that you have.
+repoServer:
+  sidecars:
+    - env:
+      - name: YTT_CMP_HTTP_ADDR
+        value: :8099
+      image: registry.example.com/ytt-cmp:0.1.0
+      imagePullPolicy: IfNotPresent
+      livenessProbe:
+        failureThreshold: 3
+        httpGet:
+          path: /live
+          port: ytt-cmp-http
+        periodSeconds: 20
+        timeoutSeconds: 5
+      name: ytt-cmp
+      ports:
+      - containerPort: 8099
+        name: ytt-cmp-http
+      readinessProbe:
+        failureThreshold: 3
+        httpGet:
+          path: /ready
+          port: ytt-cmp-http
+        periodSeconds: 5
+        timeoutSeconds: 5
+      resources:
+        limits:
+          memory: 1Gi
+        requests:
+          cpu: 50m
+          memory: 128Mi
+      securityContext:
+        allowPrivilegeEscalation: false
+        capabilities:
+          drop:
+          - ALL
+        readOnlyRootFilesystem: true
+        runAsNonRoot: true
+        runAsUser: 1001
+        seccompProfile:
+          type: RuntimeDefault
+      volumeMounts:
+      - mountPath: /home/argocd/cmp-server/plugins
+        name: plugins
+      - mountPath: /tmp
+        name: ytt-cmp-tmp
+      - mountPath: /home/argocd/cmp-server/config
+        name: ytt-cmp-plugins
+        readOnly: true
+      - mountPath: /app/config/tls
+        name: ytt-cmp-argocd-tls
+        readOnly: true
+  extraVolumes:
+    - emptyDir: {}
+      name: plugins
+    - emptyDir: {}
+      name: ytt-cmp-tmp
+    - configMap:
+        name: ytt-cmp-plugins
+        optional: true
+      name: ytt-cmp-plugins
+    - configMap:
+        name: argocd-tls-certs-cm
+        optional: true
+      name: ytt-cmp-argocd-tls
+  extraVolumeMounts:
+    - mountPath: /home/argocd/cmp-server/plugins
+      name: plugins

@@ -1,0 +1,69 @@
+# Made by scripts/make-snippets. Replace the image with yours: see docs/install.md.
+# For the Argo CD operator and OpenShift GitOps. Add spec.repo to your own ArgoCD resource.
+apiVersion: argoproj.io/v1beta1
+kind: ArgoCD
+metadata:
+  name: argocd
+spec:
+  repo:
+    sidecarContainers:
+      - env:
+        - name: YTT_CMP_HTTP_ADDR
+          value: :8099
+        image: registry.example.com/ytt-cmp:0.1.0
+        imagePullPolicy: IfNotPresent
+        livenessProbe:
+          failureThreshold: 3
+          httpGet:
+            path: /live
+            port: ytt-cmp-http
+          periodSeconds: 20
+          timeoutSeconds: 5
+        name: ytt-cmp
+        ports:
+        - containerPort: 8099
+          name: ytt-cmp-http
+        readinessProbe:
+          failureThreshold: 3
+          httpGet:
+            path: /ready
+            port: ytt-cmp-http
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 1Gi
+          requests:
+            cpu: 50m
+            memory: 128Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsNonRoot: true
+          seccompProfile:
+            type: RuntimeDefault
+        volumeMounts:
+        - mountPath: /home/argocd/cmp-server/plugins
+          name: plugins
+        - mountPath: /tmp
+          name: ytt-cmp-tmp
+        - mountPath: /home/argocd/cmp-server/config
+          name: ytt-cmp-plugins
+          readOnly: true
+        - mountPath: /app/config/tls
+          name: ytt-cmp-argocd-tls
+          readOnly: true
+    volumes:
+      - emptyDir: {}
+        name: ytt-cmp-tmp
+      - configMap:
+          name: ytt-cmp-plugins
+          optional: true
+        name: ytt-cmp-plugins
+      - configMap:
+          name: argocd-tls-certs-cm
+          optional: true
+        name: ytt-cmp-argocd-tls
