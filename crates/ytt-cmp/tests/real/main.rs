@@ -4,6 +4,7 @@ mod cases;
 mod cmp_server;
 mod container;
 mod differential;
+mod install;
 mod pipelines;
 mod repo_server;
 mod sidecar;

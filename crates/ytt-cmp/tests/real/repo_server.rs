@@ -12,8 +12,8 @@ use tempfile::TempDir;
 use tonic::Status;
 
 use crate::support::client::{Client, Manifests, Parameter, Parameters, Variable, parsed};
-use crate::support::files;
 use crate::support::sidecar::Server;
+use crate::support::{files, write};
 
 /// The settings that docs/operations.md advises for large repositories.
 pub const TUNED: &[(&str, &str)] =
@@ -23,11 +23,13 @@ pub struct RepoServer {
     client: Client,
     #[allow(dead_code, reason = "only the benchmark looks at it")]
     pub server: Server,
+    pub address: String,
+    pub redis_address: String,
     _redis: Server,
     _directory: TempDir,
 }
 
-/// A Git repository with one commit.
+/// A Git repository, on the branch `main`.
 pub struct Repository(TempDir);
 
 /// An Application's `source`.
@@ -140,7 +142,8 @@ impl RepoServer {
         let mut server = argocd("repo-server");
         server.args(["--disable-tls", "--address", "127.0.0.1", "--port", &port]);
         server.args(["--metrics-address", "127.0.0.1", "--metrics-port", "0"]);
-        server.args(["--redis", &format!("127.0.0.1:{redis_port}")]);
+        let redis_address = format!("127.0.0.1:{redis_port}");
+        server.args(["--redis", &redis_address]);
         server
             .env("HOME", directory.path())
             .env("TMPDIR", path("tmp"))
@@ -152,9 +155,9 @@ impl RepoServer {
         let mut server = Server::start(&mut server, path("repo-server.log"));
         server.wait_until("the repo-server listens", |_| listens(&port));
 
-        let client =
-            Client::at(format!("http://127.0.0.1:{port}")).deadline(Duration::from_secs(300));
-        Self { client, server, _redis: redis, _directory: directory }
+        let address = format!("127.0.0.1:{port}");
+        let client = Client::at(format!("http://{address}")).deadline(Duration::from_secs(300));
+        Self { client, server, address, redis_address, _redis: redis, _directory: directory }
     }
 
     /// Renders `source` for the Application `shop` in the namespace `retail`.
@@ -191,14 +194,31 @@ impl Repository {
     }
 
     pub fn commit(directory: TempDir) -> Self {
-        let commit = "-c user.name=test -c user.email=test@example.com commit -m test";
-        for args in ["init", "add .", commit, "repack -adq --window=0"] {
-            let mut git = Command::new("git");
-            git.current_dir(&directory).env("GIT_CONFIG_GLOBAL", "/dev/null").args(args.split(' '));
-            let output = git.output().expect("git is installed");
-            assert!(output.status.success(), "{output:?}");
+        let repository = Self(directory);
+        repository.git("init --initial-branch main");
+        repository.change(&[]);
+        repository.git("repack -adq --window=0");
+        repository
+    }
+
+    /// Writes `contents`, and commits every change.
+    pub fn change(&self, contents: &[(&str, &str)]) {
+        for (path, content) in contents {
+            write(&self.path().join(path), content);
         }
-        Self(directory)
+        self.git("add .");
+        self.git("-c user.name=test -c user.email=test@example.com commit -m test");
+    }
+
+    pub fn git(&self, args: &str) {
+        let mut git = Command::new("git");
+        git.current_dir(self.path()).env("GIT_CONFIG_GLOBAL", "/dev/null").args(args.split(' '));
+        let output = git.output().expect("git is installed");
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    pub fn url(&self) -> String {
+        format!("file://{}", self.path().display())
     }
 
     pub fn path(&self) -> &Path {
@@ -208,7 +228,7 @@ impl Repository {
     /// The app at `path`. An empty `plugin` leaves the choice to discovery.
     pub fn source(&self, path: &str, plugin: &str) -> Source {
         Source {
-            url: format!("file://{}", self.path().display()),
+            url: self.url(),
             path: path.into(),
             revision: "HEAD".into(),
             plugin: Some(Plugin { name: plugin.into(), ..Plugin::default() }),

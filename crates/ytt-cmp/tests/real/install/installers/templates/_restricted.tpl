@@ -1,0 +1,3 @@
+{{- define "restricted" -}}
+runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}
+{{- end }}

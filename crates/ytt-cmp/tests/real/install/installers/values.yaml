@@ -1,0 +1,2 @@
+repoServer: {}
+spec: {repo: {}}
