@@ -1,7 +1,6 @@
 //! The four calls of the plugin API.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use prost::Message;
 use tokio::sync::watch;
@@ -220,7 +219,6 @@ impl Received<'_> {
     }
 
     fn order(&self, task: Task, steps: &str) -> Order {
-        let left = self.call.worker_deadline().saturating_duration_since(Instant::now());
         Order {
             task: task.into(),
             archive: self.app.archive.id,
@@ -229,7 +227,7 @@ impl Received<'_> {
             steps: steps.to_owned(),
             steps_file: self.definition.file.clone(),
             declared_parameters: self.definition.declared_parameters(),
-            micros_left: left.as_micros() as u64,
+            deadline: Order::encode_deadline(self.call.worker_deadline()),
             wants_messages: tracing::enabled!(tracing::Level::DEBUG),
             output: bytes::Bytes::new(),
         }

@@ -95,7 +95,7 @@ pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
             steps: order.steps,
             steps_file: order.steps_file,
             declared_parameters: order.declared_parameters,
-            deadline: Instant::now() + Duration::from_micros(order.micros_left),
+            deadline: Order::decode_deadline(order.deadline),
             channel: &channel,
             wants_messages: order.wants_messages,
             done: RefCell::default(),

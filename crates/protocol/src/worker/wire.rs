@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
 use prost::{Enumeration, Message, Oneof};
@@ -37,8 +37,9 @@ pub(crate) struct Order {
     pub steps: String,
     #[prost(string)]
     pub steps_file: String,
+    /// In microseconds since the epoch, so that a worker that reads it late does not also stop late.
     #[prost(uint64)]
-    pub micros_left: u64,
+    pub deadline: u64,
     #[prost(bool)]
     pub wants_messages: bool,
     /// What [`Task::Split`] splits.
@@ -46,6 +47,20 @@ pub(crate) struct Order {
     pub output: Bytes,
     #[prost(string, repeated)]
     pub declared_parameters: Vec<String>,
+}
+
+impl Order {
+    pub fn encode_deadline(deadline: Instant) -> u64 {
+        (since_epoch() + deadline.saturating_duration_since(Instant::now())).as_micros() as u64
+    }
+
+    pub(super) fn decode_deadline(micros: u64) -> Instant {
+        Instant::now() + Duration::from_micros(micros).saturating_sub(since_epoch())
+    }
+}
+
+fn since_epoch() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 #[derive(Message)]

@@ -65,6 +65,22 @@ fn a_worker_that_sticks_is_replaced_at_the_deadline() {
 }
 
 #[test]
+fn a_worker_that_starts_late_still_stops_in_time_to_name_the_line() {
+    let sidecar = with_flags(&["--workers=1"]);
+    let worker = sidecar.workers()[0];
+    send(Signal::STOP, worker);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            sidecar.wait_for_metric("renders_running", 1.0);
+            thread::sleep(Duration::from_secs(1));
+            send(Signal::CONT, worker);
+        });
+        let client = sidecar.client("ytt").deadline(SHORT_DEADLINE);
+        assert_refused(&sidecar, &client, &template(ENDLESS_LOOP), &["app.yml:"]);
+    });
+}
+
+#[test]
 fn the_sidecar_has_a_deadline_of_its_own() {
     let sidecar = with_flags(&["--max-render-time=2"]);
     let status = spin(&sidecar, "a").join().unwrap();
