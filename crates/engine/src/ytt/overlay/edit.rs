@@ -1,11 +1,12 @@
 //! The operations: merge, remove, replace, insert, append and assert.
 
+use std::mem;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::expects::Expects;
-use super::index::DocumentIndex;
+use super::index::Index;
 use super::matchers::{Matcher, is_subset};
 use super::{MATCH, mismatch};
 use crate::ytt::error::{Error, Result, fail};
@@ -28,14 +29,15 @@ pub(super) enum Purpose {
 pub(super) struct Editor<'v, 'a, 'b> {
     vm: &'b mut Vm<'v, 'a>,
     purpose: Purpose,
-    index: DocumentIndex,
+    /// Of the collection being edited.
+    index: Index,
 }
 
 type Matches = SmallVec<[usize; 2]>;
 
 impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
     pub fn new(vm: &'b mut Vm<'v, 'a>, purpose: Purpose) -> Self {
-        Self { vm, purpose, index: DocumentIndex::default() }
+        Self { vm, purpose, index: Index::default() }
     }
 
     pub fn apply(&mut self, left: &mut yaml::Value, mut right: yaml::Value) -> Result<()> {
@@ -68,6 +70,7 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
             Purpose::Call => self.vm.aliases.borrow().open(left, 1),
             Purpose::Values => None,
         };
+        let outer_index = mem::take(&mut self.index);
         for item in right.items() {
             self.vm.tick()?;
             let generation = self.vm.aliases.borrow().generation;
@@ -81,6 +84,7 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
                 self.index.clear();
             }
         }
+        self.index = outer_index;
         alias.into_iter().for_each(|alias| self.vm.aliases.borrow_mut().changed(alias, left));
         Ok(false)
     }
@@ -104,13 +108,7 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         }
         let Some(matches) = self.find(left, item, &annotations, defaults)? else { return Ok(()) };
         match (name, operation) {
-            ("overlay/remove", _) => {
-                let (mut at, mut matches) = (0.., matches.into_iter().peekable());
-                if matches.peek().is_some() {
-                    self.reorder(left)
-                        .retain(|_| at.next().and_then(|at| matches.next_if_eq(&at)).is_none());
-                }
-            }
+            ("overlay/remove", _) => self.remove(left, &matches),
             ("overlay/replace", Some(replace)) => self.replace(left, item, &matches, replace)?,
             ("overlay/insert", Some(insert)) => self.insert(left, item, &matches, insert)?,
             _ => {
@@ -131,9 +129,7 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
                         target.pos =
                             if is_documents { target.pos } else { item.pos.or(target.pos) };
                     }
-                    if is_documents {
-                        self.index.update(at, target);
-                    }
+                    self.index.changed(at, target);
                 }
             }
         }
@@ -171,8 +167,8 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
             (_, Some(by)) => {
                 let matcher = matcher.insert(Matcher::new(self.vm, by, 0)?);
                 let candidates = match left {
-                    yaml::Value::Documents(documents) => self.index.candidates(documents, matcher),
-                    _ => None,
+                    yaml::Value::Map(_) => None,
+                    _ => self.index.candidates(left.items(), matcher, item),
                 };
                 let mut matches = Matches::new();
                 for at in candidates.unwrap_or_else(|| (0..left.items().len()).collect()) {
@@ -195,30 +191,43 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         }
     }
 
-    /// The items of `left`, for changes to their number or order.
-    fn reorder<'l>(&mut self, left: &'l mut yaml::Value) -> &'l mut Vec<Item> {
-        if matches!(left, yaml::Value::Documents(_)) {
-            self.index.clear();
+    fn remove(&mut self, left: &mut yaml::Value, matches: &[usize]) {
+        match *matches {
+            [] => {}
+            [at] => {
+                self.index.removed(at);
+                items_mut(left).remove(at);
+            }
+            _ => {
+                self.index.clear();
+                let (mut at, mut matches) = (0.., matches.iter().copied().peekable());
+                items_mut(left)
+                    .retain(|_| at.next().and_then(|at| matches.next_if_eq(&at)).is_none());
+            }
         }
-        items_mut(left)
+    }
+
+    fn insert_at(&mut self, left: &mut yaml::Value, at: usize, item: Item) {
+        self.vm.hold(size_of::<Item>());
+        self.index.inserted(at, &item);
+        items_mut(left).insert(at, item);
     }
 
     fn add(&mut self, left: &mut yaml::Value, mut item: Item) -> Result<()> {
-        self.vm.hold(size_of::<Item>());
         if let yaml::Value::Map(map) = left {
             if let Some(existing) = map.get(&item.key) {
                 let error =
                     Error::new("nothing matched, and adding this item would repeat its key");
                 return Err(error.note_at("first", "here", existing.pos));
             }
+            self.vm.hold(size_of::<Item>());
             Arc::make_mut(map).push(item);
             return Ok(());
         }
         if matches!(left, yaml::Value::Documents(_)) {
             item.key = left.items().last().map(|last| last.key.clone()).unwrap_or_default();
-            self.index.update(left.items().len(), &item);
         }
-        items_mut(left).push(item);
+        self.insert_at(left, left.items().len(), item);
         Ok(())
     }
 
@@ -238,7 +247,7 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
             // ytt adds it to the first file.
             added.key = documents.first().map(|first| first.key.clone()).unwrap_or_default();
             let at = documents.iter().take_while(|document| document.key == added.key).count();
-            self.reorder(left).insert(at, added);
+            self.insert_at(left, at, added);
         }
         for &at in matches {
             let mut new = self.new_item(item, &left.items()[at], via)?;
@@ -250,12 +259,10 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
                     items_mut(left)[at] = new;
                     continue;
                 }
-                yaml::Value::Documents(documents) => {
-                    new.key = documents[at].key.clone();
-                    self.index.update(at, &new);
-                }
+                yaml::Value::Documents(documents) => new.key = documents[at].key.clone(),
                 _ => {}
             }
+            self.index.changed(at, &new);
             *item_mut(left, at) = new;
         }
         Ok(())
@@ -275,6 +282,12 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         }
         let (before, after, via) =
             (flag(before, insert)?, flag(after, insert)?, callback(via, insert)?);
+        if let (&[at], true) = (matches, before != after) {
+            let existing = &left.items()[at];
+            let new = Item { key: existing.key.clone(), ..self.new_item(item, existing, via)? };
+            self.insert_at(left, at + usize::from(after), new);
+            return Ok(());
+        }
         let mut result = Vec::with_capacity(left.items().len() + matches.len());
         let mut matches = matches.iter().peekable();
         for (at, existing) in left.items().iter().enumerate() {
@@ -286,7 +299,8 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
             result.extend(new.filter(|_| after));
         }
         self.vm.reserve(size_of_val(result.as_slice()))?;
-        *self.reorder(left) = result;
+        self.index.clear();
+        *items_mut(left) = result;
         Ok(())
     }
 

@@ -1,71 +1,134 @@
-//! Finds the documents that a subset may match without trying them all.
+//! Finds the documents or array items that a matcher may accept without trying them all.
+#![expect(clippy::mutable_key_type, reason = "only scalars are keys")]
 
 use foldhash::HashMap;
-use smol_str::SmolStr;
 
 use super::matchers::{Matcher, Path, at_path, leaves};
 use crate::ytt::yaml::{Item, Value};
 
 /// Indexing a path costs about as much as this many scans.
 const SCANS_BEFORE_INDEXING: usize = 8;
-const FEW_DOCUMENTS: usize = 32;
+const FEW_ITEMS: usize = 32;
 const MAX_PATHS: usize = 16;
 
-/// For each path, the documents that have or had each string there.
+/// Names an item wherever it moves.
+type Id = usize;
+
+/// For each path, the items that have or had each scalar there.
 #[derive(Default)]
-pub(super) struct DocumentIndex {
-    paths: HashMap<Path, HashMap<SmolStr, Vec<usize>>>,
+pub(super) struct Index {
+    paths: Vec<(Path, HashMap<Found, Vec<Id>>)>,
+    /// In the order of the items. Like `positions`, it is empty until a path is indexed.
+    ids: Vec<Id>,
+    positions: Vec<Option<usize>>,
     scans: usize,
 }
 
-impl DocumentIndex {
-    /// For when documents have moved.
+/// What an item has at a path, if that is nothing or a scalar that equals itself.
+#[derive(PartialEq, Hash)]
+struct Found(Option<Value>);
+
+impl Eq for Found {}
+
+impl Found {
+    fn new(value: Option<&Value>) -> Option<Self> {
+        let is_key = |value: &Value| !value.is_collection() && !matches!(value, Value::Float(_));
+        value.is_none_or(is_key).then(|| Self(value.cloned()))
+    }
+}
+
+impl Index {
+    /// For when any item may have changed or moved.
     pub fn clear(&mut self) {
         *self = Self::default();
     }
 
-    /// For when a document has changed or been added at the end.
-    pub fn update(&mut self, at: usize, document: &Item) {
-        self.paths.iter_mut().for_each(|(path, strings)| enter(path, strings, at, document));
+    pub fn changed(&mut self, at: usize, item: &Item) {
+        for (path, items) in &mut self.paths {
+            enter(path, items, self.ids[at], item);
+        }
     }
 
-    /// In order, the only documents that `matcher` can accept. `None` stands for all.
-    pub fn candidates(&mut self, documents: &[Item], matcher: &Matcher<'_>) -> Option<Vec<usize>> {
-        let expected = match matcher {
-            Matcher::Subset(expected) => expected,
-            Matcher::And(matchers) => return self.candidates(documents, matchers.first()?),
-            _ => return None,
-        };
+    pub fn inserted(&mut self, at: usize, item: &Item) {
+        if !self.paths.is_empty() {
+            self.ids.insert(at, self.positions.len());
+            self.positions.push(None);
+            self.renumber(at);
+            self.changed(at, item);
+        }
+    }
+
+    pub fn removed(&mut self, at: usize) {
+        if !self.paths.is_empty() {
+            self.positions[self.ids.remove(at)] = None;
+            self.renumber(at);
+        }
+    }
+
+    fn renumber(&mut self, from: usize) {
+        (from..).zip(&self.ids[from..]).for_each(|(at, &id)| self.positions[id] = Some(at));
+    }
+
+    /// In order, the only items that `matcher` can accept or fail on. `None` stands for all.
+    pub fn candidates(
+        &mut self,
+        items: &[Item],
+        matcher: &Matcher<'_>,
+        overlay: &Item,
+    ) -> Option<Vec<usize>> {
+        if let Matcher::And(matchers) = matcher {
+            return self.candidates(items, matchers.first()?, overlay);
+        }
         self.scans += 1;
-        if self.scans <= SCANS_BEFORE_INDEXING || documents.len() <= FEW_DOCUMENTS {
+        if self.scans <= SCANS_BEFORE_INDEXING || items.len() <= FEW_ITEMS {
             return None;
         }
-        let leaves = leaves(expected);
-        for (path, _) in leaves.iter().filter(|(_, leaf)| matches!(leaf, Value::Str(_))) {
-            if !self.paths.contains_key(path) && self.paths.len() < MAX_PATHS {
-                let strings = self.paths.entry(path.clone()).or_default();
-                documents
-                    .iter()
-                    .enumerate()
-                    .for_each(|(at, document)| enter(path, strings, at, document));
+        let ids = match matcher {
+            Matcher::Subset(expected) => {
+                let leaves = leaves(expected);
+                let count = |(path, leaf): &&(Path, &Value)| {
+                    self.having(items, path, Some(leaf)).map_or(usize::MAX, <[Id]>::len)
+                };
+                let (path, leaf) = leaves.iter().min_by_key(count)?;
+                self.having(items, path, Some(leaf))?.to_vec()
             }
-        }
-        let having = |(path, leaf): &(Path, &Value)| {
-            Some(self.paths.get(path)?.get(leaf.as_str()?).map_or(&[][..], Vec::as_slice))
+            Matcher::MapKey(key) => {
+                let (path, wanted) = (vec![key.clone()], overlay.value.get(key)?);
+                let lacking = self.having(items, &path, None)?.to_vec();
+                [&lacking, self.having(items, &path, Some(wanted))?].concat()
+            }
+            _ => return None,
         };
-        leaves
-            .iter()
-            .filter_map(having)
-            .min_by_key(|documents| documents.len())
-            .map(<[usize]>::to_vec)
+        let mut candidates: Vec<usize> = ids.iter().filter_map(|&id| self.positions[id]).collect();
+        candidates.sort_unstable();
+        candidates.dedup();
+        Some(candidates)
+    }
+
+    fn having(&mut self, items: &[Item], path: &Path, value: Option<&Value>) -> Option<&[Id]> {
+        let value = Found::new(value)?;
+        let at = self.paths.iter().position(|(known, _)| known == path).unwrap_or(self.paths.len());
+        if at == MAX_PATHS {
+            return None;
+        }
+        if self.paths.is_empty() {
+            self.ids = (0..items.len()).collect();
+            self.positions = (0..items.len()).map(Some).collect();
+        }
+        if at == self.paths.len() {
+            let mut by_value = HashMap::default();
+            self.ids.iter().zip(items).for_each(|(&id, item)| enter(path, &mut by_value, id, item));
+            self.paths.push((path.clone(), by_value));
+        }
+        Some(self.paths[at].1.get(&value).map_or(&[], Vec::as_slice))
     }
 }
 
-fn enter(path: &Path, strings: &mut HashMap<SmolStr, Vec<usize>>, at: usize, document: &Item) {
-    if let Some(Value::Str(text)) = at_path(&document.value, path) {
-        let documents = strings.entry(text.clone()).or_default();
-        if let Err(place) = documents.binary_search(&at) {
-            documents.insert(place, at);
+fn enter(path: &Path, by_value: &mut HashMap<Found, Vec<Id>>, id: Id, item: &Item) {
+    if let Some(found) = Found::new(at_path(&item.value, path)) {
+        let ids = by_value.entry(found).or_default();
+        if let Err(place) = ids.binary_search(&id) {
+            ids.insert(place, id);
         }
     }
 }

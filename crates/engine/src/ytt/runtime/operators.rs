@@ -57,7 +57,13 @@ pub(super) fn binary<'v>(
     right: Value<'v>,
 ) -> Result<Value<'v>> {
     use BinaryOp as Op;
-    let result = match (operator, left.kind(), right.kind()) {
+    let (left_kind, right_kind) = (left.kind(), right.kind());
+    if let (Kind::Int(a), Kind::Int(b)) = (left_kind, right_kind)
+        && let Some(result) = small_integers(state, operator, a, b)
+    {
+        return Ok(result);
+    }
+    let result = match (operator, left_kind, right_kind) {
         (Op::Equal, ..) => Some(Value::new_bool(equal(left, right)?)),
         (Op::NotEqual, ..) => Some(Value::new_bool(!equal(left, right)?)),
         (Op::Less | Op::LessOrEqual | Op::Greater | Op::GreaterOrEqual, ..) => {
@@ -164,6 +170,20 @@ fn repeat<'v>(state: &State<'v>, sequence: Value<'v>, count: Value<'v>) -> Resul
     })
 }
 
+/// The common operations, where they fit 64 bits.
+fn small_integers<'v>(state: &State<'v>, operator: BinaryOp, a: i64, b: i64) -> Option<Value<'v>> {
+    use BinaryOp as Op;
+    Some(state.int(match operator {
+        Op::Add => a.checked_add(b)?,
+        Op::Subtract => a.checked_sub(b)?,
+        Op::Multiply => a.checked_mul(b)?,
+        Op::FloorDivide if b > 0 => a.div_euclid(b),
+        Op::Remainder if b > 0 => a.rem_euclid(b),
+        Op::Equal => return Some(Value::new_bool(a == b)),
+        _ => return None,
+    }))
+}
+
 fn integers<'v>(
     state: &State<'v>,
     operator: BinaryOp,
@@ -171,19 +191,6 @@ fn integers<'v>(
     right: Value<'v>,
 ) -> Result<Value<'v>> {
     use BinaryOp as Op;
-    if let (Kind::Int(a), Kind::Int(b)) = (left.kind(), right.kind()) {
-        let small = match operator {
-            Op::Add => a.checked_add(b),
-            Op::Subtract => a.checked_sub(b),
-            Op::Multiply => a.checked_mul(b),
-            Op::FloorDivide if b > 0 => Some(a.div_euclid(b)),
-            Op::Remainder if b > 0 => Some(a.rem_euclid(b)),
-            _ => None,
-        };
-        if let Some(number) = small {
-            return Ok(state.int(number));
-        }
-    }
     let [a, b] = [left, right].map(|number| number.to_big().unwrap_or_default());
     if a.bits() + b.bits() > 1 << 16 {
         state.check_limits()?;

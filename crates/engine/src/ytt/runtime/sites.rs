@@ -19,6 +19,7 @@ use super::{
 use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::lang::{Argument, Body, Expr, ExprKind, Format, Import, Operation};
 use crate::ytt::source::Pos;
+use crate::ytt::yaml;
 
 /// The public globals of a file or module.
 pub(crate) type Exports<'v> = Vec<(SmolStr, Value<'v>)>;
@@ -135,14 +136,28 @@ impl<'v> Instance<'v> {
         self.code.program.file.with_line(expression.line)
     }
 
+    /// Most operands are variables, which need no call.
+    #[inline]
     fn eval(
         &'v self,
         vm: &mut Vm<'v, '_>,
         expression: &'v Expr,
         passed: &mut Passed<'v, '_>,
     ) -> Result<Value<'v>> {
+        match expression.kind {
+            ExprKind::Passed => Ok(passed.next().copied().unwrap_or_else(Value::new_none)),
+            ExprKind::Constant(yaml::Value::Int(number)) => Ok(vm.int(number)),
+            _ => self.compute(vm, expression, passed),
+        }
+    }
+
+    fn compute(
+        &'v self,
+        vm: &mut Vm<'v, '_>,
+        expression: &'v Expr,
+        passed: &mut Passed<'v, '_>,
+    ) -> Result<Value<'v>> {
         let result = match &expression.kind {
-            ExprKind::Passed => return Ok(passed.next().copied().unwrap_or_else(Value::new_none)),
             ExprKind::Constant(value) => to_starlark(vm, value, Maps::Dicts),
             ExprKind::BigInt(number) => Ok(vm.big((**number).clone())),
             ExprKind::Global(slot) => self.global(*slot as usize),
@@ -151,10 +166,23 @@ impl<'v> Instance<'v> {
                 return self.call(vm, expression, kinds, operands, passed);
             }
             ExprKind::Apply(operation, operands) => {
-                let values = self.eval_all(vm, operands, passed)?;
-                self.apply(vm, operation, &values, self.pos(expression))
+                let pos = self.pos(expression);
+                match operands.as_slice() {
+                    [only] => {
+                        let values = [self.eval(vm, only, passed)?];
+                        self.apply(vm, operation, &values, pos)
+                    }
+                    [left, right] => {
+                        let values = [self.eval(vm, left, passed)?, self.eval(vm, right, passed)?];
+                        self.apply(vm, operation, &values, pos)
+                    }
+                    _ => {
+                        let values = self.eval_all(vm, operands, passed)?;
+                        self.apply(vm, operation, &values, pos)
+                    }
+                }
             }
-            ExprKind::Name(_) | ExprKind::Local(_) | ExprKind::Control(_) => {
+            ExprKind::Passed | ExprKind::Name(_) | ExprKind::Local(_) | ExprKind::Control(_) => {
                 Err(Error::new("internal error: this expression was not lowered"))
             }
         };

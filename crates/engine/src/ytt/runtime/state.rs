@@ -162,7 +162,7 @@ impl<'v> State<'v> {
     }
 
     pub fn int(&self, number: i64) -> Value<'v> {
-        self.heap.alloc(number)
+        i32::try_from(number).map_or_else(|_| self.heap.alloc(number), |it| self.heap.alloc(it))
     }
 
     pub fn big(&self, number: BigInt) -> Value<'v> {

@@ -130,6 +130,9 @@ pub(crate) trait Inspect<'v>: Copy {
 impl<'v> Inspect<'v> for Value<'v> {
     #[inline]
     fn kind(self) -> Kind<'v> {
+        if let Some(number) = self.unpack_i32() {
+            return Kind::Int(number.into());
+        }
         if let Some(text) = self.unpack_str() {
             return Kind::Str(text.as_bytes());
         }
@@ -160,9 +163,7 @@ impl<'v> Inspect<'v> for Value<'v> {
 }
 
 fn scalar_or_tuple(value: Value<'_>) -> Kind<'_> {
-    if let Some(number) = value.unpack_i32() {
-        Kind::Int(number.into())
-    } else if value.is_none() {
+    if value.is_none() {
         Kind::None
     } else if let Some(flag) = value.unpack_bool() {
         Kind::Bool(flag)

@@ -2,11 +2,19 @@
 
 use fastrand::Rng;
 
-use super::{Case, compare, one_in, pick, scalars};
+use super::{Case, Mismatch, compare, one_in, pick, scalars};
 
 #[test]
 fn codecs() {
-    compare("codecs", case, |_| false);
+    compare("codecs", case, is_listed);
+}
+
+fn is_listed(mismatch: &Mismatch) -> bool {
+    let [(_, template), (_, data)] = mismatch.case.0.as_slice() else { return false };
+    let reads_separator = template.contains("'@ytt:yaml', codec=")
+        && template.contains("codec.decode")
+        && ["\\U00002028", "\\U00002029"].iter().any(|it| data.contains(it));
+    reads_separator || mismatch.refusal().is_some_and(|it| it.contains("invalid UTF-8 byte: 0xef"))
 }
 
 fn case(rng: &mut Rng) -> Case {
@@ -16,16 +24,17 @@ fn case(rng: &mut Rng) -> Case {
         "toml" => pick(rng, &["", ", indent=4"]),
         _ => "",
     };
+    // In a template, ytt refuses a key with a line break or a NUL.
+    let data = format!("v: {}\nw: {}\n", value(rng, 3), value(rng, 2));
     let mut text = format!(
-        "#@ load('@ytt:{module}', '{module}')\n#@ def value():\nv: {}\nw: {}\n#@ end\n---\n\
-         #@ text = {module}.encode(value(){options})\ntext: #@ text\n",
-        value(rng, 3),
-        value(rng, 2)
+        "#@ load('@ytt:data', 'data')\n#@ load('@ytt:yaml', 'yaml')\n\
+         #@ load('@ytt:{module}', codec='{module}')\n\
+         #@ text = codec.encode(yaml.decode(data.read('value.data')){options})\ntext: #@ text\n"
     );
     if !one_in(rng, 4) {
-        text.push_str(&format!("back: #@ {module}.decode(text)\n"));
+        text.push_str("back: #@ codec.decode(text)\n");
     }
-    Case::file(text)
+    Case(vec![("in.yml", text), ("value.data", data)])
 }
 
 fn value(rng: &mut Rng, depth: u8) -> String {

@@ -9,6 +9,39 @@ fn overlays() {
     compare("overlays", case, |_| false);
 }
 
+/// Enough of each that matches are found through an index, which every operation must keep right.
+#[test]
+fn overlays_on_many_items() {
+    compare("overlays on many items", many_items, |_| false);
+}
+
+fn many_items(rng: &mut Rng) -> Case {
+    let is_array = rng.bool();
+    let start = if is_array { "-" } else { "---" };
+    let name = |rng: &mut Rng| format!("{}{}", pick(rng, &["", "d"]), rng.u8(..20));
+    let mut text = "#@ load('@ytt:overlay', 'overlay')\n".to_owned();
+    for number in 0..40 {
+        text += &format!("{start} {{name: {}, was: {number}}}\n", name(rng));
+    }
+    text += if is_array { "#@overlay/match by=overlay.all\n---\n" } else { "" };
+    for number in 0..30 {
+        let by = match rng.u8(..4) {
+            0 => "overlay.map_key('name')".into(),
+            1 => format!("overlay.subset({{'name': {}}})", rng.u8(..20)),
+            2 => format!("overlay.subset({{'was': {}}})", rng.u8(..40)),
+            _ => format!("overlay.subset({{'name': 'd{}'}})", rng.u8(..20)),
+        };
+        let operations =
+            ["merge", "replace", "remove", "append", "insert before=True", "insert after=True"];
+        text += &format!(
+            "#@overlay/match by={by}, expects='0+'\n#@overlay/{}\n{start} {{name: {}, was: {number}}}\n",
+            pick(rng, &operations),
+            name(rng)
+        );
+    }
+    Case::file(text)
+}
+
 /// A key always holds the same kind of value, so that most overlays apply.
 const KEYS: &[(&str, Kind)] = &[
     ("name", Kind::Scalar),
