@@ -132,10 +132,9 @@ fn no_result_is_wrong_and_nothing_leaks() {
     }
     let (lost, kills) = (lost.into_inner(), kills.into_inner());
     assert!(kills > 0 && lost <= kills, "{kills} kills cost {lost} renders");
-    let (first, last) = (&usages[0], &usages[ROUNDS - 1]);
-    assert!(last.memory < first.memory + 16 * MIB, "{usages:?}");
-    wait_until("the descriptors are closed", || {
-        usage(&sidecar).0.descriptors <= first.descriptors + 2
+    wait_until("the server holds what it did after the first round", || {
+        let (first, (now, _)) = (&usages[0], usage(&sidecar));
+        now.memory < first.memory + 8 * MIB && now.descriptors <= first.descriptors + 2
     });
     assert_eq!(entries(&sidecar.path("tmp")).len(), 1);
 }
