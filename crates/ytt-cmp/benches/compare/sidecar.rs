@@ -96,7 +96,8 @@ pub fn on_the_socket(bench: &Bench) {
         "Sidecar CPU",
         "Milliseconds of CPU for one GenerateManifest, workers and children included, with other \
          values in each request.\nEach round starts new servers, whose first request finds every \
-         cache empty. Chunks are 1 KiB, but 1 MiB for the 5,000 files (50 MB).",
+         cache empty. Chunks are 1 KiB, but 1 MiB for the 5,000 files (50 MB).\nLinux counts \
+         ended children in steps of 10 ms, so the stock server's first figure is that coarse.",
         &["App", "Stock", "ytt-cmp", "Less", "Stock, first", "ytt-cmp, first", "Less, first"],
     );
     for app in apps::all(bench) {
