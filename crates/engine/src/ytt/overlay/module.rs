@@ -47,7 +47,10 @@ fn several<'v>(state: &State<'v>, args: Args<'v, '_>) -> Result<Value<'v>> {
 fn call_matcher<'v>(vm: &mut Vm<'v, '_>, name: &str, args: Args<'v, '_>) -> Result<Value<'v>> {
     let mut items: [Item; 3] = Default::default();
     for (item, value) in items.iter_mut().zip(args.exactly::<3>()?) {
-        set_value(vm, item, value, Fragments::Copied)?;
+        match value.kind() {
+            Kind::Fragment(fragment) => item.value = fragment.borrow().clone(),
+            _ => set_value(vm, item, value, Fragments::Copied)?,
+        }
     }
     let [key, left, right] = &items;
     let matcher = Matcher::of_builtin(vm, name, args.this, 0)?.unwrap_or(Matcher::All);

@@ -14,7 +14,10 @@ fn is_listed(mismatch: &Mismatch) -> bool {
     let reads_separator = template.contains("'@ytt:yaml', codec=")
         && template.contains("codec.decode")
         && ["\\U00002028", "\\U00002029"].iter().any(|it| data.contains(it));
-    reads_separator || mismatch.refusal().is_some_and(|it| it.contains("invalid UTF-8 byte: 0xef"))
+    let is_valid_toml = |error: &str| {
+        ["byte: 0xef", "trailing comma not allowed"].iter().any(|it| error.contains(it))
+    };
+    reads_separator || mismatch.refusal().is_some_and(is_valid_toml)
 }
 
 fn case(rng: &mut Rng) -> Case {

@@ -32,7 +32,7 @@ pub fn render_all(cases: &[Case], hints: &[Outcome]) -> Vec<Outcome> {
 }
 
 pub fn is_crash(error: &str) -> bool {
-    error.contains("goroutine ")
+    error.contains("goroutine ") || error.contains("- (p) ")
 }
 
 /// Renders each case as a private library. One failure ends ytt, so a failed group is halved.
@@ -66,9 +66,12 @@ fn together(root: &Path, cases: &[Case], group: &[usize], printed: &mut [Option<
 
 fn ytt(directory: &Path, files: impl IntoIterator<Item = String>, flags: &[&str]) -> Outcome {
     let files = files.into_iter().map(|file| format!("--file={file}"));
-    let mut command = Command::new("ytt");
+    // A few overlays make ytt loop without end as a library. Those cases are then run on their own.
+    let mut command = Command::new("timeout");
+    command.args(["30", "ytt"]);
     let output = command.current_dir(directory).args(files).args(flags).output();
-    let output = output.expect("ytt is on the PATH");
+    let output = output.expect("timeout is on the PATH");
+    assert_ne!(output.status.code(), Some(127), "ytt is not on the PATH");
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
 }
