@@ -201,6 +201,15 @@ mod tests {
     }
 
     #[test]
+    fn a_carriage_return_ends_the_comment_before_a_block_scalar() {
+        placeholders("a: b\n#\r >\n-  c");
+        let filled = rewrite_file("a.yaml", "a: # c\r  |\r  text\r".into(), &mut |scalar| {
+            Ok((scalar.text == "text\n").then(|| "new".into()))
+        });
+        assert_eq!(filled.unwrap(), "a: # c\r  \"new\"\r");
+    }
+
+    #[test]
     fn a_value_put_into_yaml_stays_one_scalar() {
         let template = "#@ code\nplain: ${V} # note\n\"${V}k\": 'a ${V}'\nblock: |- # c\n  x\n  ${V}\n\n# after\nlist:\n- &a ${V}\n- [*a, \"${V}\"]\n- >\n  ${V}\nlast: 1\n";
         let pieces = [

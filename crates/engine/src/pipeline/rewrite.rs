@@ -166,7 +166,7 @@ pub(super) fn rewrite_file(name: &str, content: Bytes, edit: &mut EditScalar<'_>
 /// Widens a block scalar's lines to its `|` or `>`, and narrows them to its last character.
 fn with_block_header(text: &str, gap_start: usize, body: Range<usize>) -> Range<usize> {
     let mut start = gap_start;
-    for line in text[gap_start..body.start].split_inclusive('\n') {
+    for line in text[gap_start..body.start].split_inclusive(['\n', '\r']) {
         if let Some(at) = line.find(['|', '>', '#']).filter(|&at| !line[at..].starts_with('#')) {
             start += at;
             break;
