@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::grammar::{Symbol, expand};
 use super::starlark::{VALUES, differs_only_in_crashes};
-use super::{Case, compare};
+use super::{Case, Mismatch, compare};
 
 const FUNCTIONS: &str = "\
 #@ def map(v=1):
@@ -49,7 +49,13 @@ const LIBRARY: [(&str, &str); 2] = [
 
 #[test]
 fn fragments() {
-    compare("fragments", |rng| case(rng, &["<attempt>"; 5]), differs_only_in_crashes);
+    compare("fragments", |rng| case(rng, &["<attempt>"; 5]), is_listed);
+}
+
+fn is_listed(mismatch: &Mismatch) -> bool {
+    // After `try_to` has caught a YAML function's error, ytt goes on building that function's YAML.
+    let is_astray = |error: &str| error.contains("document sets can only contain documents");
+    differs_only_in_crashes(mismatch) || mismatch.refusal().is_some_and(is_astray)
 }
 
 #[test]
