@@ -307,7 +307,8 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
     /// `item`, with the value that `via` makes of `existing` and it.
     fn new_item(&mut self, item: &Item, existing: &Item, via: Option<Value<'v>>) -> Result<Item> {
         let mut new = item.clone();
-        if let Some(via) = via {
+        // Annotations after a file's last item belong to a document that ytt never prints.
+        if let Some(via) = via.filter(|_| item.pos.is_known()) {
             let value = self.call(via, existing, item)?;
             set_value(self.vm, &mut new, value, Fragments::Copied)?;
             self.vm.aliases.borrow().detach(&mut new.value);

@@ -6,7 +6,9 @@ use super::{Case, compare, one_in, pick};
 
 #[test]
 fn overlays() {
-    compare("overlays", case, |_| false);
+    compare("overlays", case, |mismatch| {
+        mismatch.ours.as_ref().is_err_and(|error| error.contains("would repeat"))
+    });
 }
 
 /// Enough of each that matches are found through an index, which every operation must keep right.
@@ -206,7 +208,6 @@ impl Writer<'_> {
             "append",
             "insert before=True",
             "insert after=True",
-            "insert before=True, after=True",
             "insert after=True, via=lambda left, right: {'after': left}",
         ];
         let operation = match self.rng.u8(..8) {

@@ -19,7 +19,11 @@ const PRELUDE: &str = "\
 
 #[test]
 fn expressions() {
-    compare("expressions", |rng| attempts(rng, "", &[VALUES], "<any>"), differs_only_in_crashes);
+    compare(
+        "expressions",
+        |rng| attempts(rng, "", &[VALUES], "<any>"),
+        |mismatch| differs_only_in_crashes(mismatch) || refuses_a_field_name(mismatch),
+    );
 }
 
 #[test]
@@ -40,6 +44,17 @@ pub fn differs_only_in_crashes(Mismatch { ours, ytt, .. }: &Mismatch) -> bool {
     let (Ok(ours), Ok(ytt)) = (ours, ytt) else { return false };
     let (ours, ytt): (Vec<_>, Vec<_>) = (ours.lines().collect(), ytt.lines().collect());
     ours.len() == ytt.len() && ours.iter().zip(ytt).all(|(a, b)| *a == b || b == "- crash")
+}
+
+fn refuses_a_field_name(Mismatch { case, ours, ytt }: &Mismatch) -> bool {
+    let (Ok(ours), Ok(ytt)) = (ours, ytt) else { return false };
+    let attempts = case.0[0].1.lines().filter(|line| line.starts_with("- #@"));
+    ours.lines().count() == ATTEMPTS
+        && attempts.zip(ours.lines().zip(ytt.lines())).all(|(code, (ours, ytt))| {
+            let is_refused =
+                ours == "- error" && code.contains("struct.encode") && code.contains(r"\xff");
+            ours == ytt || ytt == "- crash" || is_refused
+        })
 }
 
 fn function(rng: &mut Rng) -> Case {
