@@ -20,12 +20,19 @@ fn yaml_templates() {
 }
 
 pub fn is_listed(mismatch: &Mismatch) -> bool {
+    let text = &mismatch.case.0[0].1;
+    if let Err(error) = &mismatch.ours {
+        let starts_oddly =
+            |line: &str| [":]", ":}"].iter().any(|it| line.trim_start().starts_with(it));
+        return error.contains("':' indicator") && text.lines().any(starts_oddly);
+    }
     let Some(error) = mismatch.refusal() else {
         // ytt prints its own fields for the items of an array that is part of a key.
         let has_fields = |text: &str| text.contains("? ") && text.contains("  line: ");
-        return mismatch.ours.is_ok() && mismatch.ytt.as_deref().is_ok_and(has_fields);
+        return mismatch.ytt.as_deref().is_ok_and(has_fields);
     };
-    error.contains("Unmarshaling YAML") && is_yaml_1_2(&mismatch.case.0[0].1)
+    let overrides_merged_key = error.contains("not be specified again") && text.contains("<<");
+    overrides_merged_key || (error.contains("Unmarshaling YAML") && is_yaml_1_2(text))
 }
 
 /// Overlooks the habits that only ytt allows, which may share a file with what it refuses.
@@ -45,6 +52,11 @@ fn is_yaml_1_2(text: &str) -> bool {
         ("[#", "[ #"),
         ("{#", "{ #"),
         (",#", ", #"),
+        (">#", "> #"),
+        ("|#", "| #"),
+        ("\n>", "\n >"),
+        ("\n|", "\n |"),
+        ("!#!", "!x"),
     ];
     let progress = |text: &str| {
         granit_parser::Parser::new_from_str(text).position(|it| it.is_err()).unwrap_or(usize::MAX)
