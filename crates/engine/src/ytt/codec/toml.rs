@@ -6,6 +6,7 @@ use ::toml::Value as Toml;
 
 use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::yaml::Value;
+use crate::ytt::yaml::positional_float;
 
 /// Keys come out sorted. Dates and times, on which ytt crashes, become strings.
 pub(crate) fn decode(text: &[u8]) -> Result<Value> {
@@ -128,7 +129,7 @@ fn inline(value: &Value, out: &mut Vec<u8>) -> Result<()> {
         Value::Float(number) if number.is_nan() => out.extend_from_slice(b"nan"),
         Value::Float(number) if number.is_infinite() => _ = write!(out, "{number:+}"),
         Value::Float(number) if number.fract() == 0.0 => _ = write!(out, "{number}.0"),
-        Value::Float(number) => _ = write!(out, "{number}"),
+        Value::Float(number) => out.extend_from_slice(positional_float(*number).as_bytes()),
         Value::Str(text) => quoted(text.as_bytes(), out),
         Value::Binary(bytes) => quoted(bytes, out),
         Value::Array(items) => {

@@ -4,6 +4,7 @@ use super::repr::write_repr;
 use super::unicode::{push, runes};
 use super::{Args, Inspect, Kind, State, Value, access, to_integer, write_str};
 use crate::ytt::error::{Error, Result, fail};
+use crate::ytt::yaml::scientific_float;
 
 fn non_finite(number: f64) -> Option<String> {
     let infinity = if number > 0.0 { "+Inf" } else { "-Inf" };
@@ -12,8 +13,8 @@ fn non_finite(number: f64) -> Option<String> {
 
 /// Rust's `{:e}` split into the digits and the exponent.
 fn scientific(number: f64, decimals: Option<usize>) -> (String, i32) {
-    let text =
-        decimals.map_or_else(|| format!("{number:e}"), |decimals| format!("{number:.decimals$e}"));
+    let text = decimals
+        .map_or_else(|| scientific_float(number), |decimals| format!("{number:.decimals$e}"));
     let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     (digits.to_owned(), exponent.parse().unwrap_or(0))
 }

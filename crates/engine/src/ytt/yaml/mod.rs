@@ -12,7 +12,7 @@ mod sharing;
 mod text;
 
 pub(crate) use emit::{emit, emit_documents, emit_positions};
-pub(crate) use float::format_float;
+pub(crate) use float::{format_float, positional_float, scientific_float};
 pub(crate) use map::Map;
 pub(crate) use node::{AnnotationsId, Item, Origin, Value};
 pub(crate) use parse::{Comment, ParseOptions, Parsed, override_repeated_keys, parse};

@@ -22,9 +22,7 @@ fn yaml_templates() {
 pub fn is_listed(mismatch: &Mismatch) -> bool {
     let text = &mismatch.case.0[0].1;
     if let Err(error) = &mismatch.ours {
-        let starts_oddly =
-            |line: &str| [":]", ":}"].iter().any(|it| line.trim_start().starts_with(it));
-        return error.contains("':' indicator") && text.lines().any(starts_oddly);
+        return error.contains("':' indicator") && [":]", ":}"].iter().any(|it| error.contains(it));
     }
     let Some(error) = mismatch.refusal() else {
         // ytt prints its own fields for the items of an array that is part of a key.
@@ -54,8 +52,8 @@ fn is_yaml_1_2(text: &str) -> bool {
         (",#", ", #"),
         (">#", "> #"),
         ("|#", "| #"),
-        ("\n>", "\n >"),
-        ("\n|", "\n |"),
+        (":\n>", ": >"),
+        (":\n|", ": |"),
         ("!#!", "!x"),
     ];
     let progress = |text: &str| {
