@@ -30,7 +30,12 @@ pub fn is_listed(mismatch: &Mismatch) -> bool {
         return mismatch.ytt.as_deref().is_ok_and(has_fields);
     };
     let overrides_merged_key = error.contains("not be specified again") && text.contains("<<");
-    overrides_merged_key || (error.contains("Unmarshaling YAML") && is_yaml_1_2(text))
+    let is_header = |line: &str| line.trim_start().starts_with(['|', '>']);
+    let has_outdented_header =
+        error.contains("did not find expected") && text.lines().any(is_header);
+    overrides_merged_key
+        || has_outdented_header
+        || (error.contains("Unmarshaling YAML") && is_yaml_1_2(text))
 }
 
 /// Overlooks the habits that only ytt allows, which may share a file with what it refuses.
@@ -52,8 +57,6 @@ fn is_yaml_1_2(text: &str) -> bool {
         (",#", ", #"),
         (">#", "> #"),
         ("|#", "| #"),
-        (":\n>", ": >"),
-        (":\n|", ": |"),
         ("!#!", "!x"),
     ];
     let progress = |text: &str| {
