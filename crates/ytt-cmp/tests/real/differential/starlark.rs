@@ -75,7 +75,7 @@ const VARIABLES: &[Symbol] = &[
     ("statement", &[
         "i = <int>", "i += <int>", "i -= <int>", "i *= <small>", "i //= <int>", "i %= <int>",
         "i |= <int>", "i ^= <int>", "i &= <int>", "i <<= <small>", "i >>= <small>", "x /= <number>",
-        "s += <string>", "s *= <small>", "l += <sequence>", "l = l + l", "l *= 2", "x = l", "y = d",
+        "s += <string>", "s = s[:4]\ns *= <small>", "l += <sequence>", "l = l[:2] + l", "l = l[:2]\nl *= 2", "x = l", "y = d",
         "x, y = y, x", "x, y = <any>, <any>", "[x, (y, i)] = <any>, (<any>, <int>)", "x, y = <sequence>",
         "l[<small>] = <any>", "l[0] += <int>", "d[<any>] = <any>", "d['a'] += 1", "d[s], l[0] = l[0], d.get(s)",
         "l.append(<any>)", "l.extend(<sequence>)", "l.insert(<small>, <any>)", "x = l.pop()",
