@@ -18,6 +18,19 @@ pub(crate) fn equal<'v>(left: Value<'v>, right: Value<'v>) -> Result<bool> {
     equal_within(left, right, MAX_DEPTH)
 }
 
+/// `!=`. In ytt, an integer and NaN are neither equal nor unequal.
+pub(super) fn unequal<'v>(left: Value<'v>, right: Value<'v>) -> Result<bool> {
+    match (left.kind(), right.kind()) {
+        (Kind::Float(float), Kind::Int(_) | Kind::BigInt)
+        | (Kind::Int(_) | Kind::BigInt, Kind::Float(float))
+            if float.is_nan() =>
+        {
+            Ok(false)
+        }
+        _ => equal(left, right).map(|equal| !equal),
+    }
+}
+
 fn equal_within<'v>(left: Value<'v>, right: Value<'v>, depth: usize) -> Result<bool> {
     let Some(depth) = depth.checked_sub(1) else {
         fail!("comparison exceeded maximum recursion depth")
@@ -119,6 +132,8 @@ fn order<'v>(
 fn order_numbers<'v>(left: Value<'v>, right: Value<'v>) -> Option<Ordering> {
     match (left.kind(), right.kind()) {
         (Kind::Float(a), Kind::Float(b)) => a.partial_cmp(&b),
+        // ytt has these the wrong way round, and its output must be kept.
+        (Kind::Float(infinite), _) if infinite.is_infinite() => 0.0.partial_cmp(&infinite),
         (Kind::Float(_), _) => order_numbers(right, left).map(Ordering::reverse),
         (_, Kind::Float(float)) => match BigInt::from_f64(float.trunc()) {
             Some(whole) => Some(left.to_big()?.cmp(&whole).then(0.0.partial_cmp(&float.fract())?)),

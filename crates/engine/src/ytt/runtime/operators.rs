@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{FromPrimitive, Zero};
 
-use super::compare::Key;
+use super::compare::{Key, unequal};
 use super::heap::Growing;
 use super::object::{Object, Table, Text};
 use super::state::{ELEMENT_BYTES, SHORT_TEXT};
@@ -65,7 +65,7 @@ pub(super) fn binary<'v>(
     }
     let result = match (operator, left_kind, right_kind) {
         (Op::Equal, ..) => Some(Value::new_bool(equal(left, right)?)),
-        (Op::NotEqual, ..) => Some(Value::new_bool(!equal(left, right)?)),
+        (Op::NotEqual, ..) => Some(Value::new_bool(unequal(left, right)?)),
         (Op::Less | Op::LessOrEqual | Op::Greater | Op::GreaterOrEqual, ..) => {
             Some(Value::new_bool(compare(operator, left, right)?))
         }
