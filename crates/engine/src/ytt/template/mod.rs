@@ -76,12 +76,7 @@ impl Template {
                     commented
                         .check_plain_comments(ignore_unknown_comments)
                         .and_then(|()| {
-                            yaml::compile(
-                                &commented,
-                                &source.content,
-                                implicit_map_key_overrides,
-                                &mut tokens,
-                            )
+                            yaml::compile(&commented, implicit_map_key_overrides, &mut tokens)
                         })
                         .and_then(|()| compile(tokens, Format::Yaml))
                 }

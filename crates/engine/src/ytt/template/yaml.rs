@@ -1,7 +1,5 @@
 //! Turns commented YAML into code and directives. Subtrees without code stay shared trees.
 
-use std::cell::OnceCell;
-
 use super::comments::{Commented, Meaning, meaning};
 use super::text;
 use crate::ytt::error::{Error, Result};
@@ -16,8 +14,6 @@ struct Compiler<'a> {
     /// Those of the items still to come.
     comments: &'a [(u32, Comment)],
     overrides: bool,
-    text: &'a [u8],
-    lines: OnceCell<Vec<&'a [u8]>>,
 }
 
 /// One item's comments, each with its line.
@@ -31,21 +27,9 @@ struct Own<'a> {
     values: Vec<(&'a str, u32)>,
 }
 
-pub(super) fn compile(
-    template: &Commented,
-    text: &[u8],
-    overrides: bool,
-    tokens: &mut Tokens,
-) -> Result<()> {
+pub(super) fn compile(template: &Commented, overrides: bool, tokens: &mut Tokens) -> Result<()> {
     let shape = Shape { collection: Collection::Documents, nodes: 0..u32::MAX };
-    let mut compiler = Compiler {
-        template,
-        tokens,
-        comments: &template.comments,
-        overrides,
-        text,
-        lines: OnceCell::new(),
-    };
+    let mut compiler = Compiler { template, tokens, comments: &template.comments, overrides };
     compiler.collection(&template.documents, &shape, false)
 }
 
@@ -139,24 +123,10 @@ impl<'a> Compiler<'a> {
     fn templated_string(&mut self, value: &Value, end: Directive, line: u32) -> Result<()> {
         if let Some(template) = value.as_bytes().filter(|template| text::has_code(template)) {
             self.tokens.directive(Directive::BeginText, line);
-            let is_below =
-                matches!(end, Directive::EndTextAsValue) && self.opens_block_scalar(line);
-            let start = self.template.file.with_line(line + u32::from(is_below));
-            text::compile(template, start, self.tokens)?;
+            text::compile(template, self.template.file.with_line(line), self.tokens)?;
             self.tokens.directive(end, line);
         }
         Ok(())
-    }
-
-    fn opens_block_scalar(&self, line: u32) -> bool {
-        let lines = self.lines.get_or_init(|| self.text.split(|&byte| byte == b'\n').collect());
-        let text = lines.get((line as usize).wrapping_sub(1)).copied().unwrap_or_default();
-        let mut before_indicators =
-            text.iter().rev().skip_while(|byte| b"+-123456789 \r".contains(byte));
-        matches!(
-            (before_indicators.next(), before_indicators.next()),
-            (Some(b'|' | b'>'), Some(b' '))
-        )
     }
 
     fn own_comments(&mut self, node: u32, item: &Item) -> Result<Own<'a>> {
