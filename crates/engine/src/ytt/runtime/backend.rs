@@ -159,7 +159,10 @@ impl<'v> Vm<'v, '_> {
         arguments: &[Value<'v>],
     ) -> Result<Value<'v>> {
         self.machine.call(function, arguments).map_err(|cause| match self.failure.take() {
-            Some(error) if error.is_located() => error,
+            Some(error) if error.is_located() => {
+                self.unwinding.set(Some(cause));
+                error
+            }
             Some(error) => code.locate(error, &cause),
             None => code.explain(&cause),
         })
@@ -178,7 +181,7 @@ pub(super) fn call_site<'v>(
     let vm = &mut Vm { state: instance.state, machine: evaluator };
     instance.run_site(vm, site as usize, &arguments[1..]).map_err(|error| {
         vm.failure.set(Some(error));
-        unwind()
+        vm.unwinding.take().unwrap_or_else(unwind)
     })
 }
 

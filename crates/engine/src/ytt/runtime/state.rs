@@ -48,6 +48,8 @@ pub(crate) struct State<'v> {
     pub(super) annotations: RefCell<Vec<Rc<[Annotation<'v>]>>>,
     /// Our error, while the starlark crate unwinds with its own.
     pub(super) failure: Cell<Option<Error>>,
+    /// The crate's own, kept for the next level. Making one can record a backtrace of the whole stack.
+    pub(super) unwinding: Cell<Option<starlark::Error>>,
 }
 
 fn stack_position() -> usize {
@@ -72,6 +74,7 @@ impl<'v> State<'v> {
             loops: RefCell::default(),
             annotations: RefCell::default(),
             failure: Cell::new(None),
+            unwinding: Cell::new(None),
         }
     }
 
