@@ -9,11 +9,12 @@ use crate::support::{config_map, files};
 
 /// The checkout as it is now, with its uncommitted changes, as the last commit of a new repository.
 fn snapshot() -> Repository {
-    let directory = files(&[]);
-    let listed =
-        run(command("git ls-files -z --cached --others --exclude-standard")
-            .current_dir(project("")));
-    let paths = listed.split_terminator('\0').filter(|path| project(path).exists());
+    // To an empty repository every file is new, so this also works where the sources have no .git.
+    let (directory, empty) = (files(&[]), files(&[]));
+    run(command("git init --bare").arg(empty.path()));
+    let mut list = command("git --work-tree . ls-files -z --others --exclude-standard");
+    let listed = run(list.env("GIT_DIR", empty.path()).current_dir(project("")));
+    let paths = listed.split_terminator('\0');
     let mut copy = command("cp --parents --no-dereference --target-directory");
     run(copy.arg(directory.path()).args(paths).current_dir(project("")));
     Repository::commit(directory)
