@@ -89,9 +89,11 @@ fn mark(text: &[u8], secrets: &BTreeSet<Vec<u8>>, length: usize, hidden: &mut [b
     for spelling in
         secrets.iter().flat_map(|it| [spellings(it), spellings(it.trim_ascii())]).flatten()
     {
-        runs.extend(spelling.windows(length).filter_map(|run| in_text.get(run)));
-        for at in memchr::memmem::find_iter(text, &spelling).take_while(|_| spelling.len() < length)
-        {
+        if spelling.len() >= length {
+            runs.extend(spelling.windows(length).filter_map(|run| in_text.get(run)));
+            continue;
+        }
+        for at in memchr::memmem::find_iter(text, &spelling) {
             let end = at + spelling.len();
             if spelling.len() >= 4 || !(is_word(at.wrapping_sub(1)) || is_word(end)) {
                 hidden[at..end].fill(true);

@@ -5,8 +5,7 @@ use std::io::Write;
 use ::toml::Value as Toml;
 
 use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::yaml::Value;
-use crate::ytt::yaml::positional_float;
+use crate::ytt::yaml::{Value, positional_float};
 
 /// Keys come out sorted. Dates and times, on which ytt crashes, become strings.
 pub(crate) fn decode(text: &[u8]) -> Result<Value> {
