@@ -6,8 +6,8 @@ use std::borrow::Cow;
 
 use super::error::Result;
 use super::{Cause, Error};
-use crate::ytt::source::Source;
-use crate::ytt::yaml::{self, ParseOptions};
+use crate::source::Source;
+use crate::yaml::{self, ParseOptions};
 
 /// YAML's own limit, which keeps the search for a quoted key short.
 const MAX_KEY_BYTES: usize = 1024;

@@ -8,7 +8,7 @@ use super::rewrite::rewrite_file;
 use super::steps::envsubst::expand::{Variables, expand};
 use super::steps::vault::modifiers;
 use super::steps::vault::placeholder::{Filled, fill};
-use crate::ytt::yaml::Value;
+use crate::yaml::Value;
 
 const LIMIT: usize = 1 << 20;
 

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::error::Result;
 use super::stream::{Stream, too_large};
 use super::{Cause, Config, Error};
-use crate::ytt::yaml::{Item, Value, json};
+use crate::yaml::{Item, Value, json};
 
 /// Checked Kubernetes objects.
 pub struct Manifests {

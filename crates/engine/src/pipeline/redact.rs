@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
 
-use crate::ytt::yaml::Value;
+use crate::yaml::Value;
 
 /// Tools quote values cut short, escaped or line by line, so any run this long of one is hidden.
 const VAULT_RUN: usize = 7;

@@ -8,8 +8,8 @@ use granit_parser::{ScalarStyle, Scanner, StrInput, TokenType};
 use super::error::{Result, refuse};
 use super::stream::{Stream, to_json};
 use super::workspace::is_yaml;
-use crate::ytt::source::{Pos, Source};
-use crate::ytt::yaml::{self, Item, Value};
+use crate::source::{Pos, Source};
+use crate::yaml::{self, Item, Value};
 
 /// What to do with a string.
 pub(super) enum Edit {

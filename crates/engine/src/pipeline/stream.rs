@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use super::error::Result;
 use super::{Cause, Config, Error};
-use crate::ytt::source::{Pos, Source, Sources};
-use crate::ytt::yaml::{self, Item, ParseOptions, Value};
+use crate::source::{Pos, Source, Sources};
+use crate::yaml::{self, Item, ParseOptions, Value};
 
 /// Documents, with the texts that their positions refer to.
 #[derive(Clone, Default)]

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::error::Result;
-use super::source::Source;
 use super::template::{Syntax, Template};
+use crate::source::Source;
+use crate::source::error::Result;
 
 /// About how much memory a byte of a file takes once it is parsed and compiled.
 const EXPANSION: usize = 6;

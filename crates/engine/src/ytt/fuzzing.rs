@@ -1,9 +1,9 @@
 //! What must hold of the template front end on any input, for cargo-fuzz and for a seeded test.
 
-use super::error::Error;
-use super::source::Source;
 use super::template::{Body, Syntax, Template};
-use super::yaml::ParseOptions;
+use crate::source::Source;
+use crate::source::error::Error;
+use crate::yaml::ParseOptions;
 
 /// Reads `bytes` as a YAML template, a text template and a Starlark file. Each either compiles, down
 /// to Starlark that the interpreter accepts, or is refused with a place. Returns how many compiled.

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use bytes::Bytes;
 
-use super::source::Sources;
-use super::yaml;
+use crate::source::Sources;
+use crate::yaml;
 
 pub(crate) type Messages = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -130,13 +130,8 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            deadline: None,
-            call_depth: 10_000,
-            nesting: 1_000,
-            alias_nodes: 10_000_000,
-            memory: 4 << 30,
-        }
+        let yaml::ParseOptions { nesting, alias_nodes, .. } = Default::default();
+        Self { deadline: None, call_depth: 10_000, nesting, alias_nodes, memory: 4 << 30 }
     }
 }
 

@@ -4,7 +4,6 @@
 
 mod cache;
 mod codec;
-mod error;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -14,17 +13,17 @@ mod output;
 mod overlay;
 mod runtime;
 mod schema;
-pub(crate) mod source;
 mod stdlib;
 mod template;
 mod workspace;
-pub(crate) mod yaml;
 
 pub use cache::Cache;
-pub use error::{Error, Location};
 pub use input::{File, FileType, Input, Limits, Options, Product, Values, ValuesFormat};
 pub use output::{Format, Output, OutputFile};
-pub use yaml::reformat;
+
+pub use crate::source::Location;
+use crate::source::Source;
+pub use crate::source::error::Error;
 
 /// The ytt release whose output this engine matches.
 pub const VERSION: &str = "0.52.0";
@@ -34,6 +33,11 @@ pub const VERSION: &str = "0.52.0";
 /// Templates recurse on the caller's stack, which should be [`STACK_BYTES`] large.
 pub fn render(input: &Input, cache: &Cache) -> Result<Output, Error> {
     runtime::run(input, |vm| workspace::render(vm, input, cache))
+}
+
+/// What `ytt fmt` prints for a YAML file. `strict` is ytt's `--strict`.
+pub fn reformat(file: &File, strict: bool) -> Result<String, Error> {
+    crate::yaml::reformat(&Source::new(file.path.clone(), file.content.clone()), strict)
 }
 
 /// The stack that [`render`] needs to reach the default [`Limits`] without overflowing.

@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 
-use super::error::Error;
-use super::source::Sources;
-use super::yaml::{self, Item};
+use crate::source::Sources;
+use crate::source::error::Error;
+use crate::yaml::{self, Item};
 
 /// The result of a render.
 #[derive(Default)]

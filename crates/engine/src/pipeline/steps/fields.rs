@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 
+use crate::yaml::{self, Item, Value};
 use crate::ytt::Error;
-use crate::ytt::yaml::{self, Item, Value};
 
 /// A map whose keys are known to be allowed. A null stands for a key that is absent.
 pub(super) struct Fields<'a>(&'a [Item]);

@@ -19,9 +19,9 @@ use super::run::Run;
 use super::stream::{Stream, sources_of};
 use super::workspace::{is_yaml, join};
 use super::{Cause, Config, Error};
+use crate::source::Source;
+use crate::yaml::{self, Item, ParseOptions, Value};
 use crate::ytt::Error as YamlError;
-use crate::ytt::source::Source;
-use crate::ytt::yaml::{self, Item, ParseOptions, Value};
 
 const KINDS: [&str; 5] = ["ytt", "helm", "kustomize", "envsubst", "vault"];
 

@@ -1,10 +1,10 @@
-//! `json.decode`. Encoding is in [`yaml::json`](crate::ytt::yaml::json).
+//! `json.decode`. Encoding is in [`yaml::json`](crate::yaml::json).
 
 use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
-use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::yaml::Value;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::Value;
 
 /// Keys come out sorted, and every number is a float.
 pub(crate) fn decode(text: &[u8]) -> Result<Value> {

@@ -3,9 +3,9 @@
 pub(crate) mod json;
 pub(crate) mod toml;
 
-use super::error::Result;
-use super::source::Pos;
-use super::yaml::{Item, Value};
+use crate::source::Pos;
+use crate::source::error::Result;
+use crate::yaml::{Item, Value};
 
 /// ytt's decoders lose the order of keys, and sort them.
 fn sorted_map<T>(

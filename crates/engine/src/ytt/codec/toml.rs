@@ -4,8 +4,8 @@ use std::io::Write;
 
 use ::toml::Value as Toml;
 
-use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::yaml::{Value, positional_float};
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{Value, positional_float};
 
 /// Keys come out sorted. Dates and times, on which ytt crashes, become strings.
 pub(crate) fn decode(text: &[u8]) -> Result<Value> {

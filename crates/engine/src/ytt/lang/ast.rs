@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use smol_str::SmolStr;
 
 use super::Format;
-use crate::ytt::yaml;
+use crate::yaml;
 
 #[derive(Debug)]
 pub(super) enum Statement {

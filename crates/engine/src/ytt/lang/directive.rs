@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smol_str::SmolStr;
 
-use crate::ytt::yaml::{Item, Value};
+use crate::yaml::{Item, Value};
 
 #[derive(Debug)]
 pub(crate) enum Directive {

@@ -7,7 +7,7 @@ use super::ast::{
 };
 use super::lexer::Token;
 use super::statements::Parser;
-use crate::ytt::error::Result;
+use crate::source::error::Result;
 
 impl Parser<'_> {
     /// One expression, or a tuple of several.

@@ -4,9 +4,9 @@ use num_bigint::BigInt;
 use smol_str::SmolStr;
 
 use super::{Directive, literals};
-use crate::ytt::error::{Error, Result};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml;
+use crate::source::Pos;
+use crate::source::error::{Error, Result};
+use crate::yaml;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Token {

@@ -3,8 +3,8 @@
 use num_bigint::BigInt;
 
 use super::lexer::Token;
-use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::yaml::Value;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::Value;
 
 /// Reads the string literal that `text` starts with. Returns it and its length.
 pub(super) fn string(text: &str) -> Result<(Token, usize)> {

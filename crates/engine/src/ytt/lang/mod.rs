@@ -18,7 +18,7 @@ pub(crate) use directive::{Collection, Directive, Format, Shape};
 pub(crate) use lexer::Tokens;
 pub(crate) use program::{Body, Program, Signature};
 
-use super::error::Result;
+use crate::source::error::Result;
 
 /// Compiles a file. `builtins` are the names that need no definition.
 pub(crate) fn compile(tokens: Tokens, builtins: &[&str]) -> Result<Program> {

@@ -7,9 +7,9 @@ use smol_str::SmolStr;
 
 use super::ast::{Clause, Control, Expr, ExprKind, Function, Operation, Statement};
 use super::program::Global;
-use crate::ytt::error::{Error, Result};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml;
+use crate::source::Pos;
+use crate::source::error::{Error, Result};
+use crate::yaml;
 
 #[derive(Default)]
 pub(super) struct Names {

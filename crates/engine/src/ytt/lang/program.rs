@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use super::{Directive, Expr, Format};
-use crate::ytt::source::Pos;
+use crate::source::Pos;
 
 #[derive(Debug)]
 pub(crate) struct Program {

@@ -7,9 +7,9 @@ use smol_str::SmolStr;
 use super::ast::{Argument, BinaryOp, Expr, ExprKind, Function, Operation, Statement};
 use super::lexer::Token;
 use super::{Directive, Format};
-use crate::ytt::error::{Error, Result};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml;
+use crate::source::Pos;
+use crate::source::error::{Error, Result};
+use crate::yaml;
 
 /// How deep the tree may grow: every later pass recurses on it.
 const MAX_DEPTH: usize = 2_000;

@@ -9,12 +9,12 @@ use super::expects::Expects;
 use super::index::Index;
 use super::matchers::{Matcher, is_subset};
 use super::{MATCH, mismatch};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{self, Item, Origin};
 use crate::ytt::runtime::{
     Annotation, Annotations, Fragments, Inspect, Kind, Value, Vm, elements, item_value, plain,
     set_value,
 };
-use crate::ytt::yaml::{self, Item, Origin};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {

@@ -1,6 +1,6 @@
 //! How many matches an overlay's item expects.
 
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
 use crate::ytt::runtime::{Annotation, Annotations, Inspect, Kind, Value, Vm, elements, repr};
 
 /// The keyword arguments of that meaning, each inherited on its own.

@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 
 use super::matchers::{Matcher, Path, at_path, leaves};
-use crate::ytt::yaml::{Item, Value};
+use crate::yaml::{Item, Value};
 
 /// Indexing a path costs about as much as this many scans.
 const SCANS_BEFORE_INDEXING: usize = 8;

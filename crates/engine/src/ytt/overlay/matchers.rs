@@ -2,12 +2,12 @@
 
 use smol_str::SmolStr;
 
-use crate::ytt::error::{Error, Result};
+use crate::source::Pos;
+use crate::source::error::{Error, Result};
+use crate::yaml::{self, Item};
 use crate::ytt::runtime::{
     Inspect, Kind, Maps, State, Value, Vm, elements, item_value, to_starlark, to_yaml,
 };
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{self, Item};
 
 pub(super) enum Matcher<'v> {
     All,

@@ -1,8 +1,8 @@
 //! Says what an overlay looked for, and what came closest.
 
 use super::matchers::{Matcher, at_path, is_subset, leaves};
-use crate::ytt::error::{Error, shortened};
-use crate::ytt::yaml::{self, Item, Value};
+use crate::source::error::{Error, shortened};
+use crate::yaml::{self, Item, Value};
 
 const SHOWN_MATCHES: usize = 5;
 

@@ -11,10 +11,10 @@ use std::sync::Arc;
 
 use self::edit::{Editor, Purpose};
 pub(crate) use self::module::FUNCTIONS;
-use super::error::{Error, Result};
 use super::runtime::{Annotation, State, Value, Vm, plain};
-use super::source::Pos;
-use super::yaml::{self, AnnotationsId, Item};
+use crate::source::Pos;
+use crate::source::error::{Error, Result};
+use crate::yaml::{self, AnnotationsId, Item};
 
 const MATCH: &str = "overlay/match";
 const REPLACE: &str = "overlay/replace";

@@ -2,13 +2,13 @@
 
 use super::edit::{Editor, Purpose};
 use super::matchers::Matcher;
-use crate::ytt::error::{Result, fail};
+use crate::source::Pos;
+use crate::source::error::{Result, fail};
+use crate::yaml::{self, Item};
 use crate::ytt::runtime::{
     Args, Builtin, Fragments, Functions, Inspect, Kind, Run, State, Value, Vm, plain, set_value,
     to_yaml,
 };
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{self, Item};
 
 /// A matcher is a builtin bound to its argument, which [`Matcher::of_builtin`] knows by its name.
 macro_rules! matcher {

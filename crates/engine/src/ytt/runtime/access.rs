@@ -5,9 +5,9 @@ use super::iterate::element;
 use super::object::{Builtin, Functions, Object, Range};
 use super::state::ENTRY_BYTES;
 use super::{Inspect, Kind, State, Value, builtins, item_value, length, repr, to_yaml};
-use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml;
+use crate::source::Pos;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml;
 
 pub(super) enum Member<'v> {
     Value(Value<'v>),

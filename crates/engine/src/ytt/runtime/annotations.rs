@@ -6,9 +6,9 @@ use std::rc::Rc;
 use smol_str::SmolStr;
 
 use super::{Args, State, Value};
-use crate::ytt::error::Error;
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{AnnotationsId, Item};
+use crate::source::Pos;
+use crate::source::error::Error;
+use crate::yaml::{AnnotationsId, Item};
 
 #[derive(Clone)]
 pub(crate) struct Annotation<'v> {

@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use super::{Inspect, Value};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Args<'v, 'a> {

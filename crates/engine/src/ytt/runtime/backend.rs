@@ -14,8 +14,8 @@ use super::heap::OnHeap;
 use super::object::Object;
 use super::sites::Instance;
 use super::{Inspect, State, Value, builtins};
+use crate::source::error::{Error, Result};
 use crate::ytt::Input;
-use crate::ytt::error::{Error, Result};
 use crate::ytt::lang::{self, Program, Tokens};
 
 /// The crate stacks three frames for each of our calls: ours, the function's and a site's.

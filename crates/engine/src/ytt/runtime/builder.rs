@@ -7,10 +7,10 @@ use super::annotations::Annotation;
 use super::call::Arguments;
 use super::object::Object;
 use super::{Args, Fragments, Inspect, Kind, State, Value, Vm, plain, repr, set_value, to_yaml};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::Pos;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{self, Item, Map, Origin};
 use crate::ytt::lang::{Argument, Collection, Directive, Format, Shape};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{self, Item, Map, Origin};
 
 const OVERRIDE: &str = "yaml/map-key-override";
 

@@ -8,7 +8,7 @@ use super::compare::Key;
 use super::object::{Builtin, Function, Table};
 use super::sites::Instance;
 use super::{Args, Inspect, Kind, State, Value, Vm, elements, iterate};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
 use crate::ytt::lang::{Argument, Format};
 
 /// Arguments with `*` and `**` spread out.

@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use num_traits::FromPrimitive;
 
 use super::{Inspect, Kind, Value};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
 use crate::ytt::lang::BinaryOp;
 
 /// ytt compares no deeper, which also ends the comparison of values that contain themselves.

@@ -5,9 +5,9 @@ use num_traits::ToPrimitive;
 use super::compare::Key;
 use super::object::{Object, Table, Text};
 use super::{Inspect, Kind, State, Value, elements};
-use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{self, Item, Origin};
+use crate::source::Pos;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{self, Item, Origin};
 
 /// What YAML's collections become.
 #[derive(Clone, Copy, PartialEq, Eq)]

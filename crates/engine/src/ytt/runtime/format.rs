@@ -3,8 +3,8 @@
 use super::repr::write_repr;
 use super::unicode::{push, runes};
 use super::{Args, Inspect, Kind, State, Value, access, to_integer, write_str};
-use crate::ytt::error::{Error, Result, fail};
-use crate::ytt::yaml::scientific_float;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::scientific_float;
 
 fn non_finite(number: f64) -> Option<String> {
     let infinity = if number > 0.0 { "+Inf" } else { "-Inf" };

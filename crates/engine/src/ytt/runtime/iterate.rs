@@ -3,8 +3,8 @@
 use super::object::Object;
 use super::state::ELEMENT_BYTES;
 use super::{Inspect, Kind, Maps, State, Value, item_value, to_starlark};
-use crate::ytt::error::{Result, fail};
-use crate::ytt::yaml;
+use crate::source::error::{Result, fail};
+use crate::yaml;
 
 /// What `len()` says. Of the iterables, only a string's pieces have none.
 pub(crate) fn length(value: Value<'_>) -> Option<usize> {

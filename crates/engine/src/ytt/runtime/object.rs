@@ -14,9 +14,9 @@ use super::heap::Growing;
 use super::iterate::Loop;
 use super::sites::Instance;
 use super::{Args, State, Value, Vm};
-use crate::ytt::error::Result;
+use crate::source::error::Result;
+use crate::yaml;
 use crate::ytt::lang::Signature;
-use crate::ytt::yaml;
 
 pub(crate) enum Object<'v> {
     Text(Text),

@@ -9,7 +9,7 @@ use super::heap::Growing;
 use super::object::{Object, Table, Text};
 use super::state::{ELEMENT_BYTES, SHORT_TEXT};
 use super::{Inspect, Kind, State, Value, access, compare, elements, equal, format, iterate};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
 use crate::ytt::lang::{BinaryOp, UnaryOp};
 
 /// Multiplying larger integers would outlast a deadline.

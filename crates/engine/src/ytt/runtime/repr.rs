@@ -5,8 +5,8 @@ use std::io::Write;
 use super::object::Object;
 use super::unicode::{is_printable, runes};
 use super::{Inspect, Kind, State, Value, format};
-use crate::ytt::error::Result;
-use crate::ytt::yaml;
+use crate::source::error::Result;
+use crate::yaml;
 
 /// What `repr()` says.
 pub(crate) fn repr<'v>(state: &State<'v>, value: Value<'v>) -> Result<String> {

@@ -16,10 +16,10 @@ use super::object::{Function, Object, Table};
 use super::{
     Code, Inspect, Kind, Maps, State, Value, Vm, access, builtins, operators, repr, to_starlark,
 };
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::Pos;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml;
 use crate::ytt::lang::{Argument, Body, Expr, ExprKind, Format, Import, Operation};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml;
 
 /// The public globals of a file or module.
 pub(crate) type Exports<'v> = Vec<(SmolStr, Value<'v>)>;

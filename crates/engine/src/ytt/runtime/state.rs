@@ -17,10 +17,10 @@ use super::builder::Builder;
 use super::heap::OnHeap;
 use super::object::{Builtin, Functions, Module, Mutable, Object, Struct, Table, Text};
 use super::{Inspect, Value};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
+use crate::source::{Pos, Sources};
+use crate::yaml::Aliases;
 use crate::ytt::input::Messages;
-use crate::ytt::source::{Pos, Sources};
-use crate::ytt::yaml::Aliases;
 use crate::ytt::{Input, Limits, STACK_BYTES};
 
 /// Longer strings are shared with the YAML tree instead of being copied to the heap.
@@ -247,7 +247,7 @@ impl<'v> State<'v> {
         self.structure(type_name, fields.into_iter().chain(methods))
     }
 
-    pub fn fragment(&self, value: crate::ytt::yaml::Value) -> Value<'v> {
+    pub fn fragment(&self, value: crate::yaml::Value) -> Value<'v> {
         self.object(Object::Fragment(RefCell::new(value)))
     }
 

@@ -12,8 +12,8 @@ use starlark::values::{UnpackValue, ValueLike};
 use super::Value;
 use super::heap::OnHeap;
 use super::object::{Builtin, Dict, Function, List, Module, Object, Range, Struct, Table};
-use crate::ytt::error::{Error, Result};
-use crate::ytt::yaml;
+use crate::source::error::{Error, Result};
+use crate::yaml;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind<'v> {

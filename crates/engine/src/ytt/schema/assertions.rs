@@ -1,13 +1,13 @@
 //! The ready-made rules, as keywords of a validation and as objects of `@ytt:assert`.
 
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::Pos;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml;
 use crate::ytt::lang::BinaryOp;
 use crate::ytt::runtime::{
     Args, Builtin, Inspect, Kind, Maps, State, Value, Vm, compare, contains, elements, length,
     repr, to_integer, to_starlark, to_yaml, write_str,
 };
-use crate::ytt::source::Pos;
-use crate::ytt::yaml;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Assertion {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::{Shape, Type};
-use crate::ytt::error::{Error, Result, shortened};
+use crate::source::error::{Error, Result, shortened};
+use crate::yaml::{Item, Value};
 use crate::ytt::overlay;
 use crate::ytt::runtime::State;
-use crate::ytt::yaml::{Item, Value};
 
 const REPORTED_ERRORS: usize = 10;
 

@@ -2,9 +2,9 @@
 
 use super::validation::Validation;
 use super::{Documentation, Shape, Type};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{self, Item};
 use crate::ytt::runtime::{Annotation, Annotations, Inspect, Kind, State, Value, plain, to_yaml};
-use crate::ytt::yaml::{self, Item};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {

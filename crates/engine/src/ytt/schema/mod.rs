@@ -12,8 +12,8 @@ pub(crate) use openapi::openapi;
 pub(crate) use validation::validate;
 
 use self::validation::Validation;
-use super::source::Pos;
-use super::yaml::{Map, Value};
+use crate::source::Pos;
+use crate::yaml::{Map, Value};
 
 /// The type of a document or an item.
 pub(crate) struct Type<'v> {

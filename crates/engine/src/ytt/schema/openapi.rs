@@ -1,9 +1,9 @@
 //! A schema as an OpenAPI v3 document.
 
 use super::{Assertion, Shape, Type};
+use crate::source::Pos;
+use crate::yaml::{Item, Value};
 use crate::ytt::runtime::{State, elements, to_yaml};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{Item, Value};
 
 fn map(entries: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
     Value::map(

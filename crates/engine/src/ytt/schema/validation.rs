@@ -2,10 +2,10 @@
 
 use super::conform::describe_path;
 use super::{Assertion, Type};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::Pos;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{self, Item};
 use crate::ytt::runtime::{Annotation, Inspect, Kind, State, Value, Vm, attribute, item_value};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{self, Item};
 
 const REPORTED_ERRORS: usize = 20;
 

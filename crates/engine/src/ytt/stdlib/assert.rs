@@ -1,7 +1,7 @@
 //! `@ytt:assert`
 
 use super::encodings::encode_yaml;
-use crate::ytt::error::{Result, fail};
+use crate::source::error::{Result, fail};
 use crate::ytt::runtime::{Args, Functions, Inspect, Value, Vm};
 use crate::ytt::schema::Assertion;
 

@@ -6,13 +6,13 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use bytes::Bytes;
 use sha2::Digest;
 
+use crate::source::error::{Error, Result, fail};
+use crate::source::{Pos, Source};
+use crate::yaml::{self, ParseOptions};
 use crate::ytt::codec;
-use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::runtime::{
     Args, Functions, Inspect, Kind, Maps, State, Value, to_starlark, to_yaml,
 };
-use crate::ytt::source::{Pos, Source};
-use crate::ytt::yaml::{self, ParseOptions};
 
 pub(super) const YAML: Functions = &[
     ("encode", |vm, args| Ok(text(vm, encode_yaml(vm, args.exactly::<1>()?[0])?))),

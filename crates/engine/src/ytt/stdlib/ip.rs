@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use crate::ytt::error::fail;
+use crate::source::error::fail;
 use crate::ytt::runtime::{Functions, Inspect, State, Value};
 
 pub(super) const FUNCTIONS: Functions = &[

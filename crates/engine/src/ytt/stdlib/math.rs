@@ -2,9 +2,9 @@
 
 use std::f64::consts::{E, PI};
 
-use crate::ytt::error::Result;
+use crate::source::Pos;
+use crate::source::error::Result;
 use crate::ytt::runtime::{Args, Functions, Inspect, Kind, State, Value, to_integer};
-use crate::ytt::source::Pos;
 
 pub(super) const FUNCTIONS: Functions = &[
     ("ceil", |vm, args| to_whole(vm, args, f64::ceil)),

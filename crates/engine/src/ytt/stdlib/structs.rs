@@ -1,10 +1,10 @@
 //! `@ytt:struct` and `@ytt:module`.
 
-use crate::ytt::error::{Result, fail};
+use crate::source::Pos;
+use crate::source::error::{Result, fail};
 use crate::ytt::runtime::{
     Args, Builtin, Functions, Inspect, Kind, Maps, State, Value, Vm, to_starlark, to_yaml,
 };
-use crate::ytt::source::Pos;
 
 pub(super) const STRUCT: Functions = &[
     ("make", |vm, args| {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 
 use super::encodings::argument;
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::Pos;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{self, Item};
 use crate::ytt::runtime::{Functions, Inspect, Maps, State, Value, to_starlark, to_yaml};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{self, Item};
 
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const USER: &AsciiSet =

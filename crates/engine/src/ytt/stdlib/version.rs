@@ -2,8 +2,8 @@
 
 use semver::Version;
 
+use crate::source::error::fail;
 use crate::ytt::VERSION;
-use crate::ytt::error::fail;
 use crate::ytt::runtime::{Functions, Inspect, Value};
 
 pub(super) const FUNCTIONS: Functions = &[("require_at_least", |_, args| {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::ytt::error::{Error, Result, nearest};
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{Comment, Item, Parsed, Value};
+use crate::source::Pos;
+use crate::source::error::{Error, Result, nearest};
+use crate::yaml::{Comment, Item, Parsed, Value};
 
 const ANNOTATIONS: [&str; 22] = [
     "assert/validate",

@@ -6,11 +6,11 @@ mod yaml;
 
 use std::sync::Arc;
 
-use super::error::{Error, Result};
 use super::lang::{Format, Tokens};
 use super::runtime::Code;
-use super::source::Source;
-use super::yaml::{Item, ParseOptions, Parsed, decode_text, override_repeated_keys, parse};
+use crate::source::Source;
+use crate::source::error::{Error, Result};
+use crate::yaml::{Item, ParseOptions, Parsed, decode_text, override_repeated_keys, parse};
 
 /// How to read a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,10 +2,10 @@
 
 use memchr::memchr_iter;
 
-use crate::ytt::error::{Error, Result};
+use crate::source::Pos;
+use crate::source::error::{Error, Result};
 use crate::ytt::lang::{Directive, Tokens};
 use crate::ytt::runtime::runes;
-use crate::ytt::source::Pos;
 
 /// Where each `(@` and `@)` starts, and whether it opens code.
 fn marks(text: &[u8]) -> impl Iterator<Item = (usize, bool)> {

@@ -2,9 +2,9 @@
 
 use super::comments::{Commented, Meaning, meaning};
 use super::text;
-use crate::ytt::error::{Error, Result};
+use crate::source::error::{Error, Result};
+use crate::yaml::{Comment, Item, Value};
 use crate::ytt::lang::{Collection, Directive, Shape, Tokens};
-use crate::ytt::yaml::{Comment, Item, Value};
 
 const TEXT_TEMPLATED: &str = "yaml/text-templated-strings";
 

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use super::files::{DirectoryId, FileId, Language, Workspace};
 use super::loader::{FileScope, Scope};
 use super::values::{Envelope, Schema, Values};
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{self, Item, Origin, Value};
 use crate::ytt::Options;
-use crate::ytt::error::{Error, Result, fail};
 use crate::ytt::output::{Content, OutputFile};
 use crate::ytt::overlay;
 use crate::ytt::runtime::{Built, Exports, Maps, Vm, to_starlark};
-use crate::ytt::yaml::{self, Item, Origin, Value};
 
 /// A library to evaluate. The root is one.
 #[derive(Clone)]

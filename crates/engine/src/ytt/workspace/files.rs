@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use crate::ytt::error::{Error, Result};
+use crate::source::error::{Error, Result};
+use crate::yaml::{self, ParseOptions};
 use crate::ytt::runtime::State;
 use crate::ytt::template::{Syntax, Template};
-use crate::ytt::yaml::{self, ParseOptions};
 use crate::ytt::{Cache, File, FileType, Input, Options};
 
 pub(super) const ROOT: DirectoryId = 0;

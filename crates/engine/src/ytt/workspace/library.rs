@@ -6,14 +6,14 @@ use std::sync::Arc;
 use super::execution::{Evaluated, Execution};
 use super::loader::Place;
 use super::values::{Envelope, Schema, Values};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::Pos;
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{self, Item};
 use crate::ytt::output::Content;
 use crate::ytt::overlay::PlainMerge;
 use crate::ytt::runtime::{
     Args, Functions, Inspect, Maps, State, Value, Vm, plain, to_starlark, to_yaml,
 };
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{self, Item};
 use crate::ytt::{Options, schema};
 
 /// A library's path, its alias, or both.

@@ -7,12 +7,13 @@ use super::execution::Execution;
 use super::files::{DirectoryId, FileId, Language, Workspace};
 use super::library::{self, Reach};
 use super::values::Envelope;
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
+use crate::yaml;
 use crate::ytt::runtime::{
     self, Built, Exports, Functions, Inspect, Loader, Maps, Value, Vm, to_starlark,
 };
 use crate::ytt::template::{Body, Template};
-use crate::ytt::{VERSION, stdlib, yaml};
+use crate::ytt::{VERSION, stdlib};
 
 /// What all files of one pass over a library share.
 pub(super) struct Scope<'v> {

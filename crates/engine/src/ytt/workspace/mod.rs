@@ -11,12 +11,12 @@ use std::rc::Rc;
 
 use self::execution::Execution;
 use self::files::Workspace;
-use super::error::Result;
 use super::output::{Content, Output, OutputFile};
 use super::runtime::Vm;
-use super::source::Pos;
-use super::yaml::{Item, Value};
 use super::{Cache, Input, Product, schema};
+use crate::source::Pos;
+use crate::source::error::Result;
+use crate::yaml::{Item, Value};
 
 pub(super) fn render(vm: &mut Vm<'_, '_>, input: &Input, cache: &Cache) -> Result<Output> {
     let workspace = Rc::new(Workspace::new(input, cache));

@@ -7,13 +7,13 @@ use super::execution::Execution;
 use super::files::{announce, parse_options, yaml_syntax};
 use super::library::Reference;
 use super::values::Envelope;
-use crate::ytt::error::{Error, Result};
+use crate::source::Source;
+use crate::source::error::{Error, Result};
+use crate::yaml::{self, Item, ParseOptions, Value};
 use crate::ytt::overlay::PlainMerge;
 use crate::ytt::runtime::Vm;
 use crate::ytt::schema::Type;
-use crate::ytt::source::Source;
 use crate::ytt::template::{self, Template, VALUES};
-use crate::ytt::yaml::{self, Item, ParseOptions, Value};
 use crate::ytt::{Values, ValuesFormat};
 
 /// One value at a key, as text.

@@ -8,12 +8,12 @@ use super::files::{DirectoryId, FileId, Language};
 use super::library::Reference;
 use super::loader::{FileScope, Scope};
 use super::outside::Untyped;
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
+use crate::yaml::{Item, Origin, Value};
 use crate::ytt::overlay;
 use crate::ytt::runtime::{Built, Inspect, State, Vm, plain};
 use crate::ytt::schema::{self, Type};
 use crate::ytt::template::{SCHEMA, Template, VALUES};
-use crate::ytt::yaml::{Item, Origin, Value};
 
 /// A values or schema document on its way to a library.
 #[derive(Clone, Default)]

@@ -9,8 +9,8 @@ use crate::pipeline::error::Result;
 use crate::pipeline::rewrite::{Edit, Form, Node, rewrite_file, rewrite_tree};
 use crate::pipeline::run::Run;
 use crate::pipeline::stream::{Stream, to_json, too_large};
+use crate::yaml::{Item, Value, resolve_plain};
 use crate::ytt;
-use crate::ytt::yaml::{Item, Value, resolve_plain};
 
 pub(super) const KEYS: &[&str] = &["files", "from"];
 

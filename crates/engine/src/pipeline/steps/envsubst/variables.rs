@@ -3,8 +3,8 @@
 use super::expand::{Variables, is_name};
 use crate::pipeline::error::{Result, refuse};
 use crate::pipeline::run::Run;
-use crate::ytt::source::Source;
-use crate::ytt::yaml;
+use crate::source::Source;
+use crate::yaml;
 
 /// The later wins: the `from` files, the Application's env, Argo CD's own variables.
 pub(super) fn collect(from: &[String], run: &Run<'_>) -> Result<Variables> {

@@ -19,8 +19,8 @@ use crate::pipeline::run::Run;
 use crate::pipeline::stream::{HELM_OUTPUT, Stream};
 use crate::pipeline::tools::{Tool, write_file};
 use crate::pipeline::workspace::{is_yaml, join};
+use crate::yaml::Item;
 use crate::ytt;
-use crate::ytt::yaml::Item;
 
 pub(super) const KEYS: &[&str] = &[
     "chart",

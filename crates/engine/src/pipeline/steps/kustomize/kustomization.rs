@@ -9,7 +9,7 @@ use crate::pipeline::error::{Result, refuse};
 use crate::pipeline::stream::{Stream, from_json, to_json};
 use crate::pipeline::workspace::{Found, join, split};
 use crate::pipeline::{Cause, Error};
-use crate::ytt::yaml::Value;
+use crate::yaml::Value;
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 

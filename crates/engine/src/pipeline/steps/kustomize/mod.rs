@@ -11,8 +11,8 @@ use crate::pipeline::run::Run;
 use crate::pipeline::stream::Stream;
 use crate::pipeline::tools::Tool;
 use crate::pipeline::{Cause, Error};
+use crate::yaml::Item;
 use crate::ytt;
-use crate::ytt::yaml::Item;
 
 pub(super) const KEYS: &[&str] = &["path", "enableHelm", "loadRestrictor"];
 

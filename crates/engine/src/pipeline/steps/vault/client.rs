@@ -14,7 +14,7 @@ use super::config::{Login, VaultConfig};
 use crate::pipeline::error::{Result, refuse};
 use crate::pipeline::stream::from_json;
 use crate::pipeline::{Cause, Config, Error};
-use crate::ytt::yaml::Value;
+use crate::yaml::Value;
 
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);

@@ -3,7 +3,7 @@
 use super::modifiers::to_text;
 use crate::pipeline::error::{Result, refuse};
 use crate::pipeline::{Cause, Error};
-use crate::ytt::yaml::Value;
+use crate::yaml::Value;
 
 const MAX_MATCHES: usize = 100_000;
 const MAX_NESTED_RANGES: usize = 16;

@@ -24,8 +24,8 @@ use crate::pipeline::run::Run;
 use crate::pipeline::stream::Stream;
 use crate::pipeline::workspace::is_yaml;
 use crate::pipeline::{Cause, Error};
+use crate::yaml::{Item, Value};
 use crate::ytt;
-use crate::ytt::yaml::{Item, Value};
 
 pub(super) const KEYS: &[&str] = &["files"];
 

@@ -8,9 +8,9 @@ use super::json_path;
 use crate::pipeline::error::{Result, refuse};
 use crate::pipeline::stream::{from_json, to_json};
 use crate::pipeline::{Cause, Error};
+use crate::source::Source;
+use crate::yaml::{self, ParseOptions, Value};
 use crate::ytt;
-use crate::ytt::source::Source;
-use crate::ytt::yaml::{self, ParseOptions, Value};
 
 const NAMES: [&str; 7] =
     ["base64encode", "base64decode", "jsonPath", "jsonParse", "yamlParse", "indent", "sha256sum"];

@@ -2,7 +2,7 @@
 
 use super::modifiers::to_text;
 use crate::pipeline::error::{Result, refuse};
-use crate::ytt::yaml::Value;
+use crate::yaml::Value;
 
 pub(in crate::pipeline) struct Placeholder<'a> {
     pub path: Option<&'a str>,

@@ -2,8 +2,8 @@
 
 use crate::pipeline::App;
 use crate::pipeline::stream::from_json;
-use crate::ytt::source::Pos;
-use crate::ytt::yaml::{Item, Value};
+use crate::source::Pos;
+use crate::yaml::{Item, Value};
 
 const VARIABLES: [(&str, &str); 9] = [
     ("name", "ARGOCD_APP_NAME"),

@@ -4,8 +4,8 @@ use crate::pipeline::Event;
 use crate::pipeline::error::Result;
 use crate::pipeline::run::Run;
 use crate::pipeline::stream::to_json;
-use crate::ytt::source::Sources;
-use crate::ytt::yaml::Value;
+use crate::source::Sources;
+use crate::yaml::Value;
 use crate::ytt::{self, Input, Product};
 
 /// A data value that a schema declares.

@@ -16,7 +16,7 @@ use crate::pipeline::error::Result;
 use crate::pipeline::run::Run;
 use crate::pipeline::stream::Stream;
 use crate::pipeline::{Cause, Error};
-use crate::ytt::yaml::Item;
+use crate::yaml::Item;
 use crate::ytt::{self, File, FileType, Input, Output};
 
 pub(super) const KEYS: &[&str] = &["files", "inline", "valuesFiles", "values"];

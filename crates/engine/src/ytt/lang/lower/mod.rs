@@ -12,7 +12,7 @@ use super::ast::{BinaryOp, Expr, ExprKind, Import, Operation, Statement};
 use super::names::Names;
 use super::program::{Body, Program, Unit};
 use super::{Directive, Format};
-use crate::ytt::source::Pos;
+use crate::source::Pos;
 
 /// A value that Starlark computes for a site.
 enum Passed {

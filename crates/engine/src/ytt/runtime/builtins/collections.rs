@@ -2,7 +2,7 @@
 
 use std::cell::RefMut;
 
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
 use crate::ytt::runtime::compare::Key;
 use crate::ytt::runtime::object::{Dict, List, Table};
 use crate::ytt::runtime::state::{ELEMENT_BYTES, ENTRY_BYTES};

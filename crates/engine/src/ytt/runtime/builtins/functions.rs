@@ -1,7 +1,7 @@
 //! The global functions.
 
 use super::{collections, numbers};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
 use crate::ytt::lang::BinaryOp;
 use crate::ytt::runtime::object::{Range, Table};
 use crate::ytt::runtime::{

@@ -2,7 +2,7 @@
 
 use num_bigint::BigInt;
 
-use crate::ytt::error::{Result, fail};
+use crate::source::error::{Result, fail};
 use crate::ytt::runtime::{Args, Inspect, Kind, Value, Vm, repr, to_integer};
 
 /// Reading longer numbers takes quadratic time.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use crate::ytt::error::{Result, fail};
+use crate::source::error::{Result, fail};
 use crate::ytt::runtime::state::ELEMENT_BYTES;
 use crate::ytt::runtime::unicode::{self, runes};
 use crate::ytt::runtime::{

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-use crate::ytt::error::{Error, Result};
+use crate::source::error::{Error, Result};
 use crate::ytt::runtime::{Args, Functions, Inspect, Value, Vm};
 
 const KEPT_PATTERNS: usize = 64;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::pad;
-use crate::ytt::yaml::resolve::looks_typed;
+use crate::yaml::resolve::looks_typed;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {

@@ -9,7 +9,7 @@ use base64::Engine;
 
 pub(crate) use self::positions::emit_positions;
 use super::{Item, Value, format_float};
-use crate::ytt::error::{Error, Result};
+use crate::source::error::{Error, Result};
 
 const STEP: usize = 2;
 /// A longer key is written after `? `.

@@ -5,7 +5,7 @@ mod respell;
 mod tokens;
 
 use super::builder::Builder;
-use crate::ytt::error::Result;
+use crate::source::error::Result;
 
 pub(super) fn read(text: &str, builder: &mut Builder) -> Result<()> {
     let text = respell::as_yaml_1_2(text, builder)?;

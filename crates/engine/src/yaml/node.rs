@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::Map;
-use crate::ytt::source::Pos;
+use crate::source::Pos;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Value {

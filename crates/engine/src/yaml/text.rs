@@ -1,7 +1,7 @@
 //! From the bytes of a file to its text.
 
-use crate::ytt::error::{Error, Result};
-use crate::ytt::source::Source;
+use crate::source::Source;
+use crate::source::error::{Error, Result};
 
 /// The text of a UTF-8 file, without its byte-order mark.
 pub(crate) fn decode_text(source: &Source) -> Result<&str> {

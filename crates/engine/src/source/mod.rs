@@ -1,12 +1,13 @@
-//! Input texts, and positions in them.
+//! Input texts, positions in them, and errors at those positions.
 
+pub(crate) mod error;
+
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytes::Bytes;
 use foldhash::HashMap;
-
-use super::error::Location;
 
 /// A named text. Its id outlives a render, so that cached trees keep their positions.
 #[derive(Debug)]
@@ -56,6 +57,22 @@ impl Pos {
     /// Another line of the same source.
     pub fn with_line(self, line: u32) -> Pos {
         Pos { line, ..self }
+    }
+}
+
+/// A line of an input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+    pub text: String,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
     }
 }
 

@@ -7,9 +7,9 @@ use granit_parser::ScalarStyle;
 use granit_parser::TokenType::*;
 
 use super::tokens::Tokens;
-use crate::ytt::error::{Error, Result};
-use crate::ytt::yaml;
-use crate::ytt::yaml::parse::builder::Builder;
+use crate::source::error::{Error, Result};
+use crate::yaml;
+use crate::yaml::parse::builder::Builder;
 
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 

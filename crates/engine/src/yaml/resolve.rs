@@ -8,7 +8,7 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use regex::Regex;
 
 use super::Value;
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
 
 /// The value of an unquoted, untagged scalar.
 #[inline]

@@ -6,7 +6,7 @@ use std::io::Write;
 use super::emit::misplaced_documents;
 use super::float::{format_float, format_json_float};
 use super::{Item, Value};
-use crate::ytt::error::{Error, Result, fail};
+use crate::source::error::{Error, Result, fail};
 
 /// The options of `json.encode`. The default is the style of `-o json`.
 #[derive(Clone, Copy, Debug)]
@@ -209,8 +209,8 @@ const VERBATIM: [bool; 256] = {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ytt::source::Source;
-    use crate::ytt::yaml::parse;
+    use crate::source::Source;
+    use crate::yaml::parse;
 
     fn manifest(yaml: &'static str) -> Result<String> {
         let parsed = parse(&Source::new("in.yml", yaml), Default::default())?;

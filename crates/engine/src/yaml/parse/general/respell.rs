@@ -7,10 +7,10 @@ use std::ops::Range;
 use granit_parser::{ErrorKind, Marker, ScalarStyle, ScanError, Span, TokenType};
 
 use super::tokens::scanner;
-use crate::ytt::error::Result;
-use crate::ytt::yaml::ParseOptions;
-use crate::ytt::yaml::parse::builder::Builder;
-use crate::ytt::yaml::parse::is_name_byte;
+use crate::source::error::Result;
+use crate::yaml::ParseOptions;
+use crate::yaml::parse::builder::Builder;
+use crate::yaml::parse::is_name_byte;
 
 /// Each edit means scanning its document again, so the bytes scanned in all are limited.
 const BUDGET: usize = 256 << 20;
@@ -23,7 +23,7 @@ pub(super) fn as_yaml_1_2<'a>(text: &'a str, builder: &Builder) -> Result<Cow<'a
     while let Some((document, Edit(range, spelling))) = first_edit(&text[start..], options) {
         spent += range.end;
         if spent > BUDGET {
-            let line = crate::ytt::yaml::text::line_at(text.as_bytes(), start + range.start);
+            let line = crate::yaml::text::line_at(text.as_bytes(), start + range.start);
             let error = builder.error(line, "too many places in this file are not standard YAML");
             return Err(error.hint("put a space before comments, and quotes around odd scalars"));
         }

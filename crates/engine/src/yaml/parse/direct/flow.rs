@@ -1,7 +1,7 @@
 //! `[a, b]` and `{a: b}`.
 
 use super::{Head, LONGEST_KEY, OUTSIDE, Reader, require};
-use crate::ytt::yaml::Value;
+use crate::yaml::Value;
 
 impl<'a> Reader<'a, '_, '_> {
     /// Stops after the closing bracket.

@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use memchr::{memchr, memchr3};
 
 use super::{OUTSIDE, Reader, require};
-use crate::ytt::yaml::Value;
+use crate::yaml::Value;
 
 impl<'a> Reader<'a, '_, '_> {
     #[inline]

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use super::source::{Pos, Source, Sources};
+use super::{Location, Pos, Source, Sources};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Returns an [`Error`] with a formatted message from the enclosing function.
 macro_rules! fail {
-    ($($format:tt)*) => { return Err($crate::ytt::Error::new(format!($($format)*))) };
+    ($($format:tt)*) => { return Err($crate::source::error::Error::new(format!($($format)*))) };
 }
 pub(crate) use fail;
 
@@ -49,16 +49,6 @@ impl From<Pos> for Place {
     }
 }
 
-/// A line of an input.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Location {
-    pub file: String,
-    /// Counted from 1.
-    pub line: u32,
-    pub text: String,
-}
-
 impl Error {
     /// The cause, without its place.
     pub fn message(&self) -> &str {
@@ -69,7 +59,7 @@ impl Error {
         self.0.place.location.as_ref()
     }
 
-    /// The field of [`Limits`](super::Limits) that the render ran into, if that is the cause.
+    /// The field of [`Limits`](crate::ytt::Limits) that the render ran into, if that is the cause.
     pub fn limit(&self) -> Option<&'static str> {
         self.0.limit
     }
@@ -153,7 +143,7 @@ impl Error {
         self.context(format_args!("line {line} of the text"))
     }
 
-    /// Marks this as the doing of the [`Limits`](super::Limits) field called `name`.
+    /// Marks this as the doing of the [`Limits`](crate::ytt::Limits) field called `name`.
     pub(crate) fn for_limit(mut self, name: &'static str) -> Self {
         self.0.limit = Some(name);
         self
@@ -196,12 +186,6 @@ pub(crate) fn nearest<S: AsRef<str>>(
         .filter(|(distance, _)| *distance <= tolerance)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
-    }
 }
 
 pub(crate) fn shortened(text: &str) -> String {

@@ -16,12 +16,14 @@ pub(crate) use float::{format_float, positional_float, scientific_float};
 pub(crate) use map::Map;
 pub(crate) use node::{AnnotationsId, Item, Origin, Value};
 pub(crate) use parse::{Comment, ParseOptions, Parsed, override_repeated_keys, parse};
-pub use reformat::reformat;
+pub(crate) use reformat::reformat;
 pub(crate) use resolve::resolve_plain;
 pub(crate) use sharing::{Aliases, rewrite};
 pub(crate) use text::decode_text;
 
-fn bad_merge(found: &Value) -> super::Error {
-    super::Error::new("the value of '<<' must be a map or an array of maps")
+use crate::source::error::Error;
+
+fn bad_merge(found: &Value) -> Error {
+    Error::new("the value of '<<' must be a map or an array of maps")
         .note("found", found.type_name())
 }

@@ -11,9 +11,8 @@ use smol_str::SmolStr;
 
 use self::builder::Builder;
 use super::{Item, Map, Value};
-use crate::ytt::Limits;
-use crate::ytt::error::Result;
-use crate::ytt::source::Source;
+use crate::source::Source;
+use crate::source::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ParseOptions {
@@ -27,8 +26,7 @@ pub(crate) struct ParseOptions {
 
 impl Default for ParseOptions {
     fn default() -> Self {
-        let Limits { nesting, alias_nodes, .. } = Limits::default();
-        Self { comments: false, strict: false, nesting, alias_nodes }
+        Self { comments: false, strict: false, nesting: 1_000, alias_nodes: 10_000_000 }
     }
 }
 

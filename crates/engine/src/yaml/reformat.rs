@@ -6,14 +6,11 @@ use foldhash::HashMap;
 
 use super::emit::{bare_key, to_text};
 use super::{Comment, Item, ParseOptions, Parsed, Value, parse};
-use crate::ytt::File;
-use crate::ytt::error::{Error, Result};
-use crate::ytt::source::Source;
+use crate::source::Source;
+use crate::source::error::{Error, Result};
 
-/// What `ytt fmt` prints for a YAML file. `strict` is ytt's `--strict`.
-pub fn reformat(file: &File, strict: bool) -> Result<String, Error> {
-    let source = Source::new(file.path.clone(), file.content.clone());
-    let parsed = parse(&source, ParseOptions { comments: true, strict, ..Default::default() })?;
+pub(crate) fn reformat(source: &Source, strict: bool) -> Result<String, Error> {
+    let parsed = parse(source, ParseOptions { comments: true, strict, ..Default::default() })?;
     let (comments, nodes) = attach(&parsed);
     // Comments that nothing follows get a document of their own.
     let last = comments.contains_key(&nodes).then(Item::default);

@@ -1,5 +1,5 @@
 use super::*;
-use crate::ytt::yaml::emit_documents;
+use crate::yaml::emit_documents;
 
 fn parsed(text: &str) -> Result<Parsed> {
     let options = ParseOptions { comments: true, nesting: 20, alias_nodes: 50, strict: false };

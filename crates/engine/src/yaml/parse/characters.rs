@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::ytt::error::{Error, Result};
-use crate::ytt::source::Source;
-use crate::ytt::yaml::text::{decode_text, line_at};
+use crate::source::Source;
+use crate::source::error::{Error, Result};
+use crate::yaml::text::{decode_text, line_at};
 
 const CHUNK: usize = 64;
 

@@ -5,10 +5,10 @@ use foldhash::{HashMap, HashSet};
 use smol_str::SmolStr;
 
 use super::{Comment, ParseOptions, Parsed};
-use crate::ytt::error::{Error, Result};
-use crate::ytt::source::Source;
-use crate::ytt::yaml::resolve::{resolve_plain, resolve_strictly, resolve_tagged};
-use crate::ytt::yaml::{Item, Origin, Value, bad_merge};
+use crate::source::Source;
+use crate::source::error::{Error, Result};
+use crate::yaml::resolve::{resolve_plain, resolve_strictly, resolve_tagged};
+use crate::yaml::{Item, Origin, Value, bad_merge};
 
 pub(super) struct Builder<'a> {
     source: &'a Source,

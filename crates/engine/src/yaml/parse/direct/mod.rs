@@ -9,7 +9,7 @@ mod scalars;
 use memchr::memchr;
 
 use super::builder::Builder;
-use crate::ytt::yaml::Value;
+use crate::yaml::Value;
 
 /// The indentation of the end of a document, and of what holds a document.
 const OUTSIDE: isize = -1;

@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use super::{STEP, bare_key, misplaced_documents, to_text};
-use crate::ytt::error::Result;
-use crate::ytt::source::{Pos, Sources};
-use crate::ytt::yaml::{Item, Value};
+use crate::source::error::Result;
+use crate::source::{Pos, Sources};
+use crate::yaml::{Item, Value};
 
 /// How much wider than needed the margin becomes whenever it is too narrow.
 const SLACK: usize = 10;

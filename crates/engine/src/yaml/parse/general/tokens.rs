@@ -2,9 +2,9 @@
 
 use granit_parser::{ErrorKind, ScanError, Scanner, StrInput, TokenType};
 
-use crate::ytt::error::{Error, Result};
-use crate::ytt::yaml::ParseOptions;
-use crate::ytt::yaml::parse::builder::Builder;
+use crate::source::error::{Error, Result};
+use crate::yaml::ParseOptions;
+use crate::yaml::parse::builder::Builder;
 
 pub(super) struct Tokens<'a> {
     /// Where the last scalar ended.
