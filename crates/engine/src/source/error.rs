@@ -19,13 +19,35 @@ const SHOWN_LINE_CHARS: usize = 160;
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
+/// A field of [`Limits`](crate::ytt::Limits).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Limit {
+    Deadline,
+    CallDepth,
+    Nesting,
+    AliasNodes,
+    Memory,
+}
+
+impl Limit {
+    pub fn field_name(self) -> &'static str {
+        match self {
+            Self::Deadline => "deadline",
+            Self::CallDepth => "call_depth",
+            Self::Nesting => "nesting",
+            Self::AliasNodes => "alias_nodes",
+            Self::Memory => "memory",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 struct Details {
     message: String,
-    place: Place,
-    callers: Vec<Place>,
+    place: ErrorPos,
+    callers: Vec<ErrorPos>,
     notes: Vec<Note>,
-    limit: Option<&'static str>,
+    limit: Option<Limit>,
     further: Vec<Error>,
 }
 
@@ -33,17 +55,17 @@ struct Details {
 struct Note {
     label: &'static str,
     text: String,
-    place: Place,
+    place: ErrorPos,
 }
 
 /// A position, with its file's name and text once they have been looked up.
 #[derive(Clone, Debug, Default)]
-struct Place {
+struct ErrorPos {
     pos: Pos,
     location: Option<Location>,
 }
 
-impl From<Pos> for Place {
+impl From<Pos> for ErrorPos {
     fn from(pos: Pos) -> Self {
         Self { pos, location: None }
     }
@@ -61,6 +83,10 @@ impl Error {
 
     /// The field of [`Limits`](crate::ytt::Limits) that the render ran into, if that is the cause.
     pub fn limit(&self) -> Option<&'static str> {
+        self.0.limit.map(Limit::field_name)
+    }
+
+    pub(crate) fn exceeded(&self) -> Option<Limit> {
         self.0.limit
     }
 
@@ -83,7 +109,8 @@ impl Error {
     /// As [`Self::at`], for callers that have no [`Sources`] to look the place up in later.
     pub(crate) fn at_line(mut self, source: &Source, line: u32) -> Self {
         if !self.0.place.pos.is_known() {
-            self.0.place = Place { pos: source.pos(line), location: Some(source.location(line)) };
+            self.0.place =
+                ErrorPos { pos: source.pos(line), location: Some(source.location(line)) };
         }
         self
     }
@@ -143,10 +170,15 @@ impl Error {
         self.context(format_args!("line {line} of the text"))
     }
 
-    /// Marks this as the doing of the [`Limits`](crate::ytt::Limits) field called `name`.
-    pub(crate) fn for_limit(mut self, name: &'static str) -> Self {
-        self.0.limit = Some(name);
+    /// Records that `limit` is the cause, so that no template can catch the error.
+    pub(crate) fn exceeding(mut self, limit: Limit) -> Self {
+        self.0.limit = Some(limit);
         self
+    }
+
+    /// As [`Self::exceeding`], for the YAML reader's two limits.
+    pub(crate) fn for_limit(self, name: &str) -> Self {
+        self.exceeding(if name == "nesting" { Limit::Nesting } else { Limit::AliasNodes })
     }
 
     /// One error that reports all of `errors`, or `Ok` if there are none.

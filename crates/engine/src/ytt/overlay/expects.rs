@@ -88,7 +88,9 @@ fn allows<'v>(
             let mut result = Ok(true);
             for choice in elements(vm, expected)? {
                 result = allows(vm, choice, count, depth + 1);
-                if result.as_ref().map_or_else(|error| error.limit().is_some(), |&allowed| allowed)
+                if result
+                    .as_ref()
+                    .map_or_else(|error| error.exceeded().is_some(), |&allowed| allowed)
                 {
                     break;
                 }

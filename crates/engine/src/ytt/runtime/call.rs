@@ -8,7 +8,7 @@ use super::compare::Key;
 use super::object::{Builtin, Function, Table};
 use super::sites::Instance;
 use super::{Args, Inspect, Kind, State, Value, Vm, elements, iterate};
-use crate::source::error::{Error, Result, fail};
+use crate::source::error::{Error, Limit, Result, fail};
 use crate::ytt::lang::{Argument, Format};
 
 /// Arguments with `*` and `**` spread out.
@@ -98,7 +98,7 @@ impl<'v> Vm<'v, '_> {
         let depth = state.depth.get();
         if depth >= state.limits.call_depth || state.is_short_of_stack() {
             let message = format!("calls and loads nest deeper than {depth} levels");
-            return Err(Error::new(message).for_limit("call_depth"));
+            return Err(Error::new(message).exceeding(Limit::CallDepth));
         }
         let (builders, loops) = (state.builders.borrow().len(), state.loops.borrow().len());
         state.depth.set(depth + 1);

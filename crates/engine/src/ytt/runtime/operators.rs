@@ -277,7 +277,7 @@ pub(crate) fn contains<'v>(
             Ok(offset % range.step == 0 && (0..range.len() as i64).contains(&(offset / range.step)))
         }
         _ if access::is_mapping(container) => match access::look_up(state, container, wanted) {
-            Err(error) if error.limit().is_some() => Err(error),
+            Err(error) if error.exceeded().is_some() => Err(error),
             found => Ok(matches!(found, Ok(Some(_)))),
         },
         _ => Err(unknown(BinaryOp::In, wanted, container)),

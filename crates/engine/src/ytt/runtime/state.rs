@@ -17,7 +17,7 @@ use super::builder::Builder;
 use super::heap::OnHeap;
 use super::object::{Builtin, Functions, Module, Mutable, Object, Struct, Table, Text};
 use super::{Inspect, Value};
-use crate::source::error::{Error, Result, fail};
+use crate::source::error::{Error, Limit, Result, fail};
 use crate::source::{Pos, Sources};
 use crate::yaml::Aliases;
 use crate::ytt::input::Messages;
@@ -99,7 +99,7 @@ impl<'v> State<'v> {
 
     pub fn check_limits(&self) -> Result<()> {
         if self.limits.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            return Err(Error::new("the render ran out of time").for_limit("deadline"));
+            return Err(Error::new("the render ran out of time").exceeding(Limit::Deadline));
         }
         self.check_memory(self.heap.allocated_bytes())
     }
@@ -120,7 +120,7 @@ impl<'v> State<'v> {
         }
         let megabytes = self.limits.memory >> 20;
         Err(Error::new(format!("the render needs more than {megabytes} MiB of memory"))
-            .for_limit("memory"))
+            .exceeding(Limit::Memory))
     }
 
     /// Counts memory that is held outside the heap.
@@ -140,7 +140,7 @@ impl<'v> State<'v> {
         }
         let levels = self.limits.nesting;
         let message = format!("this value contains itself, or nests deeper than {levels} levels");
-        Err(Error::new(message).for_limit("nesting"))
+        Err(Error::new(message).exceeding(Limit::Nesting))
     }
 
     /// The content of the list or dict `owner`, if it may change. `verb` says how it would.

@@ -136,7 +136,7 @@ impl<'v> Validator<'v, '_, '_> {
             let mut error =
                 Error::new(format!("{} is not valid", describe_path(&self.path))).at(item.pos);
             match cause {
-                Some(cause) if cause.limit().is_some() => return Err(cause),
+                Some(cause) if cause.exceeded().is_some() => return Err(cause),
                 Some(cause) => {
                     let found =
                         cause.message().trim_start_matches("fail: ").trim_start_matches("check: ");

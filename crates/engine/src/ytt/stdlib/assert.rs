@@ -17,7 +17,7 @@ pub(super) const FUNCTIONS: Functions = &[
         }
         let result = match vm.call(function, &[]) {
             Ok(value) => [value, Value::new_none()],
-            Err(error) if error.limit().is_some() => return Err(error),
+            Err(error) if error.exceeded().is_some() => return Err(error),
             Err(error) => [Value::new_none(), vm.str(error.message())],
         };
         Ok(vm.tuple(&result))
