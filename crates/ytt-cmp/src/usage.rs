@@ -1,21 +1,9 @@
-//! Help with the command line itself: completions, and errors in its values.
+//! Reports every invalid value on the command line at once.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 
 use clap::error::ErrorKind;
 use clap::{Arg, Command, Error, value_parser};
-use clap_complete::Shell;
-
-pub(crate) fn completions(command: Command, shell: Shell) -> io::Result<()> {
-    // The generators would offer hidden commands too.
-    let visible = command.get_subcommands().filter(|it| !it.is_hide_set()).cloned();
-    let mut command =
-        Command::new("ytt-cmp").version(env!("CARGO_PKG_VERSION")).subcommands(visible);
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command, "ytt-cmp", &mut script);
-    io::stdout().write_all(&script)
-}
 
 /// Reports `error` and exits. clap stops at the first bad value, but each attempt costs an
 /// operator a rollout, so all of them are listed.

@@ -11,8 +11,8 @@ use ytt_cmp_protocol::inspect;
 
 use super::Candidate;
 use super::report::{Report, State};
+use crate::plugins;
 use crate::script;
-use crate::serve::plugins;
 
 const SHELLS: &[&str] = &["sh", "bash", "ash", "dash", "zsh"];
 /// Any other word at the start of a script's line may be a function, or text in a here-document.

@@ -11,9 +11,9 @@ use std::process::ExitCode;
 use ytt_cmp_protocol::definition::{Catalog, Definition};
 use ytt_cmp_protocol::inspect::{self, Socket};
 
-use crate::render::TargetArgs;
-use crate::serve::plugins::{self, Plugins, SOCKET_DIR_VARIABLE};
+use crate::plugins::{self, Plugins, SOCKET_DIR_VARIABLE};
 use crate::settings::Operator;
+use crate::targets::TargetArgs;
 use report::{Plugin, Report, State};
 
 #[derive(clap::Args)]

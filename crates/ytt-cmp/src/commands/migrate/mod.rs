@@ -5,6 +5,7 @@ mod notes;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
@@ -68,7 +69,7 @@ struct Spec<'a> {
     preserve_file_mode: bool,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let file = args.file.display().to_string();
     let text = match file.as_str() {
         "-" => std::io::read_to_string(std::io::stdin()),
@@ -93,7 +94,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     for plugin in &plugins {
         notes::of(plugin).iter().for_each(|note| eprintln!("note: {}: {note}", plugin.name));
     }
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }
 
 fn read(text: &str) -> anyhow::Result<Vec<Legacy>> {

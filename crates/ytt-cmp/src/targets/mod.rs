@@ -1,11 +1,12 @@
 //! Which apps the command line names, and what Argo CD would send for each.
 
+mod application;
+mod application_set;
+
 use std::env;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
-
-use super::application;
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]

@@ -3,26 +3,25 @@
 mod split;
 
 use std::io;
+use std::process::ExitCode;
 
-use anyhow::anyhow;
 use bytes::Bytes;
 use ytt_cmp_engine::pipeline::{self, Event, Renderer, Repository, Steps};
-use ytt_cmp_engine::ytt;
 use ytt_cmp_protocol::worker::{self, Entry, Files, Job};
 use ytt_cmp_protocol::{Failure, Parameter};
 
-use crate::{serve, settings};
+pub(crate) use super::serve::Args;
+use crate::{render_thread, settings};
 
-pub(crate) fn run(args: serve::Args) -> anyhow::Result<()> {
+pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The server has already reported any problem with these.
     let limits = args.limits.resolve(&mut Vec::new());
     let mut config = args.operator.config()?;
     config.template_cache_bytes = config.template_cache_bytes.min(limits.worker_cache_size());
     // Below the server's own bound, because only the engine's error has the file and line.
     config.limits.memory = limits.render_memory / 4 * 3;
-    let work = move || worker::run(Worker { renderer: Renderer::new(config) }, &limits);
-    let thread = std::thread::Builder::new().name("render".into()).stack_size(ytt::STACK_BYTES);
-    Ok(thread.spawn(work)?.join().map_err(|_| anyhow!("the render panicked"))??)
+    render_thread::run(|| worker::run(Worker { renderer: Renderer::new(config) }, &limits))??;
+    Ok(ExitCode::SUCCESS)
 }
 
 struct Worker {

@@ -2,16 +2,16 @@
 
 mod limits;
 mod logging;
-pub(crate) mod plugins;
 
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use ytt_cmp_protocol::server::{self, Config, WorkerCommand};
 
+use crate::plugins::{self, Plugins};
 use crate::settings::Operator;
-use plugins::Plugins;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -37,7 +37,7 @@ pub(crate) struct Args {
     pub operator: Operator,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let program = std::env::current_exe().context("cannot find this program's own path")?;
     if std::process::id() == 1 {
         let mut server = std::process::Command::new(program);
@@ -69,7 +69,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         bail!("cannot start:\n- {}", problems.join("\n- "));
     }
     args.logging.start();
-    Ok(server::serve(config)?)
+    server::serve(config)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

@@ -1,21 +1,16 @@
 //! `ytt-cmp render`: what the sidecar would return, through the same code.
 
-mod application;
-mod application_set;
-mod disk;
-mod target;
-
 use std::io::Write;
 use std::path::Path;
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use ytt_cmp_engine::pipeline::{Event, Renderer, Steps};
-use ytt_cmp_engine::ytt::STACK_BYTES;
 use ytt_cmp_protocol::definition::{self, Definition};
 
-pub(crate) use self::disk::Disk;
-pub(crate) use self::target::{Target, TargetArgs};
+use crate::disk::Disk;
 use crate::settings::{self, BUNDLED, Operator};
+use crate::targets::{Target, TargetArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,14 +29,12 @@ pub struct Args {
     operator: Operator,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let thread =
-        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || render_all(&args))?;
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
     // Nothing is printed unless everything rendered.
-    let output = thread.join().map_err(|_| anyhow!("the render crashed"))??;
+    let output = crate::render_thread::run(|| render_all(&args))??;
     match std::io::stdout().write_all(&output) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
+        _ => Ok(ExitCode::SUCCESS),
     }
 }
 

@@ -20,23 +20,32 @@ use ytt_cmp_engine::ytt::{self, Cache, Format, Input, Output, OutputFile, Produc
 use self::flags::{Flags, OutputType, Task};
 use self::inputs::{Candidate, Finder};
 
-/// `args` are the arguments after the program's name, or after `ytt-cmp ytt`.
-pub fn main(args: Vec<OsString>) -> ExitCode {
-    let thread = std::thread::Builder::new().stack_size(ytt::STACK_BYTES).spawn(|| run(args));
-    match thread.context("cannot start a thread").map(|thread| thread.join()) {
-        Ok(Ok(Ok(()))) => ExitCode::SUCCESS,
-        Ok(Ok(Err(error))) | Err(error) => {
-            let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
-            if kind != Some(io::ErrorKind::BrokenPipe) {
-                warn(&format!("ytt: Error: {}", describe(&error)));
-            }
-            ExitCode::FAILURE
-        }
-        Ok(Err(_panic)) => ExitCode::from(2),
-    }
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[arg(allow_hyphen_values = true)]
+    args: Vec<OsString>,
 }
 
-fn run(args: Vec<OsString>) -> Result<()> {
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    Ok(main(args.args))
+}
+
+/// `args` are the arguments after the program's name, or after `ytt-cmp ytt`.
+pub(crate) fn main(args: Vec<OsString>) -> ExitCode {
+    let (error, status) = match crate::render_thread::run(|| execute(args)) {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(error)) => (error, ExitCode::FAILURE),
+        // ytt exits with 2 when it panics.
+        Err(error) => (error, ExitCode::from(2)),
+    };
+    let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
+    if kind != Some(io::ErrorKind::BrokenPipe) {
+        warn(&format!("ytt: Error: {}", describe(&error)));
+    }
+    status
+}
+
+fn execute(args: Vec<OsString>) -> Result<()> {
     match Task::parse(args)? {
         Task::Print(text) => print(text.as_bytes()),
         Task::Reformat(flags) => reformat(&flags),

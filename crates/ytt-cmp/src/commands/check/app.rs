@@ -8,9 +8,9 @@ use ytt_cmp_protocol::inspect::{Packed, Question};
 
 use super::report::{App, Report, State, Verdict};
 use super::{Candidate, programs};
-use crate::render::Target;
-use crate::serve::plugins;
+use crate::plugins;
 use crate::settings;
+use crate::targets::Target;
 
 pub(super) const STEPS_FILE: &str = "ytt-cmp.yaml";
 
