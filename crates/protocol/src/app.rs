@@ -1,10 +1,11 @@
-//! What a request is about.
+//! The app that a request names.
 
 use std::sync::Arc;
 
 use crate::Failure;
 use crate::api::EnvEntry;
 use crate::archive::{Archive, Lookup, NodeId, ROOT};
+use crate::failure::Cause;
 
 /// A directory that exists in a verified repository, and Argo CD's variables for it.
 pub(crate) struct App {
@@ -24,7 +25,7 @@ impl App {
             Lookup::Missing => "does not exist in the repository",
             Lookup::Outside => "leads outside the repository",
         };
-        Err(Failure::public("path", format!("the app path '{path}' {problem}")))
+        Err(Failure::public(Cause::Path, format!("the app path '{path}' {problem}")))
     }
 
     pub fn repository_url(&self) -> &str {
@@ -32,7 +33,7 @@ impl App {
     }
 }
 
-/// The last value of `name`, or nothing.
+/// The last value of `name`, or the empty string.
 pub(crate) fn variable<'a>(env: &'a [EnvEntry], name: &str) -> &'a str {
     env.iter().rfind(|entry| entry.name == name).map_or("", |entry| &entry.value)
 }

@@ -6,9 +6,22 @@ use std::path::PathBuf;
 use crate::app::{App, variable};
 use crate::archive::{Archive, Lookup, Node, NodeId, ROOT};
 use crate::definition::{Definition, Discovery, Pattern, Rest, parameters_from_json};
-use crate::inspect::Verdict;
 use crate::process::Commands;
 use crate::{Failure, Parameter};
+
+/// Whether a plugin claims an app.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verdict {
+    pub matches: bool,
+    pub reason: String,
+}
+
+impl Verdict {
+    pub(crate) fn no_rule() -> Self {
+        Self { matches: false, reason: "it has no discovery rule, so an app must name it".into() }
+    }
+}
 
 pub(crate) async fn decide(
     definition: &Definition,

@@ -11,51 +11,120 @@ const MAX_MESSAGE_BYTES: usize = 3900;
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
-    pub(crate) cause: String,
+    pub(crate) cause: Cause,
     pub(crate) message: String,
     /// Whether the message may quote values, which must stay out of the log.
     pub(crate) is_private: bool,
 }
 
+/// The `cause` label of the log and the metrics. It also decides the gRPC status code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Upload,
+    Path,
+    Command,
+    Limit,
+    Queue,
+    Deadline,
+    Cancelled,
+    Worker,
+    Internal,
+    /// A label that only the renderer knows, such as `template`.
+    Renderer(String),
+}
+
+/// A flag of `serve` that sets a limit. It displays as advice on where to change it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum LimitFlag {
+    Workers,
+    Queue,
+    RenderMemory,
+    RenderTime,
+    ArchiveSize,
+    UnpackedSize,
+    ArchiveEntries,
+    OutputSize,
+}
+
 impl Failure {
     /// `cause` is a metric label, so it must come from a small set.
     pub fn new(cause: &str, message: impl fmt::Display) -> Self {
+        Self::private(Cause::from_label(cause), message)
+    }
+
+    /// The message may quote values, so it is logged only at the debug level.
+    pub(crate) fn private(cause: Cause, message: impl fmt::Display) -> Self {
         Self { is_private: true, ..Self::public(cause, message) }
     }
 
-    pub(crate) fn public(cause: &str, message: impl fmt::Display) -> Self {
+    /// The message quotes no values, so it is always logged.
+    pub(crate) fn public(cause: Cause, message: impl fmt::Display) -> Self {
         let mut message = message.to_string();
         if message.len() > MAX_MESSAGE_BYTES {
             message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES - 3));
             message.push_str("...");
         }
-        Self { cause: cause.to_owned(), message, is_private: false }
+        Self { cause, message, is_private: false }
     }
 
     pub(crate) fn upload(message: impl fmt::Display) -> Self {
-        Self::public("upload", message)
+        Self::public(Cause::Upload, message)
     }
 
     pub(crate) fn internal(message: impl fmt::Display) -> Self {
-        Self::public("internal", message)
+        Self::public(Cause::Internal, message)
     }
 
-    /// Says what the call was doing.
+    pub(crate) fn limit(what: impl fmt::Display, flag: LimitFlag) -> Self {
+        Self::public(Cause::Limit, format!("{what}; to allow more, raise {flag}"))
+    }
+
+    /// Prefixes the message with what the call was doing.
     pub(crate) fn during(self, stage: impl fmt::Display) -> Self {
-        Self {
-            is_private: self.is_private,
-            ..Self::public(&self.cause, format!("while {stage}: {self}"))
-        }
-    }
-
-    /// `flag` is the option of `serve` that sets the limit, without its dashes.
-    pub(crate) fn limit(what: impl fmt::Display, flag: &str) -> Self {
-        Self::public("limit", format!("{what}; to allow more, raise {}", setting(flag)))
+        let message = format!("while {stage}: {self}");
+        Self { is_private: self.is_private, ..Self::public(self.cause, message) }
     }
 }
 
-pub(crate) fn setting(flag: &str) -> String {
-    format!("the sidecar's --{flag} (YTT_CMP_{})", flag.to_uppercase().replace('-', "_"))
+impl Cause {
+    pub fn label(&self) -> &str {
+        match self {
+            Self::Upload => "upload",
+            Self::Path => "path",
+            Self::Command => "command",
+            Self::Limit => "limit",
+            Self::Queue => "queue",
+            Self::Deadline => "deadline",
+            Self::Cancelled => "cancelled",
+            Self::Worker => "worker",
+            Self::Internal => "internal",
+            Self::Renderer(label) => label,
+        }
+    }
+
+    fn from_label(label: &str) -> Self {
+        use Cause::*;
+        [Upload, Path, Command, Limit, Queue, Deadline, Cancelled, Worker, Internal]
+            .into_iter()
+            .find(|cause| cause.label() == label)
+            .unwrap_or_else(|| Renderer(label.to_owned()))
+    }
+}
+
+impl fmt::Display for LimitFlag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let flag = match self {
+            Self::Workers => "workers",
+            Self::Queue => "max-queue",
+            Self::RenderMemory => "max-render-memory",
+            Self::RenderTime => "max-render-time",
+            Self::ArchiveSize => "max-archive-size",
+            Self::UnpackedSize => "max-unpacked-size",
+            Self::ArchiveEntries => "max-archive-entries",
+            Self::OutputSize => "max-output-size",
+        };
+        write!(f, "the sidecar's --{flag} (YTT_CMP_{})", flag.to_uppercase().replace('-', "_"))
+    }
 }
 
 pub(crate) fn size(bytes: usize) -> impl fmt::Display {
@@ -64,14 +133,14 @@ pub(crate) fn size(bytes: usize) -> impl fmt::Display {
 
 impl From<Failure> for Status {
     fn from(failure: Failure) -> Self {
-        // Argo CD retries RESOURCE_EXHAUSTED, which helps only with a full queue.
-        let code = match failure.cause.as_str() {
-            "upload" => Code::InvalidArgument,
-            "limit" => Code::FailedPrecondition,
-            "queue" => Code::ResourceExhausted,
-            "deadline" => Code::DeadlineExceeded,
-            "worker" | "internal" => Code::Internal,
-            _ => Code::Unknown,
+        let code = match failure.cause {
+            Cause::Upload => Code::InvalidArgument,
+            Cause::Limit => Code::FailedPrecondition,
+            // Argo CD retries RESOURCE_EXHAUSTED, which helps only with a full queue.
+            Cause::Queue => Code::ResourceExhausted,
+            Cause::Deadline => Code::DeadlineExceeded,
+            Cause::Worker | Cause::Internal => Code::Internal,
+            Cause::Path | Cause::Command | Cause::Cancelled | Cause::Renderer(_) => Code::Unknown,
         };
         Status::new(code, failure.message)
     }

@@ -1,4 +1,4 @@
-//! Looks at plugins from the repo-server's side, for diagnosis.
+//! A client that calls plugins as the repo-server does, for `ytt-cmp check`.
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -19,9 +19,10 @@ use crate::api::{AppStreamRequest, Empty, EnvEntry, File, ManifestRequestMetadat
 use crate::app::App;
 use crate::archive::{self, Contents};
 use crate::definition::Definition;
+pub use crate::discovery::Verdict;
+use crate::failure::Cause;
 use crate::metrics::Metrics;
 use crate::process::Commands;
-use crate::server::{EXPLAIN_HEADER, EXPLANATION_HEADER};
 use crate::{Failure, Limits, discovery};
 
 const ANSWER_TIME: Duration = Duration::from_secs(5);
@@ -29,13 +30,10 @@ const ANSWER_TIME: Duration = Duration::from_secs(5);
 const DISCOVERY_TIME: Duration = Duration::from_secs(60);
 const CHUNK_BYTES: usize = 256 << 10;
 
-/// Whether a plugin claims an app.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Verdict {
-    pub matches: bool,
-    pub reason: String,
-}
+/// `ytt-cmp check` sends this header to ask for an explanation in the reply.
+pub(crate) const EXPLAIN_HEADER: &str = "ytt-cmp-explain";
+/// The discovery rule, or the reason for its verdict.
+pub(crate) const EXPLANATION_HEADER: &str = "ytt-cmp-explanation-bin";
 
 /// A plugin's socket, ours or another server's.
 #[derive(Clone, Debug)]
@@ -46,7 +44,7 @@ pub struct Socket {
     pub path: PathBuf,
 }
 
-/// What a socket says of itself.
+/// A plugin's answer to `CheckPluginConfiguration`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Description {
@@ -112,7 +110,7 @@ impl Socket {
         let metadata = ManifestRequestMetadata {
             app_name: question.app_path.rsplit('/').next().unwrap_or_default().to_owned(),
             app_rel_path: question.app_path.to_owned(),
-            checksum: format!("{:x}", Bytes::copy_from_slice(&Sha256::digest(packed))),
+            checksum: hex::encode(Sha256::digest(packed)),
             size: packed.len() as i64,
             env: question.entries(),
         };
@@ -197,12 +195,6 @@ impl Question<'_> {
     }
 }
 
-impl Verdict {
-    pub(crate) fn no_rule() -> Self {
-        Self { matches: false, reason: "it has no discovery rule, so an app must name it".into() }
-    }
-}
-
 fn block_on<T>(
     time: Duration,
     work: impl Future<Output = Result<T, Failure>>,
@@ -211,7 +203,9 @@ fn block_on<T>(
     let result = runtime
         .map_err(Failure::internal)?
         .block_on(async { tokio::time::timeout(time, work).await });
-    result.map_err(|_| Failure::public("deadline", format!("no answer in {} s", time.as_secs())))?
+    result.map_err(|_| {
+        Failure::public(Cause::Deadline, format!("no answer in {} s", time.as_secs()))
+    })?
 }
 
 fn explaining<T>(message: T) -> Request<T> {

@@ -15,9 +15,11 @@ mod failure;
 pub mod fuzzing;
 pub mod inspect;
 mod limits;
+mod live_count;
 mod metrics;
 mod process;
 pub mod server;
+mod stage;
 mod transport;
 pub mod worker;
 

@@ -53,7 +53,7 @@ impl Limits {
             archive_cache_size: (128 * MIB).min(memory / 4),
             output_size: 64 * MIB,
             message_size: 100 * MIB,
-            // A repo-server cannot keep more than a few busy, and each has its own caches to fill.
+            // A repo-server cannot keep more workers busy, and each worker warms its own caches.
             cores: cpus.min(8),
             container_memory,
         }
@@ -69,7 +69,7 @@ impl Limits {
         (self.render_memory / 4).min(self.fair_share()).max(48 * MIB)
     }
 
-    /// The memory that every worker could use at once.
+    /// The container's memory divided equally among the workers.
     pub(crate) fn fair_share(&self) -> usize {
         self.container_memory.map_or(usize::MAX, |memory| memory / self.workers.max(1))
     }

@@ -26,9 +26,6 @@ pub(crate) struct Metrics {
     registry: Registry,
 }
 
-/// Counts one in a gauge for as long as it lives.
-pub(crate) struct Counted(Gauge);
-
 impl Metrics {
     pub fn new() -> Self {
         fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
@@ -99,18 +96,5 @@ impl Metrics {
         // Writing to a string cannot fail.
         let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
         text
-    }
-}
-
-impl Counted {
-    pub fn new(gauge: &Gauge) -> Self {
-        gauge.inc();
-        Self(gauge.clone())
-    }
-}
-
-impl Drop for Counted {
-    fn drop(&mut self) {
-        self.0.dec();
     }
 }

@@ -23,7 +23,7 @@ impl Budget {
         Arc::new(Self { total, used: AtomicUsize::new(0), changed: Notify::new() })
     }
 
-    /// Waits until `bytes` are free. `release` is asked to free some, and says whether it tried.
+    /// Waits until `bytes` are free. `release` evicts something, or returns false if it cannot.
     pub async fn reserve(
         self: &Arc<Self>,
         bytes: usize,
@@ -41,7 +41,7 @@ impl Budget {
         }
     }
 
-    /// Makes those who wait look again, because there is something new to release.
+    /// Makes waiting reservations retry, because memory was freed or can now be evicted.
     pub fn wake(&self) {
         self.changed.notify_waiters();
     }

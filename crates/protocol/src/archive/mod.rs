@@ -16,14 +16,14 @@ use bytes::Bytes;
 pub(crate) use read::{Contents, read};
 pub(crate) use store::Store;
 
-/// More than any kernel follows, so that a chain that we give up on is dead on disk too.
+/// Above Linux's limit of 40, so a chain of links that we stop following fails on disk too.
 const MAX_LINK_HOPS: usize = 64;
 
 pub(crate) type NodeId = u32;
 pub(crate) const ROOT: NodeId = 0;
 
 pub(crate) struct Archive {
-    /// Unique in this process. Workers keep files under it.
+    /// Unique in this process. It is the key of the workers' file caches.
     pub id: u64,
     nodes: Vec<Node>,
     /// About how much memory this holds.
@@ -51,7 +51,7 @@ impl Archive {
         &self.nodes[id as usize]
     }
 
-    /// For an id from another process.
+    /// For an id that may be invalid, since a worker sent it.
     pub fn get(&self, id: NodeId) -> Option<&Node> {
         self.nodes.get(id as usize)
     }
@@ -60,7 +60,7 @@ impl Archive {
         matches!(self.node(id), Node::Directory { .. })
     }
 
-    /// What a directory holds, in order. Anything else holds nothing.
+    /// A directory's entries, sorted by name. Empty for a file or a link.
     pub fn children(&self, id: NodeId) -> impl Iterator<Item = (&OsStr, NodeId)> {
         let children = match self.get(id) {
             Some(Node::Directory { children, .. }) => Some(children),

@@ -11,13 +11,13 @@ use flate2::bufread::GzDecoder;
 use tar::EntryType;
 
 use super::{Archive, Lookup, Node, NodeId, ROOT, parts};
-use crate::failure::size;
+use crate::failure::{Cause, LimitFlag, size};
 use crate::{Failure, Limits};
 
 const TAR_BLOCK: usize = 512;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_DEPTH: usize = 200;
-/// What an entry costs beside its name and content.
+/// An entry's memory overhead, without its name and content.
 const NODE_BYTES: usize = 160;
 
 /// Which files to keep.
@@ -45,7 +45,7 @@ pub(crate) fn read(
     }
     let bound = unpacked_bound(packed, limits);
     let mut builder = Builder::new(contents, limits, bound, deadline);
-    // One byte past the bound shows that it was passed, and lets the decoder check its trailer.
+    // One extra byte detects an overrun, and lets the decoder reach and check its trailer.
     let unpacked = GzDecoder::new(packed).take(bound as u64 + 1);
     let mut tar = tar::Archive::new(BufReader::with_capacity(bound.clamp(1, 256 << 10), unpacked));
     let result = builder.add_all(&mut tar);
@@ -185,7 +185,7 @@ impl<'a> Builder<'a> {
         let id = NodeId::try_from(self.archive.nodes.len()).ok().filter(|id| *id as usize <= limit);
         let Some(id) = id else {
             let what = format!("the repository has more than {limit} files and directories");
-            return Err(Failure::limit(what, "max-archive-entries"));
+            return Err(Failure::limit(what, LimitFlag::ArchiveEntries));
         };
         if self.children_mut(parent).insert(OsStr::from_bytes(name).to_owned(), id).is_some() {
             return Err(refused(path, "appears twice"));
@@ -218,10 +218,13 @@ impl<'a> Builder<'a> {
         Ok(self.archive)
     }
 
-    /// The caller has given up by then, and this thread should not go on alone.
+    /// A blocking task cannot be cancelled, so it checks the deadline itself.
     fn check_time(&self) -> Result<(), Failure> {
         if Instant::now() > self.deadline {
-            return Err(Failure::public("deadline", "time ran out while unpacking the repository"));
+            return Err(Failure::public(
+                Cause::Deadline,
+                "time ran out while unpacking the repository",
+            ));
         }
         Ok(())
     }
@@ -235,7 +238,10 @@ impl<'a> Builder<'a> {
 
     fn over_limit(&self) -> Failure {
         let limit = size(self.limits.unpacked_size);
-        Failure::limit(format!("the repository unpacks to more than {limit}"), "max-unpacked-size")
+        Failure::limit(
+            format!("the repository unpacks to more than {limit}"),
+            LimitFlag::UnpackedSize,
+        )
     }
 }
 
@@ -263,5 +269,5 @@ fn refused(path: &[u8], why: &str) -> Failure {
 
 fn damaged(why: impl std::fmt::Display) -> Failure {
     // The tar reader quotes the bytes that it could not read, which may be a file's.
-    Failure::new("upload", format!("the repository's archive is damaged: {why}"))
+    Failure::private(Cause::Upload, format!("the repository's archive is damaged: {why}"))
 }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::budget::Budget;
 use super::read::unpacked_bound;
 use super::{Archive, Contents, read};
-use crate::failure::size;
+use crate::failure::{LimitFlag, size};
 use crate::metrics::Metrics;
 use crate::transport::Upload;
 use crate::{Failure, Limits, lock};
@@ -23,22 +23,22 @@ pub(crate) struct Store {
     metrics: Arc<Metrics>,
     packed: Arc<Budget>,
     unpacked: Arc<Budget>,
-    slots: Mutex<HashMap<(String, Contents), Arc<Slot>>>,
+    unpack_locks: Mutex<HashMap<(String, Contents), Arc<UnpackLock>>>,
     /// The least recently used comes first.
     kept: Mutex<VecDeque<(Arc<Archive>, Instant)>>,
 }
 
-/// Locked while its archive is on the way, so that uploads of the same one wait and unpack nothing.
-type Slot = tokio::sync::Mutex<Weak<Archive>>;
+/// Held while an archive is received and unpacked, so that other uploads of it reuse the result.
+type UnpackLock = tokio::sync::Mutex<Weak<Archive>>;
 
 impl Store {
     pub fn new(limits: Arc<Limits>, metrics: Arc<Metrics>) -> Self {
-        // The largest archive allowed leaves room for other apps' ordinary ones.
+        // A quarter more, so that one archive of the maximum size does not block all others.
         let with_room = |bytes: usize| bytes.saturating_add(bytes / 4);
         Self {
             packed: Budget::new(with_room(limits.archive_size)),
             unpacked: Budget::new(with_room(limits.unpacked_size).max(limits.archive_cache_size)),
-            slots: Mutex::default(),
+            unpack_locks: Mutex::default(),
             kept: Mutex::default(),
             limits,
             metrics,
@@ -57,10 +57,11 @@ impl Store {
     ) -> Result<Arc<Archive>, Failure> {
         let length = self.checked_length(stated_size)?;
         let checksum = checksum.to_ascii_lowercase();
-        let slot = Arc::clone(lock(&self.slots).entry((checksum.clone(), contents)).or_default());
-        // An upload that stalls must not take those behind it down with it.
-        let patience = deadline.saturating_duration_since(Instant::now()) / 3;
-        let mut slot = tokio::time::timeout(patience, slot.lock()).await.ok();
+        let slot =
+            Arc::clone(lock(&self.unpack_locks).entry((checksum.clone(), contents)).or_default());
+        // If the upload that holds the lock stalls, stop waiting and unpack this one.
+        let max_wait = deadline.saturating_duration_since(Instant::now()) / 3;
+        let mut slot = tokio::time::timeout(max_wait, slot.lock()).await.ok();
         let archive = match slot.as_ref().and_then(|slot| slot.upgrade()) {
             Some(archive) => {
                 drop(slot);
@@ -83,9 +84,9 @@ impl Store {
     }
 
     /// Drops what has not been used for a while.
-    pub fn tidy(&self) {
+    pub fn maintain(&self) {
         lock(&self.kept).retain(|(_, used)| used.elapsed() < KEEP_FOR);
-        lock(&self.slots).retain(|_, slot| {
+        lock(&self.unpack_locks).retain(|_, slot| {
             Arc::strong_count(slot) > 1 || slot.try_lock().is_ok_and(|it| it.strong_count() > 0)
         });
         self.metrics.archive_memory.set(self.unpacked.used() as i64);
@@ -98,7 +99,7 @@ impl Store {
                 let (length, limit) = (size(length), size(self.limits.archive_size));
                 let what =
                     format!("the repository's archive is {length}, and the limit is {limit}");
-                Err(Failure::limit(what, "max-archive-size"))
+                Err(Failure::limit(what, LimitFlag::ArchiveSize))
             }
             Err(_) => Err(Failure::upload(format!("the upload states a size of {stated} bytes"))),
         }
@@ -167,7 +168,7 @@ async fn verify(
             "the upload ended after {received} bytes of its stated size, {length}"
         )));
     }
-    if format!("{:x}", bytes::Bytes::copy_from_slice(&hash.finalize())) != checksum {
+    if hex::encode(hash.finalize()) != checksum {
         return Err(Failure::upload("the upload does not match its checksum"));
     }
     Ok(())

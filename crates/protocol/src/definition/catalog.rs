@@ -6,20 +6,20 @@ use std::{fs, io};
 
 use super::{Definition, Problem, parse};
 
-/// Checks what this crate cannot: a definition's steps. The message names its own place.
+/// Checks what this crate cannot: a definition's steps. The message includes the file and line.
 pub type Validator = fn(&Definition) -> Result<(), String>;
 
-/// Every definition to serve. A file that turns bad keeps its last good definitions.
+/// Every definition to serve. A file that becomes invalid keeps its last good definitions.
 pub struct Catalog {
     bundled: Vec<Definition>,
     paths: Vec<PathBuf>,
     optional_path: PathBuf,
     validate: Validator,
-    files: BTreeMap<PathBuf, File>,
+    files: BTreeMap<PathBuf, WatchedFile>,
 }
 
 #[derive(Default)]
-struct File {
+struct WatchedFile {
     /// The text as last read, or why it could not be.
     content: Option<Result<String, String>>,
     last_good: Vec<Definition>,
@@ -101,7 +101,7 @@ impl Catalog {
     }
 }
 
-impl File {
+impl WatchedFile {
     fn update(&mut self, name: &str, content: Result<String, String>, validate: Validator) {
         match &content {
             Ok(text) => {

@@ -6,7 +6,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::Spanned;
 
 #[derive(Debug)]
-pub(super) struct Node {
+pub(super) struct YamlNode {
     /// Counted from 1, or 0 if unknown.
     pub line: u64,
     pub value: Value,
@@ -18,8 +18,8 @@ pub(super) enum Value {
     Bool(bool),
     Number(String),
     String(String),
-    List(Vec<Node>),
-    Map(Vec<(Key, Node)>),
+    List(Vec<YamlNode>),
+    Map(Vec<(Key, YamlNode)>),
 }
 
 #[derive(Debug)]
@@ -28,9 +28,9 @@ pub(super) struct Key {
     pub name: String,
 }
 
-impl Node {
+impl YamlNode {
     /// The documents of `text`, read by the YAML 1.1 rules that Argo CD applies.
-    pub fn documents(text: &str) -> Result<Vec<Node>, serde_saphyr::Error> {
+    pub fn documents(text: &str) -> Result<Vec<YamlNode>, serde_saphyr::Error> {
         let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false };
         serde_saphyr::from_str_multiple_with_options(text, options)
     }
@@ -49,7 +49,7 @@ struct Json {
 }
 
 impl Json {
-    fn node(&mut self, node: &Node) {
+    fn node(&mut self, node: &YamlNode) {
         match &node.value {
             Value::Null => self.text.push_str("null"),
             Value::Bool(value) => self.text.push_str(if *value { "true" } else { "false" }),
@@ -91,7 +91,7 @@ impl Json {
     }
 }
 
-impl<'de> Deserialize<'de> for Node {
+impl<'de> Deserialize<'de> for YamlNode {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = Spanned::<Value>::deserialize(deserializer)?;
         Ok(Self { line: spanned.referenced.line(), value: spanned.value })
@@ -149,23 +149,23 @@ impl<'de> Visitor<'de> for AnyValue {
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut entries = Vec::new();
-        while let Some((key, value)) = access.next_entry::<Spanned<String>, Node>()? {
+        while let Some((key, value)) = access.next_entry::<Spanned<String>, YamlNode>()? {
             entries.push((Key { line: key.referenced.line(), name: key.value }, value));
         }
         Ok(Value::Map(entries))
     }
 }
 
-impl From<serde_json::Value> for Node {
+impl From<serde_json::Value> for YamlNode {
     fn from(json: serde_json::Value) -> Self {
-        let entry = |(name, value)| (Key { line: 0, name }, Node::from(value));
+        let entry = |(name, value)| (Key { line: 0, name }, YamlNode::from(value));
         let value = match json {
             serde_json::Value::Null => Value::Null,
             serde_json::Value::Bool(value) => Value::Bool(value),
             serde_json::Value::Number(number) => Value::Number(number.to_string()),
             serde_json::Value::String(text) => Value::String(text),
             serde_json::Value::Array(items) => {
-                Value::List(items.into_iter().map(Node::from).collect())
+                Value::List(items.into_iter().map(YamlNode::from).collect())
             }
             serde_json::Value::Object(entries) => {
                 Value::Map(entries.into_iter().map(entry).collect())

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::node::{Key, Node, Value};
+use super::node::{Key, Value, YamlNode};
 use super::{Command, Definition, Discovery, Generator, Parsed, Pattern, Problem};
 use crate::Parameter;
 
@@ -32,7 +32,7 @@ const PARAMETER_KEYS: &[&str] = &[
 
 pub(super) fn file(file: &str, text: &str) -> Parsed {
     let mut reader = Reader { file, parsed: Parsed::default() };
-    match Node::documents(text) {
+    match YamlNode::documents(text) {
         Ok(documents) => documents.iter().for_each(|document| reader.document(document)),
         Err(error) => reader.error(error.location().map_or(0, |at| at.line()), error.to_string()),
     }
@@ -50,7 +50,7 @@ pub(crate) fn parameters_from_json(json: &[u8]) -> Result<Vec<Parameter>, String
     }
     let json: serde_json::Value =
         serde_json::from_slice(json).map_err(|error| error.to_string())?;
-    let node = Node::from(json);
+    let node = YamlNode::from(json);
     let mut reader = Reader { file: "", parsed: Parsed::default() };
     let parameters = reader.parameters(&Field { path: "output".into(), node: Some(&node) });
     match reader.parsed.problems.into_iter().find(|problem| problem.is_error) {
@@ -62,7 +62,7 @@ pub(crate) fn parameters_from_json(json: &[u8]) -> Result<Vec<Parameter>, String
 /// A key of the definition, which may be absent.
 struct Field<'a> {
     path: String,
-    node: Option<&'a Node>,
+    node: Option<&'a YamlNode>,
 }
 
 impl<'a> Field<'a> {
@@ -77,7 +77,7 @@ impl<'a> Field<'a> {
         if self.path.is_empty() { name.to_owned() } else { format!("{}.{name}", self.path) }
     }
 
-    fn entries(&self) -> &'a [(Key, Node)] {
+    fn entries(&self) -> &'a [(Key, YamlNode)] {
         match self.value() {
             Some(Value::Map(entries)) => entries,
             _ => &[],
@@ -99,7 +99,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn document(&mut self, document: &Node) {
+    fn document(&mut self, document: &YamlNode) {
         let root = Field { path: String::new(), node: Some(document) };
         if root.value().is_none() {
             return;

@@ -10,10 +10,10 @@ use std::time::Instant;
 use tokio::io::AsyncReadExt;
 
 use super::work_dir::{self, WorkDir};
-use super::{Group, memory, tail};
+use super::{ProcessGroup, memory, tail};
 use crate::app::App;
 use crate::definition::Command;
-use crate::failure::size;
+use crate::failure::{Cause, LimitFlag, size};
 use crate::metrics::Metrics;
 use crate::{Failure, Limits, lock};
 
@@ -34,12 +34,12 @@ pub(crate) struct Checkout<'a> {
     commands: &'a Commands,
     app: &'a App,
     search_path: OsString,
-    /// What `init` leaves running may serve `generate`, so it ends only with the request.
-    groups: Vec<Group>,
-    root: Scratch,
+    /// Killed only when the request ends, since `generate` may use a daemon that `init` started.
+    groups: Vec<ProcessGroup>,
+    root: CheckoutDir,
 }
 
-struct Scratch(PathBuf);
+struct CheckoutDir(PathBuf);
 
 impl Commands {
     /// Checkouts go below `parent`. `programs` come first on the commands' `PATH`, by these names.
@@ -75,7 +75,7 @@ impl Commands {
         let archive = Arc::clone(&app.archive);
         let writing = tokio::task::spawn_blocking(move || {
             let root =
-                Scratch(tempfile::Builder::new().prefix("repo-").tempdir_in(work_dir)?.keep());
+                CheckoutDir(tempfile::Builder::new().prefix("repo-").tempdir_in(work_dir)?.keep());
             archive.write(&root.0, preserve_mode).map(|()| root)
         });
         let root = writing.await.map_err(Failure::internal)?.map_err(failed)?;
@@ -110,7 +110,7 @@ impl Checkout<'_> {
             .process_group(0)
             .spawn()
             .map_err(|error| self.cannot_start(key, command, &error))?;
-        self.groups.push(Group::of(&child));
+        self.groups.push(ProcessGroup::of(&child));
         let (pid, stdout, stderr) = (child.id(), child.stdout.take(), child.stderr.take());
         let output = async {
             let mut output = Vec::new();
@@ -121,7 +121,7 @@ impl Checkout<'_> {
             if output.len() > limits.output_size {
                 let what =
                     format!("the {key} command printed more than {}", size(limits.output_size));
-                return Err(Failure::limit(what, "max-output-size"));
+                return Err(Failure::limit(what, LimitFlag::OutputSize));
             }
             Ok(output)
         };
@@ -137,7 +137,7 @@ impl Checkout<'_> {
         if !status.success() {
             let message =
                 format!("the {key} command ({}) failed with {status}: {errors}", command.program);
-            return Err(Failure::new("command", message.trim_end_matches([':', ' '])));
+            return Err(Failure::private(Cause::Command, message.trim_end_matches([':', ' '])));
         }
         if !errors.is_empty() {
             tracing::debug!(command = key, stderr = errors, "a command wrote to stderr");
@@ -166,13 +166,13 @@ impl Checkout<'_> {
             _ => error.to_string(),
         };
         Failure::public(
-            "command",
+            Cause::Command,
             format!("cannot start the {key} command ({}): {reason}", command.program),
         )
     }
 }
 
-impl Drop for Scratch {
+impl Drop for CheckoutDir {
     fn drop(&mut self) {
         let path = std::mem::take(&mut self.0);
         match tokio::runtime::Handle::try_current() {

@@ -1,4 +1,4 @@
-//! The duties of PID 1.
+//! An init process for containers, where the sidecar is PID 1.
 
 use std::io;
 use std::process::Command;

@@ -1,15 +1,15 @@
 //! Watches a render's memory from outside.
 //!
 //! An address-space limit would not do: the allocator, the evaluation stack and any Go program
-//! reserve far more than they use. And the kernel's own remedy ends the whole container.
+//! reserve far more than they use. And the kernel's OOM killer ends the whole container.
 
 use std::fs;
 use std::time::Duration;
 
-use crate::failure::size;
+use crate::failure::{Cause, LimitFlag, size};
 use crate::{Failure, Limits};
 
-/// Most renders end before the first look.
+/// The polling interval. Most renders end before the first poll.
 pub(crate) const INTERVAL: Duration = Duration::from_millis(20);
 
 /// Returns when the process `pid` and its descendants hold too much. Without `/proc`, never.
@@ -29,17 +29,17 @@ pub(crate) async fn exceeded(pid: Option<u32>, limits: &Limits) -> Failure {
                 "the render was stopped at {used} of memory, since the sidecar's {container} were \
                  nearly used up; to allow more, raise its container's memory limit"
             );
-            return Failure::public("limit", message);
+            return Failure::public(Cause::Limit, message);
         }
     }
 }
 
 pub(crate) fn over_limit(limits: &Limits) -> Failure {
     let what = format!("the render needs more than {} of memory", size(limits.render_memory));
-    Failure::limit(what, "max-render-memory")
+    Failure::limit(what, LimitFlag::RenderMemory)
 }
 
-/// The resident bytes of a process that no file backs.
+/// A process's anonymous resident memory, in bytes.
 pub(crate) fn of_process(pid: u32) -> usize {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"));

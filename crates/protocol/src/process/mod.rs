@@ -14,16 +14,16 @@ pub use init::run_as_init;
 const TAIL_BYTES: usize = 3000;
 
 /// A process group, killed on drop.
-pub(crate) struct Group(Option<Pid>);
+pub(crate) struct ProcessGroup(Option<Pid>);
 
-impl Group {
+impl ProcessGroup {
     /// `leader` was started with `process_group(0)`, and has not been waited for.
     pub fn of(leader: &tokio::process::Child) -> Self {
         Self(leader.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)))
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if let Some(leader) = self.0 {
             // It fails only if the group is gone already.

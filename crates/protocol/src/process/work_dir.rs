@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "ytt-cmp.server-";
 
-/// Removed on drop. A lock tells it from the leftovers of a server that was killed.
+/// Removed on drop. It is locked while in use, so an unlocked one was left by a killed server.
 pub(super) struct WorkDir {
     pub path: PathBuf,
     _lock: File,

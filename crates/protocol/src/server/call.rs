@@ -1,19 +1,18 @@
 //! One call that uploads an app: its deadline, what it is doing, and its line in the log.
 
-use std::borrow::Cow;
-use std::fmt;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use tonic::metadata::MetadataMap;
 
 use super::Shared;
+use crate::Failure;
 use crate::api::ManifestRequestMetadata;
 use crate::app::variable;
-use crate::failure::setting;
-use crate::{Failure, lock};
+use crate::failure::{Cause, LimitFlag};
+use crate::stage::Stage;
 
-/// What the caller's deadline leaves for the answer to reach it.
+/// The time reserved before the caller's deadline for the reply to reach it.
 const MAX_MARGIN: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,9 +52,6 @@ pub(super) struct Outcome {
     pub reason: Option<String>,
 }
 
-/// What a call is doing, in words that follow "while".
-pub(crate) struct Stage(Mutex<Cow<'static, str>>);
-
 impl<'a> Call<'a> {
     pub fn new(shared: &'a Shared, method: Method, plugin: String, headers: &MetadataMap) -> Self {
         let timeout = headers.get("grpc-timeout").and_then(|it| parse_timeout(it.to_str().ok()?));
@@ -67,7 +63,7 @@ impl<'a> Call<'a> {
             started: Instant::now(),
             allowed: timeout.unwrap_or(shared.limits.render_time),
             is_callers_deadline: timeout.is_some(),
-            stage: Stage(Mutex::new("receiving the repository".into())),
+            stage: Stage::new("receiving the repository"),
             subject: OnceLock::new(),
             outcome: OnceLock::new(),
         }
@@ -103,9 +99,9 @@ impl<'a> Call<'a> {
         let (result, outcome) = match result.unwrap_or_else(|_| Err(self.out_of_time())) {
             Ok((reply, outcome)) => (Ok(reply), Ok(outcome)),
             Err(mut failure) => {
-                if failure.cause == "deadline" && !self.is_callers_deadline {
+                if failure.cause == Cause::Deadline && !self.is_callers_deadline {
                     failure.message +=
-                        &format!("\n  note: this deadline is {}", setting("max-render-time"));
+                        &format!("\n  note: this deadline is {}", LimitFlag::RenderTime);
                 }
                 (Err(failure.clone()), Err(failure))
             }
@@ -124,7 +120,7 @@ impl<'a> Call<'a> {
         if self.is_callers_deadline {
             message += "; to allow more, raise the controller's --repo-server-timeout-seconds";
         }
-        Failure::public("deadline", message)
+        Failure::public(Cause::Deadline, message)
     }
 }
 
@@ -153,7 +149,7 @@ impl Drop for Call<'_> {
             };
         }
         let cancelled =
-            || Err(Failure::public("cancelled", "the caller gave up").during(&self.stage));
+            || Err(Failure::public(Cause::Cancelled, "the caller gave up").during(&self.stage));
         match self.outcome.take().unwrap_or_else(cancelled) {
             Ok(Outcome { manifests: Some(0), .. }) => {
                 log!(
@@ -167,6 +163,7 @@ impl Drop for Call<'_> {
             }
             Err(Failure { cause, message, is_private }) => {
                 let shown = !is_private || tracing::enabled!(tracing::Level::DEBUG);
+                let cause = cause.label().to_owned();
                 log!(warn, cause, error = shown.then_some(message), "{method} failed");
                 metrics
                     .errors
@@ -191,16 +188,4 @@ fn parse_timeout(text: &str) -> Option<Duration> {
         _ => return None,
     };
     unit.checked_mul(count)
-}
-
-impl Stage {
-    pub fn set(&self, text: impl Into<Cow<'static, str>>) {
-        *lock(&self.0) = text.into();
-    }
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&lock(&self.0))
-    }
 }

@@ -1,6 +1,5 @@
 //! What the sidecar is started with.
 
-use std::ffi::OsString;
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,6 +8,7 @@ use super::sockets;
 use crate::Limits;
 use crate::definition::Catalog;
 use crate::inspect::unwritable;
+use crate::worker::WorkerCommand;
 
 /// Everything that [`serve`](super::serve) needs.
 #[non_exhaustive]
@@ -27,14 +27,6 @@ pub struct Config {
     pub drain_timeout: Duration,
     /// Has the allocator give freed memory back to the system. Called every few seconds.
     pub release_memory: fn(),
-}
-
-/// Starts a process that calls [`worker::run`](crate::worker::run).
-pub struct WorkerCommand {
-    pub program: PathBuf,
-    pub args: Vec<OsString>,
-    /// Added to the server's own environment.
-    pub env: Vec<(OsString, OsString)>,
 }
 
 impl Config {

@@ -15,9 +15,7 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::MissedTickBehavior;
 
-pub(crate) use call::Stage;
-pub use config::{Config, WorkerCommand};
-pub(crate) use service::{EXPLAIN_HEADER, EXPLANATION_HEADER};
+pub use config::Config;
 
 use crate::Limits;
 use crate::archive::Store;
@@ -26,11 +24,12 @@ use crate::metrics::Metrics;
 use crate::process::Commands;
 pub use crate::process::run_as_init;
 use crate::worker::Pool;
+pub use crate::worker::WorkerCommand;
 use queue::Queue;
 use sockets::Sockets;
 
 /// How often definitions are read again, and unused archives and workers dropped.
-const TIDY_EVERY: Duration = Duration::from_secs(2);
+const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
 
 /// What all plugins share.
 struct Shared {
@@ -46,7 +45,7 @@ struct Shared {
 /// Serves until SIGTERM or SIGINT, then lets running renders finish.
 /// Call [`Config::problems`] first, which explains more than the error from here does.
 pub fn serve(config: Config) -> io::Result<()> {
-    // One thread is enough to move bytes, and spares each message a hand-over between threads.
+    // One thread is enough to move bytes, and avoids a thread switch for each message.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(config.limits.workers.saturating_add(config.limits.cores).min(512))
@@ -81,7 +80,7 @@ async fn run(config: Config) -> io::Result<()> {
         metrics,
     });
     shared.commands.remove_leftovers();
-    shared.pool.tidy().map_err(io::Error::other)?;
+    shared.pool.maintain().map_err(io::Error::other)?;
     if let Some(address) = http_addr {
         http::start(address, shared.clone()).await?;
     }
@@ -106,7 +105,7 @@ async fn run(config: Config) -> io::Result<()> {
     }
 
     shared.is_ready.store(false, Ordering::Relaxed);
-    tracing::info!(running = shared.metrics.running.get(), "stopping");
+    tracing::info!(running = shared.queue.running.get(), "stopping");
     tokio::select! {
         () = sockets.close() => {}
         () = tokio::time::sleep(drain_timeout) => tracing::warn!("gave up waiting for open calls"),
@@ -121,17 +120,17 @@ async fn maintain(
     shared: &Shared,
     release_memory: fn(),
 ) {
-    let mut ticks = tokio::time::interval(TIDY_EVERY);
+    let mut ticks = tokio::time::interval(MAINTENANCE_INTERVAL);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut reported = Vec::new();
     loop {
         let is_tick =
-            tokio::select! { _ = ticks.tick() => true, () = shared.pool.lost_one() => false };
-        if let Err(error) = shared.pool.tidy() {
+            tokio::select! { _ = ticks.tick() => true, () = shared.pool.worker_lost() => false };
+        if let Err(error) = shared.pool.maintain() {
             tracing::error!("{error}");
         }
         if is_tick {
-            shared.store.tidy();
+            shared.store.maintain();
             release_memory();
             if catalog.reload() {
                 report_problems(catalog, shared);

@@ -1,7 +1,8 @@
 //! Decides when a render may start.
 //!
-//! Quick renders run one for each core, which keeps workers few and their caches warm. One that
-//! takes longer gives up its turn, so that it delays nobody until all the workers are taken.
+//! At most one render per core starts at a time, which keeps workers few and their caches warm. A
+//! render that outlasts its time slice releases its CPU permit, so that slow renders delay others
+//! only when all workers are busy.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
@@ -9,19 +10,22 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Semaphore;
 
-use crate::failure::setting;
-use crate::metrics::{Counted, Metrics};
+use crate::failure::{Cause, LimitFlag};
+use crate::live_count::LiveCount;
+use crate::metrics::Metrics;
 use crate::{Failure, Limits, lock};
 
-const TURN: Duration = Duration::from_millis(250);
+const TIME_SLICE: Duration = Duration::from_millis(250);
 
 pub(super) struct Queue {
     workers: Semaphore,
-    turns: Semaphore,
-    /// A repository whose apps all hang still leaves a quarter of the workers to the others.
+    cpus: Semaphore,
+    /// A quota for each repository, so that one whose apps all hang leaves workers for the others.
     shares: Mutex<HashMap<String, Weak<Semaphore>>>,
     share: usize,
     capacity: usize,
+    waiting: LiveCount,
+    pub running: LiveCount,
     metrics: Arc<Metrics>,
 }
 
@@ -30,10 +34,12 @@ impl Queue {
         let workers = limits.workers.clamp(1, Semaphore::MAX_PERMITS);
         Self {
             workers: Semaphore::new(workers),
-            turns: Semaphore::new(limits.cores),
+            cpus: Semaphore::new(limits.cores),
             shares: Mutex::default(),
             share: workers - workers / 4,
             capacity: limits.queue,
+            waiting: LiveCount::reported_by(&metrics.queued),
+            running: LiveCount::reported_by(&metrics.running),
             metrics,
         }
     }
@@ -46,28 +52,27 @@ impl Queue {
     ) -> Result<T, Failure> {
         let share = self.share_of(repository);
         let must_wait = share.available_permits() == 0 || self.workers.available_permits() == 0;
-        if must_wait && self.metrics.queued.get() as usize >= self.capacity {
-            let (capacity, workers, queue) =
-                (self.capacity, setting("workers"), setting("max-queue"));
+        if must_wait && self.waiting.get() >= self.capacity {
+            let (capacity, workers, queue) = (self.capacity, LimitFlag::Workers, LimitFlag::Queue);
             let message = format!(
                 "the sidecar is busy, and its queue of {capacity} is full; add repo-server \
                  replicas, or raise {workers} or {queue}"
             );
-            return Err(Failure::public("queue", message));
+            return Err(Failure::public(Cause::Queue, message));
         }
-        let (queued, since) = (Counted::new(&self.metrics.queued), Instant::now());
+        let (queued, since) = (self.waiting.add_one(), Instant::now());
         let _share = share.acquire().await.map_err(Failure::internal)?;
         let _worker = self.workers.acquire().await.map_err(Failure::internal)?;
-        let turn = self.turns.acquire().await.map_err(Failure::internal)?;
+        let cpu = self.cpus.acquire().await.map_err(Failure::internal)?;
         drop(queued);
         self.metrics.queue_seconds.observe(since.elapsed().as_secs_f64());
 
-        let _running = Counted::new(&self.metrics.running);
+        let _running = self.running.add_one();
         let mut work = Box::pin(work);
-        if let Ok(result) = tokio::time::timeout(TURN, &mut work).await {
+        if let Ok(result) = tokio::time::timeout(TIME_SLICE, &mut work).await {
             return result;
         }
-        drop(turn);
+        drop(cpu);
         work.await
     }
 

@@ -17,15 +17,12 @@ use crate::api::{
 use crate::app::App;
 use crate::archive::Contents;
 use crate::definition::{Definition, Discovery, Generator, parameters_from_json};
-use crate::failure::size;
-use crate::inspect::Verdict;
+use crate::discovery::Verdict;
+use crate::failure::{Cause, size};
+use crate::inspect::{EXPLAIN_HEADER, EXPLANATION_HEADER};
 use crate::transport::Upload;
-use crate::worker::{Done, Order, Task};
+use crate::worker::{JobRequest, JobResult, Task};
 use crate::{Failure, discovery};
-
-/// `ytt-cmp check` sends this header to get the next one: the discovery rule, or why it decided so.
-pub(crate) const EXPLAIN_HEADER: &str = "ytt-cmp-explain";
-pub(crate) const EXPLANATION_HEADER: &str = "ytt-cmp-explanation-bin";
 
 type Uploading = Request<Streaming<AppStreamRequest>>;
 
@@ -142,7 +139,7 @@ impl Received<'_> {
         let decide = discovery::decide(self.definition, &self.app, &self.shared.commands);
         let verdict = match self.definition.discovery {
             Some(Discovery::Command(_)) => {
-                self.in_turn("running the discover.find command", decide).await?
+                self.queued("running the discover.find command", decide).await?
             }
             _ => decide.await?,
         };
@@ -154,7 +151,7 @@ impl Received<'_> {
         let work = async {
             let (init, generate) = match &self.definition.generator {
                 Generator::Steps(steps) => {
-                    return self.ask_worker(self.order(Task::Generate, steps)).await;
+                    return self.ask_worker(self.job_request(Task::Generate, steps)).await;
                 }
                 Generator::Commands { init, generate } => (init, generate),
             };
@@ -170,11 +167,16 @@ impl Received<'_> {
             self.call.stage.set("running the generate command");
             let output = checkout.run("generate", generate).await?.into();
             self.call.stage.set("reading the generate command's output");
-            self.ask_worker(Order { task: Task::Split.into(), output, ..Order::default() }).await
+            self.ask_worker(JobRequest {
+                task: Task::Split.into(),
+                output,
+                ..JobRequest::default()
+            })
+            .await
         };
-        let manifests = self.in_turn("starting the render", work).await?.manifests;
+        let manifests = self.queued("starting the render", work).await?.manifests;
         let outcome = Outcome { manifests: Some(manifests.len()), ..Outcome::default() };
-        Ok((self.within_size(ManifestResponse { manifests, source_type: String::new() })?, outcome))
+        Ok((self.check_size(ManifestResponse { manifests, source_type: String::new() })?, outcome))
     }
 
     /// Argo CD's own server puts the dynamic parameters before the static ones.
@@ -188,24 +190,24 @@ impl Received<'_> {
                     self.shared.commands.check_out(&self.app, *preserve_file_mode).await?;
                 checkout.run("parameters.dynamic", command).await
             };
-            let output = self.in_turn("running the parameters.dynamic command", work).await?;
+            let output = self.queued("running the parameters.dynamic command", work).await?;
             parameters = parameters_from_json(&output).map_err(|error| {
                 let what = "the parameters.dynamic command must print a JSON list of parameters";
-                Failure::new("command", format!("{what}: {error}"))
+                Failure::private(Cause::Command, format!("{what}: {error}"))
             })?;
         }
         parameters.extend_from_slice(static_parameters);
         if let Some(steps) = self.definition.steps() {
-            let work = async { self.ask_worker(self.order(Task::Announce, steps)).await };
-            let mut ours = self.in_turn("reading the app's schema", work).await?.parameters;
+            let work = async { self.ask_worker(self.job_request(Task::Announce, steps)).await };
+            let mut ours = self.queued("reading the app's schema", work).await?.parameters;
             ours.retain(|ours| parameters.iter().all(|theirs| theirs.name != ours.name));
             parameters.extend(ours);
         }
         let reply = ParametersAnnouncementResponse { parameter_announcements: parameters };
-        Ok((self.within_size(reply)?, Outcome::default()))
+        Ok((self.check_size(reply)?, Outcome::default()))
     }
 
-    async fn in_turn<T>(
+    async fn queued<T>(
         &self,
         stage: &'static str,
         work: impl Future<Output = Result<T, Failure>>,
@@ -218,8 +220,8 @@ impl Received<'_> {
         self.shared.queue.run(self.app.repository_url(), work).await
     }
 
-    fn order(&self, task: Task, steps: &str) -> Order {
-        Order {
+    fn job_request(&self, task: Task, steps: &str) -> JobRequest {
+        JobRequest {
             task: task.into(),
             archive: self.app.archive.id,
             app_path: self.app.path.clone(),
@@ -227,17 +229,17 @@ impl Received<'_> {
             steps: steps.to_owned(),
             steps_file: self.definition.file.clone(),
             declared_parameters: self.definition.declared_parameters(),
-            deadline: Order::encode_deadline(self.call.worker_deadline()),
+            deadline: JobRequest::encode_deadline(self.call.worker_deadline()),
             wants_messages: tracing::enabled!(tracing::Level::DEBUG),
             output: bytes::Bytes::new(),
         }
     }
 
-    async fn ask_worker(&self, order: Order) -> Result<Done, Failure> {
-        self.shared.pool.run(order, &self.app, &self.call.stage).await
+    async fn ask_worker(&self, job_request: JobRequest) -> Result<JobResult, Failure> {
+        self.shared.pool.run(job_request, &self.app, &self.call.stage).await
     }
 
-    fn within_size<M: Message>(&self, reply: M) -> Result<M, Failure> {
+    fn check_size<M: Message>(&self, reply: M) -> Result<M, Failure> {
         let (length, limit) = (reply.encoded_len(), self.shared.limits.message_size);
         if length <= limit {
             return Ok(reply);
@@ -248,7 +250,7 @@ impl Received<'_> {
             size(length),
             size(limit)
         );
-        Err(Failure::public("limit", message))
+        Err(Failure::public(Cause::Limit, message))
     }
 }
 

@@ -24,7 +24,7 @@ use crate::api::config_management_plugin_service_server::{
 use crate::definition::{Catalog, Definition};
 use crate::transport::Connection;
 
-/// What a client may send ahead, and so what an upload that has to wait holds.
+/// The HTTP/2 flow-control window, which bounds the memory of an upload that is not being read.
 const WINDOW_BYTES: u32 = 1 << 20;
 
 pub(super) struct Sockets {

@@ -49,7 +49,7 @@ pub(crate) struct Rewriter {
     ready: VecDeque<u8>,
     /// For each entry of the client's table, newest first, whether its name is `:authority`.
     table: VecDeque<bool>,
-    /// Set by each header block, for the owner to clear.
+    /// Set when a request starts. [`Connection`](super::Connection) clears it.
     pub saw_request: bool,
 }
 

@@ -14,8 +14,8 @@ use super::authority::Rewriter;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
-// The repo-server writes a large archive 1 KiB at a time, and waking for each write costs more than
-// all else. So once a request has shown itself to be such an upload, the socket is left to fill.
+// The repo-server writes a large archive 1 KiB at a time, and waking for each write dominates the
+// CPU time. So after many small reads in one request, reads pause to let the socket buffer fill.
 const SMALL_READ_BYTES: usize = 8 << 10;
 const SMALL_READS_BEFORE_PAUSING: usize = 64;
 const PAUSE: Duration = Duration::from_micros(200);

@@ -6,6 +6,7 @@ use tonic::{Code, Streaming};
 use crate::Failure;
 use crate::api::app_stream_request::Request;
 use crate::api::{AppStreamRequest, ManifestRequestMetadata};
+use crate::failure::Cause;
 
 pub(crate) struct Upload(Streaming<AppStreamRequest>);
 
@@ -40,7 +41,7 @@ impl Upload {
     async fn next(&mut self) -> Result<Option<AppStreamRequest>, Failure> {
         self.0.message().await.map_err(|status| match status.code() {
             Code::OutOfRange | Code::ResourceExhausted => Failure::public(
-                "limit",
+                Cause::Limit,
                 format!(
                     "a message of the upload is too large ({}); to allow more, raise the sidecar's \
                      ARGOCD_GRPC_MAX_SIZE_MB",

@@ -7,13 +7,13 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 
-use super::wire::{Channel, Child, Listing, Report, Wanted};
+use super::wire::{Channel, Child, Listing, ReadRequest, WorkerMessage};
 use crate::archive::{NodeId, ROOT};
 
 const MAX_ARCHIVES: usize = 16;
-/// Files are mostly read by the directory, and asking costs as much as copying this much.
+/// A directory's files are usually read together, and a round trip costs as much as copying this.
 const READ_AHEAD_BYTES: u64 = 128 << 10;
-/// What a directory entry costs beside its name.
+/// A directory entry's memory overhead, without its name.
 const CHILD_BYTES: usize = 128;
 
 /// The files of a job's repository.
@@ -21,7 +21,7 @@ const CHILD_BYTES: usize = 128;
 /// Paths are relative to the root, which is `""`, and have no `.` or `..`. No link is followed.
 pub struct Files<'a> {
     channel: &'a Channel,
-    known: Rc<Known>,
+    cached: Rc<CachedTree>,
 }
 
 /// What a path names.
@@ -35,7 +35,7 @@ pub enum Entry {
 
 /// What has been fetched of one archive.
 #[derive(Default)]
-struct Known {
+struct CachedTree {
     archive: u64,
     directories: RefCell<HashMap<String, Rc<Directory>>>,
     contents: RefCell<HashMap<NodeId, Bytes>>,
@@ -46,7 +46,7 @@ type Directory = BTreeMap<String, Child>;
 
 /// The archives that were used last, the newest first.
 pub(super) struct Cache {
-    archives: VecDeque<Rc<Known>>,
+    archives: VecDeque<Rc<CachedTree>>,
     capacity: usize,
 }
 
@@ -76,7 +76,7 @@ impl Files<'_> {
         let directory = self.directory(parent)?.ok_or(io::ErrorKind::NotFound)?;
         let file =
             directory.get(name).filter(|it| it.size.is_some()).ok_or(io::ErrorKind::NotFound)?;
-        let mut contents = self.known.contents.borrow_mut();
+        let mut contents = self.cached.contents.borrow_mut();
         if !contents.contains_key(&file.id) {
             let mut room = READ_AHEAD_BYTES;
             let later = directory.range(name.to_owned()..).skip(1).take(64).map(|(_, it)| it);
@@ -87,11 +87,12 @@ impl Files<'_> {
                     .is_some()
             });
             let wanted: Vec<_> = [file].into_iter().chain(ahead).collect();
-            self.channel
-                .send(Report::Read(Wanted { files: wanted.iter().map(|it| it.id).collect() }))?;
+            self.channel.send(WorkerMessage::Read(ReadRequest {
+                files: wanted.iter().map(|it| it.id).collect(),
+            }))?;
             for file in wanted {
                 let content = self.channel.receive_bytes(file.size() as usize)?;
-                self.known.size.update(|size| size + content.len());
+                self.cached.size.update(|size| size + content.len());
                 contents.insert(file.id, content);
             }
         }
@@ -99,7 +100,7 @@ impl Files<'_> {
     }
 
     fn directory(&self, path: &str) -> io::Result<Option<Rc<Directory>>> {
-        if let Some(directory) = self.known.directories.borrow().get(path) {
+        if let Some(directory) = self.cached.directories.borrow().get(path) {
             return Ok(Some(Rc::clone(directory)));
         }
         let id = if path.is_empty() {
@@ -111,18 +112,18 @@ impl Files<'_> {
                 _ => return Ok(None),
             }
         };
-        self.channel.send(Report::List(id))?;
+        self.channel.send(WorkerMessage::List(id))?;
         let listing: Listing = self.channel.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
         let mut directory = Directory::new();
         for mut child in listing.children {
-            self.known.size.update(|size| size + CHILD_BYTES + child.name.len());
+            self.cached.size.update(|size| size + CHILD_BYTES + child.name.len());
             // Names that are not UTF-8 arrive with their odd bytes replaced.
             if directory.insert(std::mem::take(&mut child.name), child).is_some() {
                 return Err(io::Error::other("two names differ only in bytes that are not UTF-8"));
             }
         }
         let directory = Rc::new(directory);
-        self.known.directories.borrow_mut().insert(path.to_owned(), Rc::clone(&directory));
+        self.cached.directories.borrow_mut().insert(path.to_owned(), Rc::clone(&directory));
         Ok(Some(directory))
     }
 }
@@ -137,16 +138,17 @@ impl Cache {
     }
 
     pub fn open<'a>(&mut self, archive: u64, channel: &'a Channel) -> Files<'a> {
-        let position = self.archives.iter().position(|known| known.archive == archive);
-        let known = position.and_then(|position| self.archives.remove(position));
-        let known = known.unwrap_or_else(|| Rc::new(Known { archive, ..Known::default() }));
-        self.archives.push_front(Rc::clone(&known));
-        Files { channel, known }
+        let position = self.archives.iter().position(|cached| cached.archive == archive);
+        let cached = position.and_then(|position| self.archives.remove(position));
+        let cached =
+            cached.unwrap_or_else(|| Rc::new(CachedTree { archive, ..CachedTree::default() }));
+        self.archives.push_front(Rc::clone(&cached));
+        Files { channel, cached }
     }
 
     pub fn shrink(&mut self) {
         self.archives.truncate(MAX_ARCHIVES);
-        while self.archives.iter().map(|known| known.size.get()).sum::<usize>() > self.capacity {
+        while self.archives.iter().map(|cached| cached.size.get()).sum::<usize>() > self.capacity {
             self.archives.pop_back();
         }
     }

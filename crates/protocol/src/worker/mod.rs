@@ -17,10 +17,11 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 
 pub use files::{Entry, Files};
 pub(crate) use pool::Pool;
-pub(crate) use wire::{Done, Order, Task};
+pub use process::WorkerCommand;
+pub(crate) use wire::{JobRequest, JobResult, Task};
 
 use crate::{Failure, Limits, Parameter};
-use wire::{Channel, Report};
+use wire::{Channel, WorkerMessage};
 
 const MAX_MESSAGES: usize = 100;
 const IDLE_AFTER: Duration = Duration::from_secs(1);
@@ -56,14 +57,14 @@ pub struct Job<'a> {
     pub deadline: Instant,
     channel: &'a Channel,
     wants_messages: bool,
-    done: RefCell<Done>,
+    done: RefCell<JobResult>,
 }
 
 impl Job<'_> {
-    /// Tells the server what to blame should the worker hang or die.
+    /// Tells the server which step to name in the error if the worker hangs or dies.
     pub fn step_started(&self, number: usize, kind: &str) {
         // If the server is gone, sending the result fails too.
-        let _ = self.channel.send(Report::Stage(format!("running step {number} ({kind})")));
+        let _ = self.channel.send(WorkerMessage::Stage(format!("running step {number} ({kind})")));
     }
 
     /// `kind` is a metric label.
@@ -83,21 +84,21 @@ impl Job<'_> {
 
 /// Serves jobs from the socket on standard input until the server closes it.
 pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
-    prepare_to_die();
+    configure_crash_behaviour();
     let channel = Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into());
     let mut cache = files::Cache::new(limits.worker_cache_size() / 2);
-    while let Some(order) = channel.receive::<Order>()? {
-        let task = order.task();
+    while let Some(request) = channel.receive::<JobRequest>()? {
+        let task = request.task();
         let job = Job {
-            files: cache.open(order.archive, &channel),
-            app_path: order.app_path,
-            env: order.env.into_iter().map(|entry| (entry.name, entry.value)).collect(),
-            steps: order.steps,
-            steps_file: order.steps_file,
-            declared_parameters: order.declared_parameters,
-            deadline: Order::decode_deadline(order.deadline),
+            files: cache.open(request.archive, &channel),
+            app_path: request.app_path,
+            env: request.env.into_iter().map(|entry| (entry.name, entry.value)).collect(),
+            steps: request.steps,
+            steps_file: request.steps_file,
+            declared_parameters: request.declared_parameters,
+            deadline: JobRequest::decode_deadline(request.deadline),
             channel: &channel,
-            wants_messages: order.wants_messages,
+            wants_messages: request.wants_messages,
             done: RefCell::default(),
         };
         let result = match task {
@@ -108,12 +109,14 @@ pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
                 renderer.announce(&job).map(|it| job.done.borrow_mut().parameters = it)
             }
             Task::Split => {
-                renderer.split(order.output).map(|it| job.done.borrow_mut().manifests = it)
+                renderer.split(request.output).map(|it| job.done.borrow_mut().manifests = it)
             }
         };
         let mut done = job.done.into_inner();
-        done.failure = result.err().map(|it| wire::Failed { cause: it.cause, message: it.message });
-        channel.send(Report::Done(done))?;
+        done.failure = result
+            .err()
+            .map(|it| wire::Failed { cause: it.cause.label().to_owned(), message: it.message });
+        channel.send(WorkerMessage::Done(done))?;
         cache.shrink();
         if channel.is_quiet_for(IDLE_AFTER)? {
             renderer.release_memory();
@@ -122,8 +125,8 @@ pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
     Ok(())
 }
 
-/// Each of these is a nicety that a sandbox may refuse.
-fn prepare_to_die() {
+/// Best effort: a sandbox may refuse any of these.
+fn configure_crash_behaviour() {
     // A core dump would hold secrets, and delay the error.
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     // Should the container run out of memory after all, the kernel picks a worker.

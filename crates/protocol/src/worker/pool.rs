@@ -7,16 +7,18 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-use super::process::Process;
-use super::wire::{self, Done, Order};
+use super::process::{Process, WorkerCommand};
+use super::wire::{self, JobRequest, JobResult};
 use crate::app::App;
-use crate::metrics::{Counted, Metrics};
+use crate::failure::Cause;
+use crate::live_count::{CountGuard, LiveCount};
+use crate::metrics::Metrics;
 use crate::process::memory;
-use crate::server::{Stage, WorkerCommand};
+use crate::stage::Stage;
 use crate::{Failure, Limits, lock};
 
-/// How long a worker beyond the ready ones may be idle.
-const SPARE_FOR: Duration = Duration::from_secs(30);
+/// How long a worker may be idle, unless it is one of the two that are kept ready.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const REMEMBERED_APPS: usize = 64;
 
 /// The queue, not the pool, bounds how many workers are busy.
@@ -24,6 +26,7 @@ pub(crate) struct Pool {
     command: WorkerCommand,
     /// The most recently used comes last.
     idle: Mutex<Vec<Worker>>,
+    alive: LiveCount,
     lost: Notify,
     limits: Arc<Limits>,
     metrics: Arc<Metrics>,
@@ -34,44 +37,59 @@ struct Worker {
     /// The app directories whose templates it has probably compiled.
     apps: VecDeque<u64>,
     idle_since: Instant,
-    _counted: Counted,
+    _counted: CountGuard,
 }
 
-/// Records the loss of a busy worker on drop, which is all that a cancelled call gets to run.
-struct Loss<'a> {
+/// Records the loss of a busy worker on drop, since a cancelled call runs only destructors.
+struct LossGuard<'a> {
     pool: &'a Pool,
-    reason: Option<&'static str>,
+    reason: Option<LossReason>,
+}
+
+/// Why a worker had to be replaced.
+#[derive(Clone, Copy)]
+enum LossReason {
+    Died,
+    Memory,
+    /// By a deadline or a cancellation.
+    Interrupted,
 }
 
 impl Pool {
     pub fn new(command: WorkerCommand, limits: Arc<Limits>, metrics: Arc<Metrics>) -> Self {
-        Self { command, idle: Mutex::default(), lost: Notify::new(), limits, metrics }
+        let alive = LiveCount::reported_by(&metrics.workers);
+        Self { command, alive, idle: Mutex::default(), lost: Notify::new(), limits, metrics }
     }
 
-    /// Has a worker carry out `order`. Dropping the future kills that worker.
-    pub async fn run(&self, order: Order, app: &App, stage: &Stage) -> Result<Done, Failure> {
+    /// Has a worker carry out `request`. Dropping the future kills that worker.
+    pub async fn run(
+        &self,
+        request: JobRequest,
+        app: &App,
+        stage: &Stage,
+    ) -> Result<JobResult, Failure> {
         let key = BuildHasherDefault::<DefaultHasher>::default()
             .hash_one((app.repository_url(), &app.path));
-        let frame = wire::framed(&order).map_err(Failure::internal)?;
-        drop(order);
+        let frame = wire::framed(&request).map_err(Failure::internal)?;
+        drop(request);
         let mut worker = self.hand_over(&frame, key).await?;
         drop(frame);
         let (pid, started) = (worker.process.pid(), Instant::now());
-        let mut loss = Loss { pool: self, reason: Some("interrupted") };
-        let attended = tokio::select! {
+        let mut loss = LossGuard { pool: self, reason: Some(LossReason::Interrupted) };
+        let served = tokio::select! {
             biased;
-            attended = worker.process.attend(&app.archive, stage) => attended,
+            served = worker.process.serve_job(&app.archive, stage) => served,
             failure = memory::exceeded(pid, &self.limits) => {
-                loss.reason = Some("memory");
+                loss.reason = Some(LossReason::Memory);
                 return Err(failure.during(stage));
             }
         };
-        let Ok(mut done) = attended else {
-            loss.reason = Some("died");
+        let Ok(mut done) = served else {
+            loss.reason = Some(LossReason::Died);
             return Err(worker.process.cause_of_death(stage, &self.limits).await);
         };
-        if started.elapsed() > memory::INTERVAL && self.is_bloated(&worker) {
-            loss.reason = Some("memory");
+        if started.elapsed() > memory::INTERVAL && self.holds_too_much(&worker) {
+            loss.reason = Some(LossReason::Memory);
         } else {
             loss.reason = None;
             self.put_back(worker, key);
@@ -86,29 +104,29 @@ impl Pool {
         }
     }
 
-    /// Replaces dead and bloated idle workers, ends spare ones, and starts the ready ones.
-    pub fn tidy(&self) -> Result<(), Failure> {
-        let ready = self.limits.workers.min(2) as i64;
+    /// Replaces idle workers that died or hold too much memory, and keeps two ready.
+    pub fn maintain(&self) -> Result<(), Failure> {
+        let ready = self.limits.workers.min(2);
         lock(&self.idle).retain_mut(|worker| {
             if !worker.process.is_alive() {
-                self.count_loss("died");
+                self.count_loss(LossReason::Died);
                 false
-            } else if self.is_bloated(worker) {
-                self.count_loss("memory");
+            } else if self.holds_too_much(worker) {
+                self.count_loss(LossReason::Memory);
                 false
             } else {
-                self.metrics.workers.get() <= ready || worker.idle_since.elapsed() < SPARE_FOR
+                self.alive.get() <= ready || worker.idle_since.elapsed() < IDLE_TIMEOUT
             }
         });
-        while self.metrics.workers.get() < ready {
+        while self.alive.get() < ready {
             let worker = self.start()?;
             lock(&self.idle).insert(0, worker);
         }
         Ok(())
     }
 
-    /// Returns when a worker has been lost, so that [`Self::tidy`] is due.
-    pub async fn lost_one(&self) {
+    /// Returns when a worker has been lost, so that [`Self::maintain`] is due.
+    pub async fn worker_lost(&self) {
         self.lost.notified().await;
     }
 
@@ -116,7 +134,7 @@ impl Pool {
         while let Some(mut worker) = self.take_idle(key) {
             match worker.process.send(frame).await {
                 Ok(()) => return Ok(worker),
-                Err(_) => self.count_loss("died"),
+                Err(_) => self.count_loss(LossReason::Died),
             }
         }
         let mut worker = self.start()?;
@@ -142,22 +160,27 @@ impl Pool {
 
     fn start(&self) -> Result<Worker, Failure> {
         let process = Process::start(&self.command).map_err(|error| {
-            Failure::public("worker", format!("cannot start a worker: {error}"))
+            Failure::public(Cause::Worker, format!("cannot start a worker: {error}"))
         })?;
-        let _counted = Counted::new(&self.metrics.workers);
+        let _counted = self.alive.add_one();
         Ok(Worker { process, apps: VecDeque::new(), idle_since: Instant::now(), _counted })
     }
 
-    fn is_bloated(&self, worker: &Worker) -> bool {
+    fn holds_too_much(&self, worker: &Worker) -> bool {
         worker.process.pid().map_or(0, memory::of_process) > self.limits.idle_worker_memory()
     }
 
-    fn count_loss(&self, reason: &str) {
+    fn count_loss(&self, reason: LossReason) {
+        let reason = match reason {
+            LossReason::Died => "died",
+            LossReason::Memory => "memory",
+            LossReason::Interrupted => "interrupted",
+        };
         self.metrics.worker_restarts.get_or_create(&[("reason", reason.to_owned())]).inc();
     }
 }
 
-impl Drop for Loss<'_> {
+impl Drop for LossGuard<'_> {
     fn drop(&mut self) {
         if let Some(reason) = self.reason {
             self.pool.count_loss(reason);

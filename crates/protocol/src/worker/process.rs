@@ -1,7 +1,9 @@
 //! One worker, as the server sees it.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -12,18 +14,27 @@ use tokio::net::UnixStream;
 use tokio::process::Child;
 use tokio::task::JoinHandle;
 
-use super::wire::{self, Done, Envelope, Listing, Report};
+use super::wire::{self, Envelope, JobResult, Listing, WorkerMessage};
 use crate::archive::{Archive, Node, NodeId};
-use crate::process::{Group, memory, tail};
-use crate::server::{Stage, WorkerCommand};
+use crate::failure::Cause;
+use crate::process::{ProcessGroup, memory, tail};
+use crate::stage::Stage;
 use crate::{Failure, Limits};
 
 /// How long a worker that has closed its socket may take to end.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Starts a process that calls [`worker::run`](crate::worker::run).
+pub struct WorkerCommand {
+    pub program: PathBuf,
+    pub args: Vec<OsString>,
+    /// Added to the server's own environment.
+    pub env: Vec<(OsString, OsString)>,
+}
 
 /// Killed on drop.
 pub(super) struct Process {
-    _group: Group,
+    _group: ProcessGroup,
     child: Child,
     socket: BufStream<UnixStream>,
     stderr: JoinHandle<String>,
@@ -44,7 +55,7 @@ impl Process {
             .process_group(0)
             .spawn()?;
         Ok(Self {
-            _group: Group::of(&child),
+            _group: ProcessGroup::of(&child),
             socket: BufStream::with_capacity(wire::BUFFER_BYTES, wire::BUFFER_BYTES, socket),
             stderr: tokio::spawn(tail(child.stderr.take())),
             child,
@@ -65,18 +76,18 @@ impl Process {
         self.socket.flush().await
     }
 
-    /// Answers the worker's questions until it is done.
-    pub async fn attend(&mut self, archive: &Archive, stage: &Stage) -> io::Result<Done> {
+    /// Answers the worker's requests for files until it sends its result.
+    pub async fn serve_job(&mut self, archive: &Archive, stage: &Stage) -> io::Result<JobResult> {
         loop {
             let mut frame = vec![0; self.socket.read_u32().await? as usize];
             self.socket.read_exact(&mut frame).await?;
             match Envelope::decode(Bytes::from(frame))?.report.ok_or(io::ErrorKind::InvalidData)? {
-                Report::Done(done) => return Ok(done),
-                Report::Stage(text) => stage.set(text),
-                Report::List(directory) => {
+                WorkerMessage::Done(done) => return Ok(done),
+                WorkerMessage::Stage(text) => stage.set(text),
+                WorkerMessage::List(directory) => {
                     self.send(&wire::framed(&listing(archive, directory))?).await?
                 }
-                Report::Read(wanted) => {
+                WorkerMessage::Read(wanted) => {
                     for id in wanted.files {
                         let Some(Node::File { content, .. }) = archive.get(id) else {
                             return Err(io::ErrorKind::InvalidData.into());
@@ -91,23 +102,24 @@ impl Process {
 
     /// Why the worker stopped answering.
     pub async fn cause_of_death(&mut self, stage: &Stage, limits: &Limits) -> Failure {
-        let status = match tokio::time::timeout(EXIT_PATIENCE, self.child.wait()).await {
+        let status = match tokio::time::timeout(EXIT_TIMEOUT, self.child.wait()).await {
             Ok(Ok(status)) => status.to_string(),
             _ => "it stopped answering".to_owned(),
         };
-        let stderr = tokio::time::timeout(EXIT_PATIENCE, &mut self.stderr).await;
+        let stderr = tokio::time::timeout(EXIT_TIMEOUT, &mut self.stderr).await;
         let stderr = stderr.ok().and_then(Result::ok).unwrap_or_default();
         if stderr.contains("memory allocation of") || stderr.contains("capacity overflow") {
             memory::over_limit(limits).during(stage)
         } else if stderr.contains("overflowed its stack") {
             let message =
                 "the render ran out of stack: a value or an expression is nested too deeply";
-            Failure::public("limit", message).during(stage)
+            Failure::public(Cause::Limit, message).during(stage)
         } else if stderr.is_empty() {
-            Failure::public("worker", format!("the worker died ({status})")).during(stage)
+            Failure::public(Cause::Worker, format!("the worker died ({status})")).during(stage)
         } else {
             let stderr = stderr.split("\nnote: run with").next().unwrap_or_default();
-            Failure::new("worker", format!("the worker crashed ({status}): {stderr}")).during(stage)
+            Failure::private(Cause::Worker, format!("the worker crashed ({status}): {stderr}"))
+                .during(stage)
         }
     }
 }

@@ -1,6 +1,6 @@
-//! What the server and a worker say to each other: protobuf messages, each after its length.
+//! The protocol between the server and a worker: length-prefixed protobuf messages.
 //!
-//! The server sends an [`Order`]. The worker sends [`Report`]s, the last of which is [`Done`].
+//! The server sends a [`JobRequest`]. The worker sends [`WorkerMessage`]s, ending with the [`JobResult`].
 
 use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -24,7 +24,7 @@ pub(crate) enum Task {
 }
 
 #[derive(Message)]
-pub(crate) struct Order {
+pub(crate) struct JobRequest {
     #[prost(enumeration = "Task", tag = 1)]
     pub task: i32,
     #[prost(uint64)]
@@ -37,7 +37,7 @@ pub(crate) struct Order {
     pub steps: String,
     #[prost(string)]
     pub steps_file: String,
-    /// In microseconds since the epoch, so that a worker that reads it late does not also stop late.
+    /// Microseconds since the epoch. It is absolute, so a worker that starts late still stops in time.
     #[prost(uint64)]
     pub deadline: u64,
     #[prost(bool)]
@@ -49,7 +49,7 @@ pub(crate) struct Order {
     pub declared_parameters: Vec<String>,
 }
 
-impl Order {
+impl JobRequest {
     pub fn encode_deadline(deadline: Instant) -> u64 {
         (since_epoch() + deadline.saturating_duration_since(Instant::now())).as_micros() as u64
     }
@@ -65,26 +65,26 @@ fn since_epoch() -> Duration {
 
 #[derive(Message)]
 pub(super) struct Envelope {
-    #[prost(oneof = "Report", tags = "1, 2, 3, 4")]
-    pub report: Option<Report>,
+    #[prost(oneof = "WorkerMessage", tags = "1, 2, 3, 4")]
+    pub report: Option<WorkerMessage>,
 }
 
 #[derive(Oneof)]
-pub(super) enum Report {
+pub(super) enum WorkerMessage {
     /// Answered with a [`Listing`].
     #[prost(uint32, tag = 1)]
     List(NodeId),
     /// Answered with the files' bare contents, whose lengths the worker knows.
     #[prost(message, tag = 2)]
-    Read(Wanted),
+    Read(ReadRequest),
     #[prost(string, tag = 3)]
     Stage(String),
     #[prost(message, tag = 4)]
-    Done(Done),
+    Done(JobResult),
 }
 
 #[derive(Message)]
-pub(super) struct Wanted {
+pub(super) struct ReadRequest {
     #[prost(uint32, repeated, tag = 1)]
     pub files: Vec<NodeId>,
 }
@@ -109,7 +109,7 @@ pub(super) struct Child {
 }
 
 #[derive(Message)]
-pub(crate) struct Done {
+pub(crate) struct JobResult {
     #[prost(string, repeated, tag = 1)]
     pub manifests: Vec<String>,
     #[prost(message, repeated)]
@@ -155,7 +155,7 @@ impl Channel {
         Self(RefCell::new(BufReader::with_capacity(BUFFER_BYTES, socket)))
     }
 
-    pub fn send(&self, report: Report) -> io::Result<()> {
+    pub fn send(&self, report: WorkerMessage) -> io::Result<()> {
         let frame = framed(&Envelope { report: Some(report) })?;
         self.0.borrow_mut().get_mut().write_all(&frame)
     }
@@ -185,4 +185,13 @@ impl Channel {
         self.0.borrow_mut().read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
+}
+
+#[test]
+fn a_deadline_that_passed_before_the_worker_read_it_stays_passed() {
+    let hour = Duration::from_secs(3600);
+    let sent = JobRequest::encode_deadline(Instant::now() + hour);
+    assert!(JobRequest::decode_deadline(sent) > Instant::now());
+    let read_an_hour_late = sent - hour.as_micros() as u64;
+    assert!(JobRequest::decode_deadline(read_an_hour_late) <= Instant::now());
 }

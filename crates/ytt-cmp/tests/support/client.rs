@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,6 +12,7 @@ use prost::Message;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tar::EntryType;
+use tokio::sync::Notify;
 use tonic::Status;
 use tonic::transport::Endpoint;
 
@@ -193,6 +195,7 @@ pub struct Client {
     address: String,
     deadline: Duration,
     gives_up_after: Duration,
+    gives_up_on: Arc<Notify>,
 }
 
 impl Client {
@@ -201,7 +204,12 @@ impl Client {
     }
 
     pub fn at(address: String) -> Self {
-        Self { address, deadline: super::PATIENCE, gives_up_after: Duration::MAX }
+        Self {
+            address,
+            deadline: super::PATIENCE,
+            gives_up_after: Duration::MAX,
+            gives_up_on: Arc::default(),
+        }
     }
 
     /// Tells the server of a deadline, and fails if no answer comes before it.
@@ -212,6 +220,11 @@ impl Client {
     /// Hangs up without warning.
     pub fn giving_up_after(self, gives_up_after: Duration) -> Self {
         Self { gives_up_after, ..self }
+    }
+
+    /// Hangs up when notified.
+    pub fn giving_up_on(self, gives_up_on: Arc<Notify>) -> Self {
+        Self { gives_up_on, ..self }
     }
 
     /// Whether discovery is configured, and whether the plugin wants Git credentials.
@@ -271,9 +284,13 @@ impl Client {
             Ok(grpc.client_streaming(request, path.parse().unwrap(), codec).await?.into_inner())
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let result =
-            runtime.block_on(async { tokio::time::timeout(self.gives_up_after, call).await });
-        result.unwrap_or_else(|_| Err(Status::cancelled("the test hung up")))
+        runtime.block_on(async {
+            let notified = tokio::time::timeout(self.gives_up_after, self.gives_up_on.notified());
+            tokio::select! {
+                result = call => result,
+                _ = notified => Err(Status::cancelled("the test hung up")),
+            }
+        })
     }
 }
 

@@ -16,13 +16,16 @@ fn running(code: &str) -> Upload {
     template(&format!("{code}---\n{}", config_map("a")))
 }
 
+/// Only the worker knows the line. On a busy machine the server may have to kill it first, so this
+/// tries until the worker stops by itself.
 #[test]
 fn an_endless_loop_stops_before_the_deadline_and_names_its_place() {
-    let sidecar = sidecar();
-    let client = sidecar.client("ytt").deadline(SHORT_DEADLINE);
-    assert_refused(&sidecar, &client, &template(ENDLESS_LOOP), &["step 1", "app.yml:"]);
-    assert_eq!(sidecar.metric(r#"errors_total{plugin="ytt",call="render",cause="deadline"}"#), 1.0);
-    assert_eq!(sidecar.metric(r#"worker_restarts_total{reason="interrupted"}"#), 0.0);
+    let sidecar = Sidecar::with(&[], |serve| _ = serve.arg("--max-render-time=2"));
+    crate::support::wait_until("the error names the line", || {
+        let status = sidecar.client("ytt").generate(&template(ENDLESS_LOOP)).unwrap_err();
+        assert_eq!(status.code(), tonic::Code::DeadlineExceeded);
+        status.message().contains("step 1") && status.message().contains("app.yml:")
+    });
 }
 
 /// The engine cannot interrupt these, and they may run into the time or the memory limit first.

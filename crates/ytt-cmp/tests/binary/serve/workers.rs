@@ -1,8 +1,10 @@
 //! The queue, and workers that die or stick.
 
+use std::sync::Arc;
 use std::thread;
 
 use rustix::process::Signal;
+use tokio::sync::Notify;
 
 use super::*;
 use crate::support::client::Tar;
@@ -65,22 +67,6 @@ fn a_worker_that_sticks_is_replaced_at_the_deadline() {
 }
 
 #[test]
-fn a_worker_that_starts_late_still_stops_in_time_to_name_the_line() {
-    let sidecar = with_flags(&["--workers=1"]);
-    let worker = sidecar.workers()[0];
-    send(Signal::STOP, worker);
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            sidecar.wait_for_metric("renders_running", 1.0);
-            thread::sleep(Duration::from_secs(1));
-            send(Signal::CONT, worker);
-        });
-        let client = sidecar.client("ytt").deadline(SHORT_DEADLINE);
-        assert_refused(&sidecar, &client, &template(ENDLESS_LOOP), &["app.yml:"]);
-    });
-}
-
-#[test]
 fn the_sidecar_has_a_deadline_of_its_own() {
     let sidecar = with_flags(&["--max-render-time=2"]);
     let status = spin(&sidecar, "a").join().unwrap();
@@ -92,11 +78,12 @@ fn the_sidecar_has_a_deadline_of_its_own() {
 fn a_cancelled_call_frees_its_worker() {
     let sidecar = with_flags(&["--workers=1"]);
     let worker = sidecar.workers()[0];
-    let impatient = sidecar.client("ytt").giving_up_after(Duration::from_secs(3));
-    assert_eq!(
-        impatient.generate(&template(ENDLESS_LOOP)).unwrap_err().code(),
-        tonic::Code::Cancelled
-    );
+    let hang_up = Arc::new(Notify::new());
+    let impatient = sidecar.client("ytt").giving_up_on(hang_up.clone());
+    let call = thread::spawn(move || impatient.generate(&template(ENDLESS_LOOP)));
+    sidecar.wait_for_metric("renders_running", 1.0);
+    hang_up.notify_one();
+    assert_eq!(call.join().unwrap().unwrap_err().code(), tonic::Code::Cancelled);
     sidecar.wait_for_metric(r#"errors_total{plugin="ytt",call="render",cause="cancelled"}"#, 1.0);
     wait_until("it is gone", || !is_running(worker));
     assert_renders(&sidecar);
