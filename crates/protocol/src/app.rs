@@ -4,24 +4,23 @@ use std::sync::Arc;
 
 use crate::Failure;
 use crate::api::EnvEntry;
-use crate::archive::{Archive, Lookup, NodeId, ROOT};
 use crate::failure::Cause;
+use crate::tree::{Lookup, NodeId, ROOT, Tree};
 
 /// A directory that exists in a verified repository, and Argo CD's variables for it.
 pub(crate) struct App {
-    pub archive: Arc<Archive>,
+    pub tree: Arc<dyn Tree>,
     pub path: String,
     pub directory: NodeId,
     pub env: Vec<EnvEntry>,
 }
 
 impl App {
-    pub fn new(archive: Arc<Archive>, path: String, env: Vec<EnvEntry>) -> Result<Self, Failure> {
-        let problem = match archive.resolve(ROOT, path.as_bytes()) {
-            Lookup::Found(directory) if archive.is_directory(directory) => {
-                return Ok(Self { archive, path, directory, env });
-            }
-            Lookup::Found(_) => "is not a directory",
+    /// Blocks if the tree does I/O.
+    pub fn new(tree: Arc<dyn Tree>, path: String, env: Vec<EnvEntry>) -> Result<Self, Failure> {
+        let problem = match tree.resolve(ROOT, path.as_bytes())? {
+            Lookup::Directory(directory) => return Ok(Self { tree, path, directory, env }),
+            Lookup::File(_) => "is not a directory",
             Lookup::Missing => "does not exist in the repository",
             Lookup::Outside => "leads outside the repository",
         };

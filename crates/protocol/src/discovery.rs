@@ -1,12 +1,13 @@
 //! Whether a plugin claims an app, and why.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+
+use regex::Regex;
 
 use crate::app::{App, variable};
-use crate::archive::{Archive, Lookup, Node, NodeId, ROOT};
 use crate::definition::{Definition, Discovery, Pattern, Rest, parameters_from_json};
 use crate::process::Commands;
+use crate::tree::{self, Lookup, Node, NodeId, ROOT, Tree};
 use crate::{Failure, Parameter};
 
 /// Whether a plugin claims an app.
@@ -71,59 +72,75 @@ async fn apply(
             return Ok(Verdict { matches, reason: format!("{rule} printed {printed}") });
         }
     };
-    if finds(pattern, &app.archive, app.directory) {
+    let finds_from = |directory| {
+        let pattern = pattern.clone();
+        tree::with(&app.tree, move |tree| finds(&pattern, tree, directory))
+    };
+    if finds_from(app.directory).await? {
         return Ok(Verdict { matches: true, reason: format!("{rule} matches in {}", app.path) });
     }
     let mut reason = format!("{rule} matches nothing in the app directory {}", app.path);
-    if finds(pattern, &app.archive, ROOT) {
-        let from_root = pattern.as_str().trim_start_matches("./").trim_start_matches('/');
-        if let Some(fixed) = from_root.strip_prefix(&format!("{}/", app.path.trim_end_matches('/')))
-        {
-            reason += &format!(
-                ". The pattern is relative to the app directory, not the repository: write {fixed}"
-            );
-        }
+    let from_root = pattern.as_str().trim_start_matches("./").trim_start_matches('/');
+    if let Some(fixed) = from_root.strip_prefix(&format!("{}/", app.path.trim_end_matches('/')))
+        && finds_from(ROOT).await?
+    {
+        reason += &format!(
+            ". The pattern is relative to the app directory, not the repository: write {fixed}"
+        );
     }
     Ok(Verdict { matches: false, reason })
 }
 
-fn finds(pattern: &Pattern, archive: &Archive, from: NodeId) -> bool {
-    let follow = |from, path: &[u8]| match archive.resolve(from, path) {
-        Lookup::Found(node) => Some(node),
-        Lookup::Missing | Lookup::Outside => None,
-    };
-    let Some(base) = follow(from, pattern.base.as_bytes()) else { return false };
-    match &pattern.rest {
-        Rest::Levels(levels) => {
-            let Some((last, parents)) = levels.split_last() else { return true };
-            let mut directories = BTreeSet::from([base]);
-            for level in parents {
-                let below = directories.iter().flat_map(|&directory| {
-                    let names =
-                        archive.children(directory).filter(|(name, _)| level.is_match(name));
-                    names.filter_map(move |(name, _)| follow(directory, name.as_encoded_bytes()))
-                });
-                directories = below.collect();
-            }
-            directories
-                .iter()
-                .flat_map(|it| archive.children(*it))
-                .any(|(name, _)| last.is_match(name))
+fn finds(pattern: &Pattern, tree: &dyn Tree, from: NodeId) -> Result<bool, Failure> {
+    match (tree.resolve(from, pattern.base.as_bytes())?, &pattern.rest) {
+        (Lookup::Directory(_) | Lookup::File(_), Rest::Nothing) => Ok(true),
+        (Lookup::Directory(base), Rest::Levels(levels)) => finds_by_level(levels, tree, base),
+        (Lookup::Directory(base), Rest::Path { regex, max_depth }) => {
+            finds_by_path(regex, *max_depth, tree, base)
         }
-        Rest::AnyDepth(matcher) => {
-            let mut pending = vec![(PathBuf::new(), base)];
-            while let Some((path, directory)) = pending.pop() {
-                for (name, child) in archive.children(directory) {
-                    let path = path.join(name);
-                    if matcher.is_match(&path) {
-                        return true;
-                    }
-                    if let Node::Directory { .. } = archive.node(child) {
-                        pending.push((path, child));
-                    }
+        _ => Ok(false),
+    }
+}
+
+/// Follows links to directories.
+fn finds_by_level(levels: &[Regex], tree: &dyn Tree, base: NodeId) -> Result<bool, Failure> {
+    let mut directories = BTreeSet::from([base]);
+    for (index, level) in levels.iter().enumerate() {
+        for directory in std::mem::take(&mut directories) {
+            let listing = tree.directory(directory)?;
+            for name in listing.children.keys().filter(|it| level.is_match(&it.to_string_lossy())) {
+                if index + 1 == levels.len() {
+                    return Ok(true);
+                } else if let Lookup::Directory(id) =
+                    tree.resolve(directory, name.as_encoded_bytes())?
+                {
+                    directories.insert(id);
                 }
             }
-            false
         }
     }
+    Ok(false)
+}
+
+/// Follows no link.
+fn finds_by_path(
+    regex: &Regex,
+    max_depth: usize,
+    tree: &dyn Tree,
+    base: NodeId,
+) -> Result<bool, Failure> {
+    let mut pending = vec![(String::new(), base, 1)];
+    while let Some((prefix, directory, depth)) = pending.pop() {
+        for (name, child) in &tree.directory(directory)?.children {
+            let path = format!("{prefix}{}", name.display());
+            match child {
+                _ if regex.is_match(&path) => return Ok(true),
+                Node::Directory { id, .. } if depth < max_depth => {
+                    pending.push((path + "/", *id, depth + 1))
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(false)
 }

@@ -23,6 +23,7 @@ pub(crate) enum Cause {
     Upload,
     Path,
     Command,
+    Git,
     Limit,
     Queue,
     Deadline,
@@ -92,6 +93,7 @@ impl Cause {
             Self::Upload => "upload",
             Self::Path => "path",
             Self::Command => "command",
+            Self::Git => "git",
             Self::Limit => "limit",
             Self::Queue => "queue",
             Self::Deadline => "deadline",
@@ -104,7 +106,7 @@ impl Cause {
 
     fn from_label(label: &str) -> Self {
         use Cause::*;
-        [Upload, Path, Command, Limit, Queue, Deadline, Cancelled, Worker, Internal]
+        [Upload, Path, Command, Git, Limit, Queue, Deadline, Cancelled, Worker, Internal]
             .into_iter()
             .find(|cause| cause.label() == label)
             .unwrap_or_else(|| Renderer(label.to_owned()))
@@ -140,7 +142,9 @@ impl From<Failure> for Status {
             Cause::Queue => Code::ResourceExhausted,
             Cause::Deadline => Code::DeadlineExceeded,
             Cause::Worker | Cause::Internal => Code::Internal,
-            Cause::Path | Cause::Command | Cause::Cancelled | Cause::Renderer(_) => Code::Unknown,
+            Cause::Path | Cause::Command | Cause::Git | Cause::Cancelled | Cause::Renderer(_) => {
+                Code::Unknown
+            }
         };
         Status::new(code, failure.message)
     }

@@ -6,8 +6,9 @@ use tar::EntryType;
 use tokio::io::ReadBuf;
 
 use crate::Limits;
-use crate::archive::{self, Contents, Lookup, Node, ROOT};
+use crate::archive::{self, Contents};
 use crate::transport::authority::Rewriter;
+use crate::tree::{Lookup, Node, ROOT, Tree};
 
 /// Checks that the header rewrite does not depend on how its input and output are cut up, and that
 /// it leaves its own output alone. `frames` follow the connection preface.
@@ -45,18 +46,19 @@ pub fn archive(packed: &[u8]) -> bool {
     let Ok(archive) = archive::read(packed, Contents::Everything, &limits, deadline) else {
         return false;
     };
+    let archive: &dyn Tree = &archive;
     let (mut pending, mut entries, mut bytes) = (vec![ROOT], 0, 0);
     while let Some(directory) = pending.pop() {
-        for (name, child) in archive.children(directory) {
+        for (name, child) in &archive.directory(directory).expect("it is listed").children {
             let name = name.as_encoded_bytes();
             assert!(
                 !matches!(name, b"" | b"." | b"..") && !name.contains(&b'/') && !name.contains(&0)
             );
-            assert_ne!(archive.resolve(directory, name), Lookup::Outside);
+            assert!(archive.resolve(directory, name).is_ok_and(|it| it != Lookup::Outside));
             entries += 1;
-            match archive.node(child) {
-                Node::Directory { .. } => pending.push(child),
-                Node::File { content, .. } => bytes += content.len(),
+            match child {
+                Node::Directory { id, .. } => pending.push(*id),
+                Node::File { id, .. } => bytes += archive.content(*id).expect("it is listed").len(),
                 Node::Link { .. } => {}
             }
         }

@@ -13,19 +13,23 @@ mod discovery;
 mod failure;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
+mod git;
 pub mod inspect;
 mod limits;
 mod live_count;
 mod metrics;
 mod process;
 pub mod server;
+mod snapshot;
 mod stage;
 mod transport;
+mod tree;
 pub mod worker;
 
 pub use api::ParameterAnnouncement as Parameter;
 pub use failure::Failure;
 pub use limits::Limits;
+pub use snapshot::Snapshot;
 
 /// Locks `mutex` even after a panic, so that one request's bug cannot fail all later ones.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

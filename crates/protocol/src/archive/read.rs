@@ -1,22 +1,21 @@
 //! From a gzipped tar to an [`Archive`], refusing whatever is damaged, too large or leads outside.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
 use std::time::Instant;
 
 use flate2::bufread::GzDecoder;
 use tar::EntryType;
 
-use super::{Archive, Lookup, Node, NodeId, ROOT, parts};
-use crate::failure::{Cause, LimitFlag, size};
+use super::Archive;
+use crate::failure::Cause;
+use crate::tree::{self, Directory, MAX_DEPTH, Node, NodeId, ROOT, Tree, parts, refused};
 use crate::{Failure, Limits};
 
 const TAR_BLOCK: usize = 512;
 const MAX_PATH_BYTES: usize = 4096;
-const MAX_DEPTH: usize = 200;
 /// An entry's memory overhead, without its name and content.
 const NODE_BYTES: usize = 160;
 
@@ -82,8 +81,9 @@ fn check_end(rest: &mut impl BufRead) -> Result<(), Failure> {
 
 struct Builder<'a> {
     archive: Archive,
-    /// Each link's directory and path, to be followed once the tree is whole.
-    links: Vec<(NodeId, Vec<u8>, NodeId)>,
+    /// Each link's directory, path and target, to be followed once the tree is whole.
+    links: Vec<(NodeId, Vec<u8>, Vec<u8>)>,
+    entries: usize,
     contents: Contents,
     limits: &'a Limits,
     bound: usize,
@@ -92,11 +92,14 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(contents: Contents, limits: &'a Limits, bound: usize, deadline: Instant) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let root = Node::Directory { parent: None, children: BTreeMap::new(), mode: 0o755 };
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let archive = Archive { id, nodes: vec![root], size: NODE_BYTES, reservation: None };
-        Self { archive, links: Vec::new(), contents, limits, bound, deadline }
+        let archive = Archive {
+            id: tree::new_id(),
+            directories: vec![Arc::default()],
+            files: Vec::new(),
+            size: NODE_BYTES,
+            reservation: None,
+        };
+        Self { archive, links: Vec::new(), entries: 0, contents, limits, bound, deadline }
     }
 
     fn add_all(&mut self, tar: &mut tar::Archive<impl Read>) -> Result<(), Failure> {
@@ -110,7 +113,7 @@ impl<'a> Builder<'a> {
     fn add(&mut self, mut entry: tar::Entry<'_, impl Read>) -> Result<(), Failure> {
         let end = entry.raw_file_position().saturating_add(entry.size());
         if end > self.limits.unpacked_size as u64 {
-            return Err(self.over_limit());
+            return Err(tree::too_large(self.limits));
         } else if end > self.bound as u64 {
             return Err(self.too_large());
         }
@@ -137,8 +140,9 @@ impl<'a> Builder<'a> {
                 let mut content = vec![0; entry.size() as usize];
                 entry.read_exact(&mut content).map_err(damaged)?;
                 self.archive.size += content.len();
-                self.insert(parent, name, Node::File { content: content.into(), mode }, &path)
-                    .map(drop)
+                let (id, size) = (self.archive.files.len() as NodeId, Some(content.len() as u64));
+                self.archive.files.push(content.into());
+                self.insert(parent, name, Node::File { id, mode, size }, &path)
             }
             EntryType::Symlink => {
                 let target = entry.link_name_bytes().unwrap_or_default();
@@ -146,9 +150,9 @@ impl<'a> Builder<'a> {
                     return Err(refused(&path, "is a link without a valid target"));
                 }
                 self.archive.size += target.len();
-                let target = OsStr::from_bytes(&target).to_owned();
-                let link = self.insert(parent, name, Node::Link { target }, &path)?;
-                self.links.push((parent, path, link));
+                let link = Node::Link { target: OsStr::from_bytes(&target).to_owned() };
+                self.insert(parent, name, link, &path)?;
+                self.links.push((parent, path, target.into_owned()));
                 Ok(())
             }
             EntryType::Link => Err(refused(&path, "is a hard link, which Git cannot hold")),
@@ -163,13 +167,14 @@ impl<'a> Builder<'a> {
         mode: u32,
         path: &[u8],
     ) -> Result<NodeId, Failure> {
-        match self.children_mut(parent).get(OsStr::from_bytes(name)).copied() {
-            Some(existing) if self.archive.is_directory(existing) => Ok(existing),
+        match self.archive.directories[parent as usize].children.get(OsStr::from_bytes(name)) {
+            Some(Node::Directory { id, .. }) => Ok(*id),
             Some(_) => Err(refused(path, "uses a file or a link as a directory")),
             None => {
-                let node =
-                    Node::Directory { parent: Some(parent), children: BTreeMap::new(), mode };
-                self.insert(parent, name, node, path)
+                let id = self.archive.directories.len() as NodeId;
+                let directory = Directory { parent: Some(parent), ..Directory::default() };
+                self.archive.directories.push(Arc::new(directory));
+                self.insert(parent, name, Node::Directory { id, mode }, path).map(|()| id)
             }
         }
     }
@@ -180,40 +185,23 @@ impl<'a> Builder<'a> {
         name: &[u8],
         node: Node,
         path: &[u8],
-    ) -> Result<NodeId, Failure> {
-        let limit = self.limits.archive_entries;
-        let id = NodeId::try_from(self.archive.nodes.len()).ok().filter(|id| *id as usize <= limit);
-        let Some(id) = id else {
-            let what = format!("the repository has more than {limit} files and directories");
-            return Err(Failure::limit(what, LimitFlag::ArchiveEntries));
-        };
-        if self.children_mut(parent).insert(OsStr::from_bytes(name).to_owned(), id).is_some() {
+    ) -> Result<(), Failure> {
+        self.entries += 1;
+        if self.entries > self.limits.archive_entries {
+            return Err(tree::too_many_entries(self.limits));
+        }
+        let directory = Arc::make_mut(&mut self.archive.directories[parent as usize]);
+        if directory.children.insert(OsStr::from_bytes(name).to_owned(), node).is_some() {
             return Err(refused(path, "appears twice"));
         }
-        self.archive.nodes.push(node);
         self.archive.size += NODE_BYTES + name.len();
-        Ok(id)
-    }
-
-    fn children_mut(&mut self, directory: NodeId) -> &mut BTreeMap<std::ffi::OsString, NodeId> {
-        match &mut self.archive.nodes[directory as usize] {
-            Node::Directory { children, .. } => children,
-            _ => unreachable!("parents come from `directory`"),
-        }
+        Ok(())
     }
 
     fn finish(self) -> Result<Archive, Failure> {
-        for (parent, path, link) in &self.links {
+        for (parent, path, target) in &self.links {
             self.check_time()?;
-            if let Node::Link { target } = self.archive.node(*link)
-                && self.archive.resolve(*parent, target.as_bytes()) == Lookup::Outside
-            {
-                let target = shown(target.as_bytes());
-                return Err(refused(
-                    path,
-                    &format!("is a link to {target}, outside the repository"),
-                ));
-            }
+            (&self.archive as &dyn Tree).check_link(*parent, path, target)?;
         }
         Ok(self.archive)
     }
@@ -231,17 +219,9 @@ impl<'a> Builder<'a> {
 
     fn too_large(&self) -> Failure {
         if self.bound == self.limits.unpacked_size {
-            return self.over_limit();
+            return tree::too_large(self.limits);
         }
         damaged("it is longer than its gzip trailer says, so it is cut short or 4 GiB or more")
-    }
-
-    fn over_limit(&self) -> Failure {
-        let limit = size(self.limits.unpacked_size);
-        Failure::limit(
-            format!("the repository unpacks to more than {limit}"),
-            LimitFlag::UnpackedSize,
-        )
     }
 }
 
@@ -257,14 +237,6 @@ fn checked_names(path: &[u8]) -> Result<Vec<&[u8]>, Failure> {
         return Err(refused(path, &format!("is more than {MAX_DEPTH} directories deep")));
     }
     Ok(names)
-}
-
-fn shown(path: &[u8]) -> String {
-    format!("{:?}", String::from_utf8_lossy(&path[..path.len().min(256)]))
-}
-
-fn refused(path: &[u8], why: &str) -> Failure {
-    Failure::upload(format!("the repository's entry {} {why}", shown(path)))
 }
 
 fn damaged(why: impl std::fmt::Display) -> Failure {

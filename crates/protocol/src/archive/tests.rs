@@ -2,11 +2,13 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use super::*;
+use crate::Limits;
 use crate::fuzzing::{self, gzip, tar_of};
-use crate::{Failure, Limits};
+use crate::tree::{Lookup, ROOT};
 
-fn unpack(packed: &[u8], contents: Contents) -> Result<Archive, Failure> {
-    read(packed, contents, &Limits::for_this_container(), Instant::now() + Duration::from_secs(600))
+fn unpack(packed: &[u8], contents: Contents) -> Result<Box<dyn Tree>, Failure> {
+    let deadline = Instant::now() + Duration::from_secs(600);
+    Ok(Box::new(read(packed, contents, &Limits::for_this_container(), deadline)?))
 }
 
 fn refusal(entries: &[&str]) -> String {
@@ -18,8 +20,8 @@ fn links_within_the_repository_are_followed() {
     let entries =
         ["./", "app/lib -> ../lib", "lib/deep/a.yml", "deep -> app/lib/deep", "loop -> loop"];
     let archive = unpack(&gzip(&tar_of(&entries)), Contents::Everything).unwrap();
-    let find = |path: &str| archive.resolve(ROOT, path.as_bytes());
-    assert!(matches!(find("lib/deep/a.yml"), Lookup::Found(_)));
+    let find = |path: &str| archive.resolve(ROOT, path.as_bytes()).unwrap();
+    assert!(matches!(find("lib/deep/a.yml"), Lookup::File(_)));
     assert_eq!(find("app/lib/deep/a.yml"), find("lib/deep/a.yml"));
     assert_eq!(find("deep/.."), find("lib"));
     assert_eq!([find("loop"), find("none/../app"), find("deep/a.yml/b")], [Lookup::Missing; 3]);
@@ -41,7 +43,7 @@ fn ways_out_are_refused() {
 fn git_objects_can_be_left_out() {
     let packed = gzip(&tar_of(&[".git/HEAD", ".git/objects/ab/c", "app/.git/objects/d"]));
     let archive = unpack(&packed, Contents::WithoutGitObjects).unwrap();
-    let has = |path: &str| matches!(archive.resolve(ROOT, path.as_bytes()), Lookup::Found(_));
+    let has = |path: &str| matches!(archive.resolve(ROOT, path.as_bytes()), Ok(Lookup::File(_)));
     assert!(has(".git/HEAD") && has("app/.git/objects/d") && !has(".git/objects/ab/c"));
 }
 
@@ -83,10 +85,13 @@ fn no_accepted_link_leads_outside_on_disk() {
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path().canonicalize().unwrap().join("root");
         fs::create_dir(&root).unwrap();
-        archive.write(&root, false).unwrap();
+        archive.write(&root, false, &Limits::sized(1, None), Failure::internal).unwrap();
         assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1, "{entries:?}");
         for (name, _) in entries.iter().filter_map(|entry| entry.split_once(" -> ")) {
-            let is_found = matches!(archive.resolve(ROOT, name.as_bytes()), Lookup::Found(_));
+            let is_found = matches!(
+                archive.resolve(ROOT, name.as_bytes()),
+                Ok(Lookup::File(_) | Lookup::Directory(_))
+            );
             match root.join(name).canonicalize() {
                 Ok(target) => assert!(is_found && target.starts_with(&root), "{entries:?}"),
                 // We take a file's `/.` for the file.
@@ -115,7 +120,7 @@ fn damaged_headers_never_panic() {
             header.as_mut_bytes()[position] = *random.choice(b"./\0\x80\xff01257xgLKS").unwrap();
         }
         header.set_cksum();
-        block.copy_from_slice(header.as_bytes());
+        block.copy_from_slice(header.as_bytes()).unwrap();
         fuzzing::tar(&tar);
     }
 }

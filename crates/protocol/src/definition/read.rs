@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::node::{Key, Value, YamlNode};
+use super::pattern::{Rest, UnclosedClass};
 use super::{Command, Definition, Discovery, Generator, Parsed, Pattern, Problem};
 use crate::Parameter;
 
@@ -208,12 +209,16 @@ impl Reader<'_> {
     fn pattern(
         &mut self,
         field: &Field<'_>,
-        compile: fn(&str) -> Result<Pattern, globset::Error>,
+        compile: fn(&str) -> Result<Pattern, UnclosedClass>,
     ) -> Option<Pattern> {
         let text = Some(self.string(field)).filter(|text| !text.is_empty())?;
-        compile(&text)
-            .map_err(|error| self.error(field.line(), format!("{}: {}", field.path, error.kind())))
-            .ok()
+        let pattern = compile(&text)
+            .map_err(|error| self.error(field.line(), format!("{}: {error}", field.path)))
+            .ok()?;
+        if matches!(pattern.rest, Rest::Malformed) {
+            self.warn(field.line(), format!("{} is malformed, so it matches nothing", field.path));
+        }
+        Some(pattern)
     }
 
     fn command(&mut self, field: &Field<'_>, keys: &[&str]) -> Option<Command> {

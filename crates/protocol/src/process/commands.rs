@@ -61,24 +61,25 @@ impl Commands {
         app: &'a App,
         preserve_mode: bool,
     ) -> Result<Checkout<'a>, Failure> {
-        let failed = |error: io::Error| {
-            let parent = self.parent.display();
+        let parent = self.parent.clone();
+        let failed = move |error: io::Error| {
             Failure::internal(format!(
-                "cannot write the repository to {parent}: {error}; the sidecar needs a writable \
-                 volume there, or ARGOCD_CMP_WORKDIR set to one"
+                "cannot write the repository to {}: {error}; the sidecar needs a writable volume \
+                 there, or ARGOCD_CMP_WORKDIR set to one",
+                parent.display()
             ))
         };
-        let work_dir = self.work_dir().map_err(failed)?;
+        let work_dir = self.work_dir().map_err(&failed)?;
         let mut search_path = work_dir.join("bin").into_os_string();
         search_path.push(":");
         search_path.push(std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into()));
-        let archive = Arc::clone(&app.archive);
+        let (tree, limits) = (Arc::clone(&app.tree), Arc::clone(&self.limits));
         let writing = tokio::task::spawn_blocking(move || {
-            let root =
-                CheckoutDir(tempfile::Builder::new().prefix("repo-").tempdir_in(work_dir)?.keep());
-            archive.write(&root.0, preserve_mode).map(|()| root)
+            let root = tempfile::Builder::new().prefix("repo-").tempdir_in(work_dir);
+            let root = CheckoutDir(root.map_err(&failed)?.keep());
+            tree.write(&root.0, preserve_mode, &limits, failed).map(|()| root)
         });
-        let root = writing.await.map_err(Failure::internal)?.map_err(failed)?;
+        let root = writing.await.map_err(Failure::internal)??;
         Ok(Checkout { commands: self, app, search_path, groups: Vec::new(), root })
     }
 

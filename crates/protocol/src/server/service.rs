@@ -223,7 +223,7 @@ impl Received<'_> {
     fn job_request(&self, task: Task, steps: &str) -> JobRequest {
         JobRequest {
             task: task.into(),
-            archive: self.app.archive.id,
+            tree: self.app.tree.id(),
             app_path: self.app.path.clone(),
             env: self.app.env.clone(),
             steps: steps.to_owned(),

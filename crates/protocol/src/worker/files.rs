@@ -8,9 +8,9 @@ use std::rc::Rc;
 use bytes::Bytes;
 
 use super::wire::{Channel, Child, Listing, ReadRequest, WorkerMessage};
-use crate::archive::{NodeId, ROOT};
+use crate::tree::{NodeId, ROOT};
 
-const MAX_ARCHIVES: usize = 16;
+const MAX_TREES: usize = 16;
 /// A directory's files are usually read together, and a round trip costs as much as copying this.
 const READ_AHEAD_BYTES: u64 = 128 << 10;
 /// A directory entry's memory overhead, without its name.
@@ -33,10 +33,10 @@ pub enum Entry {
     Link(String),
 }
 
-/// What has been fetched of one archive.
+/// What has been fetched of one tree.
 #[derive(Default)]
 struct CachedTree {
-    archive: u64,
+    tree: u64,
     directories: RefCell<HashMap<String, Rc<Directory>>>,
     contents: RefCell<HashMap<NodeId, Bytes>>,
     size: Cell<usize>,
@@ -44,9 +44,9 @@ struct CachedTree {
 
 type Directory = BTreeMap<String, Child>;
 
-/// The archives that were used last, the newest first.
+/// The trees that were used last, the newest first.
 pub(super) struct Cache {
-    archives: VecDeque<Rc<CachedTree>>,
+    trees: VecDeque<Rc<CachedTree>>,
     capacity: usize,
 }
 
@@ -58,10 +58,10 @@ impl Files<'_> {
         }
         let (parent, name) = split(path);
         let Some(directory) = self.directory(parent)? else { return Ok(None) };
-        Ok(directory.get(name).map(|child| match (&child.target, child.size) {
+        Ok(directory.get(name).map(|child| match (&child.target, child.is_file) {
             (Some(target), _) => Entry::Link(target.clone()),
-            (None, Some(_)) => Entry::File,
-            (None, None) => Entry::Directory,
+            (None, true) => Entry::File,
+            (None, false) => Entry::Directory,
         }))
     }
 
@@ -74,8 +74,7 @@ impl Files<'_> {
     pub fn read(&self, path: &str) -> io::Result<Bytes> {
         let (parent, name) = split(path);
         let directory = self.directory(parent)?.ok_or(io::ErrorKind::NotFound)?;
-        let file =
-            directory.get(name).filter(|it| it.size.is_some()).ok_or(io::ErrorKind::NotFound)?;
+        let file = directory.get(name).filter(|it| it.is_file).ok_or(io::ErrorKind::NotFound)?;
         let mut contents = self.cached.contents.borrow_mut();
         if !contents.contains_key(&file.id) {
             let mut room = READ_AHEAD_BYTES;
@@ -91,12 +90,12 @@ impl Files<'_> {
                 files: wanted.iter().map(|it| it.id).collect(),
             }))?;
             for file in wanted {
-                let content = self.channel.receive_bytes(file.size() as usize)?;
+                let Some(content) = self.channel.receive_blob()? else { continue };
                 self.cached.size.update(|size| size + content.len());
                 contents.insert(file.id, content);
             }
         }
-        Ok(contents[&file.id].clone())
+        contents.get(&file.id).cloned().ok_or_else(unreadable)
     }
 
     fn directory(&self, path: &str) -> io::Result<Option<Rc<Directory>>> {
@@ -108,12 +107,15 @@ impl Files<'_> {
         } else {
             let (parent, name) = split(path);
             match self.directory(parent)?.as_ref().and_then(|parent| parent.get(name)) {
-                Some(Child { id, size: None, target: None, .. }) => *id,
+                Some(Child { id, is_file: false, target: None, .. }) => *id,
                 _ => return Ok(None),
             }
         };
         self.channel.send(WorkerMessage::List(id))?;
         let listing: Listing = self.channel.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        if listing.is_unreadable {
+            return Err(unreadable());
+        }
         let mut directory = Directory::new();
         for mut child in listing.children {
             self.cached.size.update(|size| size + CHILD_BYTES + child.name.len());
@@ -128,28 +130,33 @@ impl Files<'_> {
     }
 }
 
+/// The server knows why, and fails the job with that reason.
+fn unreadable() -> io::Error {
+    io::Error::other("the sidecar cannot read it")
+}
+
 fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
 impl Cache {
     pub fn new(capacity: usize) -> Self {
-        Self { archives: VecDeque::new(), capacity }
+        Self { trees: VecDeque::new(), capacity }
     }
 
-    pub fn open<'a>(&mut self, archive: u64, channel: &'a Channel) -> Files<'a> {
-        let position = self.archives.iter().position(|cached| cached.archive == archive);
-        let cached = position.and_then(|position| self.archives.remove(position));
+    pub fn open<'a>(&mut self, tree: u64, channel: &'a Channel) -> Files<'a> {
+        let position = self.trees.iter().position(|cached| cached.tree == tree);
+        let cached = position.and_then(|position| self.trees.remove(position));
         let cached =
-            cached.unwrap_or_else(|| Rc::new(CachedTree { archive, ..CachedTree::default() }));
-        self.archives.push_front(Rc::clone(&cached));
+            cached.unwrap_or_else(|| Rc::new(CachedTree { tree, ..CachedTree::default() }));
+        self.trees.push_front(Rc::clone(&cached));
         Files { channel, cached }
     }
 
     pub fn shrink(&mut self) {
-        self.archives.truncate(MAX_ARCHIVES);
-        while self.archives.iter().map(|cached| cached.size.get()).sum::<usize>() > self.capacity {
-            self.archives.pop_back();
+        self.trees.truncate(MAX_TREES);
+        while self.trees.iter().map(|cached| cached.size.get()).sum::<usize>() > self.capacity {
+            self.trees.pop_back();
         }
     }
 }

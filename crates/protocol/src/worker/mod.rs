@@ -90,7 +90,7 @@ pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
     while let Some(request) = channel.receive::<JobRequest>()? {
         let task = request.task();
         let job = Job {
-            files: cache.open(request.archive, &channel),
+            files: cache.open(request.tree, &channel),
             app_path: request.app_path,
             env: request.env.into_iter().map(|entry| (entry.name, entry.value)).collect(),
             steps: request.steps,

@@ -78,13 +78,13 @@ impl Pool {
         let mut loss = LossGuard { pool: self, reason: Some(LossReason::Interrupted) };
         let served = tokio::select! {
             biased;
-            served = worker.process.serve_job(&app.archive, stage) => served,
+            served = worker.process.serve_job(&app.tree, stage) => served,
             failure = memory::exceeded(pid, &self.limits) => {
                 loss.reason = Some(LossReason::Memory);
                 return Err(failure.during(stage));
             }
         };
-        let Ok(mut done) = served else {
+        let Ok((mut done, unreadable)) = served else {
             loss.reason = Some(LossReason::Died);
             return Err(worker.process.cause_of_death(stage, &self.limits).await);
         };
@@ -97,6 +97,9 @@ impl Pool {
         done.steps.iter().for_each(|step| self.metrics.step_took(&step.kind, step.seconds));
         for text in &done.messages {
             tracing::debug!(path = app.path, text, "a render printed");
+        }
+        if let Some(failure) = unreadable {
+            return Err(failure);
         }
         match done.failure.take() {
             Some(failed) => Err(Failure::new(&failed.cause, failed.message)),

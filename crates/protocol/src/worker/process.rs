@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -15,10 +16,10 @@ use tokio::process::Child;
 use tokio::task::JoinHandle;
 
 use super::wire::{self, Envelope, JobResult, Listing, WorkerMessage};
-use crate::archive::{Archive, Node, NodeId};
 use crate::failure::Cause;
 use crate::process::{ProcessGroup, memory, tail};
 use crate::stage::Stage;
+use crate::tree::{self, Directory, Node, Tree};
 use crate::{Failure, Limits};
 
 /// How long a worker that has closed its socket may take to end.
@@ -76,28 +77,40 @@ impl Process {
         self.socket.flush().await
     }
 
-    /// Answers the worker's requests for files until it sends its result.
-    pub async fn serve_job(&mut self, archive: &Archive, stage: &Stage) -> io::Result<JobResult> {
+    /// Answers the worker's requests for files until it sends its result. Also returns the first
+    /// failure to read `tree`, which the renderer may have taken for a missing file.
+    pub async fn serve_job(
+        &mut self,
+        tree: &Arc<dyn Tree>,
+        stage: &Stage,
+    ) -> io::Result<(JobResult, Option<Failure>)> {
+        let mut unreadable = None;
         loop {
             let mut frame = vec![0; self.socket.read_u32().await? as usize];
             self.socket.read_exact(&mut frame).await?;
+            let mut record = |failure: Failure| _ = unreadable.get_or_insert(failure.during(stage));
             match Envelope::decode(Bytes::from(frame))?.report.ok_or(io::ErrorKind::InvalidData)? {
-                WorkerMessage::Done(done) => return Ok(done),
+                WorkerMessage::Done(result) => return Ok((result, unreadable)),
                 WorkerMessage::Stage(text) => stage.set(text),
-                WorkerMessage::List(directory) => {
-                    self.send(&wire::framed(&listing(archive, directory))?).await?
+                WorkerMessage::List(id) => {
+                    let directory = tree::with(tree, move |tree| tree.directory(id)).await;
+                    let listing = listing(directory.map_err(record).ok().as_deref());
+                    self.send(&wire::framed(&listing)?).await?;
                 }
-                WorkerMessage::Read(wanted) => {
-                    for id in wanted.files {
-                        let Some(Node::File { content, .. }) = archive.get(id) else {
-                            return Err(io::ErrorKind::InvalidData.into());
-                        };
-                        self.socket.write_all(content).await?;
+                WorkerMessage::Read(request) => {
+                    for id in request.files {
+                        let content = tree::with(tree, move |tree| tree.content(id)).await;
+                        self.write_blob(content.map_err(&mut record).ok()).await?;
                     }
                     self.socket.flush().await?;
                 }
             }
         }
+    }
+
+    async fn write_blob(&mut self, blob: Option<Bytes>) -> io::Result<()> {
+        self.socket.write_u64(blob.as_ref().map_or(wire::NO_BLOB, |it| it.len() as u64)).await?;
+        self.socket.write_all(&blob.unwrap_or_default()).await
     }
 
     /// Why the worker stopped answering.
@@ -124,14 +137,16 @@ impl Process {
     }
 }
 
-fn listing(archive: &Archive, directory: NodeId) -> Listing {
-    let children = archive.children(directory).map(|(name, id)| {
-        let (size, target) = match archive.node(id) {
-            Node::Directory { .. } => (None, None),
-            Node::File { content, .. } => (Some(content.len() as u64), None),
-            Node::Link { target } => (None, Some(target.to_string_lossy().into_owned())),
-        };
-        wire::Child { name: name.to_string_lossy().into_owned(), id, size, target }
+fn listing(directory: Option<&Directory>) -> Listing {
+    let children = directory.iter().flat_map(|it| &it.children).map(|(name, node)| {
+        let child = wire::Child { name: name.to_string_lossy().into_owned(), ..Default::default() };
+        match *node {
+            Node::Directory { id, .. } => wire::Child { id, ..child },
+            Node::File { id, size, .. } => wire::Child { id, is_file: true, size, ..child },
+            Node::Link { ref target } => {
+                wire::Child { target: Some(target.to_string_lossy().into_owned()), ..child }
+            }
+        }
     });
-    Listing { children: children.collect() }
+    Listing { children: children.collect(), is_unreadable: directory.is_none() }
 }

@@ -12,9 +12,11 @@ use prost::{Enumeration, Message, Oneof};
 
 use crate::Parameter;
 use crate::api::EnvEntry;
-use crate::archive::NodeId;
+use crate::tree::NodeId;
 
 pub(super) const BUFFER_BYTES: usize = 32 << 10;
+/// A blob is its length as a `u64`, then its bytes. This length stands for none.
+pub(super) const NO_BLOB: u64 = u64::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
 pub(crate) enum Task {
@@ -28,7 +30,7 @@ pub(crate) struct JobRequest {
     #[prost(enumeration = "Task", tag = 1)]
     pub task: i32,
     #[prost(uint64)]
-    pub archive: u64,
+    pub tree: u64,
     #[prost(string)]
     pub app_path: String,
     #[prost(message, repeated)]
@@ -74,7 +76,7 @@ pub(super) enum WorkerMessage {
     /// Answered with a [`Listing`].
     #[prost(uint32, tag = 1)]
     List(NodeId),
-    /// Answered with the files' bare contents, whose lengths the worker knows.
+    /// Answered with one blob for each file.
     #[prost(message, tag = 2)]
     Read(ReadRequest),
     #[prost(string, tag = 3)]
@@ -93,15 +95,20 @@ pub(super) struct ReadRequest {
 pub(super) struct Listing {
     #[prost(message, repeated, tag = 1)]
     pub children: Vec<Child>,
+    #[prost(bool)]
+    pub is_unreadable: bool,
 }
 
-/// A directory, unless it has a size or a target.
+/// A directory, unless it is a file or has a target.
 #[derive(Message)]
 pub(super) struct Child {
     #[prost(string, tag = 1)]
     pub name: String,
     #[prost(uint32)]
     pub id: NodeId,
+    #[prost(bool)]
+    pub is_file: bool,
+    /// Known only for a file in the server's memory.
     #[prost(uint64, optional)]
     pub size: Option<u64>,
     #[prost(string, optional)]
@@ -180,7 +187,16 @@ impl Channel {
         Ok(Some(M::decode(self.receive_bytes(u32::from_be_bytes(length) as usize)?)?))
     }
 
-    pub fn receive_bytes(&self, length: usize) -> io::Result<Bytes> {
+    pub fn receive_blob(&self) -> io::Result<Option<Bytes>> {
+        let mut length = [0; 8];
+        self.0.borrow_mut().read_exact(&mut length)?;
+        match u64::from_be_bytes(length) {
+            NO_BLOB => Ok(None),
+            length => self.receive_bytes(length as usize).map(Some),
+        }
+    }
+
+    fn receive_bytes(&self, length: usize) -> io::Result<Bytes> {
         let mut bytes = vec![0; length];
         self.0.borrow_mut().read_exact(&mut bytes)?;
         Ok(bytes.into())

@@ -4,6 +4,8 @@ mod cases;
 mod cmp_server;
 mod container;
 mod differential;
+mod discovery;
+mod git;
 mod install;
 mod pipelines;
 mod repo_server;

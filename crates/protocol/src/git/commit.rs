@@ -1,0 +1,196 @@
+//! One commit as the source of a tree.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+
+use super::attributes::{self, Attributes};
+use super::failure;
+use super::objects::{Object, Objects};
+use crate::tree::{Listed, Source, refused, too_large};
+use crate::{Failure, Limits, lock};
+
+/// Bounds a directory's listing, a link's target and a `.gitattributes`.
+const MAX_METADATA_BYTES: usize = 64 << 20;
+
+pub(crate) struct Commit {
+    pub(super) objects: Objects,
+    pub(super) root_tree: String,
+    /// By path. One that is absent is an empty directory, as in a checkout. An error is reported
+    /// only if the submodule is read.
+    pub submodules: BTreeMap<PathBuf, Result<Arc<Commit>, Failure>>,
+    /// Made when the first rule that converts files is found.
+    attributes: Mutex<Option<Attributes>>,
+    scratch: PathBuf,
+}
+
+/// A file or a directory of a commit.
+pub(crate) struct CommitPath {
+    commit: Arc<Commit>,
+    /// Relative to the root of `commit`, which may be a submodule's.
+    path: PathBuf,
+    /// None for a submodule.
+    object: Option<String>,
+    /// Whether a `.gitattributes` above it has a rule that converts files.
+    may_be_converted: bool,
+}
+
+/// An entry of a tree object.
+pub(super) struct TreeEntry {
+    pub name: OsString,
+    pub kind: EntryKind,
+    pub id: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum EntryKind {
+    Directory,
+    File { is_executable: bool },
+    Link,
+    Submodule,
+}
+
+impl Commit {
+    /// `id` is the full id of a commit or an annotated tag. Temporary files go below `scratch`.
+    pub fn open(git_dir: PathBuf, id: &str, scratch: &Path) -> Result<Self, Failure> {
+        let mut commit = Self {
+            objects: Objects::new(git_dir),
+            root_tree: String::new(),
+            submodules: BTreeMap::new(),
+            attributes: Mutex::default(),
+            scratch: scratch.to_owned(),
+        };
+        let header = commit.metadata(&format!("{id}^{{commit}}"))?.data;
+        let tree =
+            header.split(|byte| *byte == b'\n').next().and_then(|it| it.strip_prefix(b"tree "));
+        commit.root_tree = String::from_utf8_lossy(tree.unwrap_or_default()).into_owned();
+        Ok(commit)
+    }
+
+    /// Whether an object of this commit, submodules aside, could not be read.
+    #[expect(dead_code)]
+    pub fn is_damaged(&self) -> bool {
+        self.objects.is_damaged()
+    }
+
+    pub(super) fn entries(&self, tree: &str) -> Result<Vec<TreeEntry>, Failure> {
+        let Object { id, data } = self.metadata(tree)?;
+        parse_tree(&data, id.len() / 2).ok_or_else(|| self.objects.damaged(tree))
+    }
+
+    fn metadata(&self, name: &str) -> Result<Object, Failure> {
+        let object = self.objects.read(name, MAX_METADATA_BYTES)?;
+        object.ok_or_else(|| failure(format!("the Git object {name} is larger than 64 MiB")))
+    }
+
+    fn with_attributes<T>(
+        &self,
+        work: impl FnOnce(&mut Attributes) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        match &mut *lock(&self.attributes) {
+            Some(attributes) => work(attributes),
+            empty => work(empty.insert(Attributes::new(&self.objects.git_dir, &self.scratch)?)),
+        }
+    }
+}
+
+impl CommitPath {
+    pub fn root(commit: Arc<Commit>) -> Self {
+        let object = Some(commit.root_tree.clone());
+        Self { commit, path: PathBuf::new(), object, may_be_converted: false }
+    }
+
+    /// Hands this directory's `.gitattributes` to Git, and says whether files may be converted.
+    fn load_attributes(&self, entries: &[TreeEntry]) -> Result<bool, Failure> {
+        let file = entries.iter().find(|entry| {
+            entry.name == attributes::FILE_NAME && matches!(entry.kind, EntryKind::File { .. })
+        });
+        let Some(file) = file else { return Ok(self.may_be_converted) };
+        let rules = self.commit.metadata(&file.id)?.data;
+        // Rules that convert nothing still count: `-text` here turns off an `eol` further down.
+        self.commit.with_attributes(|attributes| attributes.add(&self.path, &rules))?;
+        Ok(self.may_be_converted || attributes::may_convert(&rules))
+    }
+}
+
+impl Source for CommitPath {
+    fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>, Failure> {
+        let Some(tree) = &self.object else {
+            return match self.commit.submodules.get(&self.path) {
+                Some(submodule) => Self::root(submodule.clone()?).list(),
+                None => Ok(Vec::new()),
+            };
+        };
+        let entries = self.commit.entries(tree)?;
+        let mut names = std::collections::HashSet::new();
+        if let Some(entry) =
+            entries.iter().find(|it| !is_valid(&it.name) || !names.insert(&it.name))
+        {
+            let path = self.path.join(&entry.name);
+            return Err(refused(
+                path.as_os_str().as_bytes(),
+                "has a name that Git cannot check out",
+            ));
+        }
+        let may_be_converted = self.load_attributes(&entries)?;
+        let listed = entries.into_iter().map(|TreeEntry { name, kind, id }| {
+            let child = |object| Self {
+                commit: Arc::clone(&self.commit),
+                path: self.path.join(&name),
+                object,
+                may_be_converted,
+            };
+            let listed = match kind {
+                EntryKind::Directory => Listed::Directory(child(Some(id))),
+                EntryKind::Submodule => Listed::Directory(child(None)),
+                EntryKind::File { is_executable } => {
+                    Listed::File { source: child(Some(id)), is_executable }
+                }
+                EntryKind::Link => {
+                    Listed::Link(OsString::from_vec(self.commit.metadata(&id)?.data))
+                }
+            };
+            Ok((name, listed))
+        });
+        listed.collect()
+    }
+
+    fn read(&self, limits: &Limits) -> Result<Bytes, Failure> {
+        let id = self.object.as_deref().ok_or_else(crate::tree::unknown_node)?;
+        let blob = self.commit.objects.read(id, limits.unpacked_size)?;
+        let stored = blob.ok_or_else(|| too_large(limits))?.data;
+        if !self.may_be_converted {
+            return Ok(stored.into());
+        }
+        self.commit.with_attributes(|it| it.convert(&self.path, id, stored)).map(Bytes::from)
+    }
+}
+
+fn is_valid(name: &OsStr) -> bool {
+    !matches!(name.as_bytes(), b"" | b"." | b"..")
+        && !name.eq_ignore_ascii_case(".git")
+        && !name.as_bytes().contains(&b'/')
+}
+
+/// Each entry is an octal mode, a space, a name, a NUL and a binary id.
+fn parse_tree(mut data: &[u8], id_bytes: usize) -> Option<Vec<TreeEntry>> {
+    let mut entries = Vec::new();
+    while !data.is_empty() {
+        let head = data.split_off(..data.iter().position(|byte| *byte == 0)?)?;
+        let id = hex::encode(&data.split_off(..1 + id_bytes)?[1..]);
+        let (mode, name) = head.split_at(head.iter().position(|byte| *byte == b' ')?);
+        let mode = u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?;
+        let kind = match mode & 0o170000 {
+            0o040000 => EntryKind::Directory,
+            0o100000 => EntryKind::File { is_executable: mode & 0o100 != 0 },
+            0o120000 => EntryKind::Link,
+            _ => EntryKind::Submodule,
+        };
+        entries.push(TreeEntry { name: OsStr::from_bytes(&name[1..]).to_owned(), kind, id });
+    }
+    Some(entries)
+}

@@ -1,0 +1,59 @@
+//! The files of one Git commit, read from a repository's objects without a checkout.
+//!
+//! The real `git` does the decoding, in its own processes: it reads every repository format, and
+//! a damaged pack cannot crash the server.
+
+mod attributes;
+mod commit;
+mod objects;
+mod submodules;
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+pub(crate) use commit::CommitPath;
+pub(crate) use submodules::open_clone;
+
+use crate::Failure;
+use crate::failure::Cause;
+
+/// `git`, set to give the bytes of a fresh checkout on Linux, whatever the user has configured.
+fn git() -> Command {
+    let mut command = Command::new("git");
+    command.arg("--no-replace-objects").stdin(Stdio::null()).env("GIT_ATTR_NOSYSTEM", "1");
+    for setting in [
+        "core.autocrlf=false",
+        "core.eol=lf",
+        "core.ignoreCase=false",
+        "core.attributesFile=/dev/null",
+        "core.deltaBaseCacheLimit=8m",
+    ] {
+        command.args(["-c", setting]);
+    }
+    // A Git hook has these set for its own repository.
+    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    command
+}
+
+fn git_in(git_dir: &Path) -> Command {
+    let mut command = git();
+    command.arg("--git-dir").arg(git_dir);
+    command
+}
+
+/// What `command` prints, or else what it says on standard error.
+fn output(command: &mut Command) -> Result<Vec<u8>, Failure> {
+    let output = command.output().map_err(cannot_start)?;
+    if !output.status.success() {
+        return Err(failure(String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    Ok(output.stdout)
+}
+
+pub(crate) fn cannot_start(error: std::io::Error) -> Failure {
+    failure(format!("cannot start git: {error}"))
+}
+
+pub(crate) fn failure(message: impl std::fmt::Display) -> Failure {
+    Failure::public(Cause::Git, message)
+}

@@ -1,0 +1,87 @@
+//! A repository on this machine, as Argo CD would check it out.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::git::{CommitPath, open_clone};
+use crate::tree::{Directory, DiskPath, LazyTree, Node, ROOT, Tree};
+use crate::worker::Entry;
+use crate::{Failure, Limits};
+
+/// The files of a commit or of a directory, read on demand. It has no `.git`.
+///
+/// Paths are relative to the root, which is `""`, and have no `.` or `..`. No link is followed.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub(crate) tree: Arc<dyn Tree>,
+    commit: Option<String>,
+}
+
+impl Snapshot {
+    /// `revision` of the Git repository, bare or not, that holds `directory`. Needs `git`.
+    ///
+    /// `.gitattributes` apply. Reading a file in Git LFS, or a submodule whose commit the clone
+    /// lacks, is an error.
+    pub fn of_commit(directory: &Path, revision: &str) -> Result<Self, Failure> {
+        let (id, commit) = open_clone(directory, revision)?;
+        let root = CommitPath::root(Arc::new(commit));
+        let tree = Arc::new(LazyTree::new(root, Arc::new(Limits::for_this_container())));
+        Ok(Self { tree, commit: Some(id) })
+    }
+
+    /// What is on disk below `root`.
+    pub fn of_directory(root: &Path) -> Self {
+        let tree = LazyTree::new(DiskPath(root.to_owned()), Arc::new(Limits::for_this_container()));
+        Self { tree: Arc::new(tree), commit: None }
+    }
+
+    /// The commit's full id, unless this is a directory.
+    pub fn commit(&self) -> Option<&str> {
+        self.commit.as_deref()
+    }
+
+    /// What is at `path`, if anything.
+    pub fn entry(&self, path: &str) -> io::Result<Option<Entry>> {
+        Ok(self.node(path)?.map(|node| match node {
+            Node::Directory { .. } => Entry::Directory,
+            Node::File { .. } => Entry::File,
+            Node::Link { target } => Entry::Link(target.to_string_lossy().into_owned()),
+        }))
+    }
+
+    /// The names in a directory, sorted.
+    pub fn list(&self, path: &str) -> io::Result<Vec<String>> {
+        let directory = self.directory(self.node(path)?)?.ok_or(io::ErrorKind::NotFound)?;
+        Ok(directory.children.keys().map(|name| name.to_string_lossy().into_owned()).collect())
+    }
+
+    /// The content of a file.
+    pub fn read(&self, path: &str) -> io::Result<Bytes> {
+        match self.node(path)? {
+            Some(Node::File { id, .. }) => self.tree.content(id).map_err(io::Error::other),
+            _ => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+
+    fn node(&self, path: &str) -> io::Result<Option<Node>> {
+        let mut node = Some(Node::Directory { id: ROOT, mode: 0o755 });
+        for name in path.split('/').filter(|name| !name.is_empty()) {
+            let Some(directory) = self.directory(node)? else { return Ok(None) };
+            let children = &directory.children;
+            // `list` replaces the bytes of a name that are not UTF-8.
+            let lossy = || children.iter().find(|it| it.0.to_string_lossy() == name).map(|it| it.1);
+            let exact = children.get(OsStr::new(name));
+            node = exact.or_else(|| name.contains('\u{fffd}').then(lossy)?).cloned();
+        }
+        Ok(node)
+    }
+
+    fn directory(&self, node: Option<Node>) -> io::Result<Option<Arc<Directory>>> {
+        let Some(Node::Directory { id, .. }) = node else { return Ok(None) };
+        self.tree.directory(id).map(Some).map_err(io::Error::other)
+    }
+}

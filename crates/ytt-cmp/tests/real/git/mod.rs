@@ -1,0 +1,54 @@
+//! Reading repositories from Git's objects, beside a real checkout.
+
+mod snapshot;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crate::repo_server::Repository;
+use crate::support::files;
+
+const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12345\n";
+
+/// Everything that a checkout treats specially, below `data`.
+fn awkward_repository() -> Repository {
+    let directory = files(&[
+        (
+            ".gitattributes",
+            "[attr]dos text eol=crlf\n* text=auto\n*.bat dos\n*.id ident\n*.bin -text\nkept export-ignore\n",
+        ),
+        ("data/a.bat", "one\ntwo\n"),
+        ("data/a.id", "$Id$\n"),
+        ("data/a.bin", "one\r\ntwo\n"),
+        ("data/kept", "not in an archive, but in a checkout\n"),
+        ("data/empty", ""),
+        ("data/run.sh", "#!/bin/sh\n"),
+        ("data/unix/.gitattributes", "*.bat -text\n"),
+        ("data/unix/b.bat", "one\ntwo\n"),
+        (
+            "data/auto/.gitattributes",
+            "* text=auto eol=crlf\nwide text eol=lf working-tree-encoding=UTF-16LE\n",
+        ),
+        ("data/auto/text", "one\ntwo\n"),
+        ("data/auto/binary", "one\0\ntwo\n"),
+        ("data/auto/wide", "a\0\n\0"),
+        ("data/auto/-a b\t\"c\"\n*é\\", "odd\n"),
+    ]);
+    let path = |name: &str| directory.path().join("data").join(name);
+    fs::write(path("").join(OsStr::from_bytes(b"latin-\xe9")), "odd\n").unwrap();
+    fs::set_permissions(path("run.sh"), fs::Permissions::from_mode(0o755)).unwrap();
+    symlink("unix/b.bat", path("link.bat")).unwrap();
+    symlink("../data/unix", path("linked")).unwrap();
+    symlink("nowhere", path("dangling")).unwrap();
+    Repository::commit(directory)
+}
+
+/// Adds the head of `submodule` at `path`, under `url`.
+fn add_submodule(parent: &Repository, submodule: &Repository, path: &str, url: &str) {
+    let source = submodule.url();
+    parent.git(&format!("-c protocol.file.allow=always submodule add {source} {path}"));
+    parent.git(&format!("config --file .gitmodules submodule.{path}.url {url}"));
+    parent.change(&[]);
+}
