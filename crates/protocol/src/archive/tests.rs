@@ -120,7 +120,7 @@ fn damaged_headers_never_panic() {
             header.as_mut_bytes()[position] = *random.choice(b"./\0\x80\xff01257xgLKS").unwrap();
         }
         header.set_cksum();
-        block.copy_from_slice(header.as_bytes()).unwrap();
+        block.copy_from_slice(header.as_bytes());
         fuzzing::tar(&tar);
     }
 }

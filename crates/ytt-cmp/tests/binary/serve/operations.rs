@@ -36,7 +36,7 @@ fn the_docs_list_every_metric_and_flag() {
     let read = |page| {
         fs::read_to_string(format!("{}/../../docs/{page}.md", env!("CARGO_MANIFEST_DIR"))).unwrap()
     };
-    let (metrics, docs) = (sidecar.get("/metrics").1, read("operations") + &read("commands"));
+    let (metrics, docs) = (sidecar.get("/metrics").1, read("operations") + &read("flags"));
     let names = metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next());
     assert_contains(&docs, &names.collect::<Vec<_>>());
 
