@@ -6,10 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use ytt_cmp_engine::pipeline::{Event, Renderer, Steps};
-use ytt_cmp_protocol::definition::{self, Definition};
+use ytt_cmp_protocol::definition::Definition;
 
 use crate::disk::Disk;
-use crate::settings::{self, BUNDLED, Operator};
+use crate::plugins::{self, Plugins};
+use crate::settings::{self, Operator};
 use crate::targets::{Target, TargetArgs};
 
 #[derive(clap::Args)]
@@ -20,6 +21,9 @@ pub struct Args {
     /// A bundled plugin, or a file with a definition [default: the Application's plugin, or ytt]
     #[arg(long, value_name = "NAME|FILE")]
     plugin: Option<String>,
+
+    #[command(flatten)]
+    plugins: Plugins,
 
     /// Show on standard error the files read, each step's time, and where each value was set
     #[arg(long)]
@@ -40,16 +44,18 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 fn render_all(args: &Args) -> Result<Vec<u8>> {
     let renderer = Renderer::new(args.operator.config()?);
+    let mut problems = Vec::new();
+    let served = plugins::checked(&args.plugins.catalog(&mut problems), problems)?;
     let targets = args.target.resolve()?;
     if let [target] = &targets[..] {
-        return render(target, args, &renderer);
+        return render(target, args, &served, &renderer);
     }
     let mut output = Vec::new();
     for target in &targets {
         if args.explain {
             eprintln!("Application {}", target.name);
         }
-        let manifests = render(target, args, &renderer)
+        let manifests = render(target, args, &served, &renderer)
             .with_context(|| format!("Application {}", target.name))?;
         writeln!(output, "---\n# Application: {}", target.name.escape_debug())?;
         output.extend(manifests);
@@ -57,8 +63,13 @@ fn render_all(args: &Args) -> Result<Vec<u8>> {
     Ok(output)
 }
 
-fn render(target: &Target, args: &Args, renderer: &Renderer) -> Result<Vec<u8>> {
-    let plugin = find_plugin(args.plugin.as_deref(), target.plugin.as_deref())?;
+fn render(
+    target: &Target,
+    args: &Args,
+    served: &[Definition],
+    renderer: &Renderer,
+) -> Result<Vec<u8>> {
+    let plugin = find_plugin(args.plugin.as_deref(), target.plugin.as_deref(), served)?;
     let Some(steps) = plugin.steps() else {
         bail!(
             "the plugin {} runs commands, not steps: run them in the app directory",
@@ -82,28 +93,23 @@ fn render(target: &Target, args: &Args, renderer: &Renderer) -> Result<Vec<u8>> 
 }
 
 /// `flag` is `--plugin`, and `named` the Application's own choice.
-fn find_plugin(flag: Option<&str>, named: Option<&str>) -> Result<Definition> {
-    let wanted = flag.or(named).unwrap_or(BUNDLED[0].0);
-    let text = match BUNDLED.iter().find(|(name, _)| *name == wanted) {
-        Some((_, text)) => (*text).to_owned(),
-        None if flag.is_some() && Path::new(wanted).exists() => {
-            std::fs::read_to_string(wanted).with_context(|| format!("cannot read {wanted}"))?
-        }
-        None => {
-            let names: Vec<_> = BUNDLED.iter().map(|(name, _)| *name).collect();
-            bail!(
-                "there is no plugin {wanted}\n  hint: --plugin takes a definition's file, or one of {}",
-                names.join(", ")
-            )
-        }
-    };
-    let definition::Parsed { mut definitions, problems, .. } = definition::parse(wanted, &text);
-    let (errors, warnings): (Vec<_>, Vec<_>) =
-        problems.iter().partition(|problem| problem.is_error);
-    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    if !errors.is_empty() {
-        bail!(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+fn find_plugin(
+    flag: Option<&str>,
+    named: Option<&str>,
+    served: &[Definition],
+) -> Result<Definition> {
+    let wanted = flag.or(named).unwrap_or(plugins::ALWAYS_ENABLED);
+    let found = served.iter().find(|definition| definition.full_name() == wanted).cloned();
+    if let Some(definition) = found.or_else(|| plugins::bundled(wanted)) {
+        return Ok(definition);
     }
+    if flag.is_none() || !Path::new(wanted).exists() {
+        bail!(
+            "there is no plugin {wanted}\n  hint: --plugin takes a definition's file, or one of {}",
+            plugins::bundled_names()
+        );
+    }
+    let mut definitions = plugins::read(Path::new(wanted))?;
     if definitions.len() > 1 {
         definitions.retain(|definition| Some(definition.full_name().as_str()) == named);
     }

@@ -85,7 +85,7 @@ fn choose(
             match (named, question.filter(|_| candidate.summary.discovery.is_some())) {
                 (Some(named), _) if named != plugin => {
                     let mut reason = format!("the app names {named}");
-                    // Once the name is corrected, the rule would be the next surprise.
+                    // Also report a discovery rule that would fail once the name is corrected.
                     if let Some(question) = question.filter(|_| is_version_of(named, candidate))
                         && let (false, why) = ask(candidate, question)
                         && candidate.summary.discovery.is_some()
@@ -117,7 +117,8 @@ fn choose(
     }
 }
 
-/// Only our own server can say why, so another's refusal is explained from its definition.
+/// Whether a plugin claims the app, and why. Other servers answer without a reason, so for them
+/// it is worked out from the definition.
 fn ask(candidate: &Candidate<'_>, question: &Question<'_>) -> (bool, String) {
     let live = candidate.socket.as_ref().map(|socket| socket.claims(question));
     let local = || {

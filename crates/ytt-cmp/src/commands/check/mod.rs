@@ -92,7 +92,8 @@ fn check(args: &Args) -> anyhow::Result<Report> {
     Ok(report)
 }
 
-/// Away from a sidecar there are no sockets, which matters only if there is nothing else to check.
+/// The plugins' sockets. A developer's machine has no socket directory, so a missing one is an
+/// error only if there is nothing else to check.
 fn sockets(has_other_work: bool, report: &mut Report) -> Vec<Socket> {
     let directory = plugins::socket_dir();
     let shown = directory.display();

@@ -15,7 +15,8 @@ use crate::plugins;
 use crate::script;
 
 const SHELLS: &[&str] = &["sh", "bash", "ash", "dash", "zsh"];
-/// Any other word at the start of a script's line may be a function, or text in a here-document.
+/// The only programs looked for in a script. Any other first word of a line might be a shell
+/// function or part of a here-document, and reporting it as missing would be a false alarm.
 const KNOWN_TOOLS: &[&str] = &[
     "argocd-vault-plugin",
     "bash",
@@ -112,7 +113,7 @@ fn read_script(path: &Path) -> Option<String> {
     fs::read_to_string(path).ok()
 }
 
-/// A relative path is in the app's repository, which is not known here.
+/// A relative path names a file in the app's repository, so it never counts as missing.
 fn is_missing(program: &Path) -> bool {
     let runs = |path: &Path| {
         fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)

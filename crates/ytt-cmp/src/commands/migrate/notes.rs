@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Legacy;
 use crate::script;
 
-/// Variables with these prefixes arrive as they did.
+/// Variables with these prefixes have the same names in a sidecar as in an old plugin.
 const UNCHANGED_PREFIXES: &[&str] = &["ARGOCD_APP_", "ARGOCD_ENV_", "KUBE_", "PARAM_"];
 const SHELL_VARIABLES: &[&str] =
     &["HOME", "PATH", "PWD", "OLDPWD", "TMPDIR", "IFS", "RANDOM", "USER"];
@@ -45,7 +45,8 @@ pub(super) fn of(plugin: &Legacy) -> Vec<String> {
     notes
 }
 
-/// Old plugins ran in Git's own checkout, where a script is executable.
+/// Such a plugin needs `preserveFileMode`: old plugins ran in Git's checkout, which keeps the
+/// executable bit, while a sidecar drops it by default.
 pub(super) fn runs_a_file_of_the_repository(text: &str) -> bool {
     script::programs(text)
         .any(|program| program.contains('/') && !program.starts_with(['/', '$', '~']))
