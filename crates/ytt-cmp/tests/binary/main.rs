@@ -3,6 +3,7 @@
 mod check;
 mod migrate;
 mod parameters;
+mod released;
 mod render;
 mod serve;
 #[path = "../support/mod.rs"]

@@ -8,6 +8,7 @@ mod discovery;
 mod git;
 mod install;
 mod pipelines;
+mod released;
 mod repo_server;
 mod sidecar;
 mod stock_server;

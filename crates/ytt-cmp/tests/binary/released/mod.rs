@@ -1,0 +1,121 @@
+//! The names that users' scripts, Applications and dashboards rely on. A release may add lines to
+//! the files beside this one, but never change or drop one.
+
+use std::process::Command;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::client::Upload;
+use crate::support::sidecar::{Sidecar, send};
+use crate::support::{BINARY, assert_contains, config_map, wait_until};
+
+/// The columns of each line that is not a comment. A missing column is empty.
+fn rows<const COLUMNS: usize>(table: &str) -> Vec<[&str; COLUMNS]> {
+    let lines = table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let rows: Vec<_> = lines
+        .map(|line| std::array::from_fn(|column| line.split(" | ").nth(column).unwrap_or("")))
+        .collect();
+    assert!(!rows.is_empty());
+    rows
+}
+
+/// The output of a command line that must succeed.
+#[track_caller]
+fn run(arguments: &str) -> String {
+    let output = Command::new(BINARY).env_clear().args(arguments.split(' ')).output().unwrap();
+    assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn app() -> Upload {
+    Upload::of(&[("app.yml", &config_map("shop")), ("values.yml", ""), ("main/data.yml", "")])
+}
+
+#[test]
+fn commands() {
+    for [arguments] in rows(include_str!("commands.txt")) {
+        run(arguments);
+    }
+}
+
+#[test]
+fn flags_and_their_variables() {
+    for [commands, flag, variable] in rows(include_str!("flags.txt")) {
+        for command in commands.split(' ') {
+            // Arguments are parsed in order, so a wrong one fails before the help is reached.
+            let help = run(&format!("{command} {flag} --help"));
+            assert_contains(&help, &["Usage:"]);
+            if !variable.is_empty() {
+                let name = flag.split(' ').next();
+                let mut entries = help.split("\n      --").map(|entry| format!("--{entry}"));
+                let entry = entries.find(|entry| entry.split_whitespace().next() == name);
+                assert_contains(&entry.expect(flag), &[&format!("[env: {variable}=")]);
+            }
+        }
+    }
+}
+
+#[test]
+fn settings() {
+    let sidecar = Sidecar::start();
+    let client = sidecar.client("ytt");
+    let announced = client.parameters(&app()).unwrap();
+    for [variable, name, collection, text] in rows(include_str!("settings.txt")) {
+        let parameter = announced.iter().find(|it| it.name == name).expect(name);
+        assert_eq!([&parameter.title, &parameter.collection_type], [variable, collection]);
+
+        let value = if collection == "array" { json!([text]) } else { json!(text) };
+        let parameters = json!([{"name": name, collection: value}]).to_string();
+        assert_eq!(client.names(&app().env("ARGOCD_APP_PARAMETERS", &parameters)), ["shop"]);
+        assert_eq!(client.names(&app().env(&format!("ARGOCD_ENV_{variable}"), text)), ["shop"]);
+    }
+}
+
+#[test]
+fn single_data_values() {
+    let sidecar = Sidecar::start();
+    let template = format!("#@ load('@ytt:data', 'data')\n{}", config_map("#@ data.values.a.b"));
+    for (variable, value) in [
+        ("ARGOCD_ENV_YTT_VALUE_a__b", "shop"),
+        ("ARGOCD_APP_PARAMETERS", r#"[{"name": "values", "map": {"a.b": "shop"}}]"#),
+        ("ARGOCD_APP_PARAMETERS", r#"[{"name": "values.a.b", "string": "shop"}]"#),
+    ] {
+        let upload = Upload::of(&[("app.yml", &template)]).env(variable, value);
+        assert_eq!(sidecar.client("ytt").names(&upload), ["shop"], "{value}");
+    }
+}
+
+#[test]
+fn bundled_plugins() {
+    let names: Vec<_> = rows(include_str!("plugins.txt")).into_iter().map(|[name]| name).collect();
+    let sidecar = Sidecar::with(&[], |serve| _ = serve.args(["--enable", &names.join(",")]));
+    for name in names {
+        sidecar.client(name).check().expect(name);
+    }
+}
+
+#[test]
+fn metrics_and_their_labels() {
+    // A series with labels appears only after its first event.
+    let sidecar = Sidecar::start();
+    let client = sidecar.client("ytt");
+    client.generate(&Upload::of(&[("app.yml", "a: #@ undefined")])).unwrap_err();
+    sidecar.workers().into_iter().for_each(|worker| send(Signal::KILL, worker));
+    wait_until("a worker's death is counted", || {
+        let _ = client.generate(&app());
+        sidecar.metric(r#"worker_restarts_total{reason="died"}"#) > 0.0
+    });
+
+    let metrics = sidecar.get("/metrics").1;
+    for [name, kind, labels] in rows(include_str!("metrics.txt")) {
+        let family = name.strip_suffix("_total").unwrap_or(name);
+        assert_contains(&metrics, &[&format!("# TYPE {family} {kind}\n")]);
+        let series = if kind == "histogram" { format!("{name}_count") } else { name.to_owned() };
+        let sample = metrics.lines().find(|line| line.split(['{', ' ']).next() == Some(&series));
+        let pairs = sample.expect(name).split(['{', ',']);
+        let mut found: Vec<_> = pairs.filter_map(|pair| Some(pair.split_once('=')?.0)).collect();
+        found.sort();
+        assert_eq!(found.join(" "), labels, "{name}");
+    }
+}
