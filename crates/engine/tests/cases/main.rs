@@ -1,12 +1,18 @@
-//! Runs every `.case` file. `UPDATE_CASES=1` rewrites the expected errors, for review.
+//! Runs every `.case` file.
+//!
+//! `UPDATE_CASES=1` rewrites the expected errors and messages, for review. An expected output is
+//! ytt's: `UPDATE_CASES=1 scripts/test-real ytt_agrees` records it.
 
 mod case;
+mod completeness;
 mod limits;
+mod run;
 
 use std::path::Path;
 
 use case::Case;
-use ytt_cmp_engine::ytt::{self, Cache, Error, File, Format, Input, Values, ValuesFormat};
+use run::render;
+use ytt_cmp_engine::ytt::{Cache, File, Input, Values, ValuesFormat};
 
 fn cases() -> Vec<Case> {
     let cases = case::all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases"));
@@ -14,74 +20,52 @@ fn cases() -> Vec<Case> {
     cases
 }
 
-fn input(case: &Case, save: impl Fn(&str, &str) -> String) -> Input {
-    let mut input = Input::default();
-    for (name, content) in &case.files {
-        let content = save(name, content);
-        match case::is_values(name) {
-            true => input.values.push(Values::new(name, content, ValuesFormat::PlainDocuments)),
-            false => input.files.push(File::new(name, content)),
-        }
-    }
-    input
-}
-
-fn render(input: &Input, cache: &Cache) -> Result<String, Error> {
-    let render = || Ok(String::from_utf8(ytt::render(input, cache)?.print(Format::Yaml)?).unwrap());
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(ytt::STACK_BYTES);
-        thread.spawn_scoped(scope, render).unwrap().join().unwrap()
-    })
-}
-
-/// The cases whose result is not the expected one, each with that result.
-fn failures(
-    cases: Vec<Case>,
-    render: impl Fn(&Case) -> Result<String, Error>,
-) -> Vec<(Case, String)> {
-    let failure = |case: Case| {
-        let result = render(&case);
-        let is_expected_kind = result.is_err() == (case.marker == "error");
-        let text = result.unwrap_or_else(|error| format!("{error}\n"));
-        (!is_expected_kind || text != case.expected).then_some((case, text))
+/// The case as it would be written if the engine's result were the right one.
+fn as_found(case: &Case, cache: &Cache) -> Case {
+    let (result, messages) = run::run(case, cache);
+    let (marker, expected) = match result {
+        Ok(output) => (case.marker.replace("error", ""), output),
+        Err(error) => ("error".into(), format!("{error}\n")),
     };
-    cases.into_iter().filter_map(failure).collect()
+    Case { marker, expected, messages, ..case.clone() }
 }
 
 #[track_caller]
-fn assert_none(failures: &[(Case, String)]) {
-    for (case, found) in failures {
-        eprintln!("{}\n--- expected\n{}--- found\n{found}", case.path.display(), case.expected);
+fn assert_each_passes(cases: &[Case], find: impl Fn(&Case) -> Case) {
+    let results = cases.iter().map(|case| (case, find(case)));
+    let failures: Vec<_> = results.filter(|(case, found)| *case != found).collect();
+    for (case, found) in &failures {
+        eprintln!("{}", case.path.display());
+        for (title, it) in [("expected", *case), ("found", found)] {
+            eprintln!("--- {title} {}\n{}{}", it.marker, it.expected, it.messages);
+        }
     }
     assert!(failures.is_empty(), "{} cases failed", failures.len());
 }
 
 #[test]
 fn each_case_gives_its_result() {
-    let failures =
-        failures(cases(), |case| render(&input(case, |_, text| text.into()), &Cache::default()));
-    if std::env::var_os("UPDATE_CASES").is_some() {
-        for (case, found) in failures.iter().filter(|(case, _)| case.marker == "error") {
-            let text = std::fs::read_to_string(&case.path).unwrap();
-            std::fs::write(
-                &case.path,
-                format!("{}{found}", text.strip_suffix(&case.expected).unwrap()),
-            )
-            .unwrap();
+    assert_each_passes(&cases(), |case| {
+        let found = as_found(case, &Cache::default());
+        if found != *case && found.marker == case.marker {
+            let is_our_wording = case.marker == "error";
+            case.update(
+                if is_our_wording { &found.expected } else { &case.expected },
+                &found.messages,
+            );
         }
-    }
-    assert_none(&failures);
+        found
+    });
 }
 
 /// Nearly every case has an `in.yml`, so the files change between renders as the values do.
 #[test]
 fn a_warm_cache_changes_no_result() {
+    let cases = cases();
     for capacity in [64 << 20, 64 << 10] {
         let cache = Cache::with_capacity(capacity);
         for _ in 0..2 {
-            assert_none(&failures(cases(), |case| {
-                render(&input(case, |_, text| text.into()), &cache)
-            }));
+            assert_each_passes(&cases, |case| as_found(case, &cache));
         }
     }
 }
@@ -109,22 +93,18 @@ fn files_as_people_save_them_give_the_same_output() {
         |text| text.trim_end().into(),
         |text| text.replace('\n', "  \n"),
     ];
+    // In a block scalar, a text template or a data file, line ends and blanks are content.
+    let has_literal_text =
+        |text: &str| [" |\n", " >\n", "\"\"\"", "\\\n"].iter().any(|it| text.contains(it));
     for (way, save) in ways.into_iter().enumerate() {
-        // In a block scalar, a text template or a data file, line ends and blanks are content.
-        let has_literal_text =
-            |text: &str| [" |\n", "\"\"\"", "\\\n"].iter().any(|it| text.contains(it));
-        let saved = |name: &str, text: &str| match name.ends_with(".txt")
-            || name.ends_with(".md")
-            || (way >= 2 && has_literal_text(text))
-        {
-            true => text.into(),
-            false => save(text),
-        };
-        let cases = cases().into_iter().filter(|case| {
-            case.marker != "error" && !case.path.to_string_lossy().contains("/yaml/")
-        });
-        assert_none(&failures(cases.collect(), |case| {
-            render(&input(case, saved), &Cache::default())
-        }));
+        let mut cases = cases();
+        cases.retain(|case| case.marker != "error");
+        for (name, text) in cases.iter_mut().flat_map(|case| &mut case.files) {
+            let is_text = name.ends_with(".txt") || name.ends_with(".md");
+            if !(is_text || way >= 2 && has_literal_text(text)) {
+                *text = save(text);
+            }
+        }
+        assert_each_passes(&cases, |case| as_found(case, &Cache::default()));
     }
 }
