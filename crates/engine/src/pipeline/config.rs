@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::VaultConfig;
+use crate::charts::ChartConfig;
+use crate::secrets::{GuardedStore, VaultConfig};
+use crate::tools::{Environment, ToolConfig};
 use crate::ytt;
 
 /// The operator's settings.
@@ -68,5 +70,35 @@ impl Config {
             vault: None,
             scratch_parent: temporary,
         }
+    }
+
+    pub(super) fn for_tools(&self) -> ToolConfig {
+        ToolConfig {
+            helm_binary: self.helm_binary.clone(),
+            kustomize_binary: self.kustomize_binary.clone(),
+            environment: Environment {
+                search_path: self.search_path.clone(),
+                proxy: self.proxy.clone(),
+                ca_file: self.ca_file.clone(),
+                ca_directories: self.ca_directories.clone(),
+            },
+            scratch_parent: self.scratch_parent.clone(),
+            guard_command: self.guard_command.clone(),
+            max_output_bytes: self.max_output_bytes,
+        }
+    }
+
+    pub(super) fn for_charts(&self) -> ChartConfig {
+        ChartConfig {
+            allowed_repositories: self.helm_repositories.clone(),
+            credentials: self.helm_credentials.clone(),
+            cache: self.chart_cache.clone(),
+            cache_bytes: self.chart_cache_bytes,
+        }
+    }
+
+    pub(super) fn secret_store(&self) -> Option<GuardedStore> {
+        let authorities = self.ca_file.iter().chain(&self.ca_directories).cloned();
+        Some(GuardedStore::vault(self.vault.as_ref()?, authorities.collect()))
     }
 }

@@ -3,8 +3,8 @@
 
 use bytes::Bytes;
 
-use super::folded::unfold;
 use super::rewrite::rewrite_file;
+use super::settings::folded::unfold;
 use super::steps::envsubst::expand::{Variables, expand};
 use super::steps::vault::modifiers;
 use super::steps::vault::placeholder::{Filled, fill};
@@ -55,7 +55,7 @@ mod tests {
     }
 
     fn tree(text: impl Into<Bytes>) -> Option<Vec<Value>> {
-        let stream = Stream::parse("test", text, &Config::new("")).ok()?;
+        let stream = Stream::parse_resolved("test", text, &Config::new("")).ok()?;
         Some(stream.documents.into_iter().map(|document| document.value).collect())
     }
 
@@ -227,7 +227,7 @@ mod tests {
             let text = std::str::from_utf8(&filled).unwrap();
             assert!(["#@ code\n", " # note\n", "\n# after\n"].iter().all(|it| text.contains(it)));
             assert_eq!(text.split('\n').count(), template.split('\n').count());
-            let found = crate::pipeline::stream::to_json(&tree(filled).unwrap()[0]).unwrap();
+            let found = crate::yaml::to_json(&tree(filled).unwrap()[0]).unwrap();
             let expected = serde_json::json!({
                 "plain": value, format!("{value}k"): format!("a {value}"), "block": format!("x\n{value}"),
                 "list": [value, [value, value], format!("{value}\n")], "last": 1,

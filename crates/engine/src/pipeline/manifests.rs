@@ -2,28 +2,53 @@
 
 use bytes::Bytes;
 
-use super::error::Result;
-use super::stream::{Stream, too_large};
-use super::{Cause, Config, Error};
+use super::config::Config;
+use super::context::Context;
+use super::stream::Stream;
+use crate::error::{Cause, Error, Result};
+use crate::secrets::Redactor;
 use crate::yaml::{Item, Value, json};
 
 /// Checked Kubernetes objects.
 pub struct Manifests {
     stream: Stream,
     json: Vec<String>,
+    files_read: Vec<String>,
+    redactor: Redactor,
 }
 
 impl Manifests {
-    pub(super) fn check(mut stream: Stream, allow_empty: bool, config: &Config) -> Result<Self> {
-        stream.check_size(config)?;
+    /// The error holds no secret.
+    pub(super) fn check(
+        stream: Stream,
+        allow_empty: bool,
+        mut context: Context<'_>,
+    ) -> Result<Self> {
+        let mut stream = stream.resolved();
         stream.flatten_lists();
         if stream.documents.is_empty() && !allow_empty {
             let message = "the render gave no manifests, so Argo CD would prune the whole app";
             return Err(Error::new(Cause::Output, message)
                 .hint("set ALLOW_EMPTY to true if the app is meant to be empty"));
         }
-        let json = to_json(&stream, &["apiVersion", "kind"], config)?;
-        Ok(Self { stream, json })
+        context.flush();
+        let redactor = context.secrets.redactor;
+        let json = to_json(&stream, &["apiVersion", "kind"], context.config)
+            .map_err(|error| redactor.redact_error(error))?;
+        let mut files_read = context.reporter.into_files_read();
+        files_read.sort_unstable();
+        files_read.dedup();
+        Ok(Self { stream, json, files_read, redactor })
+    }
+
+    /// The paths of the repository's files that the render read, sorted, with links resolved.
+    pub fn files_read(&self) -> &[String] {
+        &self.files_read
+    }
+
+    /// The values that came from a secret store, wherever and however the manifests hold them.
+    pub fn secret_values(&self) -> impl Iterator<Item = &[u8]> {
+        self.redactor.stored_values()
     }
 
     /// One JSON object for each manifest, as Argo CD takes them.
@@ -33,12 +58,13 @@ impl Manifests {
 
     /// The manifests as ytt prints them.
     pub fn to_yaml(&self) -> Result<Vec<u8>> {
-        self.stream.emit()
+        self.stream.to_yaml()
     }
 }
 
 pub(super) fn split(name: &str, yaml: Bytes, config: &Config) -> Result<Vec<String>> {
-    let stream = Stream::parse(name, yaml, config).map_err(|it| it.because(Cause::Output))?;
+    let stream =
+        Stream::parse_resolved(name, yaml, config).map_err(|it| it.because(Cause::Output))?;
     stream.check_size(config)?;
     to_json(&stream, &["kind"], config)
 }
@@ -54,7 +80,7 @@ fn to_json(stream: &Stream, required: &[&str], config: &Config) -> Result<Vec<St
         })?;
         size += buffer.len();
         if size > config.max_output_bytes {
-            return Err(too_large(config));
+            return Err(Error::too_large(config.max_output_bytes));
         }
         let text = std::str::from_utf8(&buffer);
         manifests.push(text.map_err(|it| Error::new(Cause::Output, it.to_string()))?.to_owned());
@@ -65,7 +91,10 @@ fn to_json(stream: &Stream, required: &[&str], config: &Config) -> Result<Vec<St
 /// Says what is missing and where, but nothing of what the document holds.
 fn check_object(document: &Item, required: &[&str], stream: &Stream) -> Result<()> {
     let error = |problem: String| {
-        Error::new(Cause::Output, format!("{}: the document {problem}", stream.place(document.pos)))
+        Error::new(
+            Cause::Output,
+            format!("{}: the document {problem}", stream.origin(document.pos)),
+        )
     };
     let value = &document.value;
     if !matches!(value, Value::Map(_)) {

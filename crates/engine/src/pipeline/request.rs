@@ -1,9 +1,22 @@
 //! What one render is asked for.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
-use super::Steps;
+use super::settings::{App, HelmSettings, Setting, SettingType, YttSettings};
+use super::step_list::Steps;
+use super::steps::KINDS;
+use crate::error::Result;
+
+const STEPS: Setting = Setting::new(
+    "STEPS",
+    SettingType::Text,
+    "A pipeline as YAML, in place of the app's `ytt-cmp.yaml` and the plugin's steps.",
+);
+const ALLOW_EMPTY: Setting = Setting::new(
+    "ALLOW_EMPTY",
+    SettingType::Boolean,
+    "Lets a render return no manifests, which makes Argo CD prune the app.",
+);
 
 /// An application and its settings. None of it needs to be checked by the caller.
 #[derive(Clone, Debug, Default)]
@@ -24,66 +37,29 @@ pub struct Request {
     pub deadline: Option<Instant>,
 }
 
-/// What Argo CD tells a plugin about the Application.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct App {
-    /// `ARGOCD_APP_*` and `KUBE_*`, by their full names.
-    pub variables: BTreeMap<String, String>,
-    /// `plugin.env`, without the `ARGOCD_ENV_` prefix.
-    pub env: BTreeMap<String, String>,
-    /// `plugin.parameters` by name: strings, arrays and maps.
-    pub parameters: BTreeMap<String, serde_json::Value>,
-}
-
-impl App {
-    pub(super) fn variable(&self, name: &str) -> &str {
-        self.variables.get(name).map_or("", String::as_str)
+impl Request {
+    /// Every setting that an Application can have: those of each kind of step, then the general ones.
+    pub fn settings() -> impl Iterator<Item = &'static Setting> {
+        KINDS.iter().flat_map(|kind| kind.settings).chain(&[STEPS, ALLOW_EMPTY])
     }
 
-    pub(super) fn project(&self) -> &str {
-        self.variable("ARGOCD_APP_PROJECT_NAME")
+    /// A request with the [settings](Self::settings) in `app`'s `env` and `parameters`.
+    ///
+    /// ```
+    /// # use ytt_cmp_engine::pipeline::{App, Request};
+    /// let mut app = App::default();
+    /// app.env.insert("YTT_FILES".into(), "config, ../lib".into());
+    /// assert_eq!(Request::of(app)?.ytt.files, ["config", "../lib"]);
+    /// # Ok::<(), ytt_cmp_engine::pipeline::Error>(())
+    /// ```
+    pub fn of(app: App) -> Result<Self> {
+        Ok(Self {
+            ytt: YttSettings::read(&app)?,
+            helm: HelmSettings::read(&app)?,
+            steps: STEPS.document(&app)?.map(|text| Steps::parse(STEPS.name, &text)).transpose()?,
+            allow_empty: ALLOW_EMPTY.flag(&app)?,
+            app,
+            ..Self::default()
+        })
     }
-
-    pub(super) fn api_versions(&self) -> impl Iterator<Item = &str> {
-        self.variable("KUBE_API_VERSIONS").split(',').filter(|version| !version.is_empty())
-    }
-}
-
-/// The Application's settings for `ytt` steps.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct YttSettings {
-    pub files: Vec<String>,
-    pub values_files: Vec<String>,
-    pub values: Option<String>,
-    /// An empty name picks no directory, but still marks the app as having branch directories.
-    pub branch: Option<String>,
-    /// Single values, the later winning.
-    pub data_values: Vec<DataValue>,
-    pub strict_comments: bool,
-}
-
-/// One data value.
-#[derive(Clone, Debug)]
-pub struct DataValue {
-    /// What errors call the value.
-    pub setting: String,
-    pub key: Vec<String>,
-    /// A string is converted to the schema's type. An array or a map is taken as it is.
-    pub value: serde_json::Value,
-}
-
-/// The Application's settings for `helm` steps.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct HelmSettings {
-    pub chart: Option<String>,
-    pub repo: Option<String>,
-    pub version: Option<String>,
-    pub release_name: Option<String>,
-    pub values_files: Vec<String>,
-    pub values: Option<String>,
-    /// Already split into words.
-    pub args: Vec<String>,
 }

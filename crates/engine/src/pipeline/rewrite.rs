@@ -1,15 +1,17 @@
 //! Changes the strings in a tree or a file, so that new text can never become structure.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bytes::Bytes;
 use granit_parser::{ScalarStyle, Scanner, StrInput, TokenType};
 
-use super::error::{Result, refuse};
-use super::stream::{Stream, to_json};
-use super::workspace::is_yaml;
+use super::stream::Stream;
+use crate::error::{Result, refuse};
+use crate::repository::Workspace;
+use crate::repository::path::{is_yaml, join};
 use crate::source::{Pos, Source};
-use crate::yaml::{self, Item, Value};
+use crate::yaml::{self, Item, Spelling, Value, to_json};
 
 /// What to do with a string.
 pub(super) enum Edit {
@@ -25,6 +27,7 @@ pub(super) struct Node<'a> {
     /// The keys of the maps that lead to it, outermost first.
     pub keys: &'a [&'a str],
     pub is_key: bool,
+    pub spelling: Spelling,
     pub pos: Pos,
 }
 
@@ -34,31 +37,32 @@ pub(super) fn rewrite_tree(
     stream: &Stream,
     edit: &mut dyn FnMut(&Node<'_>) -> Result<Edit>,
 ) -> Result<Item> {
-    let mut located = |node: &Node<'_>| edit(node).map_err(|it| it.context(stream.place(node.pos)));
-    Ok(match rewrite_value(&document.value, document.pos, &mut Vec::new(), &mut located)? {
+    let mut located =
+        |node: &Node<'_>| edit(node).map_err(|it| it.context(stream.origin(node.pos)));
+    Ok(match rewrite_value(document, document.pos, &mut Vec::new(), &mut located)? {
         Edit::Set(value) => Item { value, ..document.clone() },
         Edit::Keep | Edit::Remove => document.clone(),
     })
 }
 
 fn rewrite_value<'v>(
-    value: &'v Value,
+    Item { value, spelling, .. }: &'v Item,
     pos: Pos,
     keys: &mut Vec<&'v str>,
     edit: &mut dyn FnMut(&Node<'_>) -> Result<Edit>,
 ) -> Result<Edit> {
-    if let Some(text) = value.as_str() {
-        return edit(&Node { text, keys, is_key: false, pos });
+    if let Some(text) = value.as_str().filter(|_| *spelling != Spelling::Unresolved) {
+        return edit(&Node { text, keys, is_key: false, spelling: *spelling, pos });
     }
     let mut changed: Option<Vec<Item>> = None;
     for (index, item) in value.items().iter().enumerate() {
         let (pos, depth) = (item.pos.or(pos), keys.len());
         let mut key = Edit::Keep;
         if let Some(text) = item.key.as_str() {
-            key = edit(&Node { text, keys, is_key: true, pos })?;
+            key = edit(&Node { text, keys, is_key: true, spelling: item.key_spelling, pos })?;
             keys.push(text);
         }
-        let inner = rewrite_value(&item.value, pos, keys, edit)?;
+        let inner = rewrite_value(item, pos, keys, edit)?;
         keys.truncate(depth);
         if changed.is_none() && matches!((&key, &inner), (Edit::Keep, Edit::Keep)) {
             continue;
@@ -174,4 +178,26 @@ fn with_block_header(text: &str, gap_start: usize, body: Range<usize>) -> Range<
         start += line.len();
     }
     start..text[..body.end].trim_ascii_end().len()
+}
+
+/// The names and resolved paths of the files that a step is to rewrite, each once.
+/// A directory stands for the YAML files below it.
+pub(super) fn files_to_rewrite(
+    names: &[String],
+    workspace: &Workspace<'_>,
+) -> Result<Vec<(String, String)>> {
+    let mut files = Vec::new();
+    for name in names {
+        let found = workspace.require(name).map_err(|error| error.context("files"))?;
+        if found.is_directory {
+            let below = workspace.walk(&found.path, &|_, _| true)?.into_iter();
+            let below = below.filter(|file| is_yaml(&file.name));
+            files.extend(below.map(|it| (join(name.trim_end_matches('/'), &it.name), it.path)));
+        } else {
+            files.push((name.clone(), found.path));
+        }
+    }
+    let mut seen = BTreeSet::new();
+    files.retain(|(_, path)| seen.insert(path.clone()));
+    Ok(files)
 }

@@ -1,43 +1,63 @@
 //! The documents that pass from step to step.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 
-use super::error::Result;
-use super::{Cause, Config, Error};
+use super::config::Config;
+use crate::error::{Error, Result};
 use crate::source::{Pos, Source, Sources};
-use crate::yaml::{self, Item, ParseOptions, Value};
+use crate::yaml::{self, Item, ParseOptions, Parsed, Value};
 
-/// Documents, with the texts that their positions refer to.
+/// The name of the text that Helm printed.
+pub(super) const HELM_OUTPUT: &str = "Helm's output";
+
+/// Documents, with the texts that their positions refer to. Each scalar keeps the
+/// [`Spelling`](yaml::Spelling) that it was written in, so the next tool reads it as it would have.
 #[derive(Clone, Default)]
 pub(super) struct Stream {
     pub documents: Vec<Item>,
     pub sources: Sources,
-    /// Texts, each with the documents that it was read as.
-    originals: Vec<(Bytes, Vec<Value>)>,
+    /// Whether the parsed text had a key twice. The documents have only its last value.
+    pub had_repeated_keys: bool,
+    /// False spares [`Self::resolved`] a walk.
+    keeps_spellings: bool,
 }
 
 impl Stream {
+    /// Documents that are spelled as ytt prints them.
     pub fn new(documents: Vec<Item>, sources: Sources) -> Self {
-        Self { documents, sources, originals: Vec::new() }
+        Self { documents, sources, ..Self::default() }
     }
 
     /// Reads plain YAML, leaving out empty documents.
     pub fn parse(name: &str, text: impl Into<Bytes>, config: &Config) -> Result<Self> {
         let source = Source::new(name, text);
-        let (nesting, alias_nodes) = (config.limits.nesting, config.limits.alias_nodes);
-        let options = ParseOptions { nesting, alias_nodes, ..ParseOptions::default() };
-        let yaml::Parsed { mut documents, repeats_keys, .. } = yaml::parse(&source, options)?;
-        documents.retain(|document| !document.is_empty_document());
-        let mut originals = Vec::new();
+        let parsed = yaml::parse_as_written(&source, options(config))?;
+        Ok(Self { keeps_spellings: true, ..Self::of(parsed, Sources::of(&source)) })
+    }
+
+    /// As [`Self::parse`] and then [`Self::resolved`].
+    pub fn parse_resolved(name: &str, text: impl Into<Bytes>, config: &Config) -> Result<Self> {
+        let source = Source::new(name, text);
+        Ok(Self::of(yaml::parse(&source, options(config))?, Sources::of(&source)))
+    }
+
+    fn of(Parsed { mut documents, repeats_keys, .. }: Parsed, sources: Sources) -> Self {
+        documents.retain(|document| {
+            let meaning = yaml::resolved(&document.value, document.spelling);
+            !document.is_empty_document() && meaning != Value::Null
+        });
         if repeats_keys {
             documents.iter_mut().for_each(|it| yaml::override_repeated_keys(&mut it.value));
-        } else {
-            let values = documents.iter().map(|document| document.value.clone());
-            originals.push((source.content.clone(), values.collect()));
         }
-        Ok(Self { documents, sources: sources_of(&source), originals })
+        Self { had_repeated_keys: repeats_keys, ..Self::new(documents, sources) }
+    }
+
+    /// The documents as ytt and Argo CD read them, where `yes` is true and `0x10` is 16.
+    pub fn resolved(mut self) -> Self {
+        if std::mem::take(&mut self.keeps_spellings) {
+            self.documents.iter_mut().for_each(yaml::resolve_spellings);
+        }
+        self
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {
@@ -47,27 +67,11 @@ impl Stream {
     pub fn append(&mut self, other: Self) {
         self.documents.extend(other.documents);
         self.sources.extend(&other.sources);
-        self.originals.extend(other.originals);
+        self.keeps_spellings |= other.keeps_spellings;
     }
 
-    /// The text for another tool. Documents that no step has changed keep their own, because tools
-    /// differ on plain scalars: to Kustomize the key `on` is a string, and to ytt it is `true`.
-    pub fn to_yaml(&self, config: &Config) -> Result<Bytes> {
-        self.check_size(config)?;
-        if !self.values().eq(self.originals.iter().flat_map(|(_, values)| values)) {
-            return self.emit().map(Bytes::from);
-        }
-        let mut joined = Vec::new();
-        for (text, _) in &self.originals {
-            joined.extend(if joined.is_empty() { &b""[..] } else { b"---\n" });
-            joined.extend(text);
-            joined.extend((!text.ends_with(b"\n")).then_some(b'\n'));
-        }
-        Ok(joined.into())
-    }
-
-    /// The documents as ytt prints them.
-    pub fn emit(&self) -> Result<Vec<u8>> {
+    /// Call [`Self::check_size`] first.
+    pub fn to_yaml(&self) -> Result<Vec<u8>> {
         let mut text = Vec::new();
         yaml::emit_documents(&self.documents, &mut text).map_err(|it| it.located(&self.sources))?;
         Ok(text)
@@ -84,7 +88,7 @@ impl Stream {
         }
         let mut budget = config.max_output_bytes;
         let fits = self.documents.iter().try_for_each(|it| spend(&it.value, &mut budget));
-        fits.ok_or_else(|| too_large(config))
+        fits.ok_or_else(|| Error::too_large(config.max_output_bytes))
     }
 
     /// Replaces each `List` with its items.
@@ -109,7 +113,7 @@ impl Stream {
     }
 
     /// Where a node came from: a file and line, or the template that Helm names above it.
-    pub fn place(&self, pos: Pos) -> String {
+    pub fn origin(&self, pos: Pos) -> String {
         let Some(source) = self.sources.get(pos).filter(|_| pos.is_known()) else {
             return "the output".into();
         };
@@ -122,52 +126,7 @@ impl Stream {
     }
 }
 
-/// The name of the text that Helm printed.
-pub(super) const HELM_OUTPUT: &str = "Helm's output";
-
-pub(super) fn sources_of(source: &Arc<Source>) -> Sources {
-    let mut sources = Sources::default();
-    sources.add(source);
-    sources
-}
-
-pub(super) fn too_large(config: &Config) -> Error {
-    Error::new(Cause::Limit, format!("the output is larger than {} bytes", config.max_output_bytes))
-        .hint("the operator can raise --max-output-size")
-}
-
-/// A JSON value as a tree.
-pub(super) fn from_json(json: &serde_json::Value) -> Value {
-    use serde_json::Value as Json;
-    let pos = Pos::default();
-    match json {
-        Json::Null => Value::Null,
-        Json::Bool(flag) => Value::Bool(*flag),
-        Json::String(text) => text.as_str().into(),
-        Json::Number(number) => (number.as_i64().map(Value::Int))
-            .or(number.as_u64().map(Value::Uint))
-            .unwrap_or_else(|| Value::Float(number.as_f64().unwrap_or(f64::INFINITY))),
-        Json::Array(items) => {
-            Value::array(items.iter().map(|it| Item::new(from_json(it), pos)).collect())
-        }
-        Json::Object(members) => Value::map(
-            members.iter().map(|(key, it)| Item::keyed(key.as_str(), from_json(it), pos)).collect(),
-        ),
-    }
-}
-
-/// One line of JSON that every YAML reader also takes for the same value.
-pub(super) fn to_json(value: &Value) -> Result<String> {
-    let mut bytes = Vec::new();
-    yaml::json::write_manifest(value, &mut bytes)?;
-    let mut text = String::with_capacity(bytes.len());
-    for character in String::from_utf8_lossy(&bytes).chars() {
-        match character {
-            '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-                text.push_str(&format!("\\u{:04x}", u32::from(character)));
-            }
-            _ => text.push(character),
-        }
-    }
-    Ok(text)
+fn options(config: &Config) -> ParseOptions {
+    let (nesting, alias_nodes) = (config.limits.nesting, config.limits.alias_nodes);
+    ParseOptions { nesting, alias_nodes, ..ParseOptions::default() }
 }

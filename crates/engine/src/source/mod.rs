@@ -81,6 +81,10 @@ impl fmt::Display for Location {
 pub(crate) struct Sources(HashMap<u32, Arc<Source>>);
 
 impl Sources {
+    pub fn of(source: &Arc<Source>) -> Self {
+        Self(HashMap::from_iter([(source.id, source.clone())]))
+    }
+
     pub fn add(&mut self, source: &Arc<Source>) {
         self.0.entry(source.id).or_insert_with(|| source.clone());
     }

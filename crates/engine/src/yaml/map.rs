@@ -74,14 +74,6 @@ impl Map {
         Some(item)
     }
 
-    /// Replaces the item with the same key where it stands, or else adds this one at the end.
-    pub fn set(&mut self, item: Item) {
-        match self.position(&item.key) {
-            Some(at) => self.items[at] = item,
-            None => self.push(item),
-        }
-    }
-
     pub fn position(&self, key: &Value) -> Option<usize> {
         self.search(key, |candidate| candidate == key)
     }

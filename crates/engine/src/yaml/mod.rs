@@ -1,5 +1,6 @@
 //! YAML as ytt reads and writes it. Knows nothing of Starlark.
 
+mod convert;
 mod emit;
 mod float;
 pub(crate) mod json;
@@ -9,16 +10,21 @@ mod parse;
 mod reformat;
 mod resolve;
 mod sharing;
+mod spelling;
 mod text;
 
+pub(crate) use convert::{from_json, to_json};
 pub(crate) use emit::{emit, emit_documents, emit_positions};
 pub(crate) use float::{format_float, positional_float, scientific_float};
 pub(crate) use map::Map;
-pub(crate) use node::{AnnotationsId, Item, Origin, Value};
-pub(crate) use parse::{Comment, ParseOptions, Parsed, override_repeated_keys, parse};
+pub(crate) use node::{AnnotationsId, Item, Origin, Spelling, Value};
+pub(crate) use parse::{
+    Comment, ParseOptions, Parsed, override_repeated_keys, parse, parse_as_written,
+};
 pub(crate) use reformat::reformat;
 pub(crate) use resolve::resolve_plain;
 pub(crate) use sharing::{Aliases, rewrite};
+pub(crate) use spelling::{resolve_spellings, resolved};
 pub(crate) use text::decode_text;
 
 use crate::source::error::Error;

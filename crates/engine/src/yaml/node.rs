@@ -35,6 +35,31 @@ pub(crate) struct Item {
     pub pos: Pos,
     pub annotations: Option<AnnotationsId>,
     pub origin: Origin,
+    pub key_spelling: Spelling,
+    /// That of the value.
+    pub spelling: Spelling,
+}
+
+/// How a scalar was written. Only `parse_as_written` gives the last two, and printing keeps them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    /// Computed, or in any style that was not recorded.
+    #[default]
+    Unknown,
+    /// With no quotes and no tag.
+    Plain,
+    /// In quotes, as a block or with a tag.
+    Quoted,
+    /// Plain, and not as ytt would print it, such as `yes`, `1.10` or `~`. The value is that text,
+    /// or null if nothing was written.
+    Unresolved,
+}
+
+impl Spelling {
+    #[inline]
+    pub fn is_kept(self) -> bool {
+        matches!(self, Self::Quoted | Self::Unresolved)
+    }
 }
 
 /// Names an item's evaluated annotations in the running render. Parsed trees have none.

@@ -31,11 +31,29 @@ pub const VERSION: &str = "0.52.0";
 /// Renders `input`. The result never depends on what `cache` holds.
 ///
 /// Templates recurse on the caller's stack, which should be [`STACK_BYTES`] large.
+///
+/// ```
+/// use ytt_cmp_engine::ytt::{self, Cache, File, Format, Input};
+///
+/// let mut input = Input::default();
+/// input.files.push(File::new("web.yml", "replicas: #@ 1 + 2"));
+/// let output = ytt::render(&input, &Cache::with_capacity(0))?;
+/// assert_eq!(output.print(Format::Yaml)?, b"replicas: 3\n");
+/// # Ok::<(), ytt::Error>(())
+/// ```
 pub fn render(input: &Input, cache: &Cache) -> Result<Output, Error> {
     runtime::run(input, |vm| workspace::render(vm, input, cache))
 }
 
 /// What `ytt fmt` prints for a YAML file. `strict` is ytt's `--strict`.
+///
+/// ```
+/// use ytt_cmp_engine::ytt::{self, File};
+///
+/// let text = ytt::reformat(&File::new("web.yml", "ports:   [80]"), false)?;
+/// assert_eq!(text, "ports:\n  - 80\n");
+/// # Ok::<(), ytt::Error>(())
+/// ```
 pub fn reformat(file: &File, strict: bool) -> Result<String, Error> {
     crate::yaml::reformat(&Source::new(file.path.clone(), file.content.clone()), strict)
 }

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde_json::Value;
-use ytt_cmp_engine::pipeline::{Renderer, Repository, SchemaValue, Steps};
+use ytt_cmp_engine::pipeline::{
+    Renderer, Repository, Request, SchemaValue, Setting, SettingType, Steps,
+};
 
-use super::sent::{Sent, join_key};
-use super::table::{ALL, Kind, Setting, VALUES, VALUES_MEANING};
+use super::sent::{Sent, VALUES, join_key};
+
+const VALUES_MEANING: &str = "Single data values, by dotted key, converted to the schema's types.";
 
 /// One announced parameter, with the fields of Argo CD's `ParameterAnnouncement`.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -50,17 +53,18 @@ pub(crate) fn announce(
         ..Parameter::default()
     };
     let values = schema.into_iter().flatten().map(of_value);
-    values.chain([map]).chain(ALL.iter().map(of_setting)).collect()
+    values.chain([map]).chain(Request::settings().map(of_setting)).collect()
 }
 
 fn of_setting(setting: &Setting) -> Parameter {
-    let is_flag = setting.kind == Kind::Boolean;
+    let is_flag = setting.value_type == SettingType::Boolean;
     Parameter {
         name: setting.parameter(),
         title: setting.name.into(),
         tooltip: setting.meaning.replace('`', ""),
         item_type: if is_flag { "boolean" } else { "string" }.into(),
-        collection_type: if setting.kind == Kind::List { "array" } else { "string" }.into(),
+        collection_type: if setting.value_type == SettingType::List { "array" } else { "string" }
+            .into(),
         string: if is_flag { "false" } else { "" }.into(),
         ..Parameter::default()
     }
@@ -94,4 +98,28 @@ fn of_value(value: SchemaValue) -> Parameter {
         parameter.string = text(&value.default);
     }
     parameter
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::sent::VALUE_PREFIX;
+
+    #[test]
+    fn the_reference_has_this_table() {
+        let mut table =
+            "| `plugin.env` | `plugin.parameters` | Type | Meaning |\n|---|---|---|---|\n"
+                .to_owned();
+        for setting in Request::settings() {
+            let Setting { name, value_type, meaning, .. } = setting;
+            let kind = format!("{value_type:?}").to_lowercase();
+            table += &format!("| `{name}` | `{}` | {kind} | {meaning} |\n", setting.parameter());
+        }
+        table += &format!(
+            "| `{VALUE_PREFIX}a__b` | `{VALUES}`, `{VALUES}.a.b` | map, text | {VALUES_MEANING} |\n\n"
+        );
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
+        let page = std::fs::read_to_string(path).unwrap();
+        assert!(page.contains(&table), "docs/settings.md should have:\n\n{table}");
+    }
 }

@@ -3,7 +3,6 @@
 mod announce;
 mod operator;
 mod sent;
-mod table;
 
 use ytt_cmp_engine::pipeline::{Cause, Error, Request, Steps};
 
@@ -41,31 +40,11 @@ pub(crate) fn request(
 }
 
 fn request_of(sent: Sent, app_path: &str, plugin_steps: &Steps) -> Result<Request, Error> {
-    let mut request = Request::default();
+    let data_values = sent.data_values()?;
+    let mut request = Request::of(sent.app)?;
+    request.ytt.data_values = data_values;
     request.app_path = app_path.to_owned();
     request.plugin_steps = plugin_steps.clone();
-
-    let ytt = &mut request.ytt;
-    ytt.files = sent.list(&table::YTT_FILES)?;
-    ytt.values_files = sent.list(&table::YTT_VALUES_FILES)?;
-    ytt.values = sent.document(&table::YTT_VALUES)?;
-    ytt.branch = sent.text(&table::BRANCH_NAME)?.map(|name| name.trim().to_owned());
-    ytt.data_values = sent.data_values()?;
-    ytt.strict_comments = sent.flag(&table::YTT_STRICT_COMMENTS)?;
-
-    let helm = &mut request.helm;
-    helm.chart = sent.word(&table::HELM_CHART)?;
-    helm.repo = sent.word(&table::HELM_REPO)?;
-    helm.version = sent.word(&table::HELM_VERSION)?;
-    helm.release_name = sent.word(&table::HELM_RELEASE_NAME)?;
-    helm.values_files = sent.list(&table::HELM_VALUES_FILES)?;
-    helm.values = sent.document(&table::HELM_VALUES)?;
-    helm.args = sent.arguments(&table::HELM_ARGS)?;
-
-    let steps = sent.document(&table::STEPS)?;
-    request.steps = steps.map(|text| Steps::parse(table::STEPS.name, &text)).transpose()?;
-    request.allow_empty = sent.flag(&table::ALLOW_EMPTY)?;
-    request.app = sent.app;
     Ok(request)
 }
 

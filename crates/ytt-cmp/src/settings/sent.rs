@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
-use ytt_cmp_engine::pipeline::{App, DataValue, Error};
+use ytt_cmp_engine::pipeline::{App, DataValue, Error, Request, Setting};
 
 use super::invalid;
-use super::table::{ALL, Setting, VALUE_PREFIX, VALUES};
 
 const ENV_PREFIX: &str = "ARGOCD_ENV_";
 const PARAMETERS: &str = "ARGOCD_APP_PARAMETERS";
+/// In `plugin.env`, what comes before the key of one data value.
+pub(super) const VALUE_PREFIX: &str = "YTT_VALUE_";
+/// In `plugin.parameters`, the map of data values. `values.KEY` is one of them.
+pub(super) const VALUES: &str = "values";
 
 pub(super) struct Sent {
     pub app: App,
@@ -46,76 +49,6 @@ impl Sent {
     pub fn check_parameters(&self, declared: &[String]) -> Result<(), Error> {
         let mut names = self.app.parameters.keys().filter(|name| !declared.contains(name));
         names.try_for_each(|name| check_parameter_name(name))
-    }
-
-    fn parameter(&self, setting: &Setting) -> Option<&Value> {
-        if self.app.parameters.is_empty() {
-            None
-        } else {
-            self.app.parameters.get(&setting.parameter())
-        }
-    }
-
-    /// The text without a byte-order mark, and with Unix line ends. The parameter wins.
-    pub fn text(&self, setting: &Setting) -> Result<Option<String>, Error> {
-        let text = match self.parameter(setting) {
-            Some(Value::String(text)) => Some(text),
-            Some(_) => {
-                return Err(invalid(format!(
-                    "the parameter {} takes a string",
-                    setting.parameter()
-                )));
-            }
-            None => self.app.env.get(setting.name),
-        };
-        Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
-    }
-
-    /// As an ApplicationSet fills in every entry, an empty one counts as absent.
-    pub fn word(&self, setting: &Setting) -> Result<Option<String>, Error> {
-        Ok(self.text(setting)?.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
-    }
-
-    /// YAML text, without the indentation that all its lines share.
-    pub fn document(&self, setting: &Setting) -> Result<Option<String>, Error> {
-        let text = self.text(setting)?.unwrap_or_default();
-        let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
-        let shared = text.lines().filter(|line| !line.trim().is_empty()).map(indent).min();
-        let lines = text.split_inclusive('\n');
-        Ok(shared.map(|shared| lines.map(|line| &line[shared.min(indent(line))..]).collect()))
-    }
-
-    pub fn flag(&self, setting: &Setting) -> Result<bool, Error> {
-        match self.word(setting)?.map(|word| word.to_lowercase()).as_deref() {
-            Some("true" | "yes" | "on" | "1") => Ok(true),
-            Some("false" | "no" | "off" | "0") | None => Ok(false),
-            Some(other) => {
-                Err(invalid(format!("{} must be true or false, not '{other}'", setting.name)))
-            }
-        }
-    }
-
-    pub fn list(&self, setting: &Setting) -> Result<Vec<String>, Error> {
-        if let Some(items) = self.array(setting) {
-            return Ok(items);
-        }
-        let text = self.text(setting)?.unwrap_or_default();
-        let items = text.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty());
-        Ok(items.map(str::to_owned).collect())
-    }
-
-    /// Words, split by a shell's quoting rules and with nothing expanded.
-    pub fn arguments(&self, setting: &Setting) -> Result<Vec<String>, Error> {
-        if let Some(items) = self.array(setting) {
-            return Ok(items);
-        }
-        shlex::split(&self.text(setting)?.unwrap_or_default())
-            .ok_or_else(|| invalid(format!("{} has a quote that is not closed", setting.name)))
-    }
-
-    fn array(&self, setting: &Setting) -> Option<Vec<String>> {
-        let items = self.parameter(setting)?.as_array()?.iter().filter_map(Value::as_str);
-        Some(items.map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect())
     }
 
     /// From the env, then the map `values`, then each `values.KEY`.
@@ -207,7 +140,7 @@ fn read_parameters(json: &str) -> Result<BTreeMap<String, Value>, Error> {
 fn check_parameter_name(name: &str) -> Result<(), Error> {
     let is_value =
         name.strip_prefix(VALUES).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-    if is_value || ALL.iter().any(|setting| setting.parameter() == name) {
+    if is_value || Request::settings().any(|setting| setting.parameter() == name) {
         return Ok(());
     }
     let hint = match nearest(name.to_uppercase().trim_start_matches(ENV_PREFIX), 3) {
@@ -223,7 +156,7 @@ fn check_parameter_name(name: &str) -> Result<(), Error> {
 /// Any other name is a variable for `envsubst` and templates.
 fn check_env_name(name: &str) -> Result<(), Error> {
     let is_value = name.strip_prefix(VALUE_PREFIX).is_some_and(|key| key != "FILES");
-    if is_value || ALL.iter().any(|setting| setting.name == name) {
+    if is_value || Request::settings().any(|setting| setting.name == name) {
         return Ok(());
     }
     let upper = name.to_uppercase().replace('-', "_");
@@ -236,8 +169,9 @@ fn check_env_name(name: &str) -> Result<(), Error> {
             format!("one value, a.b, is set by {VALUE_PREFIX}a__b")
         }
         _ if is_ours => {
-            let names =
-                ALL.iter().map(|setting| setting.name).filter(|name| name.starts_with("YTT_"));
+            let names = Request::settings()
+                .map(|setting| setting.name)
+                .filter(|name| name.starts_with("YTT_"));
             format!("the ytt settings are {}", names.collect::<Vec<_>>().join(", "))
         }
         _ => return Ok(()),
@@ -247,7 +181,8 @@ fn check_env_name(name: &str) -> Result<(), Error> {
 
 fn nearest(name: &str, slack: usize) -> Option<&'static Setting> {
     let name = name.trim().to_uppercase().replace('-', "_");
-    let close = ALL.iter().filter(|setting| setting.name.len().abs_diff(name.len()) <= slack);
+    let close =
+        Request::settings().filter(|setting| setting.name.len().abs_diff(name.len()) <= slack);
     let distances = close.map(|setting| (strsim::osa_distance(&name, setting.name), setting));
     let (distance, setting) = distances.min_by_key(|(distance, _)| *distance)?;
     (distance <= slack.min(setting.name.len() / 4)).then_some(setting)

@@ -8,7 +8,7 @@ use std::io::Write;
 use base64::Engine;
 
 pub(crate) use self::positions::emit_positions;
-use super::{Item, Value, format_float};
+use super::{Item, Spelling, Value, format_float};
 use crate::source::error::{Error, Result};
 
 const STEP: usize = 2;
@@ -69,7 +69,7 @@ fn node(value: &Value, indent: usize, out: &mut Vec<u8>) -> Result<()> {
                 }
                 let written = match is_map {
                     true => map_item(item, indent, out),
-                    false => after(b"- ", &item.value, indent, out),
+                    false => value_after(b"- ", item, indent, out),
                 };
                 written.map_err(|error| error.at(item.pos))?;
             }
@@ -95,8 +95,35 @@ fn after(indicator: &[u8; 2], value: &Value, indent: usize, out: &mut Vec<u8>) -
     node(value, indent + STEP, out)
 }
 
-fn map_item(Item { key, value, .. }: &Item, indent: usize, out: &mut Vec<u8>) -> Result<()> {
+/// As [`after`], for the value of `item` in its own spelling.
+#[inline]
+fn value_after(indicator: &[u8; 2], item: &Item, indent: usize, out: &mut Vec<u8>) -> Result<()> {
+    out.extend_from_slice(indicator);
+    if item.spelling.is_kept() && spelled(&item.value, item.spelling, out) {
+        out.push(b'\n');
+        return Ok(());
+    }
+    node(&item.value, indent + STEP, out)
+}
+
+/// Writes a one-line scalar as it was written, and says whether it did.
+#[cold]
+fn spelled(value: &Value, spelling: Spelling, out: &mut Vec<u8>) -> bool {
+    match (value, spelling) {
+        (Value::Null, Spelling::Unresolved) => _ = out.pop_if(|last| *last == b' '),
+        (Value::Str(text), Spelling::Unresolved) => out.extend_from_slice(text.as_bytes()),
+        (Value::Str(text), _) if !text.contains('\n') => string::double_quoted(text, out),
+        _ => return false,
+    }
+    true
+}
+
+fn map_item(item: &Item, indent: usize, out: &mut Vec<u8>) -> Result<()> {
+    let Item { key, value, key_spelling, .. } = item;
     let is_simple = match key {
+        Value::Str(text) if key_spelling.is_kept() && text.len() <= LONGEST_SIMPLE_KEY => {
+            spelled(key, *key_spelling, out)
+        }
         Value::Str(text) => text.len() <= LONGEST_SIMPLE_KEY && string::write_key(text, out),
         Value::Binary(bytes) if base64_len(bytes) >= BASE64_LINE => false,
         _ if !key.items().is_empty() => false,
@@ -105,10 +132,10 @@ fn map_item(Item { key, value, .. }: &Item, indent: usize, out: &mut Vec<u8>) ->
     if !is_simple {
         after(b"? ", key, indent, out)?;
         pad(indent, out);
-        return after(b": ", value, indent, out);
+        return value_after(b": ", item, indent, out);
     }
     if value.items().is_empty() {
-        return after(b": ", value, indent, out);
+        return value_after(b": ", item, indent, out);
     }
     let indent = if matches!(value, Value::Map(_)) { indent + STEP } else { indent };
     out.extend_from_slice(b":\n");

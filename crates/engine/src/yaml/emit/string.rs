@@ -148,7 +148,7 @@ fn single_quoted(text: &str, indent: usize, out: &mut Vec<u8>) {
     out.push(b'\'');
 }
 
-fn double_quoted(text: &str, out: &mut Vec<u8>) {
+pub(super) fn double_quoted(text: &str, out: &mut Vec<u8>) {
     // ytt escapes every character of a string that starts with a byte-order mark.
     let escapes_all = text.starts_with('\u{feff}');
     out.push(b'"');

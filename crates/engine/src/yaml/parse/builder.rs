@@ -8,11 +8,16 @@ use super::{Comment, ParseOptions, Parsed};
 use crate::source::Source;
 use crate::source::error::{Error, Result};
 use crate::yaml::resolve::{resolve_plain, resolve_strictly, resolve_tagged};
-use crate::yaml::{Item, Origin, Value, bad_merge};
+use crate::yaml::spelling::as_written;
+use crate::yaml::{Item, Origin, Spelling, Value, bad_merge};
 
 pub(super) struct Builder<'a> {
     source: &'a Source,
     pub options: ParseOptions,
+    /// Whether to keep every scalar's spelling.
+    pub as_written: bool,
+    /// That of the node that was read last, until an item takes it.
+    spelling: Spelling,
     parsed: Parsed,
     /// The items of all open collections, so that each is allocated once, at its final size.
     items: Vec<Item>,
@@ -30,6 +35,7 @@ pub(super) struct Builder<'a> {
 
 struct Anchored {
     value: Value,
+    spelling: Spelling,
     nodes: usize,
     height: usize,
     lines: (u32, u32),
@@ -50,6 +56,8 @@ impl<'a> Builder<'a> {
         Self {
             source,
             options,
+            as_written: false,
+            spelling: Spelling::Unknown,
             parsed: Parsed { implicit_start, ..Parsed::default() },
             items: Vec::new(),
             last_item_line: 0,
@@ -85,11 +93,41 @@ impl<'a> Builder<'a> {
 
     pub fn document(&mut self, line: u32, value: Value) {
         self.anchors.clear();
-        self.parsed.documents.push(Item::new(value, self.source.pos(line)));
+        let spelling = self.take_spelling();
+        self.parsed.documents.push(Item { spelling, ..Item::new(value, self.source.pos(line)) });
+    }
+
+    /// An unquoted scalar without a tag.
+    #[inline]
+    pub fn plain(&mut self, line: u32, text: &str) -> Result<Value> {
+        if self.as_written {
+            let value;
+            (value, self.spelling) = as_written(text);
+            return Ok(value);
+        }
+        self.spelling = Spelling::Plain;
+        self.resolve(line, text)
+    }
+
+    /// Notes that the scalar being read is not plain.
+    pub fn quoted(&mut self) {
+        self.spelling = if self.as_written { Spelling::Quoted } else { Spelling::Unknown };
+    }
+
+    /// The value of an item that has none written.
+    pub fn missing(&mut self) -> Value {
+        self.spelling = if self.as_written { Spelling::Unresolved } else { Spelling::Unknown };
+        Value::Null
     }
 
     #[inline]
-    pub fn plain(&self, line: u32, text: &str) -> Result<Value> {
+    pub fn take_spelling(&mut self) -> Spelling {
+        std::mem::take(&mut self.spelling)
+    }
+
+    /// What an unquoted scalar means.
+    #[inline]
+    pub fn resolve(&self, line: u32, text: &str) -> Result<Value> {
         if self.options.strict {
             return resolve_strictly(text).map_err(|error| error.at_line(self.source, line));
         }
@@ -114,7 +152,15 @@ impl<'a> Builder<'a> {
     #[inline]
     pub fn push(&mut self, line: u32, key: Value, value: Value) {
         self.last_item_line = self.last_item_line.max(line);
-        self.items.push(Item::keyed(key, value, self.source.pos(line)));
+        let spelling = self.take_spelling();
+        self.items.push(Item { spelling, ..Item::keyed(key, value, self.source.pos(line)) });
+    }
+
+    /// Sets how the key of the item that was pushed last was written.
+    pub fn spell_key(&mut self, spelling: Spelling) {
+        if let Some(item) = self.items.last_mut().filter(|_| spelling.is_kept()) {
+            item.key_spelling = spelling;
+        }
     }
 
     /// Adds the items that `<<: value` stands for. Among several maps, the first to have a key wins.
@@ -168,7 +214,13 @@ impl<'a> Builder<'a> {
         // An inner anchor of the same name came later, and wins.
         if let Some(slot @ None) = self.anchors.get_mut(&open.name) {
             let lines = (open.line, self.last_item_line.max(open.line));
-            *slot = Some(Anchored { value: value.clone(), nodes, height, lines });
+            *slot = Some(Anchored {
+                value: value.clone(),
+                spelling: self.spelling,
+                nodes,
+                height,
+                lines,
+            });
         }
     }
 
@@ -194,6 +246,7 @@ impl<'a> Builder<'a> {
         if self.options.comments {
             self.aliases.push((line, name.into(), anchored.lines));
         }
+        self.spelling = anchored.spelling;
         Ok(anchored.value.clone())
     }
 

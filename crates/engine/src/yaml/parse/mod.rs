@@ -10,7 +10,7 @@ mod tests;
 use smol_str::SmolStr;
 
 use self::builder::Builder;
-use super::{Item, Map, Value};
+use super::{Item, Map, Spelling, Value};
 use crate::source::Source;
 use crate::source::error::Result;
 
@@ -67,13 +67,32 @@ pub(crate) fn parse(source: &Source, options: ParseOptions) -> Result<Parsed> {
     Ok(parsed)
 }
 
+/// As [`parse`], but each scalar keeps its [`Spelling`], for YAML that is on its way to another tool.
+pub(crate) fn parse_as_written(source: &Source, options: ParseOptions) -> Result<Parsed> {
+    let (text, warnings) = characters::prepare(source)?;
+    let mut builder = Builder::new(source, options, !starts_with_marker(&text));
+    builder.as_written = true;
+    general::read(&text, &mut builder)?;
+    let mut parsed = builder.finish();
+    parsed.warnings.extend(warnings);
+    Ok(parsed)
+}
+
 /// ytt's rule for plain files: a repeated key has its last value, at its first place.
 pub(crate) fn override_repeated_keys(value: &mut Value) {
     let is_map = matches!(value, Value::Map(_));
     let Some(items) = value.items_mut() else { return };
     if is_map {
         let mut unique = Map::default();
-        items.drain(..).for_each(|item| unique.set(item));
+        let is_unresolved = |item: &Item| item.key_spelling == Spelling::Unresolved;
+        for item in items.drain(..) {
+            // `on` and `"on"` have the same text, but are two keys.
+            let is_same = |&at: &usize| is_unresolved(&unique.items()[at]) == is_unresolved(&item);
+            match unique.position(&item.key).filter(is_same) {
+                Some(at) => *unique.item_mut(at) = item,
+                None => unique.push(item),
+            }
+        }
         items.append(unique.items_mut());
     }
     items.iter_mut().for_each(|item| override_repeated_keys(&mut item.value));

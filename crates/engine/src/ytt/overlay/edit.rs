@@ -125,7 +125,7 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
                     } else if matches!(target.value, yaml::Value::Null)
                         || self.merge(&mut target.value, &item.value, &defaults, depth + 1)?
                     {
-                        target.value = item.value.clone();
+                        (target.value, target.spelling) = (item.value.clone(), item.spelling);
                         target.pos =
                             if is_documents { target.pos } else { item.pos.or(target.pos) };
                     }

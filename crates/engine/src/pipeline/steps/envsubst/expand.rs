@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::pipeline::error::{Result, refuse};
-use crate::ytt;
+use crate::error::{Result, refuse};
+use crate::source::error::Error as SourceError;
 
 const MAX_NESTED_DEFAULTS: usize = 16;
 
@@ -56,7 +56,7 @@ fn append(
                 }
                 (_, Some(default)) => append(default, variables, limit, depth + 1, out)?,
                 (_, None) => {
-                    return Err(ytt::Error::new(format!("${{{name}}} is not defined"))
+                    return Err(SourceError::new(format!("${{{name}}} is not defined"))
                         .suggest(name, variables.keys())
                         .hint(format!("set it, or write $${{{name}}} to keep the text"))
                         .into());

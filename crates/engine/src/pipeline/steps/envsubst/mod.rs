@@ -4,15 +4,30 @@ pub(in crate::pipeline) mod expand;
 mod variables;
 
 use self::expand::expand;
-use super::fields::Fields;
-use crate::pipeline::error::Result;
-use crate::pipeline::rewrite::{Edit, Form, Node, rewrite_file, rewrite_tree};
-use crate::pipeline::run::Run;
-use crate::pipeline::stream::{Stream, to_json, too_large};
-use crate::yaml::{Item, Value, resolve_plain};
-use crate::ytt;
+use crate::error::{Error, Result};
+use crate::pipeline::context::Context;
+use crate::pipeline::keys::{Fields, Key, Shape};
+use crate::pipeline::kind::{Kind, Outcome, Step};
+use crate::pipeline::rewrite::{Edit, Form, Node, files_to_rewrite, rewrite_file, rewrite_tree};
+use crate::pipeline::stream::Stream;
+use crate::source::error::Error as SourceError;
+use crate::yaml::{Spelling, Value, resolve_plain, to_json};
 
-pub(super) const KEYS: &[&str] = &["files", "from"];
+pub(super) const KIND: Kind = Kind {
+    name: "envsubst",
+    summary: "Fills ${NAME} and ${NAME:-default}.",
+    keys: &[
+        Key::new(
+            "files",
+            Shape::Texts,
+            "The files to rewrite. Without any, the stream is rewritten.",
+        ),
+        Key::new("from", Shape::Texts, "Files of NAME=value lines, the last winning."),
+    ],
+    settings: &[],
+    has_settings: |_| false,
+    read,
+};
 
 /// Kubernetes takes only strings below these keys, and tools drop the quotes that would say so.
 const ONLY_STRINGS: [&str; 10] = [
@@ -29,47 +44,53 @@ const ONLY_STRINGS: [&str; 10] = [
 ];
 
 #[derive(Debug)]
-pub(in crate::pipeline) struct Envsubst {
-    pub(super) files: Vec<String>,
+struct Envsubst {
+    files: Vec<String>,
     from: Vec<String>,
 }
 
-impl Envsubst {
-    pub(super) fn read(body: &Item) -> Result<Self, ytt::Error> {
-        let fields = Fields::of(body, "an envsubst step", KEYS)?;
-        Ok(Self {
-            files: fields.strings("files")?.unwrap_or_default(),
-            from: fields.strings("from")?.unwrap_or_default(),
-        })
+fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
+    Ok(Box::new(Envsubst {
+        files: fields.texts("files").unwrap_or_default(),
+        from: fields.texts("from").unwrap_or_default(),
+    }))
+}
+
+impl Step for Envsubst {
+    fn has_output(&self) -> bool {
+        self.files.is_empty()
     }
 
-    pub(super) fn run(&self, run: &mut Run<'_>, stream: &Stream) -> Result<Stream> {
-        let variables = variables::collect(&self.from, run)?;
-        let config = run.config;
-        let mut budget = config.max_output_bytes;
+    fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome> {
+        let variables = variables::collect(&self.from, context)?;
+        let limit = context.config.max_output_bytes;
+        let mut budget = limit;
         let mut substitute = |text: &str| {
             let expanded = expand(text, &variables, budget)?;
             let size = expanded.as_ref().map_or(0, String::len);
-            budget = budget.checked_sub(size).ok_or_else(|| too_large(config))?;
+            budget = budget.checked_sub(size).ok_or_else(|| Error::too_large(limit))?;
             Result::<_>::Ok(expanded)
         };
-        for (name, path) in super::files_to_rewrite(&self.files, run)? {
-            let content = rewrite_file(&name, run.workspace.read(&path)?, &mut |scalar| {
+        for (name, path) in files_to_rewrite(&self.files, &context.workspace)? {
+            let content = rewrite_file(&name, context.workspace.read(&path)?, &mut |scalar| {
                 let Some(text) = substitute(scalar.text)? else { return Ok(None) };
                 let typed = (scalar.form == Form::Unquoted).then(|| typed(&text)).flatten();
                 Ok(Some(typed.unwrap_or_else(|| text.into())))
             })?;
-            run.workspace.replace(path, content);
+            context.workspace.replace(path, content);
+        }
+        if !self.has_output() {
+            return Ok(Outcome::Unchanged);
         }
         let mut output = stream.clone();
-        for document in output.documents.iter_mut().filter(|_| self.files.is_empty()) {
+        for document in &mut output.documents {
             *document = rewrite_tree(document, stream, &mut |node| {
                 let Some(text) = substitute(node.text)? else { return Ok(Edit::Keep) };
-                let typed = typed(&text).filter(|_| may_change_type(node, stream));
+                let typed = typed(&text).filter(|_| may_change_type(node));
                 Ok(Edit::Set(typed.unwrap_or_else(|| text.into())))
             })?;
         }
-        Ok(output)
+        Ok(Outcome::Replace(output.into()))
     }
 }
 
@@ -81,11 +102,8 @@ fn typed(text: &str) -> Option<Value> {
 }
 
 /// Whether a value in the stream was written without quotes, where more than strings are allowed.
-fn may_change_type(node: &Node<'_>, stream: &Stream) -> bool {
-    let is_unquoted = |line: &str| {
-        line.split_once(node.text).is_some_and(|(before, _)| !before.ends_with(['"', '\'']))
-    };
+fn may_change_type(node: &Node<'_>) -> bool {
     !node.is_key
+        && node.spelling == Spelling::Plain
         && !node.keys.iter().any(|key| ONLY_STRINGS.contains(key))
-        && stream.sources.location(node.pos).is_some_and(|location| is_unquoted(&location.text))
 }

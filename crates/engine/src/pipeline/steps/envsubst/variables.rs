@@ -1,17 +1,17 @@
 //! The variables that `envsubst` sees.
 
 use super::expand::{Variables, is_name};
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::run::Run;
+use crate::error::{Result, refuse};
+use crate::pipeline::context::Context;
 use crate::source::Source;
 use crate::yaml;
 
 /// The later wins: the `from` files, the Application's env, Argo CD's own variables.
-pub(super) fn collect(from: &[String], run: &Run<'_>) -> Result<Variables> {
+pub(super) fn collect(from: &[String], context: &Context<'_>) -> Result<Variables> {
     let mut variables = Variables::new();
     for name in from {
-        let path = run.workspace.file(name).map_err(|error| error.context("from"))?;
-        let source = Source::new(name, run.workspace.read(&path)?);
+        let path = context.workspace.file(name).map_err(|error| error.context("from"))?;
+        let source = Source::new(name, context.workspace.read(&path)?);
         for (number, line) in (1..).zip(yaml::decode_text(&source)?.lines()) {
             let line = line.trim();
             if line.is_empty() || line.starts_with('#') {
@@ -23,7 +23,7 @@ pub(super) fn collect(from: &[String], run: &Run<'_>) -> Result<Variables> {
             variables.insert(key.to_owned(), value);
         }
     }
-    let app = &run.request.app;
+    let app = &context.app;
     variables.extend(app.env.iter().chain(&app.variables).map(|(a, b)| (a.clone(), b.clone())));
     Ok(variables)
 }

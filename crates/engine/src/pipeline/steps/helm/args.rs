@@ -1,8 +1,7 @@
 //! The flags of `helm template` that an Application may pass. None reads a file, runs a command
 //! or reaches the network.
 
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::{Cause, Error};
+use crate::error::{Cause, Error, Result, refuse};
 
 const WITH_VALUE: [&str; 9] = [
     "--set",

@@ -1,38 +1,51 @@
 //! The `helm` step.
 
-mod archive;
 mod args;
-mod cache;
-pub(super) mod chart;
-mod credentials;
-mod fetch;
+
+use std::path::PathBuf;
 
 use bytes::Bytes;
 
 use self::args::Args;
-use self::chart::Origin;
-use super::fields::Fields;
-use crate::pipeline::Cause;
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::folded::unfold;
-use crate::pipeline::run::Run;
+use crate::charts::{self, ChartSource, check_release_name};
+use crate::error::{Result, refuse};
+use crate::pipeline::config::Config;
+use crate::pipeline::context::Context;
+use crate::pipeline::keys::{Fields, Key, Shape};
+use crate::pipeline::kind::{Kind, Outcome, Output, SchemaValue, Step};
+use crate::pipeline::settings;
+use crate::pipeline::settings::folded::unfold;
 use crate::pipeline::stream::{HELM_OUTPUT, Stream};
-use crate::pipeline::tools::{Tool, write_file};
-use crate::pipeline::workspace::{is_yaml, join};
-use crate::yaml::Item;
-use crate::ytt;
+use crate::repository::path::{is_yaml, join};
+use crate::source::error::Error as SourceError;
+use crate::tools::write_file;
 
-pub(super) const KEYS: &[&str] = &[
-    "chart",
-    "repo",
-    "version",
-    "releaseName",
-    "namespace",
-    "includeCrds",
-    "valuesFiles",
-    "values",
-    "args",
-];
+pub(super) const KIND: Kind = Kind {
+    name: "helm",
+    summary: "Renders a chart and appends it to the stream.",
+    keys: &[
+        Key::new(
+            "chart",
+            Shape::Text,
+            "A path, a name in repo, or an oci:// URL. The default is the app directory.",
+        ),
+        Key::new("repo", Shape::Text, "The URL of the chart's repository."),
+        Key::new("version", Shape::Text, "A version or a range. The default is the latest."),
+        Key::new("releaseName", Shape::Text, "The default is the Application's name."),
+        Key::new("namespace", Shape::Text, "The default is the Application's destination."),
+        Key::new(
+            "includeCrds",
+            Shape::Flag { default: true },
+            "Whether to render the chart's crds directory.",
+        ),
+        Key::new("valuesFiles", Shape::Texts, "Values files, the last winning."),
+        Key::new("values", Shape::Values, "Values that win over valuesFiles: a map, or YAML text."),
+        Key::new("args", Shape::Texts, "Flags for helm template. Only safe ones are allowed."),
+    ],
+    settings: settings::helm::ALL,
+    has_settings: |context| context.helm.any_is_set(),
+    read,
+};
 
 /// What is Helm's in a chart's directory, besides values files. The last three hold its tests.
 const CHART_ENTRIES: [&str; 10] = [
@@ -49,7 +62,7 @@ const CHART_ENTRIES: [&str; 10] = [
 ];
 
 #[derive(Debug)]
-pub(in crate::pipeline) struct Helm {
+struct Helm {
     chart: Option<String>,
     repo: Option<String>,
     version: Option<String>,
@@ -61,36 +74,43 @@ pub(in crate::pipeline) struct Helm {
     args: Vec<String>,
 }
 
-impl Helm {
-    pub(super) fn read(body: &Item) -> Result<Self, ytt::Error> {
-        let fields = Fields::of(body, "a helm step", KEYS)?;
-        Ok(Self {
-            chart: fields.string("chart")?,
-            repo: fields.string("repo")?,
-            version: fields.string("version")?,
-            release_name: fields.string("releaseName")?,
-            namespace: fields.string("namespace")?,
-            include_crds: fields.flag("includeCrds")?.unwrap_or(true),
-            values_files: fields.strings("valuesFiles")?.unwrap_or_default(),
-            values: fields.values("values")?,
-            args: fields.strings("args")?.unwrap_or_default(),
-        })
+fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
+    Ok(Box::new(Helm {
+        chart: fields.text("chart"),
+        repo: fields.text("repo"),
+        version: fields.text("version"),
+        release_name: fields.text("releaseName"),
+        namespace: fields.text("namespace"),
+        include_crds: fields.flag("includeCrds"),
+        values_files: fields.texts("valuesFiles").unwrap_or_default(),
+        values: fields.values("values")?,
+        args: fields.texts("args").unwrap_or_default(),
+    }))
+}
+
+impl Step for Helm {
+    fn programs(&self, config: &Config) -> Vec<PathBuf> {
+        vec![config.helm_binary.clone()]
     }
 
-    pub(super) fn run(&self, run: &mut Run<'_>) -> Result<Stream> {
-        let args = self.args(run)?;
-        let release = self.release_name(run)?;
-        let values = self.values(&args, run)?;
-        let origin = self.origin(run)?;
-        self.mark_inputs(run)?;
+    fn inspect(&self, context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {
+        self.mark_inputs(context).map(|()| Vec::new())
+    }
 
-        let scratch = run.scratch()?;
-        let chart = scratch.fresh("chart");
-        chart::write(&origin, &chart, run)?;
-        let mut helm = Tool::helm(run.config, &scratch);
-        helm.label(&chart, &origin.to_string());
+    fn run(&self, context: &mut Context<'_>, _: &Stream) -> Result<Outcome> {
+        let args = self.args(context)?;
+        let release = self.release_name(context)?;
+        let values = self.values(&args, context)?;
+        let source = self.source(context)?;
+        self.mark_inputs(context)?;
+
+        let chart = context.tools.fresh_path("chart")?;
+        let dependencies = charts::assemble(&source, &chart, context.charts())?;
+        context.tool_inputs.extend(dependencies);
+        let mut helm = context.tools.helm()?;
+        helm.label(&chart, &source.to_string());
         helm.command.arg("template").arg(release).arg(&chart);
-        let app = &run.request.app;
+        let app = &context.app;
         let namespace = self.namespace.as_deref().unwrap_or(app.variable("ARGOCD_APP_NAMESPACE"));
         for (name, value) in
             [("namespace", namespace), ("kube-version", app.variable("KUBE_VERSION"))]
@@ -105,52 +125,57 @@ impl Helm {
         }
         // Under our own names, since Helm splits this flag at commas and fetches URLs.
         for (name, content) in values {
-            let path = scratch.fresh("values");
+            let path = context.tools.fresh_path("values")?;
             write_file(&path, &content)?;
             helm.option("values", &path);
             helm.label(path, &name);
         }
         helm.command.args(&args.flags);
-        let output = helm.output(run)?;
-        Stream::parse(HELM_OUTPUT, output, run.config).map_err(|error| error.because(Cause::Tool))
+        Ok(Outcome::Append(Output::of_tool(HELM_OUTPUT, helm.output()?, context.config)?))
     }
+}
 
+impl Helm {
     /// Keeps the chart and its values files out of a later `ytt` step's default files.
-    pub fn mark_inputs(&self, run: &mut Run<'_>) -> Result<()> {
-        let args = self.args(run)?;
-        let named = self.values_files.iter().chain(&run.request.helm.values_files);
-        let found = named.chain(&args.values_files).filter_map(|it| run.workspace.file(it).ok());
+    fn mark_inputs(&self, context: &mut Context<'_>) -> Result<()> {
+        let args = self.args(context)?;
+        let named = self.values_files.iter().chain(&context.helm.values_files);
+        let found =
+            named.chain(&args.values_files).filter_map(|it| context.workspace.file(it).ok());
         let mut paths: Vec<String> = found.collect();
-        match self.origin(run)? {
-            Origin::Remote { .. } => {}
-            Origin::Local(chart) if chart.path != run.workspace.app => paths.push(chart.path),
-            Origin::Local(chart) => {
+        match self.source(context)? {
+            ChartSource::Remote { .. } => {}
+            ChartSource::Local(chart) if chart.path != context.workspace.app => {
+                paths.push(chart.path)
+            }
+            ChartSource::Local(chart) => {
                 paths.extend(CHART_ENTRIES.map(|name| join(&chart.path, name)));
                 let is_values = |name: &str, _: &str| name.starts_with("values") && is_yaml(name);
                 paths.extend(
-                    run.workspace
+                    context
+                        .workspace
                         .walk(&chart.path, &is_values)?
                         .iter()
                         .map(|it| join(&chart.path, &it.name)),
                 );
             }
         }
-        run.consumed.extend(paths);
+        context.tool_inputs.extend(paths);
         Ok(())
     }
 
-    fn args(&self, run: &Run<'_>) -> Result<Args> {
+    fn args(&self, context: &Context<'_>) -> Result<Args> {
         let mut args = Args::default();
         args.add(&self.args).map_err(|error| error.context("args"))?;
-        args.add(&run.request.helm.args).map_err(|error| error.context("HELM_ARGS"))?;
+        args.add(&context.helm.args).map_err(|error| error.context("HELM_ARGS"))?;
         Ok(args)
     }
 
-    fn origin(&self, run: &Run<'_>) -> Result<Origin> {
-        let settings = &run.request.helm;
-        let chart = run.choose("helm", self.chart.as_deref(), settings.chart.as_deref());
-        let repo = run.choose("helm", self.repo.as_deref(), settings.repo.as_deref());
-        let version = run.choose("helm", self.version.as_deref(), settings.version.as_deref());
+    fn source(&self, context: &Context<'_>) -> Result<ChartSource> {
+        let settings = &context.helm;
+        let chart = context.choose(self.chart.as_deref(), settings.chart.as_deref());
+        let repo = context.choose(self.repo.as_deref(), settings.repo.as_deref());
+        let version = context.choose(self.version.as_deref(), settings.version.as_deref());
         let (repo, name) = match (repo, chart) {
             (Some(repo), Some(name)) => (repo, name),
             (Some(_), None) => refuse!(Setting, "a chart repository needs a chart: set HELM_CHART"),
@@ -162,31 +187,32 @@ impl Helm {
                 refuse!(Setting, "a chart version needs a repository: set HELM_REPO")
             }
             (None, path) => {
-                let found = run.workspace.require(path.unwrap_or("."));
-                return found.map(Origin::Local).map_err(|error| error.context("chart"));
+                let found = context.workspace.require(path.unwrap_or("."));
+                return found.map(ChartSource::Local).map_err(|error| error.context("chart"));
             }
         };
-        Ok(Origin::remote(repo, name, version.unwrap_or_default()))
+        Ok(ChartSource::remote(repo, name, version.unwrap_or_default()))
     }
 
-    fn release_name(&self, run: &Run<'_>) -> Result<String> {
-        let setting = run.request.helm.release_name.as_deref();
+    fn release_name(&self, context: &Context<'_>) -> Result<String> {
+        let setting = context.helm.release_name.as_deref();
         // An Application outside Argo CD's own namespace is called `namespace_name`.
-        let app = run.request.app.variable("ARGOCD_APP_NAME").rsplit('_').next();
-        let name = run.choose("helm", self.release_name.as_deref(), setting);
+        let app = context.app.variable("ARGOCD_APP_NAME").rsplit('_').next();
+        let name = context.choose(self.release_name.as_deref(), setting);
         let name = name.or(app).filter(|name| !name.is_empty()).unwrap_or("release-name");
         check_release_name(name)?;
         Ok(name.to_owned())
     }
 
     /// Names and contents, the later winning.
-    fn values(&self, args: &Args, run: &Run<'_>) -> Result<Vec<(String, Bytes)>> {
+    fn values(&self, args: &Args, context: &Context<'_>) -> Result<Vec<(String, Bytes)>> {
         let read = |setting: &str, names: &[String]| {
-            let one =
-                |name: &String| Ok((name.clone(), run.workspace.read(&run.workspace.file(name)?)?));
+            let one = |name: &String| {
+                Ok((name.clone(), context.workspace.read(&context.workspace.file(name)?)?))
+            };
             names.iter().map(one).collect::<Result<Vec<_>>>().map_err(|it| it.context(setting))
         };
-        let settings = &run.request.helm;
+        let settings = &context.helm;
         let mut values = read("valuesFiles", &self.values_files)?;
         values.extend(self.values.clone().map(|text| ("the step's values".to_owned(), text)));
         values.extend(read("HELM_VALUES_FILES", &settings.values_files)?);
@@ -196,12 +222,4 @@ impl Helm {
         }
         Ok(values)
     }
-}
-
-/// Helm checks the rest; this keeps the name from being read as a flag.
-pub(super) fn check_release_name(name: &str) -> Result<()> {
-    if !name.starts_with(|it: char| it.is_ascii_alphanumeric()) {
-        refuse!(Setting, "the release name '{name}' must start with a letter or a digit");
-    }
-    Ok(())
 }

@@ -5,11 +5,9 @@ use serde_json::{Value as Json, json};
 
 use super::kustomization::{items, members, set};
 use super::mirror::Mirror;
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::steps::helm::chart::{self, Origin};
-use crate::pipeline::steps::helm::check_release_name;
-use crate::pipeline::workspace::{confine, is_within};
-use crate::pipeline::{Cause, Error};
+use crate::charts::{self, ChartSource, check_release_name};
+use crate::error::{Cause, Error, Result, refuse};
+use crate::repository::path::{confine, is_within};
 
 impl Mirror<'_, '_> {
     pub(super) fn add_charts(&mut self, kustomization: &mut Json, base: &str) -> Result<()> {
@@ -69,17 +67,18 @@ impl Mirror<'_, '_> {
             true => format!("{home}/{name}"),
             false => format!("{home}/{name}-{version}/{name}"),
         };
-        let origin = match self.run.workspace.find_from(base, &place)? {
-            Some(found) => Origin::Local(found),
+        let source = match self.context.workspace.find_from(base, &place)? {
+            Some(found) => ChartSource::Local(found),
             None if repo.is_empty() => {
-                Origin::Local(self.run.workspace.require_from(base, &place)?)
+                ChartSource::Local(self.context.workspace.require_from(base, &place)?)
             }
-            None => Origin::remote(&repo, &name, &version),
+            None => ChartSource::remote(&repo, &name, &version),
         };
         let target = self.root.join(base).join(private).join(alias);
-        chart::write(&origin, &target, self.run)?;
-        if let Origin::Local(found) = origin {
-            self.run.consumed.insert(found.path);
+        let dependencies = charts::assemble(&source, &target, self.context.charts())?;
+        self.context.tool_inputs.extend(dependencies);
+        if let ChartSource::Local(found) = source {
+            self.context.tool_inputs.insert(found.path);
         }
 
         let place = confine(base, &place)?;

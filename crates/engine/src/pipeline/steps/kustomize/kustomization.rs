@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::mirror::Mirror;
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::stream::{Stream, from_json, to_json};
-use crate::pipeline::workspace::{Found, join, split};
-use crate::pipeline::{Cause, Error};
-use crate::yaml::Value;
+use crate::error::{Cause, Error, Result, refuse};
+use crate::pipeline::stream::Stream;
+use crate::repository::Found;
+use crate::repository::path::{join, split};
+use crate::yaml::{Value, from_json, to_json};
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -26,7 +26,7 @@ impl Mirror<'_, '_> {
         }
         let mut files = Vec::new();
         for name in NAMES {
-            let found = self.run.workspace.find_from(directory, name)?;
+            let found = self.context.workspace.find_from(directory, name)?;
             files.extend(
                 found.filter(|it| !it.is_directory).map(|it| (join(directory, name), it.path)),
             );
@@ -37,7 +37,7 @@ impl Mirror<'_, '_> {
             [file] => file,
             _ => refuse!(Path, "{shown} has more than one kustomization file"),
         };
-        let mut documents = self.documents(name, self.run.workspace.read(path)?)?;
+        let mut documents = self.documents(name, self.context.workspace.read(path)?)?;
         if documents.len() > 1 {
             refuse!(Tool, "{name} must be one document");
         }
@@ -124,7 +124,10 @@ impl Mirror<'_, '_> {
                 })?,
                 // They may be a Secret's, and Kustomize lists them all if one is wrong.
                 "literals" => strings(value).for_each(|it| {
-                    self.run.secrets.add(it.split_once('=').map_or(it, |(_, value)| value));
+                    self.context
+                        .secrets
+                        .redactor
+                        .add_text(it.split_once('=').map_or(it, |(_, value)| value));
                 }),
                 "paths" => self.add_patches(base, value)?,
                 "replacements" => items(value).try_for_each(|it| self.add_inputs(base, it))?,
@@ -154,7 +157,7 @@ impl Mirror<'_, '_> {
             }
             Some(Found { path, .. }) => {
                 let configuration =
-                    self.check_plugins(&path, self.run.workspace.read(&path)?, user)?;
+                    self.check_plugins(&path, self.context.workspace.read(&path)?, user)?;
                 self.write_checked(path, &configuration)
             }
             None => refuse!(Path, "the configuration of a plugin must be in the repository"),
@@ -178,8 +181,8 @@ impl Mirror<'_, '_> {
     }
 
     fn documents(&self, name: &str, text: bytes::Bytes) -> Result<Vec<Json>> {
-        let stream = Stream::parse(name, text, self.run.config)?;
-        stream.check_size(self.run.config)?;
+        let stream = Stream::parse_resolved(name, text, self.context.config)?;
+        stream.check_size(self.context.config)?;
         let convert = |value: &Value| {
             serde_json::from_str(&to_json(value)?)
                 .map_err(|it| Error::new(Cause::Tool, it.to_string()))
@@ -196,7 +199,7 @@ impl Mirror<'_, '_> {
             let is_taken = |name: &str| {
                 let on_disk = self.root.join(directory).join(name).symlink_metadata().is_ok();
                 Result::<bool>::Ok(
-                    on_disk || self.run.workspace.find_from(directory, name)?.is_some(),
+                    on_disk || self.context.workspace.find_from(directory, name)?.is_some(),
                 )
             };
             if !is_taken(&name)? && !is_taken(&format!("{name}.yaml"))? {

@@ -7,18 +7,18 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::run::Run;
+use crate::error::{Cause, Error, Result, refuse};
+use crate::pipeline::context::Context;
 use crate::pipeline::stream::Stream;
-use crate::pipeline::tools::{disk_error, write_file};
-use crate::pipeline::workspace::{Found, confine, join};
-use crate::pipeline::{Cause, Error};
+use crate::repository::Found;
+use crate::repository::path::{confine, join};
+use crate::tools::{disk_error, write_file};
 
 /// The name that the stream has for Kustomize, which `helm template > all.yaml` made customary.
 const STREAM_FILE: &str = "all.yaml";
 
 pub(super) struct Mirror<'r, 'a> {
-    pub run: &'r mut Run<'a>,
+    pub context: &'r mut Context<'a>,
     pub root: PathBuf,
     pub enable_helm: bool,
     pub uses_network: bool,
@@ -32,9 +32,9 @@ pub(super) struct Mirror<'r, 'a> {
 }
 
 impl<'r, 'a> Mirror<'r, 'a> {
-    pub fn new(run: &'r mut Run<'a>, root: PathBuf, enable_helm: bool) -> Self {
+    pub fn new(context: &'r mut Context<'a>, root: PathBuf, enable_helm: bool) -> Self {
         Self {
-            run,
+            context,
             root,
             enable_helm,
             uses_network: false,
@@ -48,11 +48,11 @@ impl<'r, 'a> Mirror<'r, 'a> {
     pub fn add_root(&mut self, directory: &str, stream: &Stream) -> Result<()> {
         if !stream.documents.is_empty() {
             let mut name = STREAM_FILE.to_owned();
-            while self.run.workspace.find_from(directory, &name)?.is_some() {
+            while self.context.workspace.find_from(directory, &name)?.is_some() {
                 name.insert(0, '_');
             }
             let path = join(directory, &name);
-            write_file(&self.root.join(&path), &stream.to_yaml(self.run.config)?)?;
+            write_file(&self.root.join(&path), &stream.to_yaml()?)?;
             self.unlisted_stream = Some(path.clone());
             self.stream = Some(path);
         }
@@ -61,7 +61,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
 
     /// Makes `reference` resolve on disk as it does in the repository. `None` if it needs no copy.
     pub fn locate(&mut self, base: &str, reference: &str) -> Result<Option<Found>> {
-        self.run.check_deadline()?;
+        self.context.deadline.check()?;
         if is_remote(reference) {
             return self.allow_remote(reference).map(|()| None);
         }
@@ -70,7 +70,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
             self.unlisted_stream = None;
             return Ok(None);
         }
-        let workspace = &self.run.workspace;
+        let workspace = &self.context.workspace;
         let found = workspace.require_from(base, reference)?;
         let mut directory = String::new();
         for part in path.split('/').filter(|_| found.path != path) {
@@ -93,7 +93,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
         if reference.to_ascii_lowercase().contains("file://") {
             refuse!(Path, "{shown} leads out of the repository");
         }
-        if !self.run.config.allow_remote_bases {
+        if !self.context.config.allow_remote_bases {
             return Err(Error::new(Cause::Path, format!("{shown} is not in the repository"))
                 .hint("commit a copy, or have the operator set --allow-remote-bases"));
         }
@@ -117,7 +117,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
     pub fn copy(&mut self, path: String) -> Result<()> {
         let target = self.root.join(&path);
         if target.symlink_metadata().is_err() {
-            write_file(&target, &self.run.workspace.read(&path)?)?;
+            write_file(&target, &self.context.workspace.read(&path)?)?;
         }
         self.copied.insert(path);
         Ok(())

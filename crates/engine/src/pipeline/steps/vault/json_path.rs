@@ -1,8 +1,7 @@
 //! Kubernetes' JSONPath templates, which are not the JSONPath of RFC 9535 that crates implement.
 
 use super::modifiers::to_text;
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::{Cause, Error};
+use crate::error::{Cause, Error, Result, refuse};
 use crate::yaml::Value;
 
 const MAX_MATCHES: usize = 100_000;
@@ -238,7 +237,7 @@ fn unsupported(text: &str) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use crate::pipeline::stream::from_json;
+    use crate::yaml::from_json;
 
     #[test]
     fn selects_as_kubectl_does() {

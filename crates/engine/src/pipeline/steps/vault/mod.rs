@@ -1,87 +1,95 @@
 //! The `vault` step: argocd-vault-plugin's placeholders, filled from HashiCorp Vault.
 
-mod client;
-mod config;
 mod json_path;
 pub(in crate::pipeline) mod modifiers;
 pub(in crate::pipeline) mod placeholder;
-
-use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 
-use self::client::Address;
-pub(in crate::pipeline) use self::client::Client;
-pub use self::config::VaultConfig;
-use self::modifiers::decode_base64;
 use self::placeholder::{Filled, Placeholder, fill};
-use super::fields::Fields;
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::rewrite::{Edit, Form, Node, rewrite_file, rewrite_tree};
-use crate::pipeline::run::Run;
+use crate::encoding::decode_base64;
+use crate::error::{Cause, Error, Result, refuse};
+use crate::pipeline::context::Context;
+use crate::pipeline::keys::{Fields, Key, Shape};
+use crate::pipeline::kind::{Kind, Outcome, Step};
+use crate::pipeline::rewrite::{Edit, Form, Node, files_to_rewrite, rewrite_file, rewrite_tree};
 use crate::pipeline::stream::Stream;
-use crate::pipeline::workspace::is_yaml;
-use crate::pipeline::{Cause, Error};
-use crate::yaml::{Item, Value};
-use crate::ytt;
+use crate::repository::path::is_yaml;
+use crate::secrets::{Reference, is_true};
+use crate::source::error::Error as SourceError;
+use crate::yaml::{self, Value};
 
-pub(super) const KEYS: &[&str] = &["files"];
-
-/// The secrets that a render has read, so that it reads each once.
-pub(in crate::pipeline) type Reads = BTreeMap<Address, Value>;
+pub(super) const KIND: Kind = Kind {
+    name: "vault",
+    summary: "Fills argocd-vault-plugin's placeholders from Vault.",
+    keys: &[Key::new(
+        "files",
+        Shape::Texts,
+        "The files to rewrite. Without any, the stream is rewritten.",
+    )],
+    settings: &[],
+    has_settings: |_| false,
+    read,
+};
 
 #[derive(Debug)]
-pub(in crate::pipeline) struct Vault {
-    pub(super) files: Vec<String>,
+struct Vault {
+    files: Vec<String>,
 }
 
-impl Vault {
-    pub(super) fn read(body: &Item) -> Result<Self, ytt::Error> {
-        let fields = Fields::of(body, "a vault step", KEYS)?;
-        Ok(Self { files: fields.strings("files")?.unwrap_or_default() })
+fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
+    Ok(Box::new(Vault { files: fields.texts("files").unwrap_or_default() }))
+}
+
+impl Step for Vault {
+    fn has_output(&self) -> bool {
+        self.files.is_empty()
     }
 
-    pub(super) fn run(&self, run: &mut Run<'_>, stream: &Stream) -> Result<Stream> {
-        if self.files.is_empty() {
-            return fill_objects(stream, run);
+    fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome> {
+        if self.has_output() {
+            return Ok(Outcome::Replace(fill_objects(stream, context)?.into()));
         }
-        for (name, path) in super::files_to_rewrite(&self.files, run)? {
-            let content = run.workspace.read(&path)?;
+        for (name, path) in files_to_rewrite(&self.files, &context.workspace)? {
+            let content = context.workspace.read(&path)?;
             let objects = (is_yaml(&name) && memmem::find(&content, b"#@").is_none())
-                .then(|| Stream::parse(&name, content.clone(), run.config))
+                .then(|| Stream::parse(&name, content.clone(), context.config))
                 .transpose()?
                 .filter(|file| file.documents.iter().any(|it| it.value.get("kind").is_some()));
             let filled = match objects {
-                Some(objects) => match fill_objects(&objects, run)? {
+                Some(objects) => match fill_objects(&objects, context)? {
                     filled if filled.values().eq(objects.values()) => content,
-                    filled => filled.to_yaml(run.config)?,
+                    filled => {
+                        filled.check_size(context.config)?;
+                        filled.to_yaml()?.into()
+                    }
                 },
                 None => rewrite_file(&name, content, &mut |scalar| {
                     let only_text = scalar.form == Form::Line;
                     match scalar.form {
                         Form::Key => Ok(None),
-                        _ => Object::default().fill(scalar.text, only_text, run)?.required(),
+                        _ => Object::default().fill(scalar.text, only_text, context)?.required(),
                     }
                 })?,
             };
-            run.workspace.replace(path, filled);
+            context.workspace.replace(path, filled);
         }
-        Ok(stream.clone())
+        Ok(Outcome::Unchanged)
     }
 }
 
-fn fill_objects(stream: &Stream, run: &mut Run<'_>) -> Result<Stream> {
-    stream.check_size(run.config)?;
+fn fill_objects(stream: &Stream, context: &mut Context<'_>) -> Result<Stream> {
+    stream.check_size(context.config)?;
     let mut output = stream.clone();
     output.flatten_lists();
     for document in &mut output.documents {
         let object =
-            Object::of(&document.value).map_err(|it| it.context(stream.place(document.pos)))?;
+            Object::of(&document.value).map_err(|it| it.context(stream.origin(document.pos)))?;
         if let Some(object) = object {
             *document = rewrite_tree(document, stream, &mut |node| {
-                object.edit(node, run).map_err(|error| error.context(object.describe(node)))
+                object.edit(node, context).map_err(|error| error.context(object.describe(node)))
             })?;
         }
     }
@@ -102,20 +110,23 @@ struct Object {
 impl Object {
     /// `None` for an object that is to be left alone.
     fn of(value: &Value) -> Result<Option<Self>> {
-        let text = |value: Option<&Value>| {
-            let bytes = modifiers::to_text(value.filter(|it| **it != Value::Null)?).ok()?;
+        // The text of a key's value, where `yes` is `true`.
+        let text = |map: &Value, key: &str| {
+            let item = map.items().iter().find(|item| item.key.as_str() == Some(key))?;
+            let value = Some(yaml::resolved(&item.value, item.spelling));
+            let bytes = modifiers::to_text(&value.filter(|it| *it != Value::Null)?).ok()?;
             String::from_utf8(bytes).ok()
         };
-        let metadata = |key| value.get("metadata")?.get(key);
+        let metadata = value.get("metadata").unwrap_or(&Value::Null);
         let annotation =
-            |name| text(metadata("annotations")?.get(&format!("avp.kubernetes.io/{name}")));
-        let is_on = |name| annotation(name).is_some_and(|flag| config::is_true(&flag));
+            |name| text(metadata.get("annotations")?, &format!("avp.kubernetes.io/{name}"));
+        let is_on = |name| annotation(name).is_some_and(|flag| is_true(&flag));
         if is_on("ignore") {
             return Ok(None);
         }
         let object = Self {
-            kind: text(value.get("kind")).unwrap_or_default(),
-            name: text(metadata("name")).unwrap_or_default(),
+            kind: text(value, "kind").unwrap_or_default(),
+            name: text(metadata, "name").unwrap_or_default(),
             path: annotation("path"),
             version: annotation("secret-version"),
             kv_version: annotation("kv-version"),
@@ -136,7 +147,7 @@ impl Object {
             .to_owned()
     }
 
-    fn edit(&self, node: &Node<'_>, run: &mut Run<'_>) -> Result<Edit> {
+    fn edit(&self, node: &Node<'_>, context: &mut Context<'_>) -> Result<Edit> {
         if node.is_key {
             return Ok(Edit::Keep);
         }
@@ -144,7 +155,7 @@ impl Object {
         let decoded = is_secret.then(|| decode_base64(node.text.as_bytes()));
         let decoded = decoded.flatten().and_then(|bytes| String::from_utf8(bytes).ok());
         let value =
-            match self.fill(decoded.as_deref().unwrap_or(node.text), decoded.is_some(), run)? {
+            match self.fill(decoded.as_deref().unwrap_or(node.text), decoded.is_some(), context)? {
                 Filled::Missing(_) if self.remove_missing => return Ok(Edit::Remove),
                 filled => filled.required()?,
             };
@@ -167,37 +178,33 @@ impl Object {
         Ok(Edit::Set(Value::from_bytes(&text)))
     }
 
-    fn fill(&self, text: &str, only_text: bool, run: &mut Run<'_>) -> Result<Filled> {
-        let limit = run.config.max_output_bytes;
+    fn fill(&self, text: &str, only_text: bool, context: &mut Context<'_>) -> Result<Filled> {
+        let limit = context.config.max_output_bytes;
         fill(text, self.path.is_some(), only_text, limit, &mut |placeholder| {
-            self.look_up(placeholder, run)
+            self.look_up(placeholder, context)
         })
     }
 
-    fn look_up(&self, placeholder: &Placeholder<'_>, run: &mut Run<'_>) -> Result<Option<Value>> {
-        let Some(client) = &run.renderer.vault else {
-            return Err(Error::new(
-                Cause::Vault,
-                "there is a placeholder, but Vault is not configured",
-            )
-            .hint("the operator sets VAULT_ADDR and AVP_AUTH_TYPE on the sidecar"));
-        };
+    fn look_up(
+        &self,
+        placeholder: &Placeholder<'_>,
+        context: &mut Context<'_>,
+    ) -> Result<Option<Value>> {
         let (path, version) = match placeholder.path {
             Some(path) => (path, placeholder.version),
             None => (self.path.as_deref().unwrap_or_default(), self.version.as_deref()),
         };
-        let address =
-            client.address(path, version, self.kv_version.as_deref(), run.request.app.project())?;
-        if !run.vault_reads.contains_key(&address) {
-            let secret = client.read(&address, run.request.deadline)?;
-            run.vault_reads.insert(address.clone(), secret);
-        }
-        let found = run.vault_reads[&address].get(placeholder.key).filter(|it| **it != Value::Null);
-        let Some(mut value) = found.cloned() else { return Ok(None) };
-        run.secrets.add_tree(&value);
+        let reference = Reference {
+            path: path.trim_matches('/').to_owned(),
+            version: version.filter(|version| !version.is_empty()).map(str::to_owned),
+            kv_version: self.kv_version.clone(),
+        };
+        let Some(mut value) = context.secrets.get(&reference, placeholder.key)? else {
+            return Ok(None);
+        };
         for modifier in &placeholder.modifiers {
-            value = modifiers::apply(modifier, &value, run.config.max_output_bytes)?;
-            run.secrets.add_tree(&value);
+            value = modifiers::apply(modifier, &value, context.config.max_output_bytes)?;
+            context.secrets.redactor.add_stored(&value);
         }
         Ok(Some(value))
     }

@@ -1,16 +1,15 @@
 //! What can follow a `|` in a placeholder. No error here quotes the value.
 
 use base64::Engine;
-use base64::engine::general_purpose::{GeneralPurpose, PAD, STANDARD};
+use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
 use super::json_path;
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::stream::{from_json, to_json};
-use crate::pipeline::{Cause, Error};
+use crate::encoding::{decode_base64, hex};
+use crate::error::{Cause, Error, Result, refuse};
 use crate::source::Source;
-use crate::yaml::{self, ParseOptions, Value};
-use crate::ytt;
+use crate::source::error::Error as SourceError;
+use crate::yaml::{self, ParseOptions, Value, from_json, to_json};
 
 const NAMES: [&str; 7] =
     ["base64encode", "base64decode", "jsonPath", "jsonParse", "yamlParse", "indent", "sha256sum"];
@@ -20,7 +19,7 @@ const MAX_INDENT: usize = 1000;
 pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) -> Result<Value> {
     let (name, argument) = modifier.split_once(char::is_whitespace).unwrap_or((modifier, ""));
     if !NAMES.contains(&name) {
-        let error = ytt::Error::new(format!("there is no modifier '{name}'"));
+        let error = SourceError::new(format!("there is no modifier '{name}'"));
         return Err(error.note("expected", NAMES.join(", ")).suggest(name, NAMES).into());
     }
     if matches!(name, "jsonPath" | "indent") == argument.is_empty() {
@@ -38,9 +37,7 @@ pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) ->
     let result = match name {
         "base64encode" => STANDARD.encode(text).into(),
         "base64decode" => Value::from_bytes(&decode_base64(&text).ok_or_else(|| is_not("base64"))?),
-        "sha256sum" => {
-            Sha256::digest(text).iter().map(|it| format!("{it:02x}")).collect::<String>().into()
-        }
+        "sha256sum" => hex(Sha256::digest(text)).into(),
         "jsonParse" => parse_json(&text)?,
         "jsonPath" => json_path::execute(argument.trim(), &parse_json(&text)?, limit)?.into(),
         "yamlParse" => {
@@ -76,18 +73,10 @@ fn indent(text: &str, width: usize) -> String {
     out
 }
 
-/// As Go, and so Kubernetes, reads it: line breaks and spare bits are ignored.
-pub(super) fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
-    const LENIENT: GeneralPurpose =
-        GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
-    let unwrapped: Vec<u8> = text.iter().copied().filter(|it| !b"\r\n".contains(it)).collect();
-    LENIENT.decode(unwrapped).ok()
-}
-
 /// A string as it is, and anything else as JSON.
 pub(super) fn to_text(value: &Value) -> Result<Vec<u8>> {
     match value.as_bytes() {
         Some(text) => Ok(text.to_vec()),
-        None => to_json(value).map(String::into_bytes),
+        None => Ok(to_json(value)?.into_bytes()),
     }
 }

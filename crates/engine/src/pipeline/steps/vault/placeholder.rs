@@ -1,7 +1,7 @@
 //! `<path:PATH#KEY#VERSION | modifier>`, and `<KEY>` in an object that names its path.
 
 use super::modifiers::to_text;
-use crate::pipeline::error::{Result, refuse};
+use crate::error::{Result, refuse};
 use crate::yaml::Value;
 
 pub(in crate::pipeline) struct Placeholder<'a> {

@@ -1,8 +1,8 @@
 //! What `load("@argocd:app", "app")` gives a template.
 
-use crate::pipeline::App;
-use crate::pipeline::stream::from_json;
+use crate::pipeline::settings::App;
 use crate::source::Pos;
+use crate::yaml::from_json;
 use crate::yaml::{Item, Value};
 
 const VARIABLES: [(&str, &str); 9] = [

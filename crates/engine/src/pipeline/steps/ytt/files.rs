@@ -2,17 +2,22 @@
 
 use super::Ytt;
 use super::values::BRANCH_FILE;
-use crate::pipeline::error::Result;
-use crate::pipeline::run::{APP_CONFIG, Run};
-use crate::pipeline::workspace::{Walked, is_within, is_yaml, join, split};
+use crate::error::Result;
+use crate::pipeline::context::{Context, STEPS_FILE};
+use crate::repository::Walked;
+use crate::repository::path::{is_within, is_yaml, join, split};
 use crate::ytt::{File, FileType};
 
 /// `values_paths` are the resolved paths of the step's values files.
-pub(super) fn collect(step: &Ytt, run: &Run<'_>, values_paths: &[String]) -> Result<Vec<File>> {
+pub(super) fn collect(
+    step: &Ytt,
+    context: &Context<'_>,
+    values_paths: &[String],
+) -> Result<Vec<File>> {
     let is_all_inline = step.files.is_none() && !step.inline.is_empty();
-    let setting = Some(&run.request.ytt.files).filter(|it| !it.is_empty() && !is_all_inline);
+    let setting = Some(&context.ytt.files).filter(|it| !it.is_empty() && !is_all_inline);
     let mut files = Vec::new();
-    match run.choose("ytt", step.files.as_ref(), setting) {
+    match context.choose(step.files.as_ref(), setting) {
         Some(paths) => {
             let label = if setting.is_some_and(|it| std::ptr::eq(it, paths)) {
                 "YTT_FILES"
@@ -20,17 +25,18 @@ pub(super) fn collect(step: &Ytt, run: &Run<'_>, values_paths: &[String]) -> Res
                 "files"
             };
             for path in paths {
-                add_named(path, run, values_paths, &mut files).map_err(|it| it.context(label))?;
+                add_named(path, context, values_paths, &mut files)
+                    .map_err(|it| it.context(label))?;
             }
         }
         None if !is_all_inline => {
             let wanted = |name: &str, path: &str| {
                 !split(name).1.starts_with('.')
-                    && !run.consumed.contains(path)
-                    && !is_ours(path, run)
+                    && !context.tool_inputs.contains(path)
+                    && !is_ours(path, context)
             };
-            for file in run.workspace.walk(&run.workspace.app, &wanted)? {
-                files.push(load(file, run, values_paths)?);
+            for file in context.workspace.walk(&context.workspace.app, &wanted)? {
+                files.push(load(file, context, values_paths)?);
             }
         }
         None => {}
@@ -42,11 +48,11 @@ pub(super) fn collect(step: &Ytt, run: &Run<'_>, values_paths: &[String]) -> Res
 /// As ytt's `-f`: a file goes by its base name, or by `name` in `name=path`.
 fn add_named(
     given: &str,
-    run: &Run<'_>,
+    context: &Context<'_>,
     values_paths: &[String],
     files: &mut Vec<File>,
 ) -> Result<()> {
-    let workspace = &run.workspace;
+    let workspace = &context.workspace;
     let (name, path) = match given.split_once('=') {
         Some((name, path)) if !matches!(workspace.find(given), Ok(Some(_))) => (Some(name), path),
         _ => (None, given),
@@ -54,24 +60,24 @@ fn add_named(
     let found = workspace.require(path)?;
     if !found.is_directory {
         let name = name.unwrap_or(split(path).1).to_owned();
-        files.push(load(Walked { name, path: found.path }, run, &[])?);
+        files.push(load(Walked { name, path: found.path }, context, &[])?);
         return Ok(());
     }
-    for mut file in workspace.walk(&found.path, &|_, path| !is_ours(path, run))? {
+    for mut file in workspace.walk(&found.path, &|_, path| !is_ours(path, context))? {
         file.name = join(name.unwrap_or_default(), &file.name);
-        files.push(load(file, run, values_paths)?);
+        files.push(load(file, context, values_paths)?);
     }
     Ok(())
 }
 
 /// Whether this is the app's list of steps, or the values of some branch.
-fn is_ours(path: &str, run: &Run<'_>) -> bool {
+fn is_ours(path: &str, context: &Context<'_>) -> bool {
     let (directory, name) = split(path);
-    let app = &run.workspace.app;
+    let app = &context.workspace.app;
     match name {
-        APP_CONFIG => true,
+        STEPS_FILE => true,
         BRANCH_FILE => {
-            run.request.ytt.branch.is_some()
+            context.ytt.branch.is_some()
                 && directory != app
                 && is_within(directory, app)
                 && !directory.split('/').any(|part| part == "_ytt_lib")
@@ -80,11 +86,15 @@ fn is_ours(path: &str, run: &Run<'_>) -> bool {
     }
 }
 
-fn load(Walked { name, path }: Walked, run: &Run<'_>, values_paths: &[String]) -> Result<File> {
-    let mut file = File::new(name, run.workspace.read(&path)?);
+fn load(
+    Walked { name, path }: Walked,
+    context: &Context<'_>,
+    values_paths: &[String],
+) -> Result<File> {
+    let mut file = File::new(name, context.workspace.read(&path)?);
     if values_paths.contains(&path) {
         file.file_type = Some(FileType::Data);
-    } else if run.workspace.is_output(&path) {
+    } else if context.workspace.is_output(&path) {
         // A step's output holds users' text, which must not become code.
         file.file_type =
             Some(if is_yaml(&file.path) { FileType::YamlPlain } else { FileType::Data });

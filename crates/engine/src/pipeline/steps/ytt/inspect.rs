@@ -1,31 +1,18 @@
 //! What a `ytt` step's data values are, and where each was set.
 
-use crate::pipeline::Event;
-use crate::pipeline::error::Result;
-use crate::pipeline::run::Run;
-use crate::pipeline::stream::to_json;
+use crate::error::Result;
+use crate::pipeline::context::Context;
+use crate::pipeline::event::Event;
+use crate::pipeline::kind::SchemaValue;
 use crate::source::Sources;
 use crate::yaml::Value;
+use crate::yaml::to_json;
 use crate::ytt::{self, Input, Product};
 
-/// A data value that a schema declares.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct SchemaValue {
-    pub key: Vec<String>,
-    /// The OpenAPI type, or empty if any is allowed.
-    pub value_type: String,
-    /// The type of an array's items.
-    pub item_type: String,
-    pub default: serde_json::Value,
-    pub title: String,
-    pub description: String,
-}
-
-pub(super) fn schema(mut input: Input, run: &mut Run<'_>) -> Result<Vec<SchemaValue>> {
+pub(super) fn schema(mut input: Input, context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {
     input.product = Product::OpenApiSchema;
     input.values.clear();
-    let output = super::render(input, run)?;
+    let output = super::render(input, context)?;
     let mut values = Vec::new();
     for document in output.documents() {
         let path = ["components", "schemas", "dataValues"];
@@ -64,22 +51,22 @@ fn add_leaves(schema: &Value, key: &mut Vec<String>, out: &mut Vec<SchemaValue>)
 }
 
 /// Reports the source of each final value. If there are none, the render itself will say why.
-pub(super) fn explain(input: &Input, run: &mut Run<'_>) {
+pub(super) fn explain(input: &Input, context: &mut Context<'_>) {
     let mut input = Input { product: Product::DataValues, ..input.clone() };
     input.options.skip_validation = true;
-    let Ok(output) = ytt::render(&input, &run.renderer.templates) else { return };
+    let Ok(output) = ytt::render(&input, context.templates) else { return };
     for document in output.documents() {
-        report(&document.value, "", &input, &output.sources, run);
+        report(&document.value, "", &input, &output.sources, context);
     }
 }
 
-fn report(map: &Value, prefix: &str, input: &Input, sources: &Sources, run: &mut Run<'_>) {
+fn report(map: &Value, prefix: &str, input: &Input, sources: &Sources, context: &mut Context<'_>) {
     for item in map.items() {
         let name =
             item.key.as_str().map_or_else(|| to_json(&item.key).unwrap_or_default(), str::to_owned);
         let key = if prefix.is_empty() { name } else { format!("{prefix}.{name}") };
         if matches!(&item.value, Value::Map(map) if !map.items().is_empty()) {
-            report(&item.value, &key, input, sources, run);
+            report(&item.value, &key, input, sources, context);
             continue;
         }
         let is_single =
@@ -89,6 +76,6 @@ fn report(map: &Value, prefix: &str, input: &Input, sources: &Sources, run: &mut
             Some(location) => location.to_string(),
             None => "a computed value".into(),
         };
-        (run.observer)(Event::ValueSet { key: &key, source: &source });
+        context.report(Event::ValueSet { key: &key, source: &source });
     }
 }

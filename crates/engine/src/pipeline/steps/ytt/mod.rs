@@ -10,16 +10,32 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytes::Bytes;
 use memchr::memmem;
 
-pub use self::inspect::SchemaValue;
-use super::fields::Fields;
-use crate::pipeline::error::Result;
-use crate::pipeline::run::Run;
+use crate::error::{Cause, Error, Result};
+use crate::pipeline::context::Context;
+use crate::pipeline::keys::{Fields, Key, Shape};
+use crate::pipeline::kind::{Kind, Outcome, SchemaValue, Step};
+use crate::pipeline::settings;
 use crate::pipeline::stream::Stream;
-use crate::pipeline::{Cause, Error};
-use crate::yaml::Item;
+use crate::source::error::Error as SourceError;
 use crate::ytt::{self, File, FileType, Input, Output};
 
-pub(super) const KEYS: &[&str] = &["files", "inline", "valuesFiles", "values"];
+pub(in crate::pipeline) const KIND: Kind = Kind {
+    name: "ytt",
+    summary: "Renders templates and overlays. Takes the stream as plain YAML and replaces it.",
+    keys: &[
+        Key::new(
+            "files",
+            Shape::Texts,
+            "Files and directories, as ytt's -f. The default is the app directory.",
+        ),
+        Key::new("inline", Shape::Files, "More files: a map from names to texts."),
+        Key::new("valuesFiles", Shape::Texts, "Values files, the last winning."),
+        Key::new("values", Shape::Values, "Values that win over valuesFiles: a map, or YAML text."),
+    ],
+    settings: settings::ytt::ALL,
+    has_settings: |context| context.ytt.any_is_set(),
+    read,
+};
 
 /// The stream's name among the files. No file in a repository is likely to have this name.
 const STREAM_FILE: &str = "<stream>.yaml";
@@ -34,53 +50,55 @@ pub(in crate::pipeline) struct Ytt {
     values: Option<Bytes>,
 }
 
-impl Ytt {
-    pub(super) fn read(body: &Item) -> Result<Self, ytt::Error> {
-        let fields = Fields::of(body, "a ytt step", KEYS)?;
-        Ok(Self {
-            files: fields.strings("files")?,
-            inline: fields.texts("inline")?,
-            values_files: fields.strings("valuesFiles")?.unwrap_or_default(),
-            values: fields.values("values")?,
-        })
-    }
+fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
+    Ok(Box::new(Ytt {
+        files: fields.texts("files"),
+        inline: fields.files("inline"),
+        values_files: fields.texts("valuesFiles").unwrap_or_default(),
+        values: fields.values("values")?,
+    }))
+}
 
-    pub(super) fn run(&self, run: &mut Run<'_>, stream: &Stream) -> Result<Stream> {
-        let mut input = self.input(run)?;
+impl Step for Ytt {
+    fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome> {
+        let mut input = self.input(context)?;
         if !stream.documents.is_empty() {
             let mut file = File::new(STREAM_FILE, "");
-            file.documents = Some((stream.documents.clone(), stream.sources.clone()));
+            let Stream { documents, sources, .. } = stream.clone().resolved();
+            file.documents = Some((documents, sources));
             file.file_type = Some(FileType::YamlPlain);
             input.files.insert(0, file);
         }
-        run.report_reads();
-        if run.request.explain {
-            inspect::explain(&input, run);
+        if context.explain {
+            inspect::explain(&input, context);
         }
-        let output = render(input, run)?;
-        Ok(Stream::new(output.documents().cloned().collect(), output.sources))
+        let output = render(input, context)?;
+        let documents = output.documents().cloned().collect();
+        Ok(Outcome::Replace(Stream::new(documents, output.sources).into()))
     }
 
-    pub fn schema(&self, run: &mut Run<'_>) -> Result<Vec<SchemaValue>> {
-        inspect::schema(self.input(run)?, run)
+    fn inspect(&self, context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {
+        inspect::schema(self.input(context)?, context)
     }
+}
 
-    fn input(&self, run: &Run<'_>) -> Result<Input> {
-        let values = values::collect(self, run)?;
+impl Ytt {
+    fn input(&self, context: &Context<'_>) -> Result<Input> {
+        let values = values::collect(self, context)?;
         let mut input = Input {
-            files: files::collect(self, run, &values.paths)?,
+            files: files::collect(self, context, &values.paths)?,
             values: values.list,
-            limits: run.config.limits,
-            modules: vec![("@argocd:app", "app", app_module::build(&run.request.app))],
+            limits: context.config.limits,
+            modules: vec![("@argocd:app", "app", app_module::build(&context.app))],
             ..Input::default()
         };
-        input.limits.deadline = run.request.deadline;
-        input.options.ignore_unknown_comments = !run.request.ytt.strict_comments;
+        input.limits.deadline = context.deadline.0;
+        input.options.ignore_unknown_comments = !context.ytt.strict_comments;
         Ok(input)
     }
 }
 
-fn render(mut input: Input, run: &mut Run<'_>) -> Result<Output> {
+fn render(mut input: Input, context: &mut Context<'_>) -> Result<Output> {
     let messages = Arc::new(Mutex::new(Vec::new()));
     let sink = messages.clone();
     input.messages = Some(Arc::new(move |text: &str| {
@@ -89,17 +107,21 @@ fn render(mut input: Input, run: &mut Run<'_>) -> Result<Output> {
             messages.push(text.to_owned());
         }
     }));
-    let result = ytt::render(&input, &run.renderer.templates);
-    messages.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|text| run.say(text));
-    result.map_err(|error| describe(&error, &input, run))
+    let result = ytt::render(&input, context.templates);
+    messages
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .iter()
+        .for_each(|text| context.messages.say(text));
+    result.map_err(|error| describe(&error, &input, context))
 }
 
 /// Quotes source lines only when none of them can hold a secret.
-fn describe(error: &ytt::Error, input: &Input, run: &mut Run<'_>) -> Error {
+fn describe(error: &ytt::Error, input: &Input, context: &mut Context<'_>) -> Error {
     let unquoted = format!("{error:#}");
     // Any other place is in the stream, whose lines were not looked at here.
     let is_own = |place: &ytt::Location| input.files.iter().any(|file| file.path == place.file);
-    let mut may_quote = !run.secrets.has_vault_values()
+    let mut may_quote = !context.secrets.redactor.has_stored_values()
         && error.location().is_some_and(is_own)
         && !input.values.iter().any(|values| unquoted.contains(&values.name));
     for file in &input.files {
@@ -107,12 +129,16 @@ fn describe(error: &ytt::Error, input: &Input, run: &mut Run<'_>) -> Error {
         let has_values = memmem::find(&file.content, b"@data/values").is_some();
         may_quote &= !((has_secret || has_values) && unquoted.contains(&file.path));
         if has_secret
-            && let Ok(stream) = Stream::parse(&file.path, file.content.clone(), run.config)
+            && let Ok(stream) =
+                Stream::parse_resolved(&file.path, file.content.clone(), context.config)
         {
-            stream.documents.iter().for_each(|document| run.secrets.add_object(&document.value));
+            stream
+                .documents
+                .iter()
+                .for_each(|document| context.secrets.redactor.add_object(&document.value));
         }
     }
-    Error::of_ytt(Cause::Template, error, if may_quote { error.to_string() } else { unquoted })
+    Error::of_source(Cause::Template, error, if may_quote { error.to_string() } else { unquoted })
 }
 
 fn declares_secret(text: &[u8]) -> bool {

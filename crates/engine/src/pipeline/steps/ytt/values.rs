@@ -3,11 +3,11 @@
 use bytes::Bytes;
 
 use super::Ytt;
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::folded::unfold;
-use crate::pipeline::run::Run;
-use crate::pipeline::stream::{from_json, to_json};
-use crate::pipeline::workspace::join;
+use crate::error::{Result, refuse};
+use crate::pipeline::context::Context;
+use crate::pipeline::settings::folded::unfold;
+use crate::repository::path::join;
+use crate::yaml::{from_json, to_json};
 use crate::ytt::{Values, ValuesFormat};
 
 /// The values file in a branch's directory.
@@ -20,23 +20,23 @@ pub(super) struct Collected {
     pub paths: Vec<String>,
 }
 
-pub(super) fn collect(step: &Ytt, run: &Run<'_>) -> Result<Collected> {
-    let settings = &run.request.ytt;
+pub(super) fn collect(step: &Ytt, context: &Context<'_>) -> Result<Collected> {
+    let settings = &context.ytt;
     let mut values = Collected::default();
     for path in &step.values_files {
-        values.add_file(path, run).map_err(|error| error.context("valuesFiles"))?;
+        values.add_file(path, context).map_err(|error| error.context("valuesFiles"))?;
     }
     if let Some(text) = &step.values {
         values.add_text("the step's values", text.clone());
     }
     for path in &settings.values_files {
-        values.add_file(path, run).map_err(|error| error.context("YTT_VALUES_FILES"))?;
+        values.add_file(path, context).map_err(|error| error.context("YTT_VALUES_FILES"))?;
     }
     if let Some(text) = &settings.values {
         values.add_text("YTT_VALUES", unfold("YTT_VALUES", text)?.into_owned().into());
     }
     if let Some(branch) = settings.branch.as_deref().filter(|branch| !branch.is_empty()) {
-        values.add_branch(branch, run).map_err(|error| error.context("BRANCH_NAME"))?;
+        values.add_branch(branch, context).map_err(|error| error.context("BRANCH_NAME"))?;
     }
     for single in &settings.data_values {
         let (content, format) = match &single.value {
@@ -66,10 +66,10 @@ impl Collected {
         self.list.push(Values::new(name, text, format));
     }
 
-    fn add_file(&mut self, given: &str, run: &Run<'_>) -> Result<()> {
-        let path = run.workspace.file(given)?;
-        let content = run.workspace.read(&path)?;
-        if run.workspace.is_output(&path) {
+    fn add_file(&mut self, given: &str, context: &Context<'_>) -> Result<()> {
+        let path = context.workspace.file(given)?;
+        let content = context.workspace.read(&path)?;
+        if context.workspace.is_output(&path) {
             self.list.push(Values::new(given, content, ValuesFormat::PlainDocuments));
         } else {
             self.add_text(given, content);
@@ -78,16 +78,16 @@ impl Collected {
         Ok(())
     }
 
-    fn add_branch(&mut self, branch: &str, run: &Run<'_>) -> Result<()> {
+    fn add_branch(&mut self, branch: &str, context: &Context<'_>) -> Result<()> {
         if branch.starts_with('/') || branch.split('/').any(|part| matches!(part, "." | "..")) {
             refuse!(Setting, "'{branch}' is not the name of a branch");
         }
         let file = join(branch.trim_end_matches('/'), BRANCH_FILE);
-        if run.workspace.find(&format!("./{file}"))?.is_some() {
-            return self.add_file(&file, run);
+        if context.workspace.find(&format!("./{file}"))?.is_some() {
+            return self.add_file(&file, context);
         }
         // Rendering the defaults instead would look like success.
-        if run.workspace.find(&format!("./{branch}/data.yaml"))?.is_some() {
+        if context.workspace.find(&format!("./{branch}/data.yaml"))?.is_some() {
             refuse!(Path, "{branch}/data.yaml must be named {BRANCH_FILE}");
         }
         Ok(())

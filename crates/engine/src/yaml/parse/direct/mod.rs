@@ -242,7 +242,7 @@ impl<'a> Reader<'a, '_, '_> {
     fn add_pair(&mut self, line: u32, key: Head, value: Value) -> Option<()> {
         let key = match key {
             Head::Plain("<<") => return self.builder.merge(line, &value).ok(),
-            Head::Plain(text) => self.builder.plain(line, text).ok()?,
+            Head::Plain(text) => self.builder.resolve(line, text).ok()?,
             Head::Quoted(key) => key,
         };
         self.builder.push(line, key, value);

@@ -124,7 +124,8 @@ impl<'a> Reader<'a, '_, '_> {
                     && tag.as_deref().map_or(plain, |tag| {
                         tag == "!" || tag.strip_prefix(STANDARD_TAGS) == Some("merge")
                     });
-                let value = self.scalar(line, value, plain && !is_merge_key, tag.as_deref())?;
+                let plain = plain && !is_merge_key;
+                let value = scalar(self.builder, line, value, plain, tag.as_deref())?;
                 self.advance()?;
                 value
             }
@@ -140,7 +141,8 @@ impl<'a> Reader<'a, '_, '_> {
             }
             FlowMappingStart { .. } => self.flow_map()?,
             FlowSequenceStart { .. } => self.flow_array()?,
-            _ if has_properties => self.scalar(line, "", true, tag.as_deref())?,
+            _ if has_properties && tag.is_none() => self.builder.missing(),
+            _ if has_properties => scalar(self.builder, line, "", true, tag.as_deref())?,
             _ => return Err(self.expected("a value")),
         };
         if let Some(anchor) = anchor {
@@ -148,14 +150,6 @@ impl<'a> Reader<'a, '_, '_> {
         }
         self.is_merge_key = is_merge_key;
         Ok(value)
-    }
-
-    fn scalar(&self, line: u32, text: &str, plain: bool, tag: Option<&str>) -> Result<yaml::Value> {
-        match tag.map(|tag| tag.strip_prefix(STANDARD_TAGS)) {
-            Some(Some(name)) => self.builder.tagged(line, name, text),
-            None if plain => self.builder.plain(line, text),
-            _ => Ok(text.into()),
-        }
     }
 
     fn full_tag(&self, line: u32, handle: &str, suffix: &str) -> Result<String> {
@@ -185,7 +179,7 @@ impl<'a> Reader<'a, '_, '_> {
             let line = self.tokens.line;
             self.advance()?;
             let empty = sees!(self, BlockEntry | BlockEnd | Key | Value);
-            let value = if empty { yaml::Value::Null } else { self.node(Role::Item)? };
+            let value = if empty { self.builder.missing() } else { self.node(Role::Item)? };
             self.builder.push(line, yaml::Value::Null, value);
         }
         Ok(self.builder.close_array(open))
@@ -210,7 +204,7 @@ impl<'a> Reader<'a, '_, '_> {
         if sees!(self, Key) {
             self.advance()?;
         }
-        let (mut key, mut value, mut merges) = (yaml::Value::Null, yaml::Value::Null, false);
+        let (mut key, mut merges) = (yaml::Value::Null, false);
         if !self.sees_nothing() {
             line = self.tokens.line;
             key = self.node(key_role)?;
@@ -218,16 +212,18 @@ impl<'a> Reader<'a, '_, '_> {
         } else if key_role == Role::FlowKey {
             line = self.tokens.line;
         }
-        if sees!(self, Value) {
+        let key_spelling = self.builder.take_spelling();
+        let has_colon = sees!(self, Value);
+        if has_colon {
             self.advance()?;
-            if !self.sees_nothing() {
-                value = self.node(value_role)?;
-            }
         }
+        let has_value = has_colon && !self.sees_nothing();
+        let value = if has_value { self.node(value_role)? } else { self.builder.missing() };
         if merges {
             return self.builder.merge(line, &value);
         }
         self.builder.push(line, key, value);
+        self.builder.spell_key(key_spelling);
         Ok(())
     }
 
@@ -279,5 +275,20 @@ impl<'a> Reader<'a, '_, '_> {
         }
         self.advance()?;
         Ok(self.builder.close_map(open))
+    }
+}
+
+fn scalar(
+    builder: &mut Builder<'_>,
+    line: u32,
+    text: &str,
+    plain: bool,
+    tag: Option<&str>,
+) -> Result<yaml::Value> {
+    builder.quoted();
+    match tag.map(|tag| tag.strip_prefix(STANDARD_TAGS)) {
+        Some(Some(name)) => builder.tagged(line, name, text),
+        None if plain => builder.plain(line, text),
+        _ => Ok(text.into()),
     }
 }

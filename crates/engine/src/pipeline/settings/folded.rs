@@ -4,8 +4,7 @@
 
 use std::borrow::Cow;
 
-use super::error::Result;
-use super::{Cause, Error};
+use crate::error::{Cause, Error, Result};
 use crate::source::Source;
 use crate::yaml::{self, ParseOptions};
 
@@ -13,7 +12,7 @@ use crate::yaml::{self, ParseOptions};
 const MAX_KEY_BYTES: usize = 1024;
 
 /// `text` as it was before folding, or as it is if it was not folded.
-pub(super) fn unfold<'t>(setting: &str, text: &'t str) -> Result<Cow<'t, str>> {
+pub(in crate::pipeline) fn unfold<'t>(setting: &str, text: &'t str) -> Result<Cow<'t, str>> {
     let unindented = |line: &&str| line.starts_with(|it: char| !it.is_whitespace());
     let lines: Vec<&str> = text.split('\n').collect();
     let has_neighbours = lines.windows(2).any(|pair| pair.iter().all(unindented));

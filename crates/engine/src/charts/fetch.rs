@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -11,13 +10,13 @@ use serde_json::json;
 
 use super::cache;
 use super::credentials::{self, Credential, is_under};
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::run::Run;
-use crate::pipeline::tools::{Scratch, Tool, disk_error, write_file};
-use crate::pipeline::{Cause, Error};
+use super::source::Charts;
+use crate::error::{Cause, Error, Result, refuse};
+use crate::secrets::Redactor;
+use crate::tools::{Call, Tools, disk_error, write_file};
 
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
-const PASSING_FAULTS: [&str; 8] = [
+/// What Helm says of a failure that a retry may fix.
+const TRANSIENT_FAULTS: [&str; 8] = [
     "connection refused",
     "connection reset",
     "timeout",
@@ -29,14 +28,14 @@ const PASSING_FAULTS: [&str; 8] = [
 ];
 
 /// The packaged chart. An empty `version` is the latest.
-pub(super) fn fetch(repo: &str, name: &str, version: &str, run: &mut Run<'_>) -> Result<Vec<u8>> {
-    let known = credentials::load(&run.config.helm_credentials, run.request.app.project())?;
+pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<Vec<u8>> {
+    let known = credentials::load(&charts.config.credentials, charts.project)?;
     let repo = url_of(repo, &known)?;
     if !is_plain_path(name) {
         refuse!(Setting, "'{name}' is not the name of a chart in a repository");
     }
     let address = format!("{repo}/{name}");
-    let allowed = &run.config.helm_repositories;
+    let allowed = &charts.config.allowed_repositories;
     if !allowed.is_empty() && !allowed.iter().any(|prefix| is_under(&repo, prefix)) {
         return Err(Error::new(
             Cause::Setting,
@@ -51,24 +50,20 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, run: &mut Run<'_>) ->
     // A chart that took a credential is cached for that credential alone.
     let key = json!([address, version, credential]).to_string();
     let is_fixed = is_exact(version) || version.rsplit_once(", =").is_some_and(|it| is_exact(it.1));
-    let request = run.request;
-    cache::get_or_fetch(run.config, &key, is_fixed, request.deadline, || {
-        let mut pauses = RETRY_PAUSES.iter();
-        loop {
-            let error = match pull(&repo, name, version, &credential, run) {
-                Ok(chart) => return Ok(chart),
-                Err(error) => error,
-            };
-            let message = error.to_string();
-            match pauses.next().filter(|_| PASSING_FAULTS.iter().any(|it| message.contains(it))) {
-                Some(pause) if error.cause() == Cause::Tool => std::thread::sleep(*pause),
-                _ => {
-                    run.secrets.add(&credential.password);
-                    return Err(error.context(format_args!("cannot fetch it from {repo}")));
-                }
-            }
-        }
+    cache::get_or_fetch(charts.config, &key, is_fixed, charts.deadline, || {
+        let attempt = || pull(&repo, name, version, &credential, charts.tools);
+        let result = charts.deadline.retry(attempt, |it| it.as_ref().is_err_and(is_transient));
+        result.map_err(|error| {
+            let mut redactor = Redactor::default();
+            redactor.add_text(&credential.password);
+            redactor.redact_error(error).context(format_args!("cannot fetch it from {repo}"))
+        })
     })
+}
+
+fn is_transient(error: &Error) -> bool {
+    let message = error.to_string();
+    error.cause() == Cause::Tool && TRANSIENT_FAULTS.iter().any(|it| message.contains(it))
 }
 
 /// Whether this names one version, and not a range.
@@ -114,13 +109,12 @@ fn pull(
     name: &str,
     version: &str,
     credential: &Credential,
-    run: &mut Run<'_>,
+    tools: &Tools<'_>,
 ) -> Result<Vec<u8>> {
-    let scratch = run.scratch()?;
-    let home = scratch.fresh("pull");
+    let home = tools.fresh_path("pull")?;
     let charts = home.join("charts");
     std::fs::create_dir_all(&charts).map_err(disk_error)?;
-    let mut helm = networked(&home, &scratch, run);
+    let mut helm = networked(&home, tools)?;
     helm.command.arg("pull");
     // Passwords go in files: a command line is visible to the whole node.
     if let Some(location) = repo.strip_prefix("oci://") {
@@ -148,14 +142,14 @@ fn pull(
             &home.join("repositories.yaml"),
             json!({"repositories": [entry]}).to_string().as_bytes(),
         )?;
-        update_index(&home, &scratch, run)?;
+        update_index(&home, tools)?;
         helm.command.arg(format!("repo/{name}"));
     }
     helm.option("destination", &charts);
     if !version.is_empty() {
         helm.option("version", version);
     }
-    let finished = helm.finish(run)?;
+    let finished = helm.finish()?;
     let chart: Option<PathBuf> =
         std::fs::read_dir(&charts).map_err(disk_error)?.flatten().map(|it| it.path()).next();
     let chart = match chart.filter(|_| finished.status.success()) {
@@ -169,10 +163,10 @@ fn pull(
     chart
 }
 
-fn update_index(home: &Path, scratch: &Scratch, run: &mut Run<'_>) -> Result<()> {
-    let mut helm = networked(home, scratch, run);
+fn update_index(home: &Path, tools: &Tools<'_>) -> Result<()> {
+    let mut helm = networked(home, tools)?;
     helm.command.args(["repo", "update"]);
-    let finished = helm.finish(run)?;
+    let finished = helm.finish()?;
     // The reason is on standard output, and Helm 3 exits with 0 after printing it.
     match String::from_utf8_lossy(&finished.stdout).split_once("Unable to get an update") {
         Some((_, rest)) => refuse!(Tool, "{}", rest.lines().nth(1).unwrap_or(rest).trim()),
@@ -181,11 +175,11 @@ fn update_index(home: &Path, scratch: &Scratch, run: &mut Run<'_>) -> Result<()>
     }
 }
 
-fn networked(home: &Path, scratch: &Scratch, run: &Run<'_>) -> Tool {
-    let mut helm = Tool::helm(run.config, scratch);
-    helm.allow_network(run.config);
+fn networked<'t>(home: &Path, tools: &'t Tools<'_>) -> Result<Call<'t>> {
+    let mut helm = tools.helm()?;
+    helm.allow_network();
     helm.command.env("HOME", home);
     helm.command.env("HELM_REPOSITORY_CONFIG", home.join("repositories.yaml"));
     helm.command.env("HELM_REGISTRY_CONFIG", home.join("registry.json"));
-    helm
+    Ok(helm)
 }

@@ -1,65 +1,72 @@
-//! Runs Helm and Kustomize: no shell, a minimal environment, a process group and a deadline.
+//! One run of a program, in its own process group.
 
-mod scratch;
-
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-pub use self::scratch::guard;
-pub(super) use self::scratch::{Scratch, disk_error, write_file};
-use super::error::{Result, refuse};
-use super::run::Run;
-use super::stream::too_large;
-use super::{Cause, Config, Error};
+use super::scratch::Scratch;
+use crate::deadline::Deadline;
+use crate::error::{Cause, Error, Result, refuse};
+use crate::messages::Messages;
 
 const MAX_STDERR_BYTES: u64 = 256 << 10;
 
-/// One call of a tool.
-pub(super) struct Tool {
+/// The only parts of the operator's environment that a program can get.
+pub(crate) struct Environment {
+    pub search_path: OsString,
+    pub proxy: Vec<(String, OsString)>,
+    pub ca_file: Option<PathBuf>,
+    pub ca_directories: Vec<PathBuf>,
+}
+
+/// The render that a program runs for.
+pub(super) struct Host<'a> {
+    pub environment: &'a Environment,
+    pub scratch: &'a Scratch,
+    pub deadline: Deadline,
+    pub messages: &'a Messages,
+    pub max_output_bytes: usize,
+}
+
+/// A command that is being put together.
+pub(crate) struct Call<'a> {
     name: &'static str,
+    host: Host<'a>,
     pub command: Command,
     /// Scratch paths, and what to call them in messages.
     labels: Vec<(String, String)>,
 }
 
-/// What a tool that ended by itself left.
-pub(super) struct Finished {
+/// The result of a program that ended before the deadline.
+pub(crate) struct Finished {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
     /// With scratch paths replaced by their labels.
     pub stderr: String,
 }
 
-impl Tool {
-    pub fn helm(config: &Config, scratch: &Scratch) -> Self {
-        Self::new("helm", &config.helm_binary, config, scratch)
-    }
-
-    pub fn kustomize(config: &Config, scratch: &Scratch) -> Self {
-        Self::new("kustomize", &config.kustomize_binary, config, scratch)
-    }
-
-    fn new(name: &'static str, binary: &Path, config: &Config, scratch: &Scratch) -> Self {
-        let mut command = Command::new(binary);
-        command.env_clear().env("PATH", &config.search_path).current_dir(scratch.path());
-        command.env("HOME", scratch.path()).env("TMPDIR", scratch.path());
-        Self { name, command, labels: Vec::new() }
+impl<'a> Call<'a> {
+    pub(super) fn new(name: &'static str, binary: &Path, host: Host<'a>) -> Self {
+        let (mut command, home) = (Command::new(binary), host.scratch.path());
+        command.env_clear().env("PATH", &host.environment.search_path).current_dir(home);
+        command.env("HOME", home).env("TMPDIR", home);
+        Self { name, host, command, labels: Vec::new() }
     }
 
     /// Gives the tool the operator's proxy and certificate authorities.
-    pub fn allow_network(&mut self, config: &Config) {
-        self.command.envs(config.proxy.iter().map(|(name, value)| (name, value)));
-        if let Some(file) = &config.ca_file {
+    pub fn allow_network(&mut self) {
+        let environment = self.host.environment;
+        self.command.envs(environment.proxy.iter().map(|(name, value)| (name, value)));
+        if let Some(file) = &environment.ca_file {
             self.command.env("SSL_CERT_FILE", file);
         }
-        if let Ok(directories) = std::env::join_paths(&config.ca_directories) {
+        if let Ok(directories) = std::env::join_paths(&environment.ca_directories) {
             self.command.env("SSL_CERT_DIR", directories);
         }
     }
@@ -69,27 +76,28 @@ impl Tool {
         self.command.arg([format!("--{name}=").as_ref(), value.as_ref()].join(OsStr::new("")));
     }
 
+    /// Makes messages say `label` where the tool prints `path`.
     pub fn label(&mut self, path: impl Into<PathBuf>, label: &str) {
         self.labels.push((path.into().to_string_lossy().into_owned(), label.to_owned()));
     }
 
     /// The tool's standard output, or its message as the error.
-    pub fn output(&mut self, run: &mut Run<'_>) -> Result<Vec<u8>> {
-        let Finished { status, stdout, stderr } = self.finish(run)?;
+    pub fn output(&mut self) -> Result<Vec<u8>> {
+        let Finished { status, stdout, stderr } = self.finish()?;
         match (status.success(), stderr.as_str()) {
             (false, "") => refuse!(Tool, "{} failed with no message ({status})", self.name),
             (false, message) => {
                 refuse!(Tool, "{}", message.strip_prefix("Error: ").unwrap_or(message))
             }
             (true, "") => {}
-            (true, message) => run.say(&format!("{}: {message}", self.name)),
+            (true, message) => self.host.messages.say(format_args!("{}: {message}", self.name)),
         }
         Ok(stdout)
     }
 
-    pub fn finish(&mut self, run: &mut Run<'_>) -> Result<Finished> {
-        run.check_deadline()?;
-        let scratch = run.scratch()?;
+    pub fn finish(&mut self) -> Result<Finished> {
+        self.host.deadline.check()?;
+        let scratch = self.host.scratch;
         let command = self.command.process_group(0).stdin(Stdio::null());
         let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|error| {
@@ -104,7 +112,7 @@ impl Tool {
         })?;
         let group = Pid::from_child(&child);
         scratch.watch(Some(group));
-        let result = self.collect(&mut child, run);
+        let result = self.collect(&mut child);
         if result.is_err() {
             _ = kill_process_group(group, Signal::KILL);
             _ = child.wait();
@@ -120,25 +128,24 @@ impl Tool {
         Ok(finished)
     }
 
-    fn collect(&self, child: &mut Child, run: &Run<'_>) -> Result<Finished> {
-        let limit = run.config.max_output_bytes;
+    fn collect(&self, child: &mut Child) -> Result<Finished> {
+        let limit = self.host.max_output_bytes;
         let stdout = read_in_background(child.stdout.take(), limit as u64 + 1, false)?;
         let stderr = read_in_background(child.stderr.take(), MAX_STDERR_BYTES, true)?;
         let late = || Error::late(format!("{} was stopped at the deadline", self.name));
         let receive = |from: mpsc::Receiver<std::io::Result<Vec<u8>>>| {
-            let left = run.request.deadline.map(|it| it.saturating_duration_since(Instant::now()));
-            from.recv_timeout(left.unwrap_or(Duration::MAX)).map_err(|_| late())?.map_err(lost)
+            from.recv_timeout(self.host.deadline.left()).map_err(|_| late())?.map_err(lost)
         };
         let stdout = receive(stdout)?;
         if stdout.len() > limit {
-            return Err(too_large(run.config));
+            return Err(Error::too_large(limit));
         }
         let stderr = String::from_utf8_lossy(&receive(stderr)?).trim().to_owned();
         loop {
             if let Some(status) = child.try_wait().map_err(lost)? {
                 return Ok(Finished { status, stdout, stderr });
             }
-            run.check_deadline().map_err(|_| late())?;
+            self.host.deadline.check().map_err(|_| late())?;
             std::thread::sleep(Duration::from_micros(500));
         }
     }

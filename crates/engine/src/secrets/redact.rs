@@ -6,33 +6,38 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
 
-use crate::yaml::Value;
+use crate::error::Error;
+use crate::yaml::{Value, to_json};
 
 /// Tools quote values cut short, escaped or line by line, so any run this long of one is hidden.
-const VAULT_RUN: usize = 7;
+const STORED_RUN: usize = 7;
 /// A Secret may hold a whole configuration file, whose ordinary words an error needs too.
 const OBJECT_RUN: usize = 16;
 
 /// The secret values that a render has seen.
 #[derive(Default)]
-pub(super) struct Secrets {
-    from_vault: BTreeSet<Vec<u8>>,
+pub(crate) struct Redactor {
+    from_stores: BTreeSet<Vec<u8>>,
     from_objects: BTreeSet<Vec<u8>>,
 }
 
-impl Secrets {
-    /// Whether any text may have come from Vault.
-    pub fn has_vault_values(&self) -> bool {
-        !self.from_vault.is_empty()
+impl Redactor {
+    /// Whether any text may have come from a secret store.
+    pub fn has_stored_values(&self) -> bool {
+        !self.from_stores.is_empty()
     }
 
-    /// Adds every string and long number in a value from Vault.
-    pub fn add_tree(&mut self, value: &Value) {
-        add_scalars(value, 1, &mut self.from_vault);
+    pub fn stored_values(&self) -> impl Iterator<Item = &[u8]> {
+        self.from_stores.iter().map(Vec::as_slice)
+    }
+
+    /// Adds every string and long number in a value from a secret store.
+    pub fn add_stored(&mut self, value: &Value) {
+        add_scalars(value, 1, &mut self.from_stores);
     }
 
     /// Adds a password, or one value of a Secret.
-    pub fn add(&mut self, secret: &str) {
+    pub fn add_text(&mut self, secret: &str) {
         add_scalars(&secret.into(), 4, &mut self.from_objects);
     }
 
@@ -46,9 +51,13 @@ impl Secrets {
         items.iter().for_each(|item| self.add_object(&item.value));
     }
 
+    pub fn redact_error(&self, error: Error) -> Error {
+        error.map_message(|message| self.redact(message))
+    }
+
     pub fn redact(&self, text: &str) -> String {
         let mut hidden = vec![false; text.len()];
-        mark(text.as_bytes(), &self.from_vault, VAULT_RUN, &mut hidden);
+        mark(text.as_bytes(), &self.from_stores, STORED_RUN, &mut hidden);
         mark(text.as_bytes(), &self.from_objects, OBJECT_RUN, &mut hidden);
         let mut out = String::new();
         let mut hiding = false;
@@ -117,21 +126,21 @@ fn spellings(secret: &[u8]) -> [Vec<u8>; 4] {
             _ => query.extend(format!("%{byte:02X}").bytes()),
         }
     }
-    let quoted = super::stream::to_json(&Value::from_bytes(secret)).unwrap_or_default();
+    let quoted = to_json(&Value::from_bytes(secret)).unwrap_or_default();
     let escaped = quoted.get(1..quoted.len().saturating_sub(1)).map_or(secret, str::as_bytes);
     [secret.to_vec(), STANDARD.encode(secret).into_bytes(), query, escaped.to_vec()]
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Secrets;
+    use super::Redactor;
 
     #[test]
     fn hides_whole_cut_and_encoded_values() {
-        let mut secrets = Secrets::default();
+        let mut secrets = Redactor::default();
         ["correct horse/battery", "ab", "a&b=c"]
             .iter()
-            .for_each(|it| secrets.add_tree(&(*it).into()));
+            .for_each(|it| secrets.add_stored(&(*it).into()));
         for (text, expected) in [
             ("got 'correct horse/battery'", "got '[redacted]'"),
             ("cannot unmarshal `correct...`", "cannot unmarshal `[redacted]...`"),

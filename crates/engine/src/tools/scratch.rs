@@ -1,6 +1,7 @@
 //! A render's private directory, and the process that cleans up if the render is killed.
 
 use std::cell::Cell;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufRead, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -13,12 +14,11 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 
-use crate::pipeline::error::Result;
-use crate::pipeline::{Cause, Config, Error};
+use crate::error::{Cause, Error, Result};
 
 const PREFIX: &str = "ytt-cmp-render-";
 
-pub(in crate::pipeline) struct Scratch {
+pub(super) struct Scratch {
     // Dropped in this order: the guard stays until the directory is gone.
     directory: TempDir,
     guard: Option<Guard>,
@@ -30,10 +30,10 @@ pub(in crate::pipeline) struct Scratch {
 struct Guard(Child);
 
 impl Scratch {
-    pub fn new(config: &Config) -> io::Result<Self> {
+    pub fn new(parent: &Path, guard_command: &[OsString]) -> io::Result<Self> {
         static SWEEP: Once = Once::new();
         // Kustomize reports paths with links resolved, and labels must match them.
-        let parent = config.scratch_parent.canonicalize()?;
+        let parent = parent.canonicalize()?;
         SWEEP.call_once(|| remove_abandoned(&parent));
         let private = fs::Permissions::from_mode(0o700);
         let directory =
@@ -41,7 +41,7 @@ impl Scratch {
         let lock = File::open(directory.path())?;
         // Not every file system has locks; nothing is swept on one that has none.
         _ = lock.try_lock();
-        let guard = config.guard_command.split_first().map(|(program, arguments)| {
+        let guard = guard_command.split_first().map(|(program, arguments)| {
             let mut command = Command::new(program);
             command.args(arguments).arg(directory.path()).env_clear().process_group(0);
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -75,7 +75,7 @@ impl Drop for Guard {
     }
 }
 
-/// The body of [`Config::guard_command`]. Waits for its parent to die, which closes its standard
+/// The body of [`Config::guard_command`](crate::pipeline::Config::guard_command). Waits for its parent to die, which closes its standard
 /// input, then kills the tool that was running and removes `directory`.
 pub fn guard(directory: &Path) -> io::Result<()> {
     if !is_scratch(directory) {
@@ -93,7 +93,7 @@ pub fn guard(directory: &Path) -> io::Result<()> {
     })
 }
 
-/// A container that is killed takes its guards with it, and its volumes come back with the next.
+/// Cleans up after a killed container, whose guards died with it but whose volumes remain.
 fn remove_abandoned(parent: &Path) {
     let is_abandoned = |path: &Path| {
         let directory = File::open(path).ok()?;
@@ -112,7 +112,7 @@ fn is_scratch(path: &Path) -> bool {
 }
 
 /// Writes a file that is not executable, making its directories.
-pub(in crate::pipeline) fn write_file(path: &Path, content: &[u8]) -> Result<()> {
+pub(crate) fn write_file(path: &Path, content: &[u8]) -> Result<()> {
     let retry = |_| {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         fs::write(path, content)
@@ -120,6 +120,6 @@ pub(in crate::pipeline) fn write_file(path: &Path, content: &[u8]) -> Result<()>
     fs::write(path, content).or_else(retry).map_err(disk_error)
 }
 
-pub(in crate::pipeline) fn disk_error(error: io::Error) -> Error {
+pub(crate) fn disk_error(error: io::Error) -> Error {
     Error::new(Cause::Tool, format!("cannot use the temporary directory: {error}"))
 }

@@ -10,13 +10,12 @@ use serde_json::Value as Json;
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, http};
 
-use super::config::{Login, VaultConfig};
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::stream::from_json;
-use crate::pipeline::{Cause, Config, Error};
-use crate::yaml::Value;
+use super::config::{Connection, Login};
+use crate::deadline::Deadline;
+use crate::error::{Cause, Error, Result, refuse};
+use crate::secrets::store::{Reference, Store};
+use crate::yaml::{Value, from_json};
 
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 const SYSTEM_AUTHORITIES: [&str; 2] =
     ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
@@ -24,66 +23,43 @@ const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// One identity at one Vault.
-pub(in crate::pipeline) struct Client {
-    config: VaultConfig,
+pub(in crate::secrets) struct Client {
+    config: Connection,
     authorities: Vec<PathBuf>,
     agent: OnceLock<Agent>,
     /// The token of the last login, with the time to replace it.
     token: Mutex<Option<(String, Option<Instant>)>>,
 }
 
-/// A secret that the render is allowed to read.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::pipeline) struct Address {
-    path: String,
-    version: Option<u64>,
-    is_versioned: bool,
-}
-
-impl Client {
-    pub fn new(vault: VaultConfig, config: &Config) -> Self {
-        let mut authorities = vault.authorities.clone();
-        if authorities.is_empty() {
-            authorities.extend(SYSTEM_AUTHORITIES.map(PathBuf::from));
-            authorities.extend(config.ca_file.iter().chain(&config.ca_directories).cloned());
+impl Store for Client {
+    fn read(&self, reference: &Reference, deadline: Deadline) -> Result<Value> {
+        let path = &reference.path;
+        // `auth/token/lookup-self`, in any namespace, would answer with the sidecar's own token.
+        let lower = format!("/{}/", path.to_lowercase());
+        let is_internal = ["/auth/", "/sys/", "/identity/"].iter().any(|it| lower.starts_with(it));
+        if is_internal || lower.contains("/auth/token/") {
+            refuse!(Vault, "{path} is not the path of a secret");
         }
-        Self { config: vault, authorities, agent: OnceLock::new(), token: Mutex::new(None) }
-    }
-
-    pub(super) fn address(
-        &self,
-        path: &str,
-        version: Option<&str>,
-        kv_version: Option<&str>,
-        project: &str,
-    ) -> Result<Address> {
-        let path = path.trim_matches('/');
-        self.config.check_path(path, project)?;
-        let is_versioned = match kv_version.unwrap_or(&self.config.kv_version) {
+        let is_versioned = match &**reference.kv_version.as_ref().unwrap_or(&self.config.kv_version)
+        {
             "1" => false,
             "2" => true,
             _ => refuse!(Template, "avp.kubernetes.io/kv-version must be 1 or 2"),
         };
-        let version = version.filter(|version| is_versioned && !version.is_empty());
-        let Ok(version) = version.map(str::parse).transpose() else {
+        let version = reference.version.as_deref().filter(|_| is_versioned);
+        let Ok(version) = version.map(str::parse::<u64>).transpose() else {
             refuse!(Template, "a secret's version must be a number")
         };
-        Ok(Address { path: path.to_owned(), version, is_versioned })
-    }
-
-    /// The secret's keys and values.
-    pub(super) fn read(&self, address: &Address, deadline: Option<Instant>) -> Result<Value> {
-        let Address { path, version, is_versioned } = address;
         let mut target = utf8_percent_encode(path, ESCAPED).to_string();
         target.extend(version.map(|version| format!("?version={version}")));
-        let (token, is_new) = self.token(false, deadline)?;
+        let (token, is_fresh) = self.token(false, deadline)?;
         let mut answer = self.send(&target, Some(&token), None, deadline)?;
         // A token can be revoked before its time.
-        if answer.0 == 403 && !is_new {
+        if answer.0 == 403 && !is_fresh {
             answer = self.send(&target, Some(&self.token(true, deadline)?.0), None, deadline)?;
         }
         let (status, body) = answer;
-        let data = if *is_versioned { &body["data"]["data"] } else { &body["data"] };
+        let data = if is_versioned { &body["data"]["data"] } else { &body["data"] };
         let error = match status {
             200 if data.is_object() => return Ok(from_json(data)),
             200 => {
@@ -96,14 +72,25 @@ impl Client {
             404 => Error::new(Cause::Vault, format!("Vault has no secret at {path}")),
             _ => refusal(status, &body).context(format_args!("cannot read {path}")),
         };
-        Err(match *is_versioned && !path.contains("/data/") {
+        Err(match is_versioned && !path.contains("/data/") {
             true => error.hint("a KV version 2 path has /data/ after its mount"),
             false => error,
         })
     }
+}
 
-    /// A token, and whether logging in again would be of no use.
-    fn token(&self, renew: bool, deadline: Option<Instant>) -> Result<(String, bool)> {
+impl Client {
+    pub fn new(config: Connection, other_authorities: Vec<PathBuf>) -> Self {
+        let mut authorities = config.authorities.clone();
+        if authorities.is_empty() {
+            authorities.extend(SYSTEM_AUTHORITIES.map(PathBuf::from));
+            authorities.extend(other_authorities);
+        }
+        Self { config, authorities, agent: OnceLock::new(), token: Mutex::new(None) }
+    }
+
+    /// A token, and whether it is fresh. Only one from an earlier login is worth replacing.
+    fn token(&self, renew: bool, deadline: Deadline) -> Result<(String, bool)> {
         let (path, mut body, jwt_file) = match &self.config.login {
             Login::Token(token) => return Ok((token.clone(), true)),
             Login::Request { path, body, jwt_file } => (path, body.clone(), jwt_file),
@@ -133,29 +120,20 @@ impl Client {
         Ok((token.to_owned(), true))
     }
 
-    /// The status and the body. Retries what may pass.
+    /// The status and the body. Retries transient failures.
     fn send(
         &self,
         path: &str,
         token: Option<&str>,
         body: Option<&Json>,
-        deadline: Option<Instant>,
+        deadline: Deadline,
     ) -> Result<(u16, Json)> {
-        let left =
-            || deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
-        let mut pauses = RETRY_PAUSES.iter();
-        loop {
-            let result = self.send_once(path, token, body, left().min(REQUEST_TIMEOUT));
-            let may_pass = matches!(result, Err(_) | Ok((412 | 429 | 500 | 502..=504, _)));
-            match pauses.next().filter(|pause| may_pass && **pause < left()) {
-                Some(pause) => std::thread::sleep(*pause),
-                None => {
-                    let cause = if left().is_zero() { Cause::Deadline } else { Cause::Vault };
-                    return result
-                        .map_err(|it| Error::new(cause, format!("cannot reach Vault: {it}")));
-                }
-            }
-        }
+        let result = deadline.retry(
+            || self.send_once(path, token, body, deadline.left().min(REQUEST_TIMEOUT)),
+            |result| matches!(result, Err(_) | Ok((412 | 429 | 500 | 502..=504, _))),
+        );
+        let cause = if deadline.left().is_zero() { Cause::Deadline } else { Cause::Vault };
+        result.map_err(|error| Error::new(cause, format!("cannot reach Vault: {error}")))
     }
 
     fn send_once(

@@ -5,25 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 
-use super::error::{Result, refuse};
-use super::{Cause, Entry, Error, Repository};
+use super::path::{confine, is_within, join, split};
+use super::tree::{Entry, Repository};
+use crate::error::{Cause, Error, Result, refuse};
 
 /// As Linux's own limit.
 const MAX_LINKS: usize = 40;
 /// Links to directories can multiply a small tree without end.
 const MAX_WALKED_ENTRIES: usize = 200_000;
 
-const OTHER_SOURCES: &str = "Argo CD never sends an Application's other sources to a plugin, so \
-    keep the file in this repository; a remote chart can be named with HELM_REPO and HELM_CHART";
-
-pub(super) struct Workspace<'a> {
+pub(crate) struct Workspace<'a> {
     repository: &'a dyn Repository,
     /// The app directory, free of links.
     pub app: String,
     written: BTreeMap<String, Written>,
     made_directories: BTreeSet<String>,
-    /// The repository's files that were read, if anyone wants to know.
-    pub reads: Option<RefCell<Vec<String>>>,
+    /// The repository's files that were read, in order.
+    reads: RefCell<Vec<String>>,
 }
 
 struct Written {
@@ -33,13 +31,13 @@ struct Written {
 
 /// Something that exists, by its path from the root with every link resolved.
 #[derive(Clone, Debug)]
-pub(super) struct Found {
+pub(crate) struct Found {
     pub path: String,
     pub is_directory: bool,
 }
 
 /// A file below a directory.
-pub(super) struct Walked {
+pub(crate) struct Walked {
     /// Its path from that directory.
     pub name: String,
     /// Its path from the root, with every link resolved.
@@ -53,7 +51,7 @@ impl<'a> Workspace<'a> {
             app: String::new(),
             written: BTreeMap::new(),
             made_directories: BTreeSet::new(),
-            reads: None,
+            reads: RefCell::default(),
         };
         workspace.app = workspace.directory(app_path).map_err(|it| it.context("the app path"))?;
         Ok(workspace)
@@ -106,10 +104,13 @@ impl<'a> Workspace<'a> {
         if let Some(written) = self.written.get(path) {
             return Ok(written.content.clone());
         }
-        if let Some(reads) = &self.reads {
-            reads.borrow_mut().push(path.to_owned());
-        }
+        self.reads.borrow_mut().push(path.to_owned());
         self.repository.read(path).map_err(|error| unreadable(path, &error))
+    }
+
+    /// The repository's files that were read since the last call, in order.
+    pub fn take_reads(&self) -> Vec<String> {
+        self.reads.take()
     }
 
     /// Whether a step's output was saved at this resolved path.
@@ -247,49 +248,6 @@ impl<'a> Workspace<'a> {
         }
         Ok(Some(here))
     }
-}
-
-/// `path` from the root, given that it is relative to `base`. `..` is taken by name, as Go's tools do.
-pub(super) fn confine(base: &str, path: &str) -> Result<String> {
-    let error = |problem: &str| Error::new(Cause::Path, format!("{path} {problem}"));
-    if path.starts_with('$') && !path.starts_with("${") && path.contains('/') {
-        return Err(error("names another source").hint(OTHER_SOURCES));
-    }
-    if path.starts_with('/') {
-        return Err(error("leads out of the repository: paths are relative to the app directory")
-            .hint(format_args!("if it was $values{path}: {OTHER_SOURCES}")));
-    }
-    if path.contains('\0') {
-        refuse!(Path, "{path:?} is not a valid path");
-    }
-    let mut parts = Vec::new();
-    for part in base.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop().ok_or_else(|| error("leads out of the repository"))?,
-            name => parts.push(name),
-        }
-    }
-    Ok(parts.join("/"))
-}
-
-pub(super) fn join(directory: &str, name: &str) -> String {
-    if directory.is_empty() { name.to_owned() } else { [directory, "/", name].concat() }
-}
-
-/// A path's directory and its last part.
-pub(super) fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}
-
-/// Whether `path` is `directory` or below it.
-pub(super) fn is_within(path: &str, directory: &str) -> bool {
-    let rest = path.strip_prefix(directory);
-    directory.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-pub(super) fn is_yaml(path: &str) -> bool {
-    path.ends_with(".yaml") || path.ends_with(".yml")
 }
 
 fn unreadable(path: &str, error: &std::io::Error) -> Error {

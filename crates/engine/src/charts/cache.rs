@@ -9,8 +9,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use sha2::{Digest, Sha256};
 
-use crate::pipeline::Config;
-use crate::pipeline::error::Result;
+use super::source::ChartConfig;
+use crate::deadline::Deadline;
+use crate::encoding::hex;
+use crate::error::Result;
 
 /// How long the answer for a range of versions is reused.
 const RANGE_LIFETIME: Duration = Duration::from_secs(60);
@@ -19,17 +21,17 @@ const MAX_WAIT: Duration = Duration::from_secs(20);
 
 /// `is_fixed` says that `key` always names the same chart.
 pub(super) fn get_or_fetch(
-    config: &Config,
+    config: &ChartConfig,
     key: &str,
     is_fixed: bool,
-    deadline: Option<Instant>,
+    deadline: Deadline,
     fetch: impl FnOnce() -> Result<Vec<u8>>,
 ) -> Result<Vec<u8>> {
-    let directory = &config.chart_cache;
-    if config.chart_cache_bytes == 0 || !is_private(directory) {
+    let directory = &config.cache;
+    if config.cache_bytes == 0 || !is_private(directory) {
         return fetch();
     }
-    let name: String = Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect();
+    let name = hex(Sha256::digest(key));
     let path = directory.join(format!("{name}.tgz"));
     if let Some(chart) = read(&path, is_fixed) {
         return Ok(chart);
@@ -41,7 +43,7 @@ pub(super) fn get_or_fetch(
     }
     let chart = fetch()?;
     _ = store(directory, &path, &chart);
-    _ = evict(directory, config.chart_cache_bytes);
+    _ = evict(directory, config.cache_bytes);
     Ok(chart)
 }
 
@@ -65,9 +67,9 @@ fn read(path: &Path, is_fixed: bool) -> Option<Vec<u8>> {
     Some(chart)
 }
 
-fn lock(path: &Path, deadline: Option<Instant>) -> Option<File> {
+fn lock(path: &Path, deadline: Deadline) -> Option<File> {
     let file = File::create(path).ok()?;
-    let until = deadline.into_iter().fold(Instant::now() + MAX_WAIT, Instant::min);
+    let until = Instant::now() + deadline.left().min(MAX_WAIT);
     while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < until {
         std::thread::sleep(Duration::from_millis(20));
     }
@@ -118,7 +120,8 @@ mod tests {
     #[test]
     fn concurrent_renders_share_one_download_and_the_size_is_bounded() {
         let temporary = tempfile::tempdir().unwrap();
-        let config = Config { chart_cache_bytes: 250, ..Config::new(temporary.path()) };
+        let config =
+            ChartConfig { cache: temporary.path().into(), cache_bytes: 250, ..Default::default() };
         let downloads = AtomicUsize::new(0);
         let get = |key: u8| {
             let fetch = || {
@@ -126,7 +129,7 @@ mod tests {
                 Ok(vec![key; 100])
             };
             assert_eq!(
-                get_or_fetch(&config, &key.to_string(), true, None, fetch).unwrap(),
+                get_or_fetch(&config, &key.to_string(), true, Deadline::default(), fetch).unwrap(),
                 [key; 100]
             );
         };
@@ -134,9 +137,8 @@ mod tests {
         assert_eq!(downloads.load(Ordering::SeqCst), 1);
 
         (1..10).for_each(get);
-        let sizes = fs::read_dir(&config.chart_cache)
-            .unwrap()
-            .map(|it| it.unwrap().metadata().unwrap().len());
+        let sizes =
+            fs::read_dir(&config.cache).unwrap().map(|it| it.unwrap().metadata().unwrap().len());
         assert_eq!(sizes.sum::<u64>(), 200);
     }
 }

@@ -1,19 +1,18 @@
-//! Why a pipeline failed.
+//! Why a render failed.
 
 use std::fmt::Display;
 
-use super::redact::Secrets;
-use crate::ytt;
+use crate::source::error::{Error as SourceError, Limit};
 
-pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Returns an [`Error`] with this [`Cause`] and a formatted message from the enclosing function.
 macro_rules! refuse {
     ($cause:ident, $($format:tt)*) => {
-        return Err($crate::pipeline::Error::new($crate::pipeline::Cause::$cause, format!($($format)*)))
+        return Err($crate::error::Error::new($crate::error::Cause::$cause, format!($($format)*)))
     };
 }
-pub(super) use refuse;
+pub(crate) use refuse;
 
 /// Leaves room under 4 KB for what the caller adds.
 const MAX_MESSAGE_BYTES: usize = 3600;
@@ -71,45 +70,51 @@ impl Error {
     }
 
     /// `text` is how `error` should read. A limit overrides `cause`.
-    pub(super) fn of_ytt(cause: Cause, error: &ytt::Error, text: String) -> Self {
-        match error.limit() {
-            None => Self::new(cause, text),
-            Some("deadline") => Self::late(text),
-            Some("memory") => {
-                Self::new(Cause::Limit, text).hint("the operator can raise --max-render-memory")
-            }
-            Some(limit) => Self::new(Cause::Limit, text)
-                .hint(format_args!("the operator can raise --max-{}", limit.replace('_', "-"))),
-        }
+    pub(crate) fn of_source(cause: Cause, error: &SourceError, text: String) -> Self {
+        let flag = match error.exceeded() {
+            None => return Self::new(cause, text),
+            Some(Limit::Deadline) => return Self::late(text),
+            Some(Limit::CallDepth) => "--max-call-depth",
+            Some(Limit::Nesting) => "--max-nesting",
+            Some(Limit::AliasNodes) => "--max-alias-nodes",
+            Some(Limit::Memory) => "--max-render-memory",
+        };
+        Self::new(Cause::Limit, text).hint(format_args!("the operator can raise {flag}"))
     }
 
-    pub(super) fn late(message: impl Into<String>) -> Self {
+    pub(crate) fn late(message: impl Into<String>) -> Self {
         Self::new(Cause::Deadline, message)
             .hint("the operator can raise the controller's --repo-server-timeout-seconds")
     }
 
     /// Puts `context` and a colon before the message.
-    pub(super) fn context(self, context: impl Display) -> Self {
+    pub(crate) fn context(self, context: impl Display) -> Self {
         Self { message: format!("{context}: {}", self.message), ..self }
     }
 
-    pub(super) fn hint(self, hint: impl Display) -> Self {
+    pub(crate) fn hint(self, hint: impl Display) -> Self {
         Self { message: format!("{}\n  hint: {hint}", self.message), ..self }
     }
 
-    pub(super) fn because(self, cause: Cause) -> Self {
+    /// Changes the cause, unless it is a limit or the deadline.
+    pub(crate) fn because(self, cause: Cause) -> Self {
         match self.cause {
             Cause::Limit | Cause::Deadline => self,
             _ => Self { cause, ..self },
         }
     }
 
-    pub(super) fn redacted(self, secrets: &Secrets) -> Self {
-        Self { message: secrets.redact(&self.message), ..self }
+    pub(crate) fn too_large(limit: usize) -> Self {
+        Self::new(Cause::Limit, format!("the output is larger than {limit} bytes"))
+            .hint("the operator can raise --max-output-size")
+    }
+
+    pub(crate) fn map_message(self, change: impl FnOnce(&str) -> String) -> Self {
+        Self { message: change(&self.message), ..self }
     }
 
     /// Keeps both ends of a long message: Helm puts the cause last, and ytt first.
-    pub(super) fn shortened(self) -> Self {
+    pub(crate) fn shortened(self) -> Self {
         let text = &self.message;
         if text.len() <= MAX_MESSAGE_BYTES {
             return self;
@@ -123,8 +128,8 @@ impl Error {
 }
 
 /// Quotes no line of an input, since any line may be a Secret's.
-impl From<ytt::Error> for Error {
-    fn from(error: ytt::Error) -> Self {
-        Self::of_ytt(Cause::Template, &error, format!("{error:#}"))
+impl From<SourceError> for Error {
+    fn from(error: SourceError) -> Self {
+        Self::of_source(Cause::Template, &error, format!("{error:#}"))
     }
 }

@@ -2,17 +2,22 @@
 
 use std::path::PathBuf;
 
-use regex::Regex;
+use serde_json::json;
 
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::workspace::is_within;
-use crate::pipeline::{Cause, Error};
+use crate::error::{Result, refuse};
+use crate::secrets::policy::PathPolicy;
 
 const SERVICE_ACCOUNT_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 
 /// Where Vault is, how to log in, and what may be read.
 #[derive(Clone)]
 pub struct VaultConfig {
+    pub(in crate::secrets) connection: Connection,
+    pub(in crate::secrets) policy: PathPolicy,
+}
+
+#[derive(Clone)]
+pub(in crate::secrets) struct Connection {
     pub(super) address: String,
     pub(super) namespace: Option<String>,
     pub(super) login: Login,
@@ -20,9 +25,6 @@ pub struct VaultConfig {
     /// Files and directories that replace every other certificate authority.
     pub(super) authorities: Vec<PathBuf>,
     pub(super) skip_verify: bool,
-    path_validation: Option<Regex>,
-    /// Projects with the prefixes that they may read.
-    paths: Vec<(String, String)>,
 }
 
 #[derive(Clone)]
@@ -73,7 +75,6 @@ impl VaultConfig {
                 jwt_file,
             })
         };
-        use serde_json::json;
         let login = match method.as_str() {
             "token" => Some(Login::Token(need("VAULT_TOKEN"))),
             "approle" => {
@@ -109,25 +110,11 @@ impl VaultConfig {
         if !matches!(kv_version.as_str(), "1" | "2") {
             problems.push("AVP_KV_VERSION must be 1 or 2".into());
         }
-        let path_validation = get("AVP_PATH_VALIDATION").and_then(|pattern| {
-            Regex::new(&pattern)
-                .map_err(|it| problems.push(format!("AVP_PATH_VALIDATION: {it}")))
-                .ok()
-        });
-        let mut rules = Vec::new();
-        for rule in paths {
-            match rule.split_once('=').map(|(project, prefix)| (project.trim(), prefix.trim())) {
-                Some((project, prefix)) if !project.is_empty() && !prefix.is_empty() => {
-                    let prefix = prefix.trim_end_matches('*').trim_matches('/');
-                    rules.push((project.to_owned(), prefix.to_owned()));
-                }
-                _ => problems.push(format!("--vault-paths: '{rule}' is not PROJECT=PREFIX")),
-            }
-        }
+        let policy = PathPolicy::new(get("AVP_PATH_VALIDATION").as_deref(), paths, &mut problems);
         let Some(login) = login.filter(|_| problems.is_empty()) else {
             refuse!(Setting, "{}", problems.join("\n"))
         };
-        Ok(Some(Self {
+        let connection = Connection {
             address,
             namespace: get("VAULT_NAMESPACE"),
             login,
@@ -138,42 +125,12 @@ impl VaultConfig {
                 .map(PathBuf::from)
                 .collect(),
             skip_verify: get("VAULT_SKIP_VERIFY").is_some_and(|flag| is_true(&flag)),
-            path_validation,
-            paths: rules,
-        }))
-    }
-
-    /// `path` has no slash at either end.
-    pub(super) fn check_path(&self, path: &str, project: &str) -> Result<()> {
-        if path.split('/').any(|part| matches!(part, "" | "." | "..")) {
-            refuse!(Vault, "'{path}' is not a plain path in Vault");
-        }
-        // `auth/token/lookup-self`, in any namespace, would answer with the sidecar's own token.
-        let lower = format!("/{}/", path.to_lowercase());
-        let is_internal = ["/auth/", "/sys/", "/identity/"].iter().any(|it| lower.starts_with(it));
-        if is_internal || lower.contains("/auth/token/") {
-            refuse!(Vault, "{path} is not the path of a secret");
-        }
-        if self.path_validation.as_ref().is_some_and(|pattern| !pattern.is_match(path)) {
-            refuse!(Vault, "{path} is not allowed by AVP_PATH_VALIDATION");
-        }
-        let allows = |(owner, prefix): &(String, String)| {
-            !project.is_empty()
-                && (owner == "*" || owner == project)
-                && is_within(path, &prefix.replace("{project}", project))
         };
-        if !self.paths.is_empty() && !self.paths.iter().any(allows) {
-            return Err(Error::new(
-                Cause::Vault,
-                format!("the project '{project}' may not read {path}"),
-            )
-            .hint("the operator can add it to --vault-paths"));
-        }
-        Ok(())
+        Ok(Some(Self { connection, policy }))
     }
 }
 
 /// As Go's `strconv.ParseBool`, with anything invalid false.
-pub(super) fn is_true(text: &str) -> bool {
+pub(crate) fn is_true(text: &str) -> bool {
     matches!(text, "1" | "t" | "T" | "true" | "True" | "TRUE")
 }

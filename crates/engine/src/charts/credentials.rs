@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::workspace::is_within;
-use crate::pipeline::{Cause, Error};
+use crate::error::{Cause, Error, Result, refuse};
+use crate::repository::path::is_within;
 
 /// An entry of Helm's `repositories.yaml`, or an Argo CD repository Secret.
 #[derive(Clone, Default, Deserialize, Serialize)]

@@ -1,6 +1,5 @@
 //! Puts a chart on disk with its dependencies, and with nothing that points Helm elsewhere.
 
-use std::fmt;
 use std::path::Path;
 
 use bytes::Bytes;
@@ -8,41 +7,13 @@ use serde::Deserialize;
 
 use super::archive::{self, Files, MAX_UNPACKED_BYTES};
 use super::fetch::{fetch, is_exact};
-use crate::pipeline::error::{Result, refuse};
-use crate::pipeline::run::Run;
-use crate::pipeline::tools::{Tool, write_file};
-use crate::pipeline::workspace::Found;
-use crate::pipeline::{Cause, Error};
+use super::source::{ChartSource, Charts};
+use crate::error::{Cause, Error, Result, refuse};
+use crate::repository::Found;
+use crate::tools::write_file;
 
 /// Charts within one another. It also ends a cycle of `file://` dependencies.
 const MAX_DEPTH: usize = 10;
-
-/// Where a chart comes from.
-pub(in crate::pipeline::steps) enum Origin {
-    /// A directory or a `.tgz` in the repository.
-    Local(Found),
-    Remote {
-        repo: String,
-        name: String,
-        version: String,
-    },
-}
-
-impl Origin {
-    pub fn remote(repo: &str, name: &str, version: &str) -> Self {
-        Self::Remote { repo: repo.into(), name: name.into(), version: version.into() }
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Local(found) if found.path.is_empty() => ".",
-            Self::Local(found) => &found.path,
-            Self::Remote { name, .. } => name,
-        })
-    }
-}
 
 /// What `Chart.yaml`, `requirements.yaml` and their lock files have in common.
 #[derive(Default, Deserialize)]
@@ -59,21 +30,30 @@ struct Dependency {
     repository: Option<String>,
 }
 
-pub(in crate::pipeline::steps) fn write(
-    origin: &Origin,
+/// Writes a chart to the directory `target`. Returns the paths of its `file://` dependencies.
+pub(crate) fn assemble(
+    source: &ChartSource,
     target: &Path,
-    run: &mut Run<'_>,
-) -> Result<()> {
-    write_nested(origin, target, run, 0)
+    charts: Charts<'_>,
+) -> Result<Vec<String>> {
+    let mut local_paths = Vec::new();
+    write(source, target, charts, 0, &mut local_paths)?;
+    Ok(local_paths)
 }
 
-fn write_nested(origin: &Origin, target: &Path, run: &mut Run<'_>, depth: usize) -> Result<()> {
-    let mut loader = Loader { run, budget: MAX_UNPACKED_BYTES, vendored: Vec::new() };
+fn write(
+    source: &ChartSource,
+    target: &Path,
+    charts: Charts<'_>,
+    depth: usize,
+    local_paths: &mut Vec<String>,
+) -> Result<()> {
+    let mut loader = Loader::new(charts);
     let files =
-        loader.load(origin).map_err(|error| error.context(format_args!("chart {origin}")))?;
+        loader.load(source).map_err(|error| error.context(format_args!("chart {source}")))?;
     let vendored = loader.vendored;
     files.iter().try_for_each(|(path, content)| write_file(&target.join(path), content))?;
-    let Origin::Local(Found { path: directory, is_directory: true }) = origin else {
+    let ChartSource::Local(Found { path: directory, is_directory: true }) = source else {
         return Ok(());
     };
 
@@ -90,18 +70,17 @@ fn write_nested(origin: &Origin, target: &Path, run: &mut Run<'_>, depth: usize)
         // Helm writes the lock in the order of the declarations.
         let lock = locked.get(index).into_iter().chain(&locked).find(|it| it.name == *name);
         let version = pinned(version.as_deref(), lock.and_then(|lock| lock.version.as_deref()));
-        let charts = target.join("charts");
+        let subcharts = target.join("charts");
         let mut add = || match repo.strip_prefix("file://") {
             Some(_) if depth >= MAX_DEPTH => refuse!(Tool, "dependencies are nested too deeply"),
             Some(path) => {
-                let found = run.workspace.require_from(directory, path)?;
-                run.consumed.insert(found.path.clone());
-                package(&Origin::Local(found), &charts, run, depth + 1)
+                let found = charts.workspace.require_from(directory, path)?;
+                local_paths.push(found.path.clone());
+                package(&ChartSource::Local(found), &subcharts, charts, depth + 1, local_paths)
             }
             None => {
-                let mut loader = Loader { run, budget: MAX_UNPACKED_BYTES, vendored: Vec::new() };
-                let files = loader.load(&Origin::remote(repo, name, &version))?;
-                write_file(&charts.join(format!("dependency-{index}.tgz")), &pack(&files)?)
+                let files = Loader::new(charts).load(&ChartSource::remote(repo, name, &version))?;
+                write_file(&subcharts.join(format!("dependency-{index}.tgz")), &pack(&files)?)
             }
         };
         add().map_err(|error| error.context(format_args!("dependency {name}")))?;
@@ -110,15 +89,20 @@ fn write_nested(origin: &Origin, target: &Path, run: &mut Run<'_>, depth: usize)
 }
 
 /// Helm packages a local dependency, so that its own `.helmignore` applies and not its parent's.
-fn package(origin: &Origin, charts: &Path, run: &mut Run<'_>, depth: usize) -> Result<()> {
-    let scratch = run.scratch()?;
-    let directory = scratch.fresh("chart");
-    write_nested(origin, &directory, run, depth)?;
-    let mut helm = Tool::helm(run.config, &scratch);
-    helm.label(&directory, &origin.to_string());
+fn package(
+    source: &ChartSource,
+    destination: &Path,
+    charts: Charts<'_>,
+    depth: usize,
+    local_paths: &mut Vec<String>,
+) -> Result<()> {
+    let directory = charts.tools.fresh_path("chart")?;
+    write(source, &directory, charts, depth, local_paths)?;
+    let mut helm = charts.tools.helm()?;
+    helm.label(&directory, &source.to_string());
     helm.command.arg("package").arg(directory);
-    helm.option("destination", charts);
-    helm.output(run).map(drop)
+    helm.option("destination", destination);
+    helm.output().map(drop)
 }
 
 /// The locked version, but only if the declared range still allows it.
@@ -152,19 +136,23 @@ fn pack(files: &Files) -> Result<Bytes> {
     archive::pack(files).map_err(|it| Error::new(Cause::Tool, format!("cannot pack a chart: {it}")))
 }
 
-struct Loader<'r, 'a> {
-    run: &'r mut Run<'a>,
+struct Loader<'a> {
+    charts: Charts<'a>,
     budget: u64,
     /// The names of the charts in the outermost `charts/`.
     vendored: Vec<String>,
 }
 
-impl Loader<'_, '_> {
-    fn load(&mut self, origin: &Origin) -> Result<Files> {
-        self.run.check_deadline()?;
-        let workspace = &self.run.workspace;
-        let files = match origin {
-            Origin::Local(Found { path, is_directory: true }) => {
+impl<'a> Loader<'a> {
+    fn new(charts: Charts<'a>) -> Self {
+        Self { charts, budget: MAX_UNPACKED_BYTES, vendored: Vec::new() }
+    }
+
+    fn load(&mut self, source: &ChartSource) -> Result<Files> {
+        self.charts.deadline.check()?;
+        let workspace = self.charts.workspace;
+        let files = match source {
+            ChartSource::Local(Found { path, is_directory: true }) => {
                 if workspace.find_from(path, "Chart.yaml")?.is_none() {
                     return Err(Error::new(Cause::Path, "there is no Chart.yaml")
                         .hint("name the chart's directory, or its repository and name"));
@@ -172,9 +160,9 @@ impl Loader<'_, '_> {
                 let found = workspace.walk(path, &|_, _| true)?.into_iter();
                 found.map(|it| Ok((it.name, workspace.read(&it.path)?))).collect::<Result<_>>()?
             }
-            Origin::Local(file) => self.unpack(&workspace.read(&file.path)?)?,
-            Origin::Remote { repo, name, version } => {
-                let packed = fetch(repo, name, version, self.run)?;
+            ChartSource::Local(file) => self.unpack(&workspace.read(&file.path)?)?,
+            ChartSource::Remote { repo, name, version } => {
+                let packed = fetch(repo, name, version, self.charts)?;
                 self.unpack(&packed)?
             }
         };
@@ -208,7 +196,9 @@ impl Loader<'_, '_> {
             }
             match inner {
                 ["values.schema.json"] if !is_self_contained(&path, &content)? => {
-                    self.run.warn(&format!("{path} refers to other files, so it is not applied"));
+                    self.charts
+                        .messages
+                        .warn(format_args!("{path} refers to other files, so it is not applied"));
                     continue;
                 }
                 ["charts", name] if name.ends_with(".tgz") => {

@@ -1,0 +1,17 @@
+//! Hex and base64, as Go's tools read and write them.
+
+use base64::Engine;
+use base64::engine::general_purpose::{GeneralPurpose, PAD};
+
+/// Lower-case hex.
+pub(crate) fn hex(bytes: impl AsRef<[u8]>) -> String {
+    ::hex::encode(bytes)
+}
+
+/// Standard base64 as Go, and so Kubernetes, reads it: line breaks and spare bits are ignored.
+pub(crate) fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
+    const LENIENT: GeneralPurpose =
+        GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
+    let unwrapped: Vec<u8> = text.iter().copied().filter(|it| !b"\r\n".contains(it)).collect();
+    LENIENT.decode(unwrapped).ok()
+}

@@ -1,0 +1,94 @@
+//! All that a step can see and change besides the stream.
+
+use std::collections::BTreeSet;
+
+use super::config::Config;
+use super::event::Event;
+use super::settings::{App, HelmSettings, YttSettings};
+use crate::charts::{ChartConfig, Charts};
+use crate::deadline::Deadline;
+use crate::messages::Messages;
+use crate::repository::Workspace;
+use crate::secrets::Secrets;
+use crate::tools::Tools;
+use crate::ytt;
+
+/// The file in which an app names its own steps.
+pub(super) const STEPS_FILE: &str = "ytt-cmp.yaml";
+
+/// Lasts for one render. It has no way to the driver or to the other steps.
+pub(super) struct Context<'a> {
+    pub config: &'a Config,
+    pub app: &'a App,
+    pub ytt: &'a YttSettings,
+    pub helm: &'a HelmSettings,
+    pub deadline: Deadline,
+    pub explain: bool,
+    /// Whether no other step is of the running step's kind.
+    pub is_only_of_kind: bool,
+
+    pub workspace: Workspace<'a>,
+    /// The paths that Helm and Kustomize took, which a later `ytt` step leaves out by default.
+    pub tool_inputs: BTreeSet<String>,
+    pub tools: Tools<'a>,
+    pub chart_config: &'a ChartConfig,
+    pub secrets: Secrets<'a>,
+    pub templates: &'a ytt::Cache,
+    pub messages: &'a Messages,
+    pub reporter: Reporter<'a>,
+}
+
+/// The render's observer. Steps reach it only through [`Context::report`], which redacts.
+pub(super) struct Reporter<'a> {
+    observer: &'a mut dyn FnMut(Event<'_>),
+    files_read: Vec<String>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(observer: &'a mut dyn FnMut(Event<'_>)) -> Self {
+        Self { observer, files_read: Vec::new() }
+    }
+
+    pub fn into_files_read(self) -> Vec<String> {
+        self.files_read
+    }
+}
+
+impl Context<'_> {
+    /// Chooses between a step's key and the Application's setting for the same thing. The setting
+    /// wins, unless there are several such steps, which it could not all be meant for.
+    pub fn choose<T>(&self, own: Option<T>, setting: Option<T>) -> Option<T> {
+        if self.is_only_of_kind { setting.or(own) } else { own.or(setting) }
+    }
+
+    pub fn charts(&self) -> Charts<'_> {
+        Charts {
+            config: self.chart_config,
+            workspace: &self.workspace,
+            tools: &self.tools,
+            messages: self.messages,
+            project: self.app.project(),
+            deadline: self.deadline,
+        }
+    }
+
+    /// Sends `event`, after the reads and messages that came before it.
+    pub fn report(&mut self, event: Event<'_>) {
+        self.flush();
+        (self.reporter.observer)(event);
+    }
+
+    /// Sends the reads and messages that have not been sent yet.
+    pub fn flush(&mut self) {
+        let Reporter { observer, files_read } = &mut self.reporter;
+        for path in self.workspace.take_reads() {
+            if self.explain {
+                observer(Event::FileRead { path: &path });
+            }
+            files_read.push(path);
+        }
+        for text in self.messages.take() {
+            observer(Event::Message(&self.secrets.redactor.redact(&text)));
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Runs a request's steps in turn, and applies what each returns. Knows no kind of step.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use bytes::Bytes;
+
+use super::config::Config;
+use super::context::{Context, Reporter, STEPS_FILE};
+use super::event::Event;
+use super::kind::{Outcome, Output, SchemaValue};
+use super::manifests::{self, Manifests};
+use super::request::Request;
+use super::step_list::{Listed, Steps};
+use super::steps::KINDS;
+use super::stream::Stream;
+use crate::charts::ChartConfig;
+use crate::deadline::Deadline;
+use crate::error::{Error, Result};
+use crate::messages::Messages;
+use crate::repository::{Repository, Workspace};
+use crate::secrets::{GuardedStore, Secrets};
+use crate::tools::{ToolConfig, Tools};
+use crate::ytt;
+
+/// Renders applications, and keeps what makes the next render quicker.
+///
+/// ```
+/// use std::io;
+///
+/// use bytes::Bytes;
+/// use ytt_cmp_engine::pipeline::{Config, Entry, Renderer, Repository, Request, Steps};
+///
+/// /// A repository with one file.
+/// struct OneFile;
+///
+/// impl Repository for OneFile {
+///     fn entry(&self, path: &str) -> io::Result<Option<Entry>> {
+///         Ok((path == "web.yml").then_some(Entry::File))
+///     }
+///
+///     fn list(&self, _: &str) -> io::Result<Vec<String>> {
+///         Ok(vec!["web.yml".into()])
+///     }
+///
+///     fn read(&self, _: &str) -> io::Result<Bytes> {
+///         Ok("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop-${TIER}".into())
+///     }
+/// }
+///
+/// let mut request = Request::default();
+/// request.plugin_steps = Steps::parse("the plugin", "[ytt, envsubst]")?;
+/// request.app.env.insert("TIER".into(), "free".into());
+///
+/// let renderer = Renderer::new(Config::new(std::env::temp_dir()));
+/// let manifests = renderer.render(&OneFile, &request, &mut |_event| {})?;
+/// assert_eq!(manifests.files_read(), ["web.yml"]);
+/// assert_eq!(
+///     manifests.into_json(),
+///     [r#"{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"shop-free"}}"#]
+/// );
+/// # Ok::<(), ytt_cmp_engine::pipeline::Error>(())
+/// ```
+pub struct Renderer {
+    config: Config,
+    tools: ToolConfig,
+    charts: ChartConfig,
+    store: Option<GuardedStore>,
+    templates: ytt::Cache,
+}
+
+impl Renderer {
+    pub fn new(config: Config) -> Self {
+        Self {
+            tools: config.for_tools(),
+            charts: config.for_charts(),
+            store: config.secret_store(),
+            templates: ytt::Cache::with_capacity(config.template_cache_bytes),
+            config,
+        }
+    }
+
+    /// Runs the request's steps. The caller's stack should be [`ytt::STACK_BYTES`] large.
+    pub fn render(
+        &self,
+        repository: &dyn Repository,
+        request: &Request,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) -> Result<Manifests> {
+        self.with_context(repository, request, observer, |steps, mut context| {
+            let stream = run_steps(steps, &mut context)?;
+            Manifests::check(stream, request.allow_empty, context)
+        })
+    }
+
+    /// Splits what a command printed as the stock server does: one JSON object for each document.
+    /// Errors call the text `name`.
+    ///
+    /// ```
+    /// # use ytt_cmp_engine::pipeline::{Config, Renderer};
+    /// let renderer = Renderer::new(Config::new(std::env::temp_dir()));
+    /// let objects = renderer.split("the output", "kind: A\n---\n---\nkind: B\n".into())?;
+    /// assert_eq!(objects, [r#"{"kind":"A"}"#, r#"{"kind":"B"}"#]);
+    /// # Ok::<(), ytt_cmp_engine::pipeline::Error>(())
+    /// ```
+    pub fn split(&self, name: &str, yaml: Bytes) -> Result<Vec<String>> {
+        manifests::split(name, yaml, &self.config).map_err(Error::shortened)
+    }
+
+    /// The data values that the schemas of the request's `ytt` steps declare. Runs no step.
+    pub fn schema(
+        &self,
+        repository: &dyn Repository,
+        request: &Request,
+    ) -> Result<Vec<SchemaValue>> {
+        self.with_context(repository, request, &mut |_| {}, |steps, mut context| {
+            let (mut values, mut keys) = (Vec::new(), BTreeSet::new());
+            for listed in steps.iter() {
+                context.is_only_of_kind = steps.count(listed.kind) == 1;
+                let declared = listed.step.inspect(&mut context)?.into_iter();
+                values.extend(declared.filter(|value| keys.insert(value.key.clone())));
+                if let Some(path) = &listed.save_as {
+                    context.workspace.save(path, Bytes::new())?;
+                }
+            }
+            Ok(values)
+        })
+    }
+
+    /// Finds the request's steps, and sets up what they will see.
+    fn with_context<T>(
+        &self,
+        repository: &dyn Repository,
+        request: &Request,
+        observer: &mut dyn FnMut(Event<'_>),
+        body: impl FnOnce(&Steps, Context<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let workspace = Workspace::new(repository, &request.app_path).map_err(Error::shortened)?;
+        let steps = steps_of(request, &workspace).map_err(Error::shortened)?;
+        let (deadline, messages) = (Deadline(request.deadline), Messages::default());
+        let context = Context {
+            config: &self.config,
+            app: &request.app,
+            ytt: &request.ytt,
+            helm: &request.helm,
+            deadline,
+            explain: request.explain,
+            is_only_of_kind: true,
+            workspace,
+            tool_inputs: BTreeSet::new(),
+            tools: Tools::new(&self.tools, deadline, &messages),
+            chart_config: &self.charts,
+            secrets: Secrets::new(self.store.as_ref(), request.app.project(), deadline),
+            templates: &self.templates,
+            messages: &messages,
+            reporter: Reporter::new(observer),
+        };
+        body(&steps, context).map_err(Error::shortened)
+    }
+}
+
+fn steps_of(request: &Request, workspace: &Workspace<'_>) -> Result<Steps> {
+    match &request.steps {
+        Some(steps) => Ok(steps.clone()),
+        None if workspace.find(STEPS_FILE)?.is_some() => {
+            Steps::read(STEPS_FILE, workspace.read(&workspace.file(STEPS_FILE)?)?)
+        }
+        None => Ok(request.plugin_steps.clone()),
+    }
+}
+
+/// The error holds no secret.
+fn run_steps(steps: &Steps, context: &mut Context<'_>) -> Result<Stream> {
+    for kind in KINDS.iter().filter(|kind| steps.count(kind) == 0 && (kind.has_settings)(context)) {
+        let name = kind.name;
+        context.messages.warn(format!("the {name} settings are unused: there is no {name} step"));
+    }
+    let mut stream = Stream::default();
+    for (number, listed) in (1..).zip(steps.iter()) {
+        let kind = listed.kind.name;
+        context.is_only_of_kind = steps.count(listed.kind) == 1;
+        context.report(Event::StepStarted { number, kind });
+        let started = Instant::now();
+        let result = run_step(listed, context, &mut stream);
+        context.report(Event::StepFinished { number, kind, elapsed: started.elapsed() });
+        if let Err(error) = result {
+            let redactor = &mut context.secrets.redactor;
+            stream.values().for_each(|object| redactor.add_object(object));
+            // In this order, or a secret `2` would hide the step's number.
+            let error = redactor.redact_error(error);
+            return Err(error.context(format_args!("step {number} ({kind})")));
+        }
+    }
+    Ok(stream)
+}
+
+fn run_step(listed: &Listed, context: &mut Context<'_>, stream: &mut Stream) -> Result<()> {
+    context.deadline.check()?;
+    let outcome = listed.step.run(context, stream)?;
+    if let Outcome::Append(output) | Outcome::Replace(output) = &outcome {
+        // Every later walk of the stream is bounded by this.
+        output.documents.check_size(context.config)?;
+    }
+    match (outcome, &listed.save_as) {
+        (Outcome::Unchanged, None) => Ok(()),
+        (Outcome::Unchanged, Some(path)) => save(stream.clone().into(), path, context),
+        (Outcome::Append(output) | Outcome::Replace(output), Some(path)) => {
+            save(output, path, context)
+        }
+        (Outcome::Append(output), None) => {
+            stream.append(output.documents);
+            stream.check_size(context.config)
+        }
+        (Outcome::Replace(output), None) => {
+            *stream = output.documents;
+            Ok(())
+        }
+    }
+}
+
+fn save(output: Output, path: &str, context: &mut Context<'_>) -> Result<()> {
+    let text = match output.printed {
+        Some(text) => text,
+        None => output.documents.to_yaml()?.into(),
+    };
+    context.workspace.save(path, text).map_err(|error| error.context("saveAs"))
+}

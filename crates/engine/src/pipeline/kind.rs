@@ -1,0 +1,95 @@
+//! What a kind of step provides, and what a step returns.
+
+use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
+use std::path::PathBuf;
+
+use bytes::Bytes;
+
+use super::config::Config;
+use super::context::Context;
+use super::keys::{Fields, Key};
+use super::settings::Setting;
+use super::stream::Stream;
+use crate::error::{Cause, Result};
+use crate::source::error::Error as SourceError;
+
+/// One row of the table in [`steps`](super::steps).
+#[derive(Debug)]
+pub(super) struct Kind {
+    /// Its key in a list of steps.
+    pub name: &'static str,
+    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the JSON Schema"))]
+    pub summary: &'static str,
+    pub keys: &'static [Key],
+    /// What an Application can set for steps of this kind.
+    pub settings: &'static [Setting],
+    /// Whether the Application has set something that only such a step would use.
+    pub has_settings: fn(&Context<'_>) -> bool,
+    pub read: fn(&Fields<'_>) -> Result<Box<dyn Step>, SourceError>,
+}
+
+/// A step, with its keys read.
+pub(super) trait Step: Debug + Send + Sync + RefUnwindSafe + std::panic::UnwindSafe {
+    fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome>;
+
+    /// False if it only changes files, so that `saveAs` would have nothing to save.
+    fn has_output(&self) -> bool {
+        true
+    }
+
+    /// The programs that it runs.
+    fn programs(&self, _config: &Config) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Called in place of [`Self::run`] to list an app's data values. Runs no program.
+    fn inspect(&self, _context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {
+        Ok(Vec::new())
+    }
+}
+
+/// What a step did to the stream. The driver applies it, or saves the output for `saveAs`.
+pub(super) enum Outcome {
+    Unchanged,
+    Append(Output),
+    Replace(Output),
+}
+
+/// The documents that a step made.
+pub(super) struct Output {
+    pub documents: Stream,
+    /// What a tool printed, which `saveAs` saves with its comments and layout.
+    pub printed: Option<Bytes>,
+}
+
+impl Output {
+    /// Reads what a tool printed. Errors call the text `name`.
+    pub fn of_tool(name: &str, text: impl Into<Bytes>, config: &Config) -> Result<Self> {
+        let text = text.into();
+        let documents =
+            Stream::parse(name, text.clone(), config).map_err(|it| it.because(Cause::Tool))?;
+        // Not every tool that could read the saved file accepts a repeated key.
+        Ok(Self { printed: (!documents.had_repeated_keys).then_some(text), documents })
+    }
+}
+
+impl From<Stream> for Output {
+    fn from(documents: Stream) -> Self {
+        Self { documents, printed: None }
+    }
+}
+
+/// A data value that a schema declares.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SchemaValue {
+    pub key: Vec<String>,
+    /// The OpenAPI type, or empty if any is allowed.
+    pub value_type: String,
+    /// The type of an array's items.
+    pub item_type: String,
+    pub default: serde_json::Value,
+    pub title: String,
+    pub description: String,
+}

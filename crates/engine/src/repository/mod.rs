@@ -1,0 +1,8 @@
+//! A tree of files, and the only code that resolves a path in it. Knows nothing of YAML or steps.
+
+pub(crate) mod path;
+mod tree;
+mod workspace;
+
+pub use tree::{Entry, Repository};
+pub(crate) use workspace::{Found, Walked, Workspace};

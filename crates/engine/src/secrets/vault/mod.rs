@@ -1,0 +1,8 @@
+//! HashiCorp Vault as a store.
+
+mod client;
+mod config;
+
+pub(super) use client::Client;
+pub use config::VaultConfig;
+pub(crate) use config::is_true;

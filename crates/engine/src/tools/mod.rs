@@ -1,0 +1,80 @@
+//! Runs other programs: no shell, a minimal environment, a private directory and a deadline.
+//! Knows nothing of the repository or of what the programs are for.
+
+mod call;
+mod scratch;
+
+use std::cell::OnceCell;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use self::call::Host;
+pub(crate) use self::call::{Call, Environment};
+use self::scratch::Scratch;
+pub use self::scratch::guard;
+pub(crate) use self::scratch::{disk_error, write_file};
+use crate::deadline::Deadline;
+use crate::error::{Cause, Error, Result};
+use crate::messages::Messages;
+
+/// The operator's settings for running programs. See [`Config`](crate::pipeline::Config).
+pub(crate) struct ToolConfig {
+    pub helm_binary: PathBuf,
+    pub kustomize_binary: PathBuf,
+    pub environment: Environment,
+    pub scratch_parent: PathBuf,
+    pub guard_command: Vec<OsString>,
+    pub max_output_bytes: usize,
+}
+
+/// The programs, as one render sees them.
+pub(crate) struct Tools<'a> {
+    config: &'a ToolConfig,
+    deadline: Deadline,
+    messages: &'a Messages,
+    /// Made when it is first needed, since a ytt render touches no disk.
+    scratch: OnceCell<Scratch>,
+}
+
+impl<'a> Tools<'a> {
+    pub fn new(config: &'a ToolConfig, deadline: Deadline, messages: &'a Messages) -> Self {
+        Self { config, deadline, messages, scratch: OnceCell::new() }
+    }
+
+    pub fn helm(&self) -> Result<Call<'_>> {
+        self.call("helm", &self.config.helm_binary)
+    }
+
+    pub fn kustomize(&self) -> Result<Call<'_>> {
+        self.call("kustomize", &self.config.kustomize_binary)
+    }
+
+    /// A path in the render's private directory that nothing else uses.
+    pub fn fresh_path(&self, kind: &str) -> Result<PathBuf> {
+        Ok(self.scratch()?.fresh(kind))
+    }
+
+    fn call(&self, name: &'static str, binary: &Path) -> Result<Call<'_>> {
+        let host = Host {
+            environment: &self.config.environment,
+            scratch: self.scratch()?,
+            deadline: self.deadline,
+            messages: self.messages,
+            max_output_bytes: self.config.max_output_bytes,
+        };
+        Ok(Call::new(name, binary, host))
+    }
+
+    fn scratch(&self) -> Result<&Scratch> {
+        if let Some(scratch) = self.scratch.get() {
+            return Ok(scratch);
+        }
+        let ToolConfig { scratch_parent, guard_command, .. } = self.config;
+        let scratch = Scratch::new(scratch_parent, guard_command).map_err(|error| {
+            let parent = scratch_parent.display();
+            Error::new(Cause::Tool, format!("cannot make a directory in {parent}: {error}"))
+                .hint("Helm and Kustomize need a writable TMPDIR, such as an emptyDir at /tmp")
+        })?;
+        Ok(self.scratch.get_or_init(|| scratch))
+    }
+}

@@ -1,0 +1,41 @@
+//! Between trees and JSON.
+
+use super::{Item, Value, json};
+use crate::source::Pos;
+use crate::source::error::Result;
+
+/// A JSON value as a tree.
+pub(crate) fn from_json(json: &serde_json::Value) -> Value {
+    use serde_json::Value as Json;
+    let pos = Pos::default();
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(flag) => Value::Bool(*flag),
+        Json::String(text) => text.as_str().into(),
+        Json::Number(number) => (number.as_i64().map(Value::Int))
+            .or(number.as_u64().map(Value::Uint))
+            .unwrap_or_else(|| Value::Float(number.as_f64().unwrap_or(f64::INFINITY))),
+        Json::Array(items) => {
+            Value::array(items.iter().map(|it| Item::new(from_json(it), pos)).collect())
+        }
+        Json::Object(members) => Value::map(
+            members.iter().map(|(key, it)| Item::keyed(key.as_str(), from_json(it), pos)).collect(),
+        ),
+    }
+}
+
+/// One line of JSON that every YAML reader also takes for the same value.
+pub(crate) fn to_json(value: &Value) -> Result<String> {
+    let mut bytes = Vec::new();
+    json::write_manifest(value, &mut bytes)?;
+    let mut text = String::with_capacity(bytes.len());
+    for character in String::from_utf8_lossy(&bytes).chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                text.push_str(&format!("\\u{:04x}", u32::from(character)));
+            }
+            _ => text.push(character),
+        }
+    }
+    Ok(text)
+}
