@@ -47,7 +47,7 @@ mod tests {
     use fastrand::Rng;
 
     use super::*;
-    use crate::pipeline::Config;
+    use crate::pipeline::config::Config;
     use crate::pipeline::stream::Stream;
 
     fn noise(rng: &mut Rng, pieces: &[&str]) -> String {
