@@ -17,6 +17,7 @@ mod git;
 pub mod inspect;
 mod limits;
 mod live_count;
+mod local;
 mod metrics;
 mod process;
 pub mod server;
@@ -29,6 +30,7 @@ pub mod worker;
 pub use api::ParameterAnnouncement as Parameter;
 pub use failure::Failure;
 pub use limits::Limits;
+pub use local::LocalSidecar;
 pub use snapshot::Snapshot;
 
 /// Locks `mutex` even after a panic, so that one request's bug cannot fail all later ones.

@@ -2,6 +2,7 @@
 
 mod commands;
 mod disk;
+mod limits;
 mod plugins;
 mod render_thread;
 mod script;

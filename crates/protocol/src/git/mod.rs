@@ -7,12 +7,14 @@ mod attributes;
 mod commit;
 mod objects;
 mod submodules;
+mod work_tree;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 pub(crate) use commit::CommitPath;
 pub(crate) use submodules::open_clone;
+pub(crate) use work_tree::WorkTreePath;
 
 use crate::Failure;
 use crate::failure::Cause;

@@ -1,6 +1,5 @@
 //! `ytt-cmp serve`: the sidecar.
 
-mod limits;
 mod logging;
 
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -10,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use ytt_cmp_protocol::server::{self, Config, WorkerCommand};
 
+use crate::limits;
 use crate::plugins::{self, Plugins};
 use crate::settings::Operator;
 

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use bytes::Bytes;
 use ytt_cmp_engine::pipeline::{self, Event, Renderer, Repository, Steps};
 use ytt_cmp_protocol::worker::{self, Entry, Files, Job};
-use ytt_cmp_protocol::{Failure, Parameter};
+use ytt_cmp_protocol::{Failure, Limits, Parameter};
 
 pub(crate) use super::serve::Args;
 use crate::{render_thread, settings};
@@ -16,16 +16,22 @@ use crate::{render_thread, settings};
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The server has already reported any problem with these.
     let limits = args.limits.resolve(&mut Vec::new());
-    let mut config = args.operator.config()?;
-    config.template_cache_bytes = config.template_cache_bytes.min(limits.worker_cache_size());
-    // Below the server's own bound, because only the engine's error has the file and line.
-    config.limits.memory = limits.render_memory / 4 * 3;
-    render_thread::run(|| worker::run(Worker { renderer: Renderer::new(config) }, &limits))??;
+    let config = args.operator.config()?;
+    render_thread::run(|| worker::run(Worker::new(config, &limits), &limits))??;
     Ok(ExitCode::SUCCESS)
 }
 
-struct Worker {
-    renderer: Renderer,
+pub(super) struct Worker {
+    pub renderer: Renderer,
+}
+
+impl Worker {
+    pub fn new(mut config: pipeline::Config, limits: &Limits) -> Self {
+        config.template_cache_bytes = config.template_cache_bytes.min(limits.worker_cache_size());
+        // Below the server's own bound, because only the engine's error has the file and line.
+        config.limits.memory = limits.render_memory / 4 * 3;
+        Self { renderer: Renderer::new(config) }
+    }
 }
 
 impl worker::Renderer for Worker {
@@ -83,7 +89,7 @@ fn announcement(parameter: settings::Parameter) -> Parameter {
     Parameter { name, title, tooltip, required, item_type, collection_type, string, array, map }
 }
 
-struct Uploaded<'a>(&'a Files<'a>);
+pub(super) struct Uploaded<'a>(pub &'a Files<'a>);
 
 impl Repository for Uploaded<'_> {
     fn entry(&self, path: &str) -> io::Result<Option<pipeline::Entry>> {

@@ -71,7 +71,7 @@ fn size(text: &str) -> Result<usize, String> {
     bytes.ok_or_else(|| "expected a size such as 512Mi".to_owned())
 }
 
-pub(super) fn seconds(text: &str) -> Result<Duration, String> {
+pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
     let count = text.strip_suffix('s').unwrap_or(text).parse::<u32>();
     count
         .map(|count| Duration::from_secs(count.into()))

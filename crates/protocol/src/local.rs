@@ -1,0 +1,120 @@
+//! The sidecar without its sockets, for commands that render on the user's own machine.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::api::EnvEntry;
+use crate::app::App;
+use crate::definition::{Definition, Generator};
+use crate::failure::LimitFlag;
+use crate::inspect::Verdict;
+use crate::metrics::Metrics;
+use crate::process::Commands;
+use crate::server::WorkerCommand;
+use crate::stage::Stage;
+use crate::worker::{JobRequest, Pool, Task};
+use crate::{Failure, Limits, Snapshot, discovery};
+
+/// A worker gets this long after its deadline to report where it was, before it is killed.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// Answers as a served plugin would, one call at a time and within the same limits.
+///
+/// Its worker ends with it, or with the thread that first rendered through it.
+pub struct LocalSidecar {
+    pool: Pool,
+    commands: Commands,
+    limits: Arc<Limits>,
+    /// Last, so that it is still there when the worker is dropped.
+    runtime: tokio::runtime::Runtime,
+}
+
+impl LocalSidecar {
+    /// The arguments are those of a server's [`Config`](crate::server::Config).
+    pub fn new(
+        limits: Limits,
+        worker: WorkerCommand,
+        work_dir: PathBuf,
+        programs: Vec<(String, PathBuf)>,
+    ) -> io::Result<Self> {
+        let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
+        Ok(Self {
+            pool: Pool::new(worker, limits.clone(), metrics.clone()),
+            commands: Commands::new(work_dir, programs, limits.clone(), metrics),
+            limits,
+            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+        })
+    }
+
+    /// Whether the plugin's discovery rule matches the app at `path`.
+    pub fn claims(
+        &self,
+        plugin: &Definition,
+        repository: &Snapshot,
+        path: &str,
+        env: &[(String, String)],
+    ) -> Result<Verdict, Failure> {
+        self.call(&Stage::new("running discovery"), async {
+            discovery::decide(plugin, &app(repository, path, env)?, &self.commands).await
+        })
+    }
+
+    /// What the worker's [`Renderer`](crate::worker::Renderer) returns for the app at `path`.
+    pub fn generate(
+        &self,
+        plugin: &Definition,
+        repository: &Snapshot,
+        path: &str,
+        env: &[(String, String)],
+    ) -> Result<Vec<String>, Failure> {
+        let stage = Stage::new("starting the render");
+        self.call(&stage, async {
+            let app = app(repository, path, env)?;
+            let request = match &plugin.generator {
+                Generator::Steps(steps) => JobRequest {
+                    task: Task::Generate.into(),
+                    tree: app.tree.id(),
+                    app_path: app.path.clone(),
+                    env: app.env.clone(),
+                    steps: steps.clone(),
+                    steps_file: plugin.file.clone(),
+                    declared_parameters: plugin.declared_parameters(),
+                    deadline: JobRequest::encode_deadline(Instant::now() + self.limits.render_time),
+                    ..JobRequest::default()
+                },
+                Generator::Commands { init, generate } => {
+                    stage.set("running the plugin's commands");
+                    let mut checkout =
+                        self.commands.check_out(&app, plugin.preserve_file_mode).await?;
+                    if let Some(init) = init {
+                        checkout.run("init", init).await?;
+                    }
+                    let output = checkout.run("generate", generate).await?.into();
+                    JobRequest { task: Task::Split.into(), output, ..JobRequest::default() }
+                }
+            };
+            Ok(self.pool.run(request, &app, &stage).await?.manifests)
+        })
+    }
+
+    fn call<T>(
+        &self,
+        stage: &Stage,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let time = self.limits.render_time;
+        let result =
+            self.runtime.block_on(async { tokio::time::timeout(time + GRACE, work).await });
+        result.unwrap_or_else(|_| {
+            let what = format!("it took more than {} s", time.as_secs());
+            Err(Failure::limit(what, LimitFlag::RenderTime).during(stage))
+        })
+    }
+}
+
+fn app(repository: &Snapshot, path: &str, env: &[(String, String)]) -> Result<App, Failure> {
+    let env = env.iter().cloned().map(|(name, value)| EnvEntry { name, value });
+    App::new(repository.tree.clone(), path.to_owned(), env.collect())
+}
