@@ -43,6 +43,9 @@ pub struct Config {
     pub allow_unrestricted_kustomize: bool,
 
     pub vault: Option<VaultConfig>,
+    /// Uses no key and no secret store. Each secret becomes a stand-in, which changes when its
+    /// reference or its ciphertext does.
+    pub no_secrets: bool,
 }
 
 impl Config {
@@ -68,6 +71,7 @@ impl Config {
             allow_remote_bases: false,
             allow_unrestricted_kustomize: false,
             vault: None,
+            no_secrets: false,
             scratch_parent: temporary,
         }
     }
