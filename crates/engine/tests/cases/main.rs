@@ -7,6 +7,7 @@ mod case;
 mod completeness;
 mod limits;
 mod run;
+mod tree_limits;
 
 use std::path::Path;
 
@@ -95,7 +96,7 @@ fn files_as_people_save_them_give_the_same_output() {
     ];
     // In a block scalar, a text template or a data file, line ends and blanks are content.
     let has_literal_text =
-        |text: &str| [" |\n", " >\n", "\"\"\"", "\\\n"].iter().any(|it| text.contains(it));
+        |text: &str| ["|\n", "|+\n", " >\n", "\"\"\"", "\\\n"].iter().any(|it| text.contains(it));
     for (way, save) in ways.into_iter().enumerate() {
         let mut cases = cases();
         cases.retain(|case| case.marker != "error");

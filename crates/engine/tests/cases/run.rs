@@ -48,6 +48,7 @@ fn input(case: &Case) -> (Input, Format) {
             ("--dangerous-data-values-disable-validation", "") => {
                 input.options.skip_validation = true
             }
+            ("--files-inspect", "") => input.product = Product::FileList,
             ("--data-values-inspect", "") => input.product = Product::DataValues,
             ("--data-values-schema-inspect", "") => input.product = Product::OpenApiSchema,
             ("--data-value", pair) => input.values.push(value(pair, ValuesFormat::String)),
