@@ -109,3 +109,15 @@ fn files_as_people_save_them_give_the_same_output() {
         assert_each_passes(&cases, |case| as_found(case, &Cache::default()));
     }
 }
+
+/// Not a case file, since ytt recurses until it crashes.
+#[test]
+fn files_that_load_one_another_are_refused() {
+    let mut input = Input::default();
+    input.files = vec![
+        File::new("a.star", "load('b.star', 'b')\na = 1\n"),
+        File::new("b.star", "load('a.star', 'a')\nb = 1\n"),
+    ];
+    let error = render(&input, &Cache::default()).unwrap_err();
+    assert!(error.message().contains("these files load one another"), "{error}");
+}
