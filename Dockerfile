@@ -49,7 +49,8 @@ CMD ["serve"]
 FROM ${RUNTIME_BASE} AS full
 RUN set -eu; \
     apt-get update; \
-    DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends bash ca-certificates git; \
+    DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
+      bash ca-certificates connect-proxy git openssh-client; \
     rm -rf /var/lib/apt/lists/*; \
     echo 'argocd:x:999:999::/tmp:/usr/sbin/nologin' >>/etc/passwd; \
     install -d -m 1777 /home/argocd/cmp-server/plugins; \

@@ -30,6 +30,15 @@ plugins: {}
 #      - helm: {}
 #      - ytt: {files: [overlays]}
 
+# The sidecar fetches each commit itself, and the repo-server uploads next to nothing. For large repositories.
+# Every other plugin sidecar of that repo-server then gets almost no files: see docs/large-repositories.md.
+fetchRepositories: false
+git:
+  # Names of Argo CD repository and repo-creds Secrets. SSH, client certificates and discovery need them.
+  repositorySecrets: []
+  # How much of /tmp the copies may take. The default is 2Gi.
+  cacheSize: ""
+
 # Programs to copy from other images, which must have `cp`. They come first on the PATH.
 extraBinaries: {}
 #  sops: {image: registry.example.com/sops:3, path: /usr/local/bin/sops}

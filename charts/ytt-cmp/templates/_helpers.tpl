@@ -18,6 +18,11 @@ Use a snippet instead: deploy/ has one for argo-helm, Bitnami's chart, the opera
 If it does serve it, give "helm template" --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy` $api }}
 {{- end }}
 
+{{/* A number or a string as a quoted string. `quote` would print a large number with an exponent. */}}
+{{- define "ytt-cmp.text" -}}
+{{- if kindIs "invalid" . }}""{{ else }}{{ toJson . | trimAll `"` | quote }}{{ end }}
+{{- end }}
+
 {{/* The only item of a list, as a CEL literal. A map or a list must hold one type, hence dyn(). */}}
 {{- define "ytt-cmp.cel" -}}
 {{- $value := index . 0 }}

@@ -90,6 +90,15 @@ YTT_CMP_ENABLE: {{ join "," .Values.enable | quote }}
 {{- if .Values.privateCAs }}
 SSL_CERT_DIR: /etc/ssl/certs:/etc/ytt-cmp/authorities
 {{- end }}
+{{- if .Values.fetchRepositories }}
+YTT_CMP_FETCH_REPOSITORIES: "true"
+{{- with .Values.git }}
+{{- $paths := list }}
+{{- range .repositorySecrets }}{{ $paths = append $paths (print "/etc/ytt-cmp/git-secrets/" .) }}{{ end }}
+YTT_CMP_GIT_CREDENTIALS: {{ join "," $paths | quote }}
+YTT_CMP_GIT_CACHE_SIZE: {{ include "ytt-cmp.text" .cacheSize }}
+{{- end }}
+{{- end }}
 {{- with .Values.helm }}
 YTT_CMP_HELM_REPOS: {{ join "," .allowedRepositories | quote }}
 {{- $paths := list }}
@@ -150,6 +159,21 @@ YTT_CMP_VAULT_PATHS: {{ join "," $rules | quote }}
             items: [{key: {{ quote .key }}, path: {{ $index }}.crt}]
         {{- end }}
 {{- end }}
+{{- if .Values.fetchRepositories }}
+- name: ytt-cmp-argocd-ssh
+  mountPath: /app/config/ssh
+  readOnly: true
+  source: {configMap: {name: argocd-ssh-known-hosts-cm, optional: true}}
+- name: ytt-cmp-askpass
+  mountPath: /run/ytt-cmp-askpass
+  source: {emptyDir: {}}
+{{- range $index, $name := (default dict .Values.git).repositorySecrets }}
+- name: ytt-cmp-git-secret-{{ $index }}
+  mountPath: /etc/ytt-cmp/git-secrets/{{ $name }}
+  readOnly: true
+  source: {secret: {secretName: {{ quote $name }}}}
+{{- end }}
+{{- end }}
 {{- range $index, $name := .Values.helm.repositorySecrets }}
 - name: ytt-cmp-helm-secret-{{ $index }}
   mountPath: /etc/ytt-cmp/helm-secrets/{{ $name }}
@@ -177,6 +201,19 @@ YTT_CMP_VAULT_PATHS: {{ join "," $rules | quote }}
             audience: {{ quote . }}
             {{- end }}
 {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* What the repo-server's own container gains: env and volumeMounts. */}}
+{{- define "ytt-cmp.repoServer" -}}
+{{- if .Values.fetchRepositories }}
+env:
+  # Leaves the root's hidden entries and .git/HEAD, since an upload needs at least one file.
+  - {name: ARGOCD_REPO_SERVER_PLUGIN_TAR_EXCLUSIONS, value: "[^.]*;.git/[^H]*"}
+  # Not beside the plugins' sockets, where the repo-server would take it for one.
+  - {name: ARGOCD_ASK_PASS_SOCK, value: /run/ytt-cmp-askpass/askpass.sock}
+volumeMounts:
+  - {name: ytt-cmp-askpass, mountPath: /run/ytt-cmp-askpass}
 {{- end }}
 {{- end }}
 

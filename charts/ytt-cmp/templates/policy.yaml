@@ -1,6 +1,7 @@
 {{- if and .Values.inject (not .Values.snippet) }}
 {{- $api := include "ytt-cmp.policyApi" . }}
 {{- $sidecar := include "ytt-cmp.sidecar" . | fromYaml }}
+{{- $server := include "ytt-cmp.repoServer" . | fromYaml }}
 {{- $name := print "ytt-cmp-" .Release.Namespace }}
 {{- $containerNames := toJson .Values.repoServer.containerNames }}
 {{- $socketDirectory := include "ytt-cmp.socketDirectory" . | quote }}
@@ -75,6 +76,13 @@ spec:
     - name: serverMounts
       expression: |-
         "/spec/containers/" + string(variables.serverIndex) + "/volumeMounts"
+    {{- if $server.env }}
+    - name: serverEnv
+      expression: |-
+        "/spec/containers/" + string(variables.serverIndex) + "/env"
+    - name: serverEnvNames
+      expression: variables.server.?env.orValue([]).map(it, it.name)
+    {{- end }}
     - name: sidecar
       expression: |-
         "/spec/containers/" + string(size(object.spec.containers))
@@ -90,6 +98,20 @@ spec:
           (size(variables.innermostMount) > 0 || "plugins" in variables.volumeNames ? [] : [
             JSONPatch{op: "add", path: "/spec/volumes/-", value: {"name": dyn("plugins"), "emptyDir": dyn({})}}
           ]) +
+          {{- if $server.env }}
+          (has(variables.server.env) ? [] : [JSONPatch{op: "add", path: variables.serverEnv, value: []}]) +
+          {{- end }}
+          {{- range $server.env }}
+          {{- $value := include "ytt-cmp.cel" (list .) }}
+          ({{ toJson .name }} in variables.serverEnvNames ? [
+            JSONPatch{op: "replace", path: variables.serverEnv + "/" + string(variables.serverEnvNames.lastIndexOf({{ toJson .name }})), value: {{ $value }}}
+          ] : [
+            JSONPatch{op: "add", path: variables.serverEnv + "/-", value: {{ $value }}}
+          ]) +
+          {{- end }}
+          {{- range $server.volumeMounts }}
+          [JSONPatch{op: "add", path: variables.serverMounts + "/-", value: {{ include "ytt-cmp.cel" (list .) }}}] +
+          {{- end }}
           {{- range $sidecar.volumes }}
           ({{ toJson .name }} in variables.volumeNames ? [] : [
             JSONPatch{op: "add", path: "/spec/volumes/-", value: {{ include "ytt-cmp.cel" (list .) }}}

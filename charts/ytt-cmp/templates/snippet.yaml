@@ -1,5 +1,6 @@
 {{- with .Values.snippet }}
 {{- $sidecar := include "ytt-cmp.sidecar" $ | fromYaml }}
+{{- $server := include "ytt-cmp.repoServer" $ | fromYaml }}
 {{- $sockets := dict "name" "plugins" "mountPath" (include "ytt-cmp.socketDirectory" $) }}
 {{- $_ := set $sidecar.container "volumeMounts" (prepend $sidecar.container.volumeMounts $sockets) }}
 {{- /* The operator gets none, since OpenShift assigns the UID. */}}
@@ -15,6 +16,10 @@
 {{- if or $.Values.plugins $.Values.podMonitor.enabled }}
 # `plugins` and `podMonitor` are not in here: also install the chart, with these values and inject=false.
 {{- end }}
+{{- if $.Values.fetchRepositories }}
+# With fetchRepositories, every other plugin sidecar of this repo-server gets almost no files: its apps fail, or
+# render nothing and are pruned. Move their definitions into this sidecar first.
+{{- end }}
 
 {{- if eq . "argo-helm" }}
 # Values for argo-helm's argo-cd chart. Helm replaces lists, so add these items to any that you have.
@@ -27,6 +32,14 @@ repoServer:
   {{- with $sidecar.imagePullSecrets }}
   imagePullSecrets: {{- toYaml . | nindent 4 }}
   {{- end }}
+{{- with $server.env }}
+  env: {{- rest . | toYaml | nindent 4 }}
+  volumeMounts: {{- toYaml $server.volumeMounts | nindent 4 }}
+{{- /* That chart sets the exclusions' variable from this key, after those of `env`. */}}
+configs:
+  params:
+    reposerver.plugin.tar.exclusions: {{ quote (first .).value }}
+{{- end }}
 
 {{- else if eq . "bitnami" }}
 # Values for Bitnami's argo-cd chart. Helm replaces lists, so add these items to any that you have.
@@ -36,7 +49,10 @@ repoServer:
   initContainers: {{- toYaml . | nindent 4 }}
   {{- end }}
   extraVolumes: {{- prepend $escaped.volumes (dict "name" "plugins" "emptyDir" dict) | toYaml | nindent 4 }}
-  extraVolumeMounts: {{- list $sockets | toYaml | nindent 4 }}
+  extraVolumeMounts: {{- prepend (default list $server.volumeMounts) $sockets | toYaml | nindent 4 }}
+  {{- with $server.env }}
+  extraEnvVars: {{- toYaml . | nindent 4 }}
+  {{- end }}
 {{- with $.Values.image.pullSecrets }}
 image:
   pullSecrets: {{- toYaml . | nindent 4 }}
@@ -58,6 +74,9 @@ spec:
     initContainers: {{- toYaml . | nindent 6 }}
     {{- end }}
     volumes: {{- toYaml $lists.volumes | nindent 6 }}
+    {{- with $server }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
 
 {{- else }}
 # A Kustomize component for Argo CD's plain manifests.
@@ -70,6 +89,11 @@ patches:
       - op: add
         path: /spec/template/spec/containers/-
         value: {{- toYaml $sidecar.container | nindent 10 }}
+  {{- with $server.env }}
+  {{- /* The manifests take the exclusions from a ConfigMap, and a variable cannot have both. */}}
+  {{- range . }}{{ $_ := set . "valueFrom" nil }}{{ end }}
+  {{- $_ := set $sidecar "containers" (list (set $server "name" "argocd-repo-server")) }}
+  {{- end }}
   - patch: |-
       apiVersion: apps/v1
       kind: Deployment

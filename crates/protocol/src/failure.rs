@@ -45,6 +45,7 @@ pub(crate) enum LimitFlag {
     UnpackedSize,
     ArchiveEntries,
     OutputSize,
+    GitCacheSize,
 }
 
 impl Failure {
@@ -124,6 +125,7 @@ impl fmt::Display for LimitFlag {
             Self::UnpackedSize => "max-unpacked-size",
             Self::ArchiveEntries => "max-archive-entries",
             Self::OutputSize => "max-output-size",
+            Self::GitCacheSize => "git-cache-size",
         };
         write!(f, "the sidecar's --{flag} (YTT_CMP_{})", flag.to_uppercase().replace('-', "_"))
     }

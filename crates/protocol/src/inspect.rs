@@ -10,7 +10,7 @@ use bytes::Bytes;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 use tonic::metadata::MetadataValue;
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::Channel;
 use tonic::{Request, Response};
 
 use crate::api::app_stream_request::Request as Part;
@@ -34,6 +34,8 @@ const CHUNK_BYTES: usize = 256 << 10;
 pub(crate) const EXPLAIN_HEADER: &str = "ytt-cmp-explain";
 /// The discovery rule, or the reason for its verdict.
 pub(crate) const EXPLANATION_HEADER: &str = "ytt-cmp-explanation-bin";
+/// Part of an explanation if the sidecar fetches repositories itself.
+pub(crate) const FETCHES_HEADER: &str = "ytt-cmp-fetches";
 
 /// A plugin's socket, ours or another server's.
 #[derive(Clone, Debug)]
@@ -51,6 +53,8 @@ pub struct Description {
     pub is_ours: bool,
     /// The discovery rule, if there is one. Another server's is known only as `on`.
     pub discovery: Option<String>,
+    /// Whether its sidecar runs with `--fetch-repositories`.
+    pub fetches_repositories: bool,
 }
 
 /// A repository, packed as the repo-server packs it.
@@ -95,11 +99,16 @@ impl Socket {
             }
         })?;
         let Some(response) = response else {
-            return Ok(Description { is_ours: false, discovery: Some("unknown".into()) });
+            return Ok(Description {
+                is_ours: false,
+                discovery: Some("unknown".into()),
+                fetches_repositories: false,
+            });
         };
         let (rule, has_rule) = (explanation(&response), response.get_ref().is_discovery_configured);
         Ok(Description {
             is_ours: rule.is_some(),
+            fetches_repositories: response.metadata().contains_key(FETCHES_HEADER),
             discovery: has_rule.then(|| rule.unwrap_or("on".into())),
         })
     }
@@ -143,10 +152,7 @@ impl Socket {
         block_on(time, async {
             // Connecting directly first gives a plainer error than the channel's.
             tokio::net::UnixStream::connect(&self.path).await.map_err(Failure::internal)?;
-            let path = std::path::absolute(&self.path).map_err(Failure::internal)?;
-            let endpoint = Endpoint::from_shared(format!("unix://{}", path.display()));
-            let channel =
-                endpoint.map_err(Failure::internal)?.connect().await.map_err(Failure::internal)?;
+            let channel = crate::transport::connect(&self.path).await?;
             call(Client::new(channel)).await.map_err(|status| Failure::internal(status.message()))
         })
     }

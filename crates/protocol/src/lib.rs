@@ -11,6 +11,7 @@ mod archive;
 pub mod definition;
 mod discovery;
 mod failure;
+mod fetch;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 mod git;

@@ -22,6 +22,10 @@ pub struct Limits {
     pub unpacked_size: usize,
     pub archive_entries: usize,
     pub archive_cache_size: usize,
+    /// The outputs of Helm and Kustomize that are kept for reuse.
+    pub tool_cache_size: usize,
+    /// How long after it was made such an output may be reused.
+    pub tool_cache_age: Duration,
     /// What one command may print.
     pub output_size: usize,
     /// One gRPC message, in either direction.
@@ -51,6 +55,8 @@ impl Limits {
             unpacked_size: (1024 * MIB).min(memory / 5 * 2),
             archive_entries: 500_000,
             archive_cache_size: (128 * MIB).min(memory / 4),
+            tool_cache_size: (128 * MIB).min(memory / 8),
+            tool_cache_age: Duration::from_secs(24 * 3600),
             output_size: 64 * MIB,
             message_size: 100 * MIB,
             // A repo-server cannot keep more workers busy, and each worker warms its own caches.

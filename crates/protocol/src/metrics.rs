@@ -20,6 +20,13 @@ pub(crate) struct Metrics {
     pub archive_misses: Counter,
     pub archive_memory: Gauge,
     pub archive_bytes: Histogram,
+    pub tool_hits: Counter,
+    pub tool_misses: Counter,
+    pub tool_cache_bytes: Gauge,
+    git_fetches: Family<Labels<1>, Counter>,
+    git_fetch_seconds: Histogram,
+    pub git_cache_bytes: Gauge,
+    pub git_copies_dropped: Family<Labels<1>, Counter>,
     pub workers: Gauge,
     pub worker_restarts: Family<Labels<1>, Counter>,
     pub definition_errors: Gauge,
@@ -74,6 +81,13 @@ impl Metrics {
                 Gauge::default(),
             ),
             archive_bytes: add(to, "archive_size_bytes", "Size of an upload, packed", bytes),
+            tool_hits: add(to, "tool_cache_hits", "Outputs reused", Counter::default()),
+            tool_misses: add(to, "tool_cache_misses", "Outputs not kept", Counter::default()),
+            tool_cache_bytes: add(to, "tool_cache_bytes", "Outputs held", Gauge::default()),
+            git_fetches: add(to, "git_fetches", "Fetches that ended", Family::default()),
+            git_fetch_seconds: add(to, "git_fetch_duration_seconds", "Time in a fetch", seconds()),
+            git_cache_bytes: add(to, "git_cache_bytes", "Copies on disk", Gauge::default()),
+            git_copies_dropped: add(to, "git_copies_dropped", "Copies removed", Family::default()),
             workers: add(to, "workers", "Worker processes", Gauge::default()),
             worker_restarts: add(to, "worker_restarts", "Workers lost or ended", Family::default()),
             definition_errors: add(
@@ -88,6 +102,12 @@ impl Metrics {
 
     pub fn step_took(&self, step: &str, seconds: f64) {
         self.step_seconds.get_or_create(&[("step", step.to_owned())]).observe(seconds);
+    }
+
+    pub fn git_fetch_ended(&self, is_ok: bool, elapsed: std::time::Duration) {
+        let result = if is_ok { "ok" } else { "failed" };
+        self.git_fetches.get_or_create(&[("result", result.to_owned())]).inc();
+        self.git_fetch_seconds.observe(elapsed.as_secs_f64());
     }
 
     /// The metrics in the OpenMetrics text format.

@@ -72,7 +72,6 @@ impl Commit {
     }
 
     /// Whether an object of this commit, submodules aside, could not be read.
-    #[expect(dead_code)]
     pub fn is_damaged(&self) -> bool {
         self.objects.is_damaged()
     }

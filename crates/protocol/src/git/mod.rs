@@ -12,8 +12,8 @@ mod work_tree;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-pub(crate) use commit::CommitPath;
-pub(crate) use submodules::open_clone;
+pub(crate) use commit::{Commit, CommitPath};
+pub(crate) use submodules::{MAX_NESTING, open_clone};
 pub(crate) use work_tree::WorkTreePath;
 
 use crate::Failure;
@@ -37,6 +37,11 @@ fn git() -> Command {
     command
 }
 
+/// Why `git` cannot be run, if it cannot.
+pub(crate) fn unavailable() -> Option<Failure> {
+    output(git().arg("--version")).err()
+}
+
 fn git_in(git_dir: &Path) -> Command {
     let mut command = git();
     command.arg("--git-dir").arg(git_dir);
@@ -52,7 +57,7 @@ fn output(command: &mut Command) -> Result<Vec<u8>, Failure> {
     Ok(output.stdout)
 }
 
-pub(crate) fn cannot_start(error: std::io::Error) -> Failure {
+fn cannot_start(error: std::io::Error) -> Failure {
     failure(format!("cannot start git: {error}"))
 }
 

@@ -18,7 +18,6 @@ pub(crate) struct Submodule {
     pub name: String,
     pub path: PathBuf,
     /// As written, so it may be relative.
-    #[expect(dead_code)]
     pub url: String,
     pub commit: String,
 }

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use tokio::io::AsyncReadExt;
 
-use super::work_dir::{self, WorkDir};
+use super::work_dir::{TempDir, WorkDir};
 use super::{ProcessGroup, memory, tail};
 use crate::app::App;
 use crate::definition::Command;
@@ -36,10 +36,8 @@ pub(crate) struct Checkout<'a> {
     search_path: OsString,
     /// Killed only when the request ends, since `generate` may use a daemon that `init` started.
     groups: Vec<ProcessGroup>,
-    root: CheckoutDir,
+    root: TempDir,
 }
-
-struct CheckoutDir(PathBuf);
 
 impl Commands {
     /// Checkouts go below `parent`. `programs` come first on the commands' `PATH`, by these names.
@@ -75,9 +73,8 @@ impl Commands {
         search_path.push(std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into()));
         let (tree, limits) = (Arc::clone(&app.tree), Arc::clone(&self.limits));
         let writing = tokio::task::spawn_blocking(move || {
-            let root = tempfile::Builder::new().prefix("repo-").tempdir_in(work_dir);
-            let root = CheckoutDir(root.map_err(&failed)?.keep());
-            tree.write(&root.0, preserve_mode, &limits, failed).map(|()| root)
+            let root = TempDir::create(&work_dir, "repo-").map_err(&failed)?;
+            tree.write(root.path(), preserve_mode, &limits, failed).map(|()| root)
         });
         let root = writing.await.map_err(Failure::internal)??;
         Ok(Checkout { commands: self, app, search_path, groups: Vec::new(), root })
@@ -104,7 +101,7 @@ impl Checkout<'_> {
             .args(&command.args)
             .envs(variables.map(|entry| (&entry.name, &entry.value)))
             .env("PATH", &self.search_path)
-            .current_dir(self.root.0.join(&self.app.path))
+            .current_dir(self.root.path().join(&self.app.path))
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -170,15 +167,5 @@ impl Checkout<'_> {
             Cause::Command,
             format!("cannot start the {key} command ({}): {reason}", command.program),
         )
-    }
-}
-
-impl Drop for CheckoutDir {
-    fn drop(&mut self) {
-        let path = std::mem::take(&mut self.0);
-        match tokio::runtime::Handle::try_current() {
-            Ok(runtime) => drop(runtime.spawn_blocking(move || work_dir::remove(&path))),
-            Err(_) => work_dir::remove(&path),
-        }
     }
 }

@@ -10,6 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 pub(crate) use commands::Commands;
 pub use init::run_as_init;
+pub(crate) use work_dir::{TempDir, WorkDir};
 
 const TAIL_BYTES: usize = 3000;
 

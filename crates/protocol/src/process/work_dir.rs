@@ -1,4 +1,4 @@
-//! The one directory that a server writes to, and only for stock plugins.
+//! The directories that a server writes to: for stock plugins' checkouts, and for Git copies.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -8,9 +8,32 @@ use std::path::{Path, PathBuf};
 const PREFIX: &str = "ytt-cmp.server-";
 
 /// Removed on drop. It is locked while in use, so an unlocked one was left by a killed server.
-pub(super) struct WorkDir {
+pub(crate) struct WorkDir {
     pub path: PathBuf,
     _lock: File,
+}
+
+/// A directory within a [`WorkDir`]. It is removed on drop, without blocking the event loop.
+pub(crate) struct TempDir(PathBuf);
+
+impl TempDir {
+    pub fn create(parent: &Path, prefix: &str) -> io::Result<Self> {
+        Ok(Self(tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?.keep()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for TempDir {
+    fn drop(&mut self) {
+        let path = std::mem::take(&mut self.0);
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) => drop(runtime.spawn_blocking(move || remove(&path))),
+            Err(_) => remove(&path),
+        }
+    }
 }
 
 impl WorkDir {
@@ -55,7 +78,7 @@ impl Drop for WorkDir {
 }
 
 /// Removes a tree, even one in which a command left read-only directories.
-pub(super) fn remove(root: &Path) {
+fn remove(root: &Path) {
     if fs::remove_dir_all(root).is_ok() {
         return;
     }

@@ -25,7 +25,7 @@ pub(super) enum Method {
 /// Logs and counts itself on drop, so that a cancelled call is not missed.
 pub(super) struct Call<'a> {
     shared: &'a Shared,
-    method: Method,
+    pub method: Method,
     plugin: String,
     started: Instant,
     allowed: Duration,

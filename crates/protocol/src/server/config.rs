@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::sockets;
 use crate::Limits;
 use crate::definition::Catalog;
+use crate::fetch::FetchConfig;
 use crate::inspect::unwritable;
 use crate::worker::WorkerCommand;
 
@@ -27,6 +28,8 @@ pub struct Config {
     pub drain_timeout: Duration,
     /// Has the allocator give freed memory back to the system. Called every few seconds.
     pub release_memory: fn(),
+    /// If set, commits are fetched from their Git servers instead of read from uploads.
+    pub fetch: Option<FetchConfig>,
 }
 
 impl Config {
@@ -46,6 +49,7 @@ impl Config {
             programs: Vec::new(),
             drain_timeout: Duration::from_secs(25),
             release_memory: || {},
+            fetch: None,
         }
     }
 
@@ -71,6 +75,19 @@ impl Config {
                  there, or set ARGOCD_CMP_WORKDIR",
                 self.work_dir.display()
             ));
+        }
+        if let Some(fetch) = &self.fetch {
+            problems
+                .extend(crate::git::unavailable().map(|it| format!("--fetch-repositories: {it}")));
+            let directory = fetch.cache_dir.display();
+            let error = unwritable(&fetch.cache_dir);
+            problems.extend(
+                error.map(|it| format!("--git-cache-dir: cannot write to {directory}: {it}")),
+            );
+            problems.extend(fetch.credentials.iter().filter_map(|path| {
+                let error = std::fs::read_dir(path).err()?;
+                Some(format!("--git-credentials: {}: {error}; it must be a mounted Secret, or a directory of them", path.display()))
+            }));
         }
         if let Some(address) = self.http_addr
             && let Err(error) = TcpListener::bind(address)

@@ -3,7 +3,9 @@
 mod call;
 mod config;
 mod http;
+mod origin;
 mod queue;
+mod received;
 mod service;
 mod sockets;
 
@@ -20,6 +22,8 @@ pub use config::Config;
 use crate::Limits;
 use crate::archive::Store;
 use crate::definition::Catalog;
+pub use crate::fetch::FetchConfig;
+use crate::fetch::Fetcher;
 use crate::metrics::Metrics;
 use crate::process::Commands;
 pub use crate::process::run_as_init;
@@ -36,6 +40,7 @@ struct Shared {
     limits: Arc<Limits>,
     metrics: Arc<Metrics>,
     store: Store,
+    fetcher: Option<Arc<Fetcher>>,
     queue: Queue,
     pool: Pool,
     commands: Commands,
@@ -68,9 +73,12 @@ async fn run(config: Config) -> io::Result<()> {
         programs,
         drain_timeout,
         release_memory,
+        fetch,
     } = config;
     let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
+    let fetcher = fetch.map(|it| Fetcher::new(it, limits.clone(), metrics.clone())).transpose()?;
     let shared = Arc::new(Shared {
+        fetcher: fetcher.map(Arc::new),
         store: Store::new(limits.clone(), metrics.clone()),
         queue: Queue::new(&limits, metrics.clone()),
         pool: Pool::new(worker, limits.clone(), metrics.clone()),
@@ -131,6 +139,7 @@ async fn maintain(
         }
         if is_tick {
             shared.store.maintain();
+            shared.fetcher.iter().for_each(|fetcher| fetcher.maintain());
             release_memory();
             if catalog.reload() {
                 report_problems(catalog, shared);

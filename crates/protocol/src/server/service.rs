@@ -2,27 +2,26 @@
 
 use std::sync::Arc;
 
-use prost::Message;
 use tokio::sync::watch;
 use tonic::metadata::MetadataValue;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::Shared;
 use super::call::{Call, Method, Outcome};
+use super::origin::{self, Origin};
+use super::received::Received;
 use crate::api::config_management_plugin_service_server::ConfigManagementPluginService;
 use crate::api::{
-    AppStreamRequest, CheckPluginConfigurationResponse, Empty, ManifestResponse,
-    ParametersAnnouncementResponse, RepositoryResponse,
+    AppStreamRequest, CheckPluginConfigurationResponse, Empty, ManifestRequestMetadata,
+    ManifestResponse, ParametersAnnouncementResponse, RepositoryResponse,
 };
-use crate::app::App;
+use crate::app::{App, variable};
 use crate::archive::Contents;
-use crate::definition::{Definition, Discovery, Generator, parameters_from_json};
+use crate::definition::Definition;
 use crate::discovery::Verdict;
-use crate::failure::{Cause, size};
-use crate::inspect::{EXPLAIN_HEADER, EXPLANATION_HEADER};
+use crate::inspect::{EXPLAIN_HEADER, EXPLANATION_HEADER, FETCHES_HEADER};
 use crate::transport::Upload;
-use crate::worker::{JobRequest, JobResult, Task};
-use crate::{Failure, discovery};
+use crate::{Failure, fetch};
 
 type Uploading = Request<Streaming<AppStreamRequest>>;
 
@@ -32,14 +31,6 @@ pub(super) struct Service {
     shared: Arc<Shared>,
 }
 
-/// A call whose app has arrived.
-struct Received<'a> {
-    shared: &'a Shared,
-    definition: &'a Definition,
-    call: &'a Call<'a>,
-    app: App,
-}
-
 #[tonic::async_trait]
 impl ConfigManagementPluginService for Service {
     async fn check_plugin_configuration(
@@ -47,12 +38,18 @@ impl ConfigManagementPluginService for Service {
         request: Request<Empty>,
     ) -> Result<Response<CheckPluginConfigurationResponse>, Status> {
         let definition = self.definition();
+        let fetches = self.shared.fetcher.is_some();
         let reply = CheckPluginConfigurationResponse {
             is_discovery_configured: definition.discovery_text().is_some(),
-            provide_git_creds: definition.provide_git_creds,
+            provide_git_creds: definition.provide_git_creds || fetches,
         };
         let explains = request.metadata().contains_key(EXPLAIN_HEADER);
-        Ok(explained(reply, explains.then(|| definition.discovery_text().unwrap_or("off".into()))))
+        let mut response =
+            explained(reply, explains.then(|| definition.discovery_text().unwrap_or("off".into())));
+        if explains && fetches {
+            response.metadata_mut().insert(FETCHES_HEADER, MetadataValue::from_static("true"));
+        }
+        Ok(response)
     }
 
     async fn match_repository(
@@ -63,7 +60,7 @@ impl ConfigManagementPluginService for Service {
         let definition = self.definition();
         let call =
             Call::new(&self.shared, Method::Discovery, definition.full_name(), request.metadata());
-        let work = async { self.receive(request, &definition, &call).await?.discover().await };
+        let work = self.answer(request, &definition, &call, Received::discover);
         let Verdict { matches, reason } = call.run(work).await?;
         let is_discovery_enabled = definition.discovery_text().is_some();
         let reply = RepositoryResponse { is_supported: matches, is_discovery_enabled };
@@ -77,7 +74,7 @@ impl ConfigManagementPluginService for Service {
         let definition = self.definition();
         let call =
             Call::new(&self.shared, Method::Render, definition.full_name(), request.metadata());
-        let work = async { self.receive(request, &definition, &call).await?.generate().await };
+        let work = self.answer(request, &definition, &call, Received::generate);
         Ok(Response::new(call.run(work).await?))
     }
 
@@ -88,7 +85,7 @@ impl ConfigManagementPluginService for Service {
         let definition = self.definition();
         let call =
             Call::new(&self.shared, Method::Parameters, definition.full_name(), request.metadata());
-        let work = async { self.receive(request, &definition, &call).await?.announce().await };
+        let work = self.answer(request, &definition, &call, Received::announce);
         Ok(Response::new(call.run(work).await?))
     }
 }
@@ -102,155 +99,73 @@ impl Service {
         Arc::clone(&self.definition.borrow())
     }
 
-    async fn receive<'a>(
+    /// Gets the app's files, and runs `work` on them.
+    async fn answer<'a, T, F: Future<Output = Result<(T, Outcome), Failure>>>(
         &'a self,
         request: Uploading,
         definition: &'a Definition,
         call: &'a Call<'a>,
-    ) -> Result<Received<'a>, Failure> {
+        work: impl Fn(Received<'a>) -> F,
+    ) -> Result<(T, Outcome), Failure> {
+        let (origin, metadata) = self.receive(request, definition, call).await?;
+        let received = |app| Received { shared: &self.shared, definition, call, app };
+        let mut env = metadata.env.clone();
+        // In that case the repo-server sent credentials because the sidecar asked, not the plugin.
+        if self.shared.fetcher.is_some() && !definition.provide_git_creds {
+            env.retain(|entry| !fetch::is_credential_variable(&entry.name));
+        }
+        let (id, fetcher) = match (origin, &self.shared.fetcher) {
+            (Origin::Upload(tree), _) => {
+                return work(received(App::new(tree, metadata.app_rel_path, env)?)).await;
+            }
+            (Origin::Commit(id), Some(fetcher)) => (id, fetcher),
+            (Origin::Commit(_), None) => return Err(Failure::internal("fetching is off")),
+        };
+        let url = variable(&env, "ARGOCD_APP_SOURCE_REPO_URL");
+        let path = origin::path_in_repository(&metadata);
+        let mut is_retry = false;
+        loop {
+            call.stage.set(fetch::redact(&format!("fetching the commit {id} of {url}"), url));
+            let fetched = fetcher.commit(&id, &metadata.env, call.method == Method::Render).await?;
+            call.stage.set("reading the commit");
+            let (tree, path, env) = (Arc::clone(&fetched.tree), path.clone(), env.clone());
+            let app = tokio::task::spawn_blocking(move || App::new(tree, path, env));
+            let result = match app.await.map_err(Failure::internal)? {
+                Ok(app) => work(received(app)).await,
+                Err(failure) => Err(failure),
+            };
+            // Argo CD caches errors, so a damaged copy is replaced within the same call.
+            if !fetcher.drop_damaged(&fetched) || result.is_ok() || is_retry {
+                return result;
+            }
+            is_retry = true;
+        }
+    }
+
+    async fn receive(
+        &self,
+        request: Uploading,
+        definition: &Definition,
+        call: &Call<'_>,
+    ) -> Result<(Origin, ManifestRequestMetadata), Failure> {
         let mut upload = Upload::new(request.into_inner());
         let contents = match definition.commands().next() {
             Some(_) => Contents::Everything,
             None => Contents::WithoutGitObjects,
         };
-        let app = async {
+        let received = async {
             let metadata = upload.metadata().await?;
             call.describe(&metadata);
-            let store = &self.shared.store;
-            let archive = store.receive(
-                &mut upload,
-                &metadata.checksum,
-                metadata.size,
-                contents,
-                call.deadline(),
-            );
-            App::new(archive.await?, metadata.app_rel_path, metadata.env)
+            let (fetches, store) = (self.shared.fetcher.is_some(), &self.shared.store);
+            let origin =
+                origin::decide(&mut upload, &metadata, fetches, store, contents, call.deadline());
+            Ok((origin.await?, metadata))
         };
-        let app = app.await;
-        if app.is_err() {
+        let received = received.await;
+        if received.is_err() {
             upload.drain().await;
         }
-        Ok(Received { shared: &self.shared, definition, call, app: app? })
-    }
-}
-
-impl Received<'_> {
-    async fn discover(self) -> Result<(Verdict, Outcome), Failure> {
-        let decide = discovery::decide(self.definition, &self.app, &self.shared.commands);
-        let verdict = match self.definition.discovery {
-            Some(Discovery::Command(_)) => {
-                self.queued("running the discover.find command", decide).await?
-            }
-            _ => decide.await?,
-        };
-        let (matched, reason) = (Some(verdict.matches), Some(verdict.reason.clone()));
-        Ok((verdict, Outcome { matched, reason, ..Outcome::default() }))
-    }
-
-    async fn generate(self) -> Result<(ManifestResponse, Outcome), Failure> {
-        let work = async {
-            let (init, generate) = match &self.definition.generator {
-                Generator::Steps(steps) => {
-                    return self.ask_worker(self.job_request(Task::Generate, steps)).await;
-                }
-                Generator::Commands { init, generate } => (init, generate),
-            };
-            let mut checkout = self
-                .shared
-                .commands
-                .check_out(&self.app, self.definition.preserve_file_mode)
-                .await?;
-            if let Some(init) = init {
-                self.call.stage.set("running the init command");
-                checkout.run("init", init).await?;
-            }
-            self.call.stage.set("running the generate command");
-            let output = checkout.run("generate", generate).await?.into();
-            self.call.stage.set("reading the generate command's output");
-            self.ask_worker(JobRequest {
-                task: Task::Split.into(),
-                output,
-                ..JobRequest::default()
-            })
-            .await
-        };
-        let manifests = self.queued("starting the render", work).await?.manifests;
-        let outcome = Outcome { manifests: Some(manifests.len()), ..Outcome::default() };
-        Ok((self.check_size(ManifestResponse { manifests, source_type: String::new() })?, outcome))
-    }
-
-    /// Argo CD's own server puts the dynamic parameters before the static ones.
-    async fn announce(self) -> Result<(ParametersAnnouncementResponse, Outcome), Failure> {
-        let Definition { dynamic_parameters, static_parameters, preserve_file_mode, .. } =
-            self.definition;
-        let mut parameters = Vec::new();
-        if let Some(command) = dynamic_parameters {
-            let work = async {
-                let mut checkout =
-                    self.shared.commands.check_out(&self.app, *preserve_file_mode).await?;
-                checkout.run("parameters.dynamic", command).await
-            };
-            let output = self.queued("running the parameters.dynamic command", work).await?;
-            parameters = parameters_from_json(&output).map_err(|error| {
-                let what = "the parameters.dynamic command must print a JSON list of parameters";
-                Failure::private(Cause::Command, format!("{what}: {error}"))
-            })?;
-        }
-        parameters.extend_from_slice(static_parameters);
-        if let Some(steps) = self.definition.steps() {
-            let work = async { self.ask_worker(self.job_request(Task::Announce, steps)).await };
-            let mut ours = self.queued("reading the app's schema", work).await?.parameters;
-            ours.retain(|ours| parameters.iter().all(|theirs| theirs.name != ours.name));
-            parameters.extend(ours);
-        }
-        let reply = ParametersAnnouncementResponse { parameter_announcements: parameters };
-        Ok((self.check_size(reply)?, Outcome::default()))
-    }
-
-    async fn queued<T>(
-        &self,
-        stage: &'static str,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<T, Failure> {
-        self.call.stage.set("waiting for a free worker");
-        let work = async {
-            self.call.stage.set(stage);
-            work.await
-        };
-        self.shared.queue.run(self.app.repository_url(), work).await
-    }
-
-    fn job_request(&self, task: Task, steps: &str) -> JobRequest {
-        JobRequest {
-            task: task.into(),
-            tree: self.app.tree.id(),
-            app_path: self.app.path.clone(),
-            env: self.app.env.clone(),
-            steps: steps.to_owned(),
-            steps_file: self.definition.file.clone(),
-            declared_parameters: self.definition.declared_parameters(),
-            deadline: JobRequest::encode_deadline(self.call.worker_deadline()),
-            wants_messages: tracing::enabled!(tracing::Level::DEBUG),
-            output: bytes::Bytes::new(),
-        }
-    }
-
-    async fn ask_worker(&self, job_request: JobRequest) -> Result<JobResult, Failure> {
-        self.shared.pool.run(job_request, &self.app, &self.call.stage).await
-    }
-
-    fn check_size<M: Message>(&self, reply: M) -> Result<M, Failure> {
-        let (length, limit) = (reply.encoded_len(), self.shared.limits.message_size);
-        if length <= limit {
-            return Ok(reply);
-        }
-        let message = format!(
-            "the reply is {}, and a gRPC message may be {}; to allow more, raise \
-             ARGOCD_GRPC_MAX_SIZE_MB on the sidecar and on Argo CD",
-            size(length),
-            size(limit)
-        );
-        Err(Failure::public(Cause::Limit, message))
+        received
     }
 }
 

@@ -6,5 +6,18 @@ mod connection;
 mod tests;
 mod upload;
 
+use std::path::Path;
+
+use tonic::transport::{Channel, Endpoint};
+
+use crate::Failure;
 pub(crate) use connection::Connection;
 pub(crate) use upload::Upload;
+
+/// A client's connection to the gRPC server on `socket`.
+pub(crate) async fn connect(socket: &Path) -> Result<Channel, Failure> {
+    let address =
+        format!("unix://{}", std::path::absolute(socket).map_err(Failure::internal)?.display());
+    let endpoint = Endpoint::from_shared(address).map_err(Failure::internal)?;
+    endpoint.connect().await.map_err(Failure::internal)
+}

@@ -1,8 +1,9 @@
 //! Workers: long-lived processes that render, so that a crash or a hang ends one request only.
 //!
-//! This file and `files` are the worker's side. The server's side is `pool` and `process`.
+//! This file and `files` are the worker's side. The server's side is `pool`, `process` and `outputs`.
 
 mod files;
+mod outputs;
 mod pool;
 mod process;
 mod wire;
@@ -10,6 +11,7 @@ mod wire;
 use std::cell::RefCell;
 use std::io;
 use std::os::fd::AsFd;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -25,6 +27,9 @@ use wire::{Channel, WorkerMessage};
 
 const MAX_MESSAGES: usize = 100;
 const IDLE_AFTER: Duration = Duration::from_secs(1);
+
+/// A worker has one connection, on its standard input.
+static CHANNEL: OnceLock<Channel> = OnceLock::new();
 
 /// What a worker does with its jobs. A panic fails the job and ends the worker.
 pub trait Renderer {
@@ -73,31 +78,58 @@ impl Job<'_> {
         self.done.borrow_mut().steps.push(step);
     }
 
+    /// Text for the log at the warning level, so it must hold no values.
+    pub fn warning(&self, text: &str) {
+        push_bounded(&mut self.done.borrow_mut().warnings, text);
+    }
+
     /// Text for the debug log, which may hold values.
     pub fn message(&self, text: &str) {
-        let messages = &mut self.done.borrow_mut().messages;
-        if self.wants_messages && messages.len() < MAX_MESSAGES {
-            messages.push(text[..text.floor_char_boundary(4096)].to_owned());
+        if self.wants_messages {
+            push_bounded(&mut self.done.borrow_mut().messages, text);
         }
     }
+}
+
+fn push_bounded(messages: &mut Vec<String>, text: &str) {
+    if messages.len() < MAX_MESSAGES {
+        messages.push(text[..text.floor_char_boundary(4096)].to_owned());
+    }
+}
+
+/// What any worker has given to [`keep_output`] under `key`, if the server still has it.
+/// Call it only during a job, on the thread that runs the job.
+pub fn kept_output(key: &[u8; 32]) -> Option<Bytes> {
+    let channel = CHANNEL.get()?;
+    channel.send(WorkerMessage::GetOutput(key.into())).ok()?;
+    channel.receive_blob().ok()?
+}
+
+/// Has the server keep a tool's output, within [`Limits::tool_cache_size`] and
+/// [`Limits::tool_cache_age`]. Call it as [`kept_output`].
+pub fn keep_output(key: &[u8; 32], output: Bytes) {
+    let message = WorkerMessage::PutOutput(wire::ToolOutput { key: key.into(), output });
+    // If the server is gone, sending the result fails too.
+    let _ = CHANNEL.get().map(|channel| channel.send(message));
 }
 
 /// Serves jobs from the socket on standard input until the server closes it.
 pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
     configure_crash_behaviour();
-    let channel = Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into());
+    let socket = io::stdin().as_fd().try_clone_to_owned()?;
+    let channel = CHANNEL.get_or_init(|| Channel::new(socket.into()));
     let mut cache = files::Cache::new(limits.worker_cache_size() / 2);
     while let Some(request) = channel.receive::<JobRequest>()? {
         let task = request.task();
         let job = Job {
-            files: cache.open(request.tree, &channel),
+            files: cache.open(request.tree, channel),
             app_path: request.app_path,
             env: request.env.into_iter().map(|entry| (entry.name, entry.value)).collect(),
             steps: request.steps,
             steps_file: request.steps_file,
             declared_parameters: request.declared_parameters,
             deadline: JobRequest::decode_deadline(request.deadline),
-            channel: &channel,
+            channel,
             wants_messages: request.wants_messages,
             done: RefCell::default(),
         };

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
+use super::outputs::OutputStore;
 use super::process::{Process, WorkerCommand};
 use super::wire::{self, JobRequest, JobResult};
 use crate::app::App;
@@ -28,6 +29,7 @@ pub(crate) struct Pool {
     idle: Mutex<Vec<Worker>>,
     alive: LiveCount,
     lost: Notify,
+    outputs: Mutex<OutputStore>,
     limits: Arc<Limits>,
     metrics: Arc<Metrics>,
 }
@@ -58,7 +60,16 @@ enum LossReason {
 impl Pool {
     pub fn new(command: WorkerCommand, limits: Arc<Limits>, metrics: Arc<Metrics>) -> Self {
         let alive = LiveCount::reported_by(&metrics.workers);
-        Self { command, alive, idle: Mutex::default(), lost: Notify::new(), limits, metrics }
+        let outputs = Mutex::new(OutputStore::new(&limits, metrics.clone()));
+        Self {
+            command,
+            alive,
+            outputs,
+            idle: Mutex::default(),
+            lost: Notify::new(),
+            limits,
+            metrics,
+        }
     }
 
     /// Has a worker carry out `request`. Dropping the future kills that worker.
@@ -78,7 +89,7 @@ impl Pool {
         let mut loss = LossGuard { pool: self, reason: Some(LossReason::Interrupted) };
         let served = tokio::select! {
             biased;
-            served = worker.process.serve_job(&app.tree, stage) => served,
+            served = worker.process.serve_job(&app.tree, &self.outputs, stage) => served,
             failure = memory::exceeded(pid, &self.limits) => {
                 loss.reason = Some(LossReason::Memory);
                 return Err(failure.during(stage));
@@ -95,6 +106,10 @@ impl Pool {
             self.put_back(worker, key);
         }
         done.steps.iter().for_each(|step| self.metrics.step_took(&step.kind, step.seconds));
+        for text in &done.warnings {
+            let name = crate::app::variable(&app.env, "ARGOCD_APP_NAME");
+            tracing::warn!(app = name, path = app.path, text, "a render warned");
+        }
         for text in &done.messages {
             tracing::debug!(path = app.path, text, "a render printed");
         }
@@ -109,6 +124,7 @@ impl Pool {
 
     /// Replaces idle workers that died or hold too much memory, and keeps two ready.
     pub fn maintain(&self) -> Result<(), Failure> {
+        lock(&self.outputs).drop_expired(Instant::now());
         let ready = self.limits.workers.min(2);
         lock(&self.idle).retain_mut(|worker| {
             if !worker.process.is_alive() {

@@ -5,8 +5,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use prost::Message;
@@ -15,12 +15,13 @@ use tokio::net::UnixStream;
 use tokio::process::Child;
 use tokio::task::JoinHandle;
 
+use super::outputs::OutputStore;
 use super::wire::{self, Envelope, JobResult, Listing, WorkerMessage};
 use crate::failure::Cause;
 use crate::process::{ProcessGroup, memory, tail};
 use crate::stage::Stage;
 use crate::tree::{self, Directory, Node, Tree};
-use crate::{Failure, Limits};
+use crate::{Failure, Limits, lock};
 
 /// How long a worker that has closed its socket may take to end.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -82,6 +83,7 @@ impl Process {
     pub async fn serve_job(
         &mut self,
         tree: &Arc<dyn Tree>,
+        outputs: &Mutex<OutputStore>,
         stage: &Stage,
     ) -> io::Result<(JobResult, Option<Failure>)> {
         let mut unreadable = None;
@@ -92,6 +94,14 @@ impl Process {
             match Envelope::decode(Bytes::from(frame))?.report.ok_or(io::ErrorKind::InvalidData)? {
                 WorkerMessage::Done(result) => return Ok((result, unreadable)),
                 WorkerMessage::Stage(text) => stage.set(text),
+                WorkerMessage::GetOutput(key) => {
+                    let output = lock(outputs).get(&key, Instant::now());
+                    self.write_blob(output).await?;
+                    self.socket.flush().await?;
+                }
+                WorkerMessage::PutOutput(it) => {
+                    lock(outputs).put(it.key, it.output, Instant::now())
+                }
                 WorkerMessage::List(id) => {
                     let directory = tree::with(tree, move |tree| tree.directory(id)).await;
                     let listing = listing(directory.map_err(record).ok().as_deref());

@@ -2,17 +2,17 @@
 //!
 //! The server sends a [`JobRequest`]. The worker sends [`WorkerMessage`]s, ending with the [`JobResult`].
 
-use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
+use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
 use prost::{Enumeration, Message, Oneof};
 
-use crate::Parameter;
 use crate::api::EnvEntry;
 use crate::tree::NodeId;
+use crate::{Parameter, lock};
 
 pub(super) const BUFFER_BYTES: usize = 32 << 10;
 /// A blob is its length as a `u64`, then its bytes. This length stands for none.
@@ -67,7 +67,7 @@ fn since_epoch() -> Duration {
 
 #[derive(Message)]
 pub(super) struct Envelope {
-    #[prost(oneof = "WorkerMessage", tags = "1, 2, 3, 4")]
+    #[prost(oneof = "WorkerMessage", tags = "1, 2, 3, 4, 5, 6")]
     pub report: Option<WorkerMessage>,
 }
 
@@ -83,6 +83,19 @@ pub(super) enum WorkerMessage {
     Stage(String),
     #[prost(message, tag = 4)]
     Done(JobResult),
+    /// The key of a tool's output. Answered with one blob.
+    #[prost(bytes = "vec", tag = 5)]
+    GetOutput(Vec<u8>),
+    #[prost(message, tag = 6)]
+    PutOutput(ToolOutput),
+}
+
+#[derive(Message)]
+pub(super) struct ToolOutput {
+    #[prost(bytes = "vec", tag = 1)]
+    pub key: Vec<u8>,
+    #[prost(bytes = "bytes")]
+    pub output: Bytes,
 }
 
 #[derive(Message)]
@@ -127,6 +140,8 @@ pub(crate) struct JobResult {
     pub(super) steps: Vec<StepTime>,
     #[prost(string, repeated)]
     pub(super) messages: Vec<String>,
+    #[prost(string, repeated)]
+    pub(super) warnings: Vec<String>,
 }
 
 #[derive(Message)]
@@ -155,21 +170,21 @@ pub(super) fn framed(message: &impl Message) -> io::Result<Vec<u8>> {
 }
 
 /// The worker's end of the socket.
-pub(super) struct Channel(RefCell<BufReader<UnixStream>>);
+pub(super) struct Channel(Mutex<BufReader<UnixStream>>);
 
 impl Channel {
     pub fn new(socket: UnixStream) -> Self {
-        Self(RefCell::new(BufReader::with_capacity(BUFFER_BYTES, socket)))
+        Self(Mutex::new(BufReader::with_capacity(BUFFER_BYTES, socket)))
     }
 
     pub fn send(&self, report: WorkerMessage) -> io::Result<()> {
         let frame = framed(&Envelope { report: Some(report) })?;
-        self.0.borrow_mut().get_mut().write_all(&frame)
+        lock(&self.0).get_mut().write_all(&frame)
     }
 
     /// Waits for the next message to begin, and says whether `time` passed first.
     pub fn is_quiet_for(&self, time: Duration) -> io::Result<bool> {
-        let mut reader = self.0.borrow_mut();
+        let mut reader = lock(&self.0);
         reader.get_ref().set_read_timeout(Some(time))?;
         // Any other failure comes again with the next read.
         let is_quiet = reader.fill_buf().is_err();
@@ -179,17 +194,17 @@ impl Channel {
 
     /// The next message, or none if the server has closed its end.
     pub fn receive<M: Message + Default>(&self) -> io::Result<Option<M>> {
-        if self.0.borrow_mut().fill_buf()?.is_empty() {
+        if lock(&self.0).fill_buf()?.is_empty() {
             return Ok(None);
         }
         let mut length = [0; 4];
-        self.0.borrow_mut().read_exact(&mut length)?;
+        lock(&self.0).read_exact(&mut length)?;
         Ok(Some(M::decode(self.receive_bytes(u32::from_be_bytes(length) as usize)?)?))
     }
 
     pub fn receive_blob(&self) -> io::Result<Option<Bytes>> {
         let mut length = [0; 8];
-        self.0.borrow_mut().read_exact(&mut length)?;
+        lock(&self.0).read_exact(&mut length)?;
         match u64::from_be_bytes(length) {
             NO_BLOB => Ok(None),
             length => self.receive_bytes(length as usize).map(Some),
@@ -198,7 +213,7 @@ impl Channel {
 
     fn receive_bytes(&self, length: usize) -> io::Result<Bytes> {
         let mut bytes = vec![0; length];
-        self.0.borrow_mut().read_exact(&mut bytes)?;
+        lock(&self.0).read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }

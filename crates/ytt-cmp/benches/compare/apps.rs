@@ -61,7 +61,7 @@ impl App {
     }
 }
 
-fn stock_plugin(script: &str) -> String {
+pub fn stock_plugin(script: &str) -> String {
     definition(PLUGIN, &json!({"generate": {"command": ["sh", "-c", script]}}).to_string())
 }
 
@@ -104,7 +104,7 @@ fn small_app(name: &'static str, other_files: usize) -> App {
 }
 
 /// Manifests that gzip shrinks to about a quarter.
-fn add_other_files(root: &Path, count: usize) {
+pub fn add_other_files(root: &Path, count: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     for number in 0..count {
         let mut text = crate::support::config_map(&format!("settings-{number}")) + "data:\n";

@@ -6,6 +6,10 @@ mod apps;
 mod cmp_server;
 mod command_line;
 mod corpus;
+mod fleet_refresh;
+#[allow(dead_code)]
+#[path = "../../tests/real/git/servers.rs"]
+mod git_servers;
 #[allow(dead_code)]
 #[path = "../../tests/real/repo_server.rs"]
 mod repo_server;
@@ -25,7 +29,7 @@ use clap::{Parser, ValueEnum};
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Args {
-    /// Public ytt packages: a directory with cases.jsonl and bench.txt. All but `scaling` need it
+    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling` and `fleet-refresh` need none
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
 
@@ -56,6 +60,7 @@ enum Section {
     Scaling,
     Sidecar,
     RepoServer,
+    FleetRefresh,
     Memory,
 }
 
@@ -96,6 +101,7 @@ fn main() {
             Section::Scaling => scaling::run(&bench),
             Section::Sidecar => sidecar::on_the_socket(&bench),
             Section::RepoServer => sidecar::through_the_repo_server(&bench),
+            Section::FleetRefresh => fleet_refresh::run(&bench),
             Section::Memory => sidecar::memory(&bench),
         }
     }

@@ -87,19 +87,20 @@ impl TargetArgs {
 
     fn guess_root(&self, app_dir: &Path) -> Result<PathBuf> {
         // A stock server runs its command in the app directory, and may have been sent no `.git`.
-        if let Some(path) = env::var_os("ARGOCD_APP_SOURCE_PATH").filter(|_| self.app.is_none()) {
-            let path: PathBuf = Path::new(&path)
-                .components()
-                .filter(|it| matches!(it, Component::Normal(_)))
-                .collect();
-            let root = app_dir.ancestors().nth(path.components().count());
-            if let Some(root) = root.filter(|root| root.join(&path) == app_dir) {
-                return Ok(root.to_owned());
-            }
+        let source_path = env::var_os("ARGOCD_APP_SOURCE_PATH").filter(|_| self.app.is_none());
+        let names = source_path.iter().flat_map(|path| Path::new(path).components().rev());
+        let names: Vec<_> = names.filter(|it| matches!(it, Component::Normal(_))).collect();
+        let shared =
+            names.iter().zip(app_dir.components().rev()).take_while(|(a, b)| *a == b).count();
+        let upload_root = app_dir.ancestors().nth(shared);
+        if let Some(root) = upload_root.filter(|_| source_path.is_some() && shared == names.len()) {
+            return Ok(root.to_owned());
         }
         let current = existing(Path::new("."))?;
         let checkout = app_dir.ancestors().find(|directory| directory.join(".git").exists());
-        Ok(checkout
+        // With --plugin-use-manifest-generate-paths, the upload starts further down that path.
+        let root = checkout.or(upload_root.filter(|_| shared > 0));
+        Ok(root
             .unwrap_or(if app_dir.starts_with(&current) { &current } else { app_dir })
             .to_owned())
     }

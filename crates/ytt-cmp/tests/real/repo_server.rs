@@ -15,11 +15,17 @@ use crate::support::client::{Client, Manifests, Parameter, Parameters, Variable,
 use crate::support::sidecar::Server;
 use crate::support::{files, write};
 
-/// The settings that docs/operations.md advises for large repositories.
+/// The settings that docs/large-repositories.md advises for cheaper uploads.
 pub const TUNED: &[(&str, &str)] =
     &[("ARGOCD_REPO_SERVER_PLUGIN_TAR_EXCLUSIONS", ".git"), ("ARGOCD_CMP_CHUNK_SIZE", "1048576")];
 
+/// The setting that goes with `serve --fetch-repositories`.
+pub const STUB_UPLOADS: &[(&str, &str)] =
+    &[("ARGOCD_REPO_SERVER_PLUGIN_TAR_EXCLUSIONS", "[^.]*;.git/[^H]*")];
+
 pub struct RepoServer {
+    /// The credentials of every request.
+    login: Repo,
     client: Client,
     #[allow(dead_code, reason = "only the benchmark looks at it")]
     pub server: Server,
@@ -36,17 +42,17 @@ pub struct Repository(TempDir);
 #[derive(Clone, Message)]
 pub struct Source {
     #[prost(string, tag = 1)]
-    url: String,
+    pub url: String,
     #[prost(string, tag = 2)]
-    path: String,
+    pub path: String,
     #[prost(string, tag = 4)]
-    revision: String,
+    pub revision: String,
     #[prost(message, optional, tag = 11)]
-    plugin: Option<Plugin>,
+    pub plugin: Option<Plugin>,
 }
 
 #[derive(Clone, Message)]
-struct Plugin {
+pub struct Plugin {
     #[prost(string, tag = 1)]
     name: String,
     #[prost(message, repeated, tag = 2)]
@@ -71,10 +77,16 @@ struct Map {
     entries: BTreeMap<String, String>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 struct Repo {
     #[prost(string, tag = 1)]
     url: String,
+    #[prost(string, tag = 2)]
+    username: String,
+    #[prost(string, tag = 3)]
+    password: String,
+    #[prost(string, tag = 4)]
+    ssh_key: String,
 }
 
 #[derive(Message)]
@@ -89,6 +101,8 @@ struct ManifestRequest {
     namespace: String,
     #[prost(message, optional, tag = 10)]
     source: Option<Source>,
+    #[prost(string, tag = 26)]
+    generate_paths: String,
 }
 
 #[derive(Message)]
@@ -97,6 +111,8 @@ struct DetailsRequest {
     repo: Option<Repo>,
     #[prost(message, optional, tag = 2)]
     source: Option<Source>,
+    #[prost(string, tag = 5)]
+    app_name: String,
     #[prost(bool, tag = 6)]
     no_cache: bool,
 }
@@ -157,7 +173,23 @@ impl RepoServer {
 
         let address = format!("127.0.0.1:{port}");
         let client = Client::at(format!("http://{address}")).deadline(Duration::from_secs(300));
-        Self { client, server, address, redis_address, _redis: redis, _directory: directory }
+        Self {
+            login: Repo::default(),
+            client,
+            server,
+            address,
+            redis_address,
+            _redis: redis,
+            _directory: directory,
+        }
+    }
+
+    /// Uses the keys of a repository Secret in every request.
+    pub fn logging_in(self, secret: &[(&str, &str)]) -> Self {
+        let key = |name| secret.iter().find(|it| it.0 == name).map_or("", |it| it.1).to_owned();
+        let (username, password, ssh_key) =
+            (key("username"), key("password"), key("sshPrivateKey"));
+        Self { login: Repo { url: String::new(), username, password, ssh_key }, ..self }
     }
 
     /// Renders `source` for the Application `shop` in the namespace `retail`.
@@ -166,9 +198,20 @@ impl RepoServer {
     }
 
     pub fn generate_text(&self, source: &Source) -> Result<Vec<String>, Status> {
+        self.generate_with(source, true, "")
+    }
+
+    /// `generate_paths` is the Application's `manifest-generate-paths` annotation.
+    pub fn generate_with(
+        &self,
+        source: &Source,
+        is_hard_refresh: bool,
+        generate_paths: &str,
+    ) -> Result<Vec<String>, Status> {
         let request = ManifestRequest {
-            repo: Some(Repo { url: source.url.clone() }),
-            no_cache: true,
+            repo: Some(Repo { url: source.url.clone(), ..self.login.clone() }),
+            no_cache: is_hard_refresh,
+            generate_paths: generate_paths.into(),
             app_name: "shop".into(),
             namespace: "retail".into(),
             source: Some(source.clone()),
@@ -180,8 +223,13 @@ impl RepoServer {
 
     /// What Argo CD's UI offers for `source`.
     pub fn parameters(&self, source: &Source) -> Vec<Parameter> {
-        let repo = Some(Repo { url: source.url.clone() });
-        let request = DetailsRequest { repo, source: Some(source.clone()), no_cache: true };
+        let repo = Some(Repo { url: source.url.clone(), ..self.login.clone() });
+        let request = DetailsRequest {
+            repo,
+            source: Some(source.clone()),
+            app_name: "shop".into(),
+            no_cache: true,
+        };
         let reply: Details =
             self.client.call("/repository.RepoServerService/GetAppDetails", vec![request]).unwrap();
         reply.plugin.unwrap().parameters
@@ -210,11 +258,16 @@ impl Repository {
         self.git("-c user.name=test -c user.email=test@example.com commit -m test");
     }
 
-    pub fn git(&self, args: &str) {
+    pub fn git(&self, args: &str) -> String {
         let mut git = Command::new("git");
         git.current_dir(self.path()).env("GIT_CONFIG_GLOBAL", "/dev/null").args(args.split(' '));
         let output = git.output().expect("git is installed");
         assert!(output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stdout).trim().to_owned()
+    }
+
+    pub fn head(&self) -> String {
+        self.git("rev-parse HEAD")
     }
 
     pub fn url(&self) -> String {

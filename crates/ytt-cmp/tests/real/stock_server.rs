@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tar::EntryType;
 
 use crate::cmp_server::StockServer;
+use crate::repo_server::{RepoServer, Repository};
 use crate::support::client::{Client, Tar, Upload};
 use crate::support::sidecar::Sidecar;
 use crate::support::{BINARY, assert_contains, config_map, definition, files};
@@ -201,4 +202,29 @@ fn check_sees_a_stock_sidecar_and_explains_its_refusal() {
             "error: spec.generate of the plugin theirs-v1 runs ytt",
         ],
     );
+}
+
+/// The upload's root is then the common root of the annotation's paths, not the repository's.
+#[test]
+fn render_as_a_stock_command_and_steps_both_work_with_manifest_generate_paths() {
+    let spec = json!({"generate": {"command": [BINARY, "render"]}});
+    let stock = StockServer::start(&definition("ytt", &spec.to_string()), &[]);
+    let sidecar = Sidecar::start();
+    let repository = Repository::of(&[
+        ("teams/retail/apps/shop/ytt-cmp.yaml", "steps: [{ytt: {files: [../../lib]}}]"),
+        ("teams/retail/apps/alone/app.yml", &config_map("alone")),
+        ("teams/retail/lib/app.yml", &config_map("shop")),
+    ]);
+    for sockets in [stock.directory.path().join("sockets"), sidecar.path("sockets")] {
+        let setting = [("ARGOCD_REPO_SERVER_PLUGIN_USE_MANIFEST_GENERATE_PATHS", "true")];
+        let repo_server = RepoServer::with(&sockets, &setting);
+        let render = |app, paths| {
+            let source = repository.source(&format!("teams/retail/apps/{app}"), "ytt");
+            repo_server.generate_with(&source, true, paths)
+        };
+        for (app, paths) in [("shop", ".;../../lib"), ("shop", "/teams"), ("alone", ".")] {
+            assert_contains(&render(app, paths).unwrap()[0], &[app]);
+        }
+        assert_contains(render("shop", ".").unwrap_err().message(), &["../../lib"]);
+    }
 }

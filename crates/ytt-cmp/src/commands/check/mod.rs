@@ -127,19 +127,21 @@ fn candidates<'a>(
 ) -> Vec<Candidate<'a>> {
     let mut definitions = catalog.definitions();
     let mut candidates = Vec::new();
+    let mut fetches_repositories = false;
     for socket in sockets {
         let definition = definitions.remove(&socket.name);
-        let (state, discovery) = match socket.describe() {
-            Ok(it) if it.is_ours => (State::Answers, it.discovery),
-            Ok(it) => (State::AnswersFromAnotherServer, it.discovery),
-            Err(error) => {
-                let path = socket.path.display();
-                report.error(format!(
-                    "{path} does not answer: {error}; restart its sidecar, or remove the socket"
-                ));
-                (State::Silent, definition.and_then(Definition::discovery_text))
-            }
-        };
+        let (state, discovery) =
+            match socket.describe().inspect(|it| fetches_repositories |= it.fetches_repositories) {
+                Ok(it) if it.is_ours => (State::Answers, it.discovery),
+                Ok(it) => (State::AnswersFromAnotherServer, it.discovery),
+                Err(error) => {
+                    let path = socket.path.display();
+                    report.error(format!(
+                        "{path} does not answer: {error}; restart its sidecar, or remove the socket"
+                    ));
+                    (State::Silent, definition.and_then(Definition::discovery_text))
+                }
+            };
         let summary = Plugin {
             name: socket.name.clone(),
             state,
@@ -148,6 +150,16 @@ fn candidates<'a>(
             definition: definition.map(|it| it.file.clone()),
         };
         candidates.push(Candidate { summary, socket: Some(socket), definition });
+    }
+    for Candidate { summary, .. } in &candidates {
+        if fetches_repositories && summary.state == State::AnswersFromAnotherServer {
+            report.warning(format!(
+                "the plugin {} is in another sidecar, which gets almost no files once the \
+                 repo-server has the exclusions for --fetch-repositories: its apps fail, or render \
+                 nothing and are pruned. Move its definition into this sidecar",
+                summary.name
+            ));
+        }
     }
     candidates.extend(definitions.into_iter().map(|(name, definition)| {
         let (discovery, file) = (definition.discovery_text(), Some(definition.file.clone()));

@@ -1,5 +1,6 @@
 //! `ytt-cmp serve`: the sidecar.
 
+mod fetch;
 mod logging;
 
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -29,6 +30,9 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     logging: logging::Flags,
+
+    #[command(flatten, next_help_heading = "Large repositories")]
+    fetch: fetch::Flags,
 
     #[command(flatten, next_help_heading = "Limits (defaults shrink to fit the container)")]
     pub limits: limits::Flags,
@@ -64,11 +68,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     config.programs = plugins::provided_programs()?;
     config.drain_timeout = args.drain_timeout;
     config.release_memory = crate::release_memory;
+    config.fetch = args.fetch.config();
     problems.extend(config.problems());
     if !problems.is_empty() {
         bail!("cannot start:\n- {}", problems.join("\n- "));
     }
     args.logging.start();
+    args.fetch.warn_if_unused();
     server::serve(config)?;
     Ok(ExitCode::SUCCESS)
 }

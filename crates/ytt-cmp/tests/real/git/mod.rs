@@ -1,15 +1,27 @@
-//! Reading repositories from Git's objects, beside a real checkout.
+//! Reading repositories from Git's objects, and fetching them from real servers.
 
+mod commits;
+mod credentials;
+mod faults;
+pub mod servers;
 mod snapshot;
+mod uploaded_and_fetched;
 
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::repo_server::Repository;
-use crate::support::files;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tempfile::TempDir;
 
+use crate::repo_server::Repository;
+use crate::support::client::Upload;
+use crate::support::sidecar::Sidecar;
+use crate::support::{assert_contains, config_map, files};
+
+const FETCHES: &str = r#"git_fetches_total{result="ok"}"#;
+const DAMAGED: &str = r#"git_copies_dropped_total{reason="damaged"}"#;
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12345\n";
 
 /// Everything that a checkout treats specially, below `data`.
@@ -34,7 +46,8 @@ fn awkward_repository() -> Repository {
         ("data/auto/text", "one\ntwo\n"),
         ("data/auto/binary", "one\0\ntwo\n"),
         ("data/auto/wide", "a\0\n\0"),
-        ("data/auto/-a b\t\"c\"\n*é\\", "odd\n"),
+        ("data/auto/-a b\t\"c\"\n*\\", "odd\n"),
+        ("data/auto/é 日本", "odd\n"),
     ]);
     let path = |name: &str| directory.path().join("data").join(name);
     fs::write(path("").join(OsStr::from_bytes(b"latin-\xe9")), "odd\n").unwrap();
@@ -51,4 +64,46 @@ fn add_submodule(parent: &Repository, submodule: &Repository, path: &str, url: &
     parent.git(&format!("-c protocol.file.allow=always submodule add {source} {path}"));
     parent.git(&format!("config --file .gitmodules submodule.{path}.url {url}"));
     parent.change(&[]);
+}
+
+/// Its app, in `app`, is a ConfigMap called `name`.
+fn app_repository(name: &str) -> Repository {
+    Repository::of(&[("app/app.yml", &config_map(name))])
+}
+
+fn fetching(definitions: &[String], flags: &[&str]) -> Sidecar {
+    Sidecar::with(definitions, |serve| _ = serve.arg("--fetch-repositories").args(flags))
+}
+
+/// What a repo-server with the exclusions sends for `app`.
+fn stub(url: &str, commit: &str) -> Upload {
+    let upload = Upload::of(&[(".git/HEAD", commit)]).app("app");
+    upload.env("ARGOCD_APP_SOURCE_REPO_URL", url).env("ARGOCD_APP_REVISION", commit)
+}
+
+/// Mounted Secrets, in the directories `0`, `1` and so on.
+fn secrets(secrets: &[&[(&str, &str)]]) -> TempDir {
+    let directory = files(&[]);
+    for (index, keys) in secrets.iter().enumerate() {
+        for (key, value) in *keys {
+            crate::support::write(&directory.path().join(format!("{index}/{key}")), value);
+        }
+    }
+    directory
+}
+
+pub fn basic(username: &str, password: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}")))
+}
+
+#[track_caller]
+fn assert_renders(sidecar: &Sidecar, upload: &Upload, name: &str) {
+    assert_eq!(sidecar.client("ytt").names(upload), [name]);
+}
+
+#[track_caller]
+fn assert_fails(sidecar: &Sidecar, upload: &Upload, parts: &[&str]) -> String {
+    let message = sidecar.client("ytt").generate(upload).unwrap_err().message().to_owned();
+    assert_contains(&message, parts);
+    message
 }

@@ -6,7 +6,7 @@ use ytt_cmp_protocol::Snapshot;
 use ytt_cmp_protocol::worker::Entry;
 
 use super::*;
-use crate::support::{assert_contains, write};
+use crate::support::write;
 
 fn describe(snapshot: &Snapshot, path: &str) -> Vec<String> {
     match snapshot.entry(path).unwrap().unwrap() {

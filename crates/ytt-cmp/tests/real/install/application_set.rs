@@ -4,11 +4,14 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, eventually, isolated};
-use super::project;
+use super::chart::{install, wait_for_injection};
+use super::cluster::{Cluster, WITH_POLICIES, eventually, isolated};
+use super::installers::{deployment, one, pod, sidecar};
+use super::{project, run};
+use crate::git::servers::HttpServer;
 use crate::repo_server::{RepoServer, Repository, argocd};
 use crate::support::sidecar::{Server, Sidecar};
-use crate::support::{assert_contains, config_map};
+use crate::support::{assert_contains, config_map, files, write};
 
 const SCHEMA: &str = "#@data/values-schema\n---\nname: ''\nreplicas: 1\ndatabase: small\n";
 
@@ -39,6 +42,15 @@ fn start_controllers(cluster: &Cluster, repo_server: &RepoServer) -> [Server; 2]
             Server::start(&mut controller, cluster.path(&format!("{name}.log")))
         },
     )
+}
+
+fn first_sync() -> Value {
+    json!({
+        "shop-main": {"replicas": "2", "database": "small"},
+        "shop-main-greeting": {"text": "hello"},
+        "shop-big-db": {"replicas": "2", "database": "large"},
+        "shop-big-db-greeting": {"text": "hello"},
+    })
 }
 
 /// The data of each synced ConfigMap, by name.
@@ -100,12 +112,7 @@ fn an_application_set_syncs_two_branches_follows_a_commit_and_survives_a_broken_
         let repo_server = RepoServer::start(&sidecar.path("sockets"));
         let _controllers = start_controllers(&cluster, &repo_server);
 
-        let mut expected = json!({
-            "shop-main": {"replicas": "2", "database": "small"},
-            "shop-main-greeting": {"text": "hello"},
-            "shop-big-db": {"replicas": "2", "database": "large"},
-            "shop-big-db-greeting": {"text": "hello"},
-        });
+        let mut expected = first_sync();
         wait_for_sync(&cluster, &expected);
 
         repository.change(&[("shop/app.yml", &template("'welcome'"))]);
@@ -158,4 +165,65 @@ fn other_errors_are_as_documented(cluster: &Cluster, repository: &Repository) {
     for (name, _, text) in cases {
         assert_is_documented(&wait_for_error(cluster, name, ""), text);
     }
+}
+
+/// Runs both containers of a Pod that the chart's policy made, with their variables and mounts.
+#[test]
+fn an_application_set_syncs_with_the_charts_fetch_repositories() {
+    isolated(|| {
+        let repository =
+            Repository::of(&[("shop/schema.yml", SCHEMA), ("shop/app.yml", &template("'hello'"))]);
+        repository.git("switch --create big-db");
+        repository.change(&[("shop/big-db/data.yml", "database: large\n")]);
+        let git = HttpServer::plain();
+        git.require(&crate::git::basic("reader", "password"));
+
+        let cluster = Cluster::start(WITH_POLICIES);
+        cluster.add_namespace("previews");
+        cluster.add_custom_resources();
+        let url = git.url(&repository);
+        let keys =
+            json!({"url": url, "project": "default", "username": "reader", "password": "password"});
+        let metadata =
+            json!({"name": "monorepo", "labels": {"argocd.argoproj.io/secret-type": "repository"}});
+        cluster.create("", &json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": keys}));
+        cluster.apply(&include_str!("application-set.yaml").replace("REPOSITORY", &url));
+        let notes = run(&mut install(
+            &cluster,
+            "--set fetchRepositories=true,git.repositorySecrets={monorepo}",
+        ));
+        assert_contains(&notes, &["to ANY of its plugin sidecars"]);
+        wait_for_injection(&cluster, true);
+        let pod = cluster.create("", &pod(&deployment("kustomize", None)));
+
+        let root = files(&[("run/ytt-cmp-askpass/.keep", "")]);
+        let volumes = pod["spec"]["volumes"].as_array().unwrap();
+        let secret = volumes.iter().find(|it| it["secret"]["secretName"] == "monorepo").unwrap();
+        let mount = one(&sidecar(&pod)["volumeMounts"], "name", secret["name"].as_str().unwrap());
+        for (key, value) in keys.as_object().unwrap() {
+            let directory = root.path().join(&mount["mountPath"].as_str().unwrap()[1..]);
+            write(&directory.join(key), value.as_str().unwrap());
+        }
+        let [server_env, sidecar_env] = [&pod["spec"]["containers"][0], sidecar(&pod)].map(|it| {
+            let variables = it["env"].as_array().unwrap().iter().filter_map(|variable| {
+                let value = variable["value"].as_str()?;
+                let prefix = if value.starts_with('/') { root.path().to_str()? } else { "" };
+                Some((variable["name"].as_str()?, format!("{prefix}{value}")))
+            });
+            variables.collect::<Vec<_>>()
+        });
+        let sidecar = Sidecar::with(&[], |serve| _ = serve.envs(sidecar_env));
+        let server_env: Vec<_> = server_env.iter().map(|(name, value)| (*name, &**value)).collect();
+        let repo_server = RepoServer::with(&sidecar.path("sockets"), &server_env);
+        let _controllers = start_controllers(&cluster, &repo_server);
+
+        let mut expected = first_sync();
+        wait_for_sync(&cluster, &expected);
+        repository.change(&[("shop/app.yml", &template("'welcome'"))]);
+        refresh(&cluster);
+        expected["shop-big-db-greeting"]["text"] = "welcome".into();
+        wait_for_sync(&cluster, &expected);
+        assert_eq!(sidecar.metric(r#"git_fetches_total{result="ok"}"#), 3.0);
+        assert!(sidecar.logged("render").iter().all(|it| it["archive_bytes"].as_u64() < Some(500)));
+    });
 }

@@ -42,6 +42,12 @@ pub fn assert_has_every_value(pod: &Value) {
         source["name"] = name.into();
         assert_eq!(one(&pod["spec"]["volumes"], "name", name), &source);
     }
+    let server = &pod["spec"]["containers"][0];
+    for variable in expected["repoServer"].as_array().unwrap() {
+        assert_eq!(one(&server["env"], "name", variable["name"].as_str().unwrap()), variable);
+    }
+    let askpass = |mounts| one(mounts, "mountPath", "/run/ytt-cmp-askpass");
+    assert_eq!(askpass(&server["volumeMounts"]), askpass(&mounts));
     let binaries = &one(&mounts, "mountPath", "/opt/ytt-cmp/bin")["name"];
     for (image, command) in expected["binaries"].as_object().unwrap() {
         let copy = one(&pod["spec"]["initContainers"], "image", image);
@@ -172,6 +178,7 @@ fn every_value_reaches_the_pod_and_the_sidecar_starts_with_them() {
             .map(|key| definitions[key].as_str().unwrap().to_owned());
         let mounts = files(&[
             ("helm-secrets/charts.example.com/url", "https://charts.example.com"),
+            ("git-secrets/monorepo/url", "https://git.example.com"),
             ("helm/repositories.yaml", "repositories: []"),
         ]);
         let running = Sidecar::with(&definitions, |serve| {

@@ -12,6 +12,9 @@ sidecar:
     - {name: VAULT_ADDR, value: "https://127.0.0.1:8200"}
     - {name: VAULT_NAMESPACE, value: platform}
     - {name: YTT_CMP_ENABLE, value: "helm-ytt,show-env"}
+    - {name: YTT_CMP_FETCH_REPOSITORIES, value: "true"}
+    - {name: YTT_CMP_GIT_CACHE_SIZE, value: "500000000"}
+    - {name: YTT_CMP_GIT_CREDENTIALS, value: /etc/ytt-cmp/git-secrets/monorepo}
     - name: YTT_CMP_HELM_CREDENTIALS
       value: /etc/ytt-cmp/helm-secrets/charts.example.com,/etc/ytt-cmp/helm/repositories.yaml
     - {name: YTT_CMP_HELM_REPOS, value: "https://charts.example.com,oci://registry.example.com"}
@@ -40,12 +43,19 @@ sidecar:
     seccompProfile: {type: RuntimeDefault}
   terminationMessagePath: /dev/termination-log
   terminationMessagePolicy: File
+# The repo-server's own variables.
+repoServer:
+  - {name: ARGOCD_REPO_SERVER_PLUGIN_TAR_EXCLUSIONS, value: "[^.]*;.git/[^H]*"}
+  - {name: ARGOCD_ASK_PASS_SOCK, value: /run/ytt-cmp-askpass/askpass.sock}
 # The volume at each of the sidecar's paths.
 mounts:
   /home/argocd/cmp-server/plugins: {emptyDir: {}}
   /tmp: {emptyDir: {sizeLimit: 1Gi}}
   /home/argocd/cmp-server/config: {configMap: {name: ytt-cmp-plugins, optional: true, defaultMode: 420}}
   /app/config/tls: {configMap: {name: argocd-tls-certs-cm, optional: true, defaultMode: 420}}
+  /app/config/ssh: {configMap: {name: argocd-ssh-known-hosts-cm, optional: true, defaultMode: 420}}
+  /run/ytt-cmp-askpass: {emptyDir: {}}
+  /etc/ytt-cmp/git-secrets/monorepo: {secret: {secretName: monorepo, defaultMode: 420}}
   /opt/ytt-cmp/bin: {emptyDir: {}}
   /etc/ytt-cmp/authorities:
     projected:

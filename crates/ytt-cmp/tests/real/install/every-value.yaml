@@ -10,6 +10,8 @@ plugins:
     version: v1
     steps:
       - ytt: {inline: {app.yml: "#@ name = 'from-' + 'steps'\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: #@ name\n"}}
+fetchRepositories: true
+git: {repositorySecrets: [monorepo], cacheSize: 500000000}
 extraBinaries:
   sops: {image: "registry.example.com/sops:3", path: /usr/bin/sops}
   helm: {image: "registry.example.com/helm:3", path: /usr/bin/helm}

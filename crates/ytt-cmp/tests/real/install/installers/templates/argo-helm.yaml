@@ -22,7 +22,13 @@ spec:
         - name: repo-server
           image: argocd
           securityContext: { {{- include "restricted" . -}} }
+          env:
+            {{- with .Values.repoServer.env }}{{ toYaml . | nindent 12 }}{{ end }}
+            # The real chart passes this value through argocd-cmd-params-cm.
+            - name: ARGOCD_REPO_SERVER_PLUGIN_TAR_EXCLUSIONS
+              value: {{ dig "configs" "params" "reposerver.plugin.tar.exclusions" "" .Values.AsMap | quote }}
           volumeMounts:
+            {{- with .Values.repoServer.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
             - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
             - {name: tmp, mountPath: /tmp}
         {{- with .Values.repoServer.extraContainers }}{{ tpl (toYaml .) $ | nindent 8 }}{{ end }}

@@ -18,6 +18,7 @@ spec:
         - name: argocd-repo-server
           image: argocd
           securityContext: {runAsUser: 1001, {{ include "restricted" . -}} }
+          env: {{ toJson .Values.repoServer.extraEnvVars }}
           volumeMounts:
             - {name: tmp-dir, mountPath: /tmp}
             {{- with .Values.repoServer.extraVolumeMounts }}{{ tpl (toYaml .) $ | nindent 12 }}{{ end }}

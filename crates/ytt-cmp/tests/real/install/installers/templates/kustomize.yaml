@@ -16,7 +16,11 @@ spec:
       containers:
         - name: argocd-repo-server
           image: argocd
-          env: [{name: REDIS_PASSWORD, valueFrom: {secretKeyRef: {name: argocd-redis, key: auth}}}]
+          env:
+            - {name: REDIS_PASSWORD, valueFrom: {secretKeyRef: {name: argocd-redis, key: auth}}}
+            - name: ARGOCD_REPO_SERVER_PLUGIN_TAR_EXCLUSIONS
+              valueFrom:
+                configMapKeyRef: {name: argocd-cmd-params-cm, key: reposerver.plugin.tar.exclusions, optional: true}
           securityContext: { {{- include "restricted" . -}} }
           volumeMounts:
             - {name: tmp, mountPath: /tmp}

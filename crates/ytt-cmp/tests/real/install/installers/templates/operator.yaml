@@ -15,7 +15,9 @@ spec:
         - name: argocd-repo-server
           image: argocd
           securityContext: {runAsUser: 1000660000, {{ include "restricted" . -}} }
+          env: {{ toJson .Values.spec.repo.env }}
           volumeMounts:
+            {{- with .Values.spec.repo.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
             - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
         {{- with .Values.spec.repo.sidecarContainers }}{{ toYaml . | nindent 8 }}{{ end }}
       volumes:

@@ -1,0 +1,59 @@
+//! The credentials that the repo-server offers with a render: those of any repository that it can
+//! fetch over HTTPS, GitHub Apps included.
+
+use std::path::Path;
+use std::time::Duration;
+
+use prost::Message;
+
+use super::credentials::Login;
+use crate::api::EnvEntry;
+use crate::app::variable;
+use crate::transport;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Message)]
+struct CredentialsRequest {
+    #[prost(string, tag = 1)]
+    nonce: String,
+}
+
+#[derive(Message)]
+struct CredentialsResponse {
+    #[prost(string, tag = 1)]
+    username: String,
+    #[prost(string)]
+    password: String,
+}
+
+/// Whether the repo-server sends this variable only to plugins that ask for Git credentials.
+pub(crate) fn is_credential_variable(name: &str) -> bool {
+    ["GIT_", "ARGOCD_GIT_", "SOCKS5_"].iter().any(|prefix| name.starts_with(prefix))
+        || matches!(name, "ARGOCD_ASK_PASS_SOCK" | "ARGOCD_BINARY_NAME")
+}
+
+/// Empty if there are none, or if the repo-server's askpass socket is not shared with the sidecar.
+pub(super) async fn login(env: &[EnvEntry]) -> Login {
+    let socket = Path::new(variable(env, "ARGOCD_ASK_PASS_SOCK"));
+    let nonce = variable(env, "ARGOCD_GIT_ASKPASS_NONCE");
+    let mut login = Login::default();
+    if !nonce.is_empty()
+        && let Ok(Some(reply)) = tokio::time::timeout(TIMEOUT, ask(socket, nonce)).await
+        && !reply.password.is_empty()
+    {
+        login = Login::new(reply.username, reply.password);
+    }
+    let headers = ["ARGOCD_GIT_AUTH_HEADER", "ARGOCD_GIT_BEARER_AUTH_HEADER"];
+    let header = headers.iter().map(|name| variable(env, name)).find(|it| !it.is_empty());
+    Login { header: header.unwrap_or_default().to_owned(), ..login }
+}
+
+async fn ask(socket: &Path, nonce: &str) -> Option<CredentialsResponse> {
+    let mut client = tonic::client::Grpc::new(transport::connect(socket).await.ok()?);
+    client.ready().await.ok()?;
+    let request = tonic::Request::new(CredentialsRequest { nonce: nonce.to_owned() });
+    let method = "/askpass.AskPassService/GetCredentials".parse().ok()?;
+    let reply = client.unary(request, method, tonic_prost::ProstCodec::default()).await;
+    Some(reply.ok()?.into_inner())
+}

@@ -1,0 +1,250 @@
+//! `serve --fetch-repositories`: gets a commit from its Git server, instead of from an upload.
+
+mod askpass;
+mod copies;
+mod credentials;
+mod remote;
+mod url;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use lru::LruCache;
+use tokio::sync::watch;
+
+pub(crate) use askpass::is_credential_variable;
+pub(crate) use url::redact;
+
+use crate::api::EnvEntry;
+use crate::app::variable;
+use crate::git::{self, Commit, CommitPath};
+use crate::metrics::Metrics;
+use crate::tree::{LazyTree, Tree};
+use crate::{Failure, Limits, lock};
+use copies::{BareCopy, Copies, DropReason};
+use credentials::{Credentials, Login};
+use remote::Remote;
+
+/// An open commit holds a `git` process. The apps of one commit are rendered in a burst.
+const KEEP_OPEN_FOR: Duration = Duration::from_secs(120);
+const MAX_OPEN_COMMITS: NonZero<usize> = NonZero::new(64).unwrap();
+const MAX_REMEMBERED_APPS: NonZero<usize> = NonZero::new(20_000).unwrap();
+/// In one commit, nested ones included.
+const MAX_SUBMODULES: usize = 200;
+
+/// How the sidecar fetches repositories itself.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FetchConfig {
+    /// Mounted Argo CD repository and repo-creds Secrets, or directories of them.
+    pub credentials: Vec<PathBuf>,
+    /// The copies go below it, and last as long as the server.
+    pub cache_dir: PathBuf,
+    /// In bytes.
+    pub cache_size: u64,
+    /// Without, a submodule is an empty directory.
+    pub submodules: bool,
+}
+
+pub(crate) struct Fetcher {
+    config: FetchConfig,
+    limits: Arc<Limits>,
+    /// By commit id and remote. Calls for one that is still being fetched wait for the same result.
+    commits: Mutex<LruCache<(String, Remote), (Pending, Instant)>>,
+    /// By URL and app name: the project and the repo-server's login in the app's last render.
+    /// Argo CD sends neither when it asks for an app's parameters.
+    last_renders: Mutex<LruCache<(String, String), (String, Login)>>,
+    copies: Copies,
+}
+
+type Pending = watch::Receiver<Option<Result<Arc<FetchedCommit>, Failure>>>;
+
+/// A commit with its submodules. Their copies stay on disk while this lives.
+pub(crate) struct FetchedCommit {
+    pub tree: Arc<dyn Tree>,
+    parts: Vec<Part>,
+}
+
+struct Part {
+    commit: Arc<Commit>,
+    copy: Arc<BareCopy>,
+}
+
+impl FetchConfig {
+    /// Without credentials, and with submodules.
+    pub fn new(cache_dir: PathBuf, cache_size: u64) -> Self {
+        Self { credentials: Vec::new(), cache_dir, cache_size, submodules: true }
+    }
+}
+
+impl Fetcher {
+    pub fn new(
+        config: FetchConfig,
+        limits: Arc<Limits>,
+        metrics: Arc<Metrics>,
+    ) -> std::io::Result<Self> {
+        Ok(Self {
+            copies: Copies::new(&config, limits.render_time, metrics)?,
+            commits: Mutex::new(LruCache::new(MAX_OPEN_COMMITS)),
+            last_renders: Mutex::new(LruCache::sparse(MAX_REMEMBERED_APPS)),
+            config,
+            limits,
+        })
+    }
+
+    /// The commit `id` of the repository that the call's `env` names.
+    pub async fn commit(
+        self: &Arc<Self>,
+        id: &str,
+        env: &[EnvEntry],
+        is_render: bool,
+    ) -> Result<Arc<FetchedCommit>, Failure> {
+        let remote = self.remote(env, is_render).await;
+        let mut pending = self.pending((id.to_owned(), remote));
+        let result = pending.wait_for(Option::is_some).await.map_err(Failure::internal)?.clone();
+        let fetched = result.unwrap_or_else(|| Err(Failure::internal("a fetch has no result")))?;
+        fetched.parts.iter().for_each(|part| part.copy.touch());
+        Ok(fetched)
+    }
+
+    /// Drops each copy in which an object of `fetched` could not be read, and says if there was one.
+    pub fn drop_damaged(&self, fetched: &FetchedCommit) -> bool {
+        let mut damaged = fetched.parts.iter().filter(|part| part.commit.is_damaged()).peekable();
+        let is_damaged = damaged.peek().is_some();
+        damaged.for_each(|part| self.copies.drop_copy(&part.copy, DropReason::Damaged));
+        is_damaged
+    }
+
+    /// Closes the commits that are idle, or whose copies were dropped.
+    pub fn maintain(&self) {
+        let mut commits = lock(&self.commits);
+        let stale = commits.iter().filter(|(_, (pending, last_used))| {
+            !is_usable(pending)
+                || (pending.borrow().is_some() && last_used.elapsed() > KEEP_OPEN_FOR)
+        });
+        for key in stale.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+            commits.pop(&key);
+        }
+    }
+
+    async fn remote(&self, env: &[EnvEntry], is_render: bool) -> Remote {
+        let url = variable(env, "ARGOCD_APP_SOURCE_REPO_URL").to_owned();
+        let app = (url.clone(), variable(env, "ARGOCD_APP_NAME").to_owned());
+        let (mut project, mut login) =
+            (variable(env, "ARGOCD_APP_PROJECT_NAME").to_owned(), Login::default());
+        let names_project = env.iter().any(|entry| entry.name == "ARGOCD_APP_PROJECT_NAME");
+        if !is_render
+            && let Some(last) = lock(&self.last_renders).get(&app)
+            && (!names_project || last.0 == project)
+        {
+            (project, login) = last.clone();
+        }
+        let mut credentials = Credentials::find(&self.config.credentials, &url, &project);
+        if !credentials.can_log_in() {
+            if is_render {
+                login = askpass::login(env).await;
+            }
+            credentials.login = login.clone();
+        }
+        credentials.is_insecure |= variable(env, "GIT_SSL_NO_VERIFY") == "true";
+        if is_render && !app.1.is_empty() {
+            lock(&self.last_renders).put(app, (project, login));
+        }
+        Remote { url, credentials: Arc::new(credentials), is_submodule: false }
+    }
+
+    fn pending(self: &Arc<Self>, key: (String, Remote)) -> Pending {
+        let mut commits = lock(&self.commits);
+        if let Some((pending, last_used)) = commits.get_mut(&key).filter(|it| is_usable(&it.0)) {
+            *last_used = Instant::now();
+            return pending.clone();
+        }
+        let (sender, pending) = watch::channel(None);
+        commits.put(key.clone(), (pending.clone(), Instant::now()));
+        // It outlives the call, so that a first fetch longer than the deadline serves the retry.
+        let fetcher = Arc::clone(self);
+        tokio::spawn(async move {
+            let (id, remote) = key;
+            let mut parts = Vec::new();
+            let root = fetcher.open(&remote, &id, git::MAX_NESTING, &mut parts).await;
+            sender.send_replace(Some(root.map(|root| {
+                let tree = LazyTree::new(CommitPath::root(root), Arc::clone(&fetcher.limits));
+                Arc::new(FetchedCommit { tree: Arc::new(tree), parts })
+            })));
+            fetcher.maintain();
+        });
+        pending
+    }
+
+    /// Fetches and opens a commit and its submodules, and adds them all to `parts`.
+    async fn open(
+        &self,
+        remote: &Remote,
+        id: &str,
+        nesting_left: usize,
+        parts: &mut Vec<Part>,
+    ) -> Result<Arc<Commit>, Failure> {
+        let mut is_retry = false;
+        let (copy, (mut commit, submodules)) = loop {
+            let copy = self.copies.with_commit(remote, id).await?;
+            let (git_dir, id, wants_submodules) =
+                (copy.path().to_owned(), id.to_owned(), self.config.submodules);
+            let opening = tokio::task::spawn_blocking(move || {
+                let commit = Commit::open(git_dir.clone(), &id, &git_dir)?;
+                let submodules =
+                    if wants_submodules { commit.declared_submodules()? } else { Vec::new() };
+                Ok((commit, submodules))
+            });
+            match opening.await.map_err(Failure::internal)? {
+                Ok(opened) => break (copy, opened),
+                Err(failure) if is_retry => return Err(failure),
+                Err(_) => self.copies.drop_copy(&copy, DropReason::Damaged),
+            }
+            is_retry = true;
+        };
+        for submodule in submodules {
+            if nesting_left == 0 || parts.len() >= MAX_SUBMODULES {
+                let nesting = git::MAX_NESTING;
+                return Err(git::failure(format!(
+                    "the repository has more than {MAX_SUBMODULES} submodules, or more than {nesting} within one another"
+                )));
+            }
+            let remote = self.submodule_remote(remote, &submodule.url);
+            let opened =
+                Box::pin(self.open(&remote, &submodule.commit, nesting_left - 1, parts)).await;
+            let stage = format!("fetching the submodule {}", submodule.path.display());
+            commit.submodules.insert(submodule.path, Ok(opened.map_err(|it| it.during(stage))?));
+        }
+        let commit = Arc::new(commit);
+        parts.push(Part { commit: Arc::clone(&commit), copy });
+        Ok(commit)
+    }
+
+    /// Argo CD fetches a submodule with its parent's credentials. Here only the same host gets them.
+    fn submodule_remote(&self, parent: &Remote, url: &str) -> Remote {
+        let url = url::join(&parent.url, url);
+        let credentials = if url::origin(&url) == url::origin(&parent.url) {
+            Arc::clone(&parent.credentials)
+        } else {
+            // The result is shared between projects, so no single project's Secret may be used.
+            let own = Credentials::find(&self.config.credentials, &url, "");
+            Arc::new(if own == Credentials::default() {
+                parent.credentials.for_another_host()
+            } else {
+                own
+            })
+        };
+        Remote { url, credentials, is_submodule: true }
+    }
+}
+
+/// A failure is given to the calls that waited for it, and the next call tries again.
+fn is_usable(pending: &Pending) -> bool {
+    match &*pending.borrow() {
+        None => pending.has_changed().is_ok(),
+        Some(Ok(fetched)) => !fetched.parts.iter().any(|part| part.copy.is_dropped()),
+        Some(Err(_)) => false,
+    }
+}

@@ -1,0 +1,56 @@
+//! The flags with which the sidecar fetches repositories itself.
+
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use ytt_cmp_protocol::server::FetchConfig;
+
+use crate::plugins;
+
+/// The repo-server has the same switch.
+const SUBMODULES_VARIABLE: &str = "ARGOCD_GIT_MODULES_ENABLED";
+
+#[derive(clap::Args)]
+#[group(id = "fetch")]
+pub(super) struct Flags {
+    /// Fetch each commit from its Git server, so that the repo-server need not upload it
+    #[arg(long, env = "YTT_CMP_FETCH_REPOSITORIES")]
+    fetch_repositories: bool,
+
+    /// A mounted Argo CD repository or repo-creds Secret, or a directory of such Secrets
+    #[arg(long, env = "YTT_CMP_GIT_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
+    git_credentials: Vec<String>,
+
+    /// Where the copies of repositories are kept [default: $TMPDIR]
+    #[arg(long, env = "YTT_CMP_GIT_CACHE_DIR", value_name = "DIR")]
+    git_cache_dir: Option<PathBuf>,
+
+    /// How much of them is kept
+    #[arg(long, env = "YTT_CMP_GIT_CACHE_SIZE", value_name = "SIZE", default_value = "2Gi")]
+    git_cache_size: ByteSize,
+}
+
+impl Flags {
+    pub fn config(&self) -> Option<FetchConfig> {
+        let directory = self.git_cache_dir.clone().unwrap_or_else(plugins::work_dir);
+        let mut config = FetchConfig::new(directory, self.git_cache_size.as_u64());
+        config.credentials = self.credentials().map(PathBuf::from).collect();
+        config.submodules =
+            !std::env::var(SUBMODULES_VARIABLE).is_ok_and(|it| it.eq_ignore_ascii_case("false"));
+        self.fetch_repositories.then_some(config)
+    }
+
+    pub fn warn_if_unused(&self) {
+        if !self.fetch_repositories
+            && (self.credentials().next().is_some() || self.git_cache_dir.is_some())
+        {
+            tracing::warn!(
+                "--git-credentials and --git-cache-dir have no effect without --fetch-repositories"
+            );
+        }
+    }
+
+    fn credentials(&self) -> impl Iterator<Item = &str> {
+        self.git_credentials.iter().map(|path| path.trim()).filter(|path| !path.is_empty())
+    }
+}
