@@ -26,6 +26,8 @@ pub const STUB_UPLOADS: &[(&str, &str)] =
 pub struct RepoServer {
     /// The credentials of every request.
     login: Repo,
+    /// The project of every render.
+    pub project: String,
     client: Client,
     #[allow(dead_code, reason = "only the benchmark looks at it")]
     pub server: Server,
@@ -101,6 +103,8 @@ struct ManifestRequest {
     namespace: String,
     #[prost(message, optional, tag = 10)]
     source: Option<Source>,
+    #[prost(string, tag = 25)]
+    project: String,
     #[prost(string, tag = 26)]
     generate_paths: String,
 }
@@ -136,6 +140,10 @@ impl RepoServer {
     }
 
     pub fn with(sockets: &Path, env: &[(&str, &str)]) -> Self {
+        Self::of_program("argocd", sockets, env)
+    }
+
+    pub fn of_program(program: &str, sockets: &Path, env: &[(&str, &str)]) -> Self {
         let directory = files(&[("tmp/.keep", "")]);
         let path = |name| directory.path().join(name);
         let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
@@ -155,7 +163,8 @@ impl RepoServer {
         let mut redis = Server::start(&mut redis, path("redis.log"));
         redis.wait_until("Redis listens", |_| listens(&redis_port));
 
-        let mut server = argocd("repo-server");
+        let mut server = Command::new(program);
+        server.env("ARGOCD_BINARY_NAME", "argocd-repo-server");
         server.args(["--disable-tls", "--address", "127.0.0.1", "--port", &port]);
         server.args(["--metrics-address", "127.0.0.1", "--metrics-port", "0"]);
         let redis_address = format!("127.0.0.1:{redis_port}");
@@ -175,6 +184,7 @@ impl RepoServer {
         let client = Client::at(format!("http://{address}")).deadline(Duration::from_secs(300));
         Self {
             login: Repo::default(),
+            project: String::new(),
             client,
             server,
             address,
@@ -212,6 +222,7 @@ impl RepoServer {
             repo: Some(Repo { url: source.url.clone(), ..self.login.clone() }),
             no_cache: is_hard_refresh,
             generate_paths: generate_paths.into(),
+            project: self.project.clone(),
             app_name: "shop".into(),
             namespace: "retail".into(),
             source: Some(source.clone()),

@@ -135,3 +135,40 @@ fn a_stub_upload_without_the_flag_is_an_error_that_names_it() {
         assert_contains(error.message(), &["--fetch-repositories", "PLUGIN_TAR_EXCLUSIONS"]);
     }
 }
+
+#[test]
+fn the_oldest_argo_cd_works_but_names_no_project() {
+    let (server, repository) = (HttpServer::plain(), app_repository("a"));
+    server.require(&basic("reader", "password"));
+    let login = [("username", "reader"), ("password", "password")];
+    let secrets = secrets(&[&[&login[..], &[("url", &server.origin)]].concat()]);
+    let plugins = [definition("found", "{steps: [{ytt: {}}], discover: {fileName: app.yml}}")];
+    let source =
+        |plugin| Source { url: server.url(&repository), ..repository.source("app", plugin) };
+    let start = |program, sidecar: &Sidecar, settings| {
+        let mut repo_server = RepoServer::of_program(program, &sidecar.path("sockets"), settings);
+        repo_server.project = "retail".into();
+        repo_server.logging_in(&login)
+    };
+    let uploading = Sidecar::with(&plugins, |_| {});
+    let fetching = fetching(&plugins, &["--git-credentials", secrets.path().to_str().unwrap()]);
+    for (sidecar, settings) in [(&uploading, &[][..]), (&fetching, STUB_UPLOADS)] {
+        let repo_server = start("argocd-oldest", sidecar, settings);
+        for plugin in ["ytt", ""] {
+            assert_eq!(repo_server.generate(&source(plugin)).unwrap()[0]["metadata"]["name"], "a");
+        }
+        assert!(repo_server.parameters(&source("ytt")).iter().any(|it| it.name == "ytt-values"));
+        assert_eq!(sidecar.logged("render")[0]["project"], "");
+    }
+
+    // Discovery gets no askpass login, so it shows whether the project's Secret is used.
+    crate::support::write(&secrets.path().join("0/project"), "retail");
+    let sidecar =
+        super::fetching(&plugins, &["--git-credentials", secrets.path().to_str().unwrap()]);
+    assert!(start("argocd-oldest", &sidecar, STUB_UPLOADS).generate(&source("found")).is_err());
+    assert_contains(
+        &sidecar.server.log(),
+        &["no credentials for this repository and the app's project"],
+    );
+    assert!(start("argocd", &sidecar, STUB_UPLOADS).generate(&source("found")).is_ok());
+}
