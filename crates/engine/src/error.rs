@@ -78,6 +78,7 @@ impl Error {
             Some(Limit::Nesting) => "--max-nesting",
             Some(Limit::AliasNodes) => "--max-alias-nodes",
             Some(Limit::Memory) => "--max-render-memory",
+            Some(Limit::Output) => "--max-output-size",
         };
         Self::new(Cause::Limit, text).hint(format_args!("the operator can raise {flag}"))
     }

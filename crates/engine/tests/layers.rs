@@ -39,6 +39,8 @@ const PIPELINE: &[&str] = &[
     "event",
 ];
 
+const RUNTIME: &[&str] = &["evaluation", "operations", "values", "control_flow"];
+
 /// Each import in `directory` that names a higher layer, or goes through the parent's re-exports.
 fn upward_imports(directory: &str, prefix: &str, layers: &[&str]) -> Vec<String> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(directory);
@@ -75,4 +77,13 @@ fn the_engine_imports_only_downward() {
 #[test]
 fn the_pipeline_imports_only_downward() {
     assert_eq!(upward_imports("src/pipeline", "crate::pipeline::", PIPELINE), [""; 0]);
+}
+
+#[test]
+fn the_runtime_imports_only_downward() {
+    assert_eq!(upward_imports("src/ytt/runtime", "crate::ytt::runtime::", RUNTIME), [""; 0]);
+    let below = ["runtime", "lang", "input", "limits"];
+    let of_the_engine = [RUNTIME, &below].concat();
+    let through_ytt = upward_imports("src/ytt/runtime", "crate::ytt::", &of_the_engine);
+    assert_eq!(through_ytt, [""; 0]);
 }

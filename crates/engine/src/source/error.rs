@@ -27,6 +27,7 @@ pub(crate) enum Limit {
     Nesting,
     AliasNodes,
     Memory,
+    Output,
 }
 
 impl Limit {
@@ -37,6 +38,7 @@ impl Limit {
             Self::Nesting => "nesting",
             Self::AliasNodes => "alias_nodes",
             Self::Memory => "memory",
+            Self::Output => "output",
         }
     }
 }
@@ -72,7 +74,7 @@ impl From<Pos> for ErrorPos {
 }
 
 impl Error {
-    /// The cause, without its place.
+    /// The cause, without its file and line.
     pub fn message(&self) -> &str {
         &self.0.message
     }
@@ -98,7 +100,7 @@ impl Error {
         self.0.place.pos.is_known()
     }
 
-    /// Sets the place, unless a nearer one is known.
+    /// Sets the position, unless it has one already.
     pub(crate) fn at(mut self, pos: Pos) -> Self {
         if !self.0.place.pos.is_known() {
             self.0.place = pos.into();
@@ -106,7 +108,7 @@ impl Error {
         self
     }
 
-    /// As [`Self::at`], for callers that have no [`Sources`] to look the place up in later.
+    /// As [`Self::at`], for callers that have no [`Sources`] to look the position up in later.
     pub(crate) fn at_line(mut self, source: &Source, line: u32) -> Self {
         if !self.0.place.pos.is_known() {
             self.0.place =
@@ -115,7 +117,7 @@ impl Error {
         self
     }
 
-    /// Adds the next outer line of the call chain. The first is the place if none is known.
+    /// Adds the next outer line of the call chain, or sets the position if there is none yet.
     pub(crate) fn called_from(mut self, pos: Pos) -> Self {
         if !self.0.place.pos.is_known() {
             return self.at(pos);
@@ -164,7 +166,7 @@ impl Error {
         self
     }
 
-    /// Moves the place into the message, for an error in a text that a template passed in.
+    /// Moves the line into the message, for an error in a string such as `yaml.decode`'s argument.
     pub(crate) fn within_text(mut self) -> Self {
         let line = std::mem::take(&mut self.0.place).pos.line;
         self.context(format_args!("line {line} of the text"))
@@ -174,11 +176,6 @@ impl Error {
     pub(crate) fn exceeding(mut self, limit: Limit) -> Self {
         self.0.limit = Some(limit);
         self
-    }
-
-    /// As [`Self::exceeding`], for the YAML reader's two limits.
-    pub(crate) fn for_limit(self, name: &str) -> Self {
-        self.exceeding(if name == "nesting" { Limit::Nesting } else { Limit::AliasNodes })
     }
 
     /// One error that reports all of `errors`, or `Ok` if there are none.

@@ -24,18 +24,18 @@ pub(super) fn format_json_float(number: f64) -> String {
     shortest(number, -6..21, 1)
 }
 
-/// Without an exponent.
+/// The shortest form without an exponent.
 pub(crate) fn positional_float(number: impl Float) -> String {
     tie_to_even(number, number.to_string(), |decimals| format!("{number:.decimals$}"))
 }
 
-/// As Rust's `{:e}`.
+/// The shortest form with an exponent, laid out as Rust's `{:e}`.
 pub(crate) fn scientific_float(number: impl Float) -> String {
     tie_to_even(number, format!("{number:e}"), |decimals| format!("{number:.decimals$e}"))
 }
 
-/// Of two last digits that are equally near, Rust's shortest form has the higher and Go's the even
-/// one, as Rust's has when it is given a number of decimals.
+/// When two last digits are equally near, Rust's shortest form rounds up and Go rounds to even.
+/// Rust also rounds to even when it is given a precision, so the number is formatted again with one.
 fn tie_to_even<F: Float>(number: F, shortest: String, rounded: impl Fn(usize) -> String) -> String {
     let Some((_, fraction)) = shortest.split_once('.') else { return shortest };
     let rounded = rounded(fraction.bytes().take_while(u8::is_ascii_digit).count());

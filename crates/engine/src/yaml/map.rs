@@ -15,16 +15,16 @@ const NARROW: usize = 24;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Map {
     items: Vec<Item>,
-    index: OnceLock<Box<Index>>,
+    index: OnceLock<Box<KeyIndex>>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Index {
+struct KeyIndex {
     hasher: RandomState,
     slots: HashTable<usize>,
 }
 
-impl Index {
+impl KeyIndex {
     fn insert(&mut self, items: &[Item], at: usize) {
         let key = &items[at].key;
         let rehash = |&slot: &usize| self.hasher.hash_one(&items[slot].key);
@@ -65,7 +65,7 @@ impl Map {
 
     pub fn pop(&mut self) -> Option<Item> {
         let item = self.items.pop()?;
-        if let Some(Index { hasher, slots }) = self.index.get_mut().map(Box::as_mut)
+        if let Some(KeyIndex { hasher, slots }) = self.index.get_mut().map(Box::as_mut)
             && let Ok(slot) =
                 slots.find_entry(hasher.hash_one(&item.key), |&at| at == self.items.len())
         {
@@ -92,7 +92,7 @@ impl Map {
         }
         let index = self.index.get_or_init(|| {
             let slots = HashTable::with_capacity(self.items.len());
-            let mut index = Box::new(Index { slots, ..Index::default() });
+            let mut index = Box::new(KeyIndex { slots, ..KeyIndex::default() });
             (0..self.items.len()).for_each(|at| index.insert(&self.items, at));
             index
         });

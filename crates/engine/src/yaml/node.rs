@@ -62,7 +62,7 @@ impl Spelling {
     }
 }
 
-/// Names an item's evaluated annotations in the running render. Parsed trees have none.
+/// The id of an item's evaluated annotations in the running render. Parsed trees have none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct AnnotationsId(pub NonZeroU32);
 
@@ -210,7 +210,7 @@ impl Hash for Value {
             Self::Bool(flag) => flag.hash(state),
             Self::Int(number) => number.hash(state),
             Self::Uint(number) => number.hash(state),
-            // Adding zero makes the two zeros, which are equal, hash alike.
+            // 0.0 and -0.0 are equal, so they must hash alike. Adding zero turns -0.0 into 0.0.
             Self::Float(number) => (number + 0.0).to_bits().hash(state),
             Self::Binary(bytes) => bytes.hash(state),
             Self::Map(_) | Self::Array(_) | Self::Documents(_) => self.items().len().hash(state),

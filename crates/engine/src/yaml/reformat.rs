@@ -12,7 +12,7 @@ use crate::source::error::{Error, Result};
 pub(crate) fn reformat(source: &Source, strict: bool) -> Result<String, Error> {
     let parsed = parse(source, ParseOptions { comments: true, strict, ..Default::default() })?;
     let (comments, nodes) = attach(&parsed);
-    // Comments that nothing follows get a document of their own.
+    // Comments at the end of the file get an empty document to belong to.
     let last = comments.contains_key(&nodes).then(Item::default);
     let count = parsed.documents.len() + last.iter().len();
     let mut page = Page { comments, ..Page::default() };
@@ -64,9 +64,9 @@ struct Page<'a> {
     text: String,
     comments: HashMap<usize, Vec<&'a Comment>>,
     next_node: usize,
-    /// The last line is not ended, so that a value can follow on it.
+    /// The last line has no line break yet, so that a value can follow on it.
     open: bool,
-    /// An empty line is due.
+    /// An empty line must come before the next output.
     gap: bool,
 }
 
@@ -99,7 +99,8 @@ impl Page<'_> {
         Ok(())
     }
 
-    /// Prints the comments above the next node. Returns the one beside it, and whether any was above.
+    /// Prints the comments above the next node. Returns the comment on its own line, and
+    /// whether there was any above.
     fn comments_of(&mut self, item: &Item, indent: usize, is_first: bool) -> (String, bool) {
         let (mut suffix, mut any_above) = (String::new(), false);
         for comment in self.comments.remove(&self.next_node).unwrap_or_default() {

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use regex::Regex;
 
 use super::Value;
+use crate::encoding::decode_base64;
 use crate::source::error::{Error, Result, fail};
 
 /// The value of an unquoted, untagged scalar.
@@ -142,7 +141,7 @@ fn timestamp(fields: &mut Fields) -> Option<()> {
     fields.0.is_empty().then_some(())
 }
 
-/// The unread end of a timestamp.
+/// The part of a timestamp that is still to be read.
 struct Fields<'a>(&'a str);
 
 impl Fields<'_> {
@@ -159,7 +158,7 @@ impl Fields<'_> {
     }
 }
 
-/// As [`resolve_plain`], but refuses what a person or another reader could take differently.
+/// As [`resolve_plain`], for `--strict`: an ambiguous scalar such as `yes` is an error.
 pub(super) fn resolve_strictly(text: &str) -> Result<Value> {
     static JSON_NUMBER: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$").ok());
@@ -192,9 +191,7 @@ pub(super) fn resolve_strictly(text: &str) -> Result<Value> {
 pub(super) fn resolve_tagged(name: &str, text: &str) -> Result<Value> {
     Ok(match (name, resolve_plain(text)) {
         ("binary", _) => {
-            let config = GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
-            let engine = GeneralPurpose::new(&base64::alphabet::STANDARD, config);
-            let Ok(bytes) = engine.decode(text.replace(['\n', '\r'], "")) else {
+            let Some(bytes) = decode_base64(text.as_bytes()) else {
                 fail!("the !!binary value is not valid base64")
             };
             Value::from_bytes(&bytes)

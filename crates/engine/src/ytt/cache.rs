@@ -10,32 +10,32 @@ use super::template::{Syntax, Template};
 use crate::source::Source;
 use crate::source::error::Result;
 
-/// About how much memory a byte of a file takes once it is parsed and compiled.
+/// About how many bytes of memory a byte of a file takes once it is parsed and compiled.
 const EXPANSION: usize = 6;
-const ENTRY_BYTES: usize = 4096;
+const OVERHEAD_BYTES: usize = 4096;
 
 /// Keeps parsed and compiled files between renders, up to a size in bytes. The default keeps none.
 #[derive(Clone, Default)]
 pub struct Cache {
     capacity: usize,
-    shelf: Arc<Mutex<Shelf>>,
+    store: Arc<Mutex<Store>>,
 }
 
 #[derive(Default)]
-struct Shelf {
-    entries: HashMap<u64, Entry>,
+struct Store {
+    entries: HashMap<u64, CachedTemplate>,
     bytes: usize,
     clock: u64,
 }
 
-struct Entry {
+struct CachedTemplate {
     syntax: Syntax,
     template: Arc<Template>,
     used: u64,
 }
 
 fn weight(content: &[u8]) -> usize {
-    content.len().saturating_mul(EXPANSION).saturating_add(ENTRY_BYTES)
+    content.len().saturating_mul(EXPANSION).saturating_add(OVERHEAD_BYTES)
 }
 
 impl Cache {
@@ -44,11 +44,11 @@ impl Cache {
         Self { capacity: bytes, ..Self::default() }
     }
 
-    fn shelf(&self) -> MutexGuard<'_, Shelf> {
-        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+    fn store(&self) -> MutexGuard<'_, Store> {
+        self.store.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A file is found only by its whole name and content, so no render can learn of another's.
+    /// A hit needs the same name and the same content, so no render can see another's files.
     pub(crate) fn template(
         &self,
         name: &str,
@@ -58,33 +58,33 @@ impl Cache {
         if weight(content) > self.capacity {
             return Template::read(Source::new(name, content.clone()), syntax).map(Arc::new);
         }
-        let mut shelf = self.shelf();
-        let key = shelf.entries.hasher().hash_one((name, content, syntax));
-        shelf.clock += 1;
-        let now = shelf.clock;
-        if let Some(entry) = shelf.entries.get_mut(&key)
+        let mut store = self.store();
+        let key = store.entries.hasher().hash_one((name, content, syntax));
+        store.clock += 1;
+        let now = store.clock;
+        if let Some(entry) = store.entries.get_mut(&key)
             && let Source { name: known, content: text, .. } = &*entry.template.source
             && (entry.syntax, known.as_str(), text) == (syntax, name, content)
         {
             entry.used = now;
             return Ok(entry.template.clone());
         }
-        drop(shelf);
+        drop(store);
 
         // A copy, because `content` may be a small part of an archive that it would keep alive.
         let source = Source::new(name, Bytes::copy_from_slice(content));
         let template = Arc::new(Template::read(source, syntax)?);
-        self.shelf().insert(
+        self.store().insert(
             key,
-            Entry { syntax, template: template.clone(), used: now },
+            CachedTemplate { syntax, template: template.clone(), used: now },
             self.capacity,
         );
         Ok(template)
     }
 }
 
-impl Shelf {
-    fn insert(&mut self, key: u64, entry: Entry, capacity: usize) {
+impl Store {
+    fn insert(&mut self, key: u64, entry: CachedTemplate, capacity: usize) {
         self.remove(key);
         self.bytes += weight(&entry.template.source.content);
         self.entries.insert(key, entry);

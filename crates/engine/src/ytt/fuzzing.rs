@@ -1,12 +1,12 @@
 //! What must hold of the template front end on any input, for cargo-fuzz and for a seeded test.
 
-use super::template::{Body, Syntax, Template};
+use super::template::{Compiled, Syntax, Template};
 use crate::source::Source;
 use crate::source::error::Error;
 use crate::yaml::ParseOptions;
 
 /// Reads `bytes` as a YAML template, a text template and a Starlark file. Each either compiles, down
-/// to Starlark that the interpreter accepts, or is refused with a place. Returns how many compiled.
+/// to Starlark that the interpreter accepts, or is refused with a file and line. Returns how many compiled.
 pub fn templates(bytes: &[u8]) -> usize {
     let options = ParseOptions { comments: true, alias_nodes: 10_000, ..ParseOptions::default() };
     let yaml =
@@ -14,11 +14,11 @@ pub fn templates(bytes: &[u8]) -> usize {
     let compiles = |syntax: &Syntax| {
         let read = Template::read(Source::new("input", bytes.to_vec()), *syntax);
         match read.and_then(|template| template.body) {
-            Ok(Body::Code(code, _)) => {
+            Ok(Compiled::Code(code, _)) => {
                 code.compile_units().unwrap_or_else(|error| fail(&error, *syntax, bytes));
                 true
             }
-            Ok(Body::Documents(_)) => false,
+            Ok(Compiled::Documents(_)) => false,
             Err(error) if error.is_located() => false,
             Err(error) => fail(&error, *syntax, bytes),
         }

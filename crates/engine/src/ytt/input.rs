@@ -1,10 +1,10 @@
 //! What a render is given.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use bytes::Bytes;
 
+use super::limits::Limits;
 use crate::source::Sources;
 use crate::yaml;
 
@@ -111,28 +111,6 @@ pub struct Options {
     pub implicit_map_key_overrides: bool,
     pub strict: bool,
     pub skip_validation: bool,
-}
-
-/// What a render may use.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Limits {
-    pub deadline: Option<Instant>,
-    /// Calls and loads within one another.
-    pub call_depth: usize,
-    /// Maps and arrays within one another.
-    pub nesting: usize,
-    /// Nodes that the aliases of one file may expand to.
-    pub alias_nodes: usize,
-    /// Bytes of Starlark values.
-    pub memory: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        let yaml::ParseOptions { nesting, alias_nodes, .. } = Default::default();
-        Self { deadline: None, call_depth: 10_000, nesting, alias_nodes, memory: 4 << 30 }
-    }
 }
 
 /// What the output holds.

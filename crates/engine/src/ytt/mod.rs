@@ -9,6 +9,7 @@ mod codec;
 pub mod fuzzing;
 mod input;
 mod lang;
+mod limits;
 mod output;
 mod overlay;
 mod runtime;
@@ -18,7 +19,8 @@ mod template;
 mod workspace;
 
 pub use cache::Cache;
-pub use input::{File, FileType, Input, Limits, Options, Product, Values, ValuesFormat};
+pub use input::{File, FileType, Input, Options, Product, Values, ValuesFormat};
+pub use limits::{Limits, STACK_BYTES};
 pub use output::{Format, Output, OutputFile};
 
 pub use crate::source::Location;
@@ -57,6 +59,3 @@ pub fn render(input: &Input, cache: &Cache) -> Result<Output, Error> {
 pub fn reformat(file: &File, strict: bool) -> Result<String, Error> {
     crate::yaml::reformat(&Source::new(file.path.clone(), file.content.clone()), strict)
 }
-
-/// The stack that [`render`] needs to reach the default [`Limits`] without overflowing.
-pub const STACK_BYTES: usize = 256 << 20;

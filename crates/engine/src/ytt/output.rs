@@ -43,6 +43,14 @@ impl OutputFile {
         &self.path
     }
 
+    /// A text file has none.
+    pub(crate) fn documents(&self) -> &[Item] {
+        match &self.content {
+            Content::Documents(documents) => documents,
+            Content::Text(_) => &[],
+        }
+    }
+
     /// Whether this is a text template's result, which [`Output::print`] leaves out.
     pub fn is_text(&self) -> bool {
         matches!(self.content, Content::Text(_))
@@ -88,10 +96,7 @@ impl Output {
     pub(crate) fn documents(&self) -> impl Iterator<Item = &Item> {
         self.files
             .iter()
-            .flat_map(|file| match &file.content {
-                Content::Documents(documents) => documents.as_slice(),
-                Content::Text(_) => &[],
-            })
+            .flat_map(OutputFile::documents)
             .filter(|document| !document.is_empty_document())
     }
 }

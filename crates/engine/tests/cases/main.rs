@@ -6,6 +6,7 @@
 mod case;
 mod completeness;
 mod limits;
+mod memory;
 mod run;
 mod tree_limits;
 

@@ -6,7 +6,7 @@ use super::pad;
 use crate::yaml::resolve::looks_typed;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Style {
+enum ScalarStyle {
     Plain,
     SingleQuoted,
     DoubleQuoted,
@@ -18,10 +18,10 @@ enum Style {
 pub(super) fn write_line(text: &str, indent: usize, out: &mut Vec<u8>) {
     let traits = Traits::of(text);
     match traits.style(text) {
-        Style::Plain => out.extend_from_slice(text.as_bytes()),
-        Style::SingleQuoted => single_quoted(text, indent, out),
-        Style::DoubleQuoted => double_quoted(text, out),
-        Style::Literal => return literal(text, traits, indent, out),
+        ScalarStyle::Plain => out.extend_from_slice(text.as_bytes()),
+        ScalarStyle::SingleQuoted => single_quoted(text, indent, out),
+        ScalarStyle::DoubleQuoted => double_quoted(text, out),
+        ScalarStyle::Literal => return literal(text, traits, indent, out),
     }
     out.push(b'\n');
 }
@@ -34,9 +34,9 @@ pub(super) fn write_key(text: &str, out: &mut Vec<u8>) -> bool {
         return false;
     }
     match traits.style(text) {
-        Style::Plain => out.extend_from_slice(text.as_bytes()),
-        Style::SingleQuoted => single_quoted(text, 0, out),
-        Style::DoubleQuoted | Style::Literal => double_quoted(text, out),
+        ScalarStyle::Plain => out.extend_from_slice(text.as_bytes()),
+        ScalarStyle::SingleQuoted => single_quoted(text, 0, out),
+        ScalarStyle::DoubleQuoted | ScalarStyle::Literal => double_quoted(text, out),
     }
     true
 }
@@ -98,17 +98,17 @@ impl Traits {
     }
 
     #[inline]
-    fn style(self, text: &str) -> Style {
+    fn style(self, text: &str) -> ScalarStyle {
         if self.has(Self::NEEDS_ESCAPE) {
-            Style::DoubleQuoted
+            ScalarStyle::DoubleQuoted
         } else if self.has(Self::NEWLINE) {
-            if text.ends_with(' ') { Style::DoubleQuoted } else { Style::Literal }
+            if text.ends_with(' ') { ScalarStyle::DoubleQuoted } else { ScalarStyle::Literal }
         } else if self.has(Self::INDENTED_LINE) || looks_typed(text) {
-            Style::DoubleQuoted
+            ScalarStyle::DoubleQuoted
         } else if self.has(Self::INDICATOR | Self::OTHER_BREAK) || has_unsafe_end(text.as_bytes()) {
-            Style::SingleQuoted
+            ScalarStyle::SingleQuoted
         } else {
-            Style::Plain
+            ScalarStyle::Plain
         }
     }
 }

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::{Comment, ParseOptions, Parsed};
 use crate::source::Source;
-use crate::source::error::{Error, Result};
+use crate::source::error::{Error, Limit, Result};
 use crate::yaml::resolve::{resolve_plain, resolve_strictly, resolve_tagged};
 use crate::yaml::spelling::as_written;
 use crate::yaml::{Item, Origin, Spelling, Value, bad_merge};
@@ -83,7 +83,7 @@ impl<'a> Builder<'a> {
     pub fn too_deep(&self, line: u32) -> Error {
         let limit = self.options.nesting;
         self.error(line, format!("maps and arrays are nested more than {limit} deep"))
-            .for_limit("nesting")
+            .exceeding(Limit::Nesting)
     }
 
     pub fn comment(&mut self, line: u32, text: &str) {
@@ -174,10 +174,10 @@ impl<'a> Builder<'a> {
             if !matches!(map, Value::Map(_)) {
                 return Err(bad_merge(map).at_line(self.source, line));
             }
-            let new = map.items().iter().filter(|item| !earlier.contains(&Key(&item.key)));
+            let new = map.items().iter().filter(|item| !earlier.contains(&SetKey(&item.key)));
             self.items.extend(new.map(|item| Item { origin: Origin::Merged, ..item.clone() }));
             if maps.len() > 1 {
-                earlier.extend(map.items().iter().map(|item| Key(&item.key)));
+                earlier.extend(map.items().iter().map(|item| SetKey(&item.key)));
             }
         }
         Ok(())
@@ -241,7 +241,7 @@ impl<'a> Builder<'a> {
         }
         if self.alias_nodes > self.options.alias_nodes {
             let message = format!("aliases expand to more than {} nodes", self.options.alias_nodes);
-            return Err(self.error(line, message).for_limit("alias_nodes"));
+            return Err(self.error(line, message).exceeding(Limit::AliasNodes));
         }
         if self.options.comments {
             self.aliases.push((line, name.into(), anchored.lines));
@@ -280,13 +280,13 @@ fn repeats_keys(items: &[Item]) -> bool {
     const NARROW: usize = 32;
     if items.len() > NARROW {
         let mut seen = HashSet::with_capacity_and_hasher(items.len(), Default::default());
-        return !items.iter().all(|item| seen.insert(Key(&item.key)));
+        return !items.iter().all(|item| seen.insert(SetKey(&item.key)));
     }
     items.iter().enumerate().any(|(at, item)| items[..at].iter().any(|it| it.key == item.key))
 }
 
 /// A value as a set's element. Only NaN is unequal to itself, and it never counts as repeated.
 #[derive(PartialEq, Hash)]
-struct Key<'a>(&'a Value);
+struct SetKey<'a>(&'a Value);
 
-impl Eq for Key<'_> {}
+impl Eq for SetKey<'_> {}

@@ -34,11 +34,12 @@ impl Default for ParseOptions {
 pub(crate) struct Parsed {
     /// At least one. The items under an alias have the lines of those under its anchor.
     pub documents: Vec<Item>,
-    /// The text does not start with `---`. The first document is then at line 1, but owns no comment.
+    /// The text does not start with `---`. The first document is then at line 1, and no comment
+    /// can be attached to it.
     pub implicit_start: bool,
     /// In the order of their lines.
     pub comments: Vec<Comment>,
-    /// Each with its line.
+    /// Each warning with its line.
     pub warnings: Vec<(u32, String)>,
     /// Some map has a key twice, merged keys included.
     pub repeats_keys: bool,

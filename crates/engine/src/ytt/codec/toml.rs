@@ -7,6 +7,8 @@ use ::toml::Value as Toml;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::{Value, positional_float};
 
+type Reserve<'a> = &'a dyn Fn(usize) -> Result<()>;
+
 /// Keys come out sorted. Dates and times, on which ytt crashes, become strings.
 pub(crate) fn decode(text: &[u8]) -> Result<Value> {
     let Ok(text) = std::str::from_utf8(text) else { fail!("invalid TOML: it is not UTF-8") };
@@ -31,14 +33,17 @@ fn convert(toml: Toml) -> Result<Value> {
 }
 
 /// An `indent` of 0 means 2. The result is UTF-8 if the strings in `value` are.
-pub(crate) fn encode(value: &Value, indent: usize) -> Result<Vec<u8>> {
+///
+/// Headers repeat their keys, so the text can be far larger than `value`. `reserve` may refuse the
+/// size that it is about to grow to.
+pub(crate) fn encode(value: &Value, indent: usize, reserve: Reserve) -> Result<Vec<u8>> {
     if !matches!(value, Value::Map(_)) {
         return Err(
             Error::new("only a map can be a TOML document").note("found", value.type_name())
         );
     }
     let mut out = Vec::new();
-    table(value, &mut Vec::new(), if indent == 0 { 2 } else { indent }, &mut out)?;
+    table(value, &mut Vec::new(), if indent == 0 { 2 } else { indent }, reserve, &mut out)?;
     Ok(out)
 }
 
@@ -69,8 +74,10 @@ fn table<'a>(
     map: &'a Value,
     path: &mut Vec<&'a [u8]>,
     indent: usize,
+    reserve: Reserve,
     out: &mut Vec<u8>,
 ) -> Result<()> {
+    reserve(2 * out.len())?;
     let margin = path.len() * indent;
     for (is_section, key, value) in members(map)? {
         path.push(key);
@@ -79,12 +86,12 @@ fn table<'a>(
             Value::Array(items) if is_section => {
                 for item in items.iter() {
                     header(path, true, margin, out);
-                    table(&item.value, path, indent, out)?;
+                    table(&item.value, path, indent, reserve, out)?;
                 }
             }
             Value::Map(_) => {
                 header(path, false, margin, out);
-                table(value, path, indent, out)?;
+                table(value, path, indent, reserve, out)?;
             }
             _ => {
                 out.resize(out.len() + margin, b' ');

@@ -1,9 +1,9 @@
-//! The syntax tree. Its straight-line expressions live on as the sites of a program.
+//! The syntax tree. Lowering turns statements into expressions, which the runtime evaluates.
 
 use num_bigint::BigInt;
 use smol_str::SmolStr;
 
-use super::Format;
+use super::directive::OutputKind;
 use crate::yaml;
 
 #[derive(Debug)]
@@ -16,7 +16,7 @@ pub(super) enum Statement {
     },
     Define {
         target: Expr,
-        function: Function,
+        function: FunctionDef,
     },
     Load {
         module: SmolStr,
@@ -58,35 +58,43 @@ pub(crate) enum ExprKind {
     /// A scalar.
     Constant(yaml::Value),
     BigInt(Box<BigInt>),
-    /// Until names are resolved.
+    /// Name resolution replaces it with one of the next three.
     Name(SmolStr),
-    Local(u32),
+    /// A slot of the running function's frame, and the variable's name.
+    Local(u32, SmolStr),
     Global(u32),
     Builtin(usize),
-    /// In a site: the next of the values that it was called with.
-    Passed,
     /// Evaluates every operand, from left to right, and then the operation.
     Apply(Operation, Vec<Expr>),
-    Control(Box<Control>),
+    /// Evaluates only the operands that the construct needs.
+    Control(Control, Vec<Expr>),
+    Comprehension(Box<Comprehension>),
+    /// Lowering replaces it with [`Operation::Function`].
+    Lambda(Box<FunctionDef>),
 }
 
-/// Expressions that decide what is evaluated. No site holds one.
 #[derive(Debug)]
 pub(crate) enum Control {
-    /// `and` or `or`.
-    Logical(&'static str, Expr, Expr),
-    Conditional {
-        condition: Expr,
-        then: Expr,
-        otherwise: Expr,
-    },
-    Comprehension {
-        element: Expr,
-        clauses: Vec<Clause>,
-    },
-    Lambda(Function),
-    /// Already lowered.
-    Starlark(String),
+    And,
+    Or,
+    /// Pairs of a condition and its result, then the result if no condition holds.
+    Conditional,
+    /// Evaluates each operand in turn, and gives the last one's value.
+    Sequence,
+    /// The target, then the value.
+    Assign,
+    /// `+=` and its like: the target, then the value.
+    Update(BinaryOp),
+    /// Assigns the innermost loop's next element to the operand. False if there is none.
+    NextElement,
+}
+
+#[derive(Debug)]
+pub(crate) struct Comprehension {
+    /// The key of a dict comprehension.
+    pub key: Option<Expr>,
+    pub element: Expr,
+    pub clauses: Vec<Clause>,
 }
 
 #[derive(Debug)]
@@ -96,12 +104,28 @@ pub(crate) enum Clause {
 }
 
 #[derive(Debug)]
-pub(crate) struct Function {
+pub(crate) struct FunctionDef {
     pub(super) name: SmolStr,
     pub(super) parameters: Vec<Parameter>,
     pub(super) body: Vec<Statement>,
-    pub(super) builds: Format,
+    pub(super) builds: OutputKind,
     pub(super) line: u32,
+    /// Set by name resolution.
+    pub(super) frame: FrameLayout,
+}
+
+/// The local variables of a function. Its parameters take the first slots.
+#[derive(Debug, Default)]
+pub(crate) struct FrameLayout {
+    pub slots: u32,
+    pub captures: Vec<Capture>,
+}
+
+/// A variable that a closure shares with the function around it, by its slot in each frame.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Capture {
+    pub outer: u32,
+    pub inner: u32,
 }
 
 #[derive(Debug)]
@@ -109,8 +133,6 @@ pub(super) struct Parameter {
     pub name: SmolStr,
     pub kind: ParameterKind,
     pub default: Option<Expr>,
-    /// Set when names are resolved.
-    pub local: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,8 +149,6 @@ pub(super) enum ParameterKind {
 pub(crate) enum Operation {
     Unary(UnaryOp),
     Binary(BinaryOp),
-    /// `+=`, which extends a list.
-    AddInPlace,
     Attribute(SmolStr),
     Index,
     /// The operand, then start, end and step.
@@ -139,25 +159,18 @@ pub(crate) enum Operation {
     Tuple,
     /// Keys and values in turn.
     Dict,
-    /// Makes a list of a comprehension's elements.
-    CollectList,
-    /// Makes a dict of a comprehension's pairs.
-    CollectDict,
-    /// Makes the function with this signature of its defaults and, if it is nested, its closure.
+    /// Makes the function whose signature has this number. The operands are its defaults.
     Function(usize),
-    /// Makes its operand fit for a `for`. With no operand, the loop has no end.
-    Iterate,
-    /// Makes a tuple of exactly this many elements.
-    Unpack(usize),
-    SetGlobal(u32),
-    /// The value, then the container and the index.
-    SetIndex,
-    /// The value, then the owner.
-    SetAttribute(SmolStr),
+    /// Starts a `for` loop over the operand.
+    StartLoop,
+    /// Ends the innermost `for` loop.
+    EndLoop,
+    /// Makes the operand the running function's result.
+    Return,
     Load(Box<Import>),
     /// The directive with this number, with its arguments.
     Directive(usize, Vec<Argument>),
-    /// What the running function has built.
+    /// The YAML or text that the running function has built.
     Built,
 }
 
@@ -250,8 +263,8 @@ impl Expr {
         Self { kind: ExprKind::Apply(operation, operands), line }
     }
 
-    pub(super) fn control(control: Control, line: u32) -> Self {
-        Self { kind: ExprKind::Control(Box::new(control)), line }
+    pub(super) fn control(control: Control, operands: Vec<Expr>, line: u32) -> Self {
+        Self { kind: ExprKind::Control(control, operands), line }
     }
 
     pub(super) fn none(line: u32) -> Self {

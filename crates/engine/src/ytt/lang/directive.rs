@@ -11,7 +11,7 @@ pub(crate) enum Directive {
     /// Adds items that have no code at or below them, sharing their subtrees. With `overrides`, an
     /// item replaces an earlier one of the same key.
     Add {
-        to: Shape,
+        to: Parent,
         node: u32,
         from: Value,
         items: Range<usize>,
@@ -19,10 +19,10 @@ pub(crate) enum Directive {
     },
     /// Adds one item. If it has `children`, the following directives fill them in.
     Open {
-        to: Shape,
+        to: Parent,
         node: u32,
         item: Item,
-        children: Option<Shape>,
+        children: Option<Parent>,
         overrides: bool,
     },
     /// Gives the last item its operand's value.
@@ -40,9 +40,9 @@ pub(crate) enum Directive {
     Print,
 }
 
-/// A collection in a template.
+/// A collection as it is written in a template: the parent of the items that directives add.
 #[derive(Clone, Debug)]
-pub(crate) struct Shape {
+pub(crate) struct Parent {
     pub collection: Collection,
     /// The nodes within it at any depth, which are numbered in the order of the file.
     pub nodes: Range<u32>,
@@ -55,9 +55,9 @@ pub(crate) enum Collection {
     Array,
 }
 
-/// What a file or a function builds.
+/// What a file or a function builds. If it has several kinds of directive, the greatest wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Format {
+pub(crate) enum OutputKind {
     /// Nothing: it is only code.
     #[default]
     Code,
@@ -66,10 +66,10 @@ pub(crate) enum Format {
 }
 
 impl Directive {
-    pub fn format(&self) -> Format {
+    pub fn format(&self) -> OutputKind {
         match self {
-            Self::Text(_) | Self::Print => Format::Text,
-            _ => Format::Yaml,
+            Self::Text(_) | Self::Print => OutputKind::Text,
+            _ => OutputKind::Yaml,
         }
     }
 }

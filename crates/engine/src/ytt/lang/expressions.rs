@@ -1,12 +1,12 @@
 //! Parses expressions, arguments and parameters.
 
-use super::Format;
 use super::ast::{
-    Argument, BinaryOp, COMPARISON, Clause, Control, Expr, ExprKind, Function, Operation,
-    Parameter, ParameterKind, Statement, UnaryOp,
+    Argument, BinaryOp, COMPARISON, Clause, Comprehension, Control, Expr, ExprKind, FrameLayout,
+    FunctionDef, Operation, Parameter, ParameterKind, Statement, UnaryOp,
 };
-use super::lexer::Token;
-use super::statements::Parser;
+use super::directive::OutputKind;
+use super::parser::Parser;
+use super::token::Token;
 use crate::source::error::Result;
 
 impl Parser<'_> {
@@ -52,7 +52,7 @@ impl Parser<'_> {
         self.expression_with(true)
     }
 
-    /// In a comprehension, `if` starts a clause instead of a `conditional`.
+    /// `conditional` is false in a comprehension's condition, where `if` starts the next clause.
     fn expression_with(&mut self, conditional: bool) -> Result<Expr> {
         let (depth, line) = (self.depth, self.line);
         self.descend()?;
@@ -62,21 +62,17 @@ impl Parser<'_> {
             self.expect(":")?;
             let body =
                 vec![Statement::Return { value: Some(self.expression_with(conditional)?), line }];
-            let (name, builds) = ("lambda".into(), Format::Code);
-            result = Expr::control(
-                Control::Lambda(Function { name, parameters, body, builds, line }),
-                line,
-            );
+            let (name, builds, frame) = ("lambda".into(), OutputKind::Code, FrameLayout::default());
+            let function = FunctionDef { name, parameters, body, builds, line, frame };
+            result = Expr { kind: ExprKind::Lambda(Box::new(function)), line };
         } else {
             result = self.logical("or")?;
             if conditional && self.eat("if") {
                 let condition = self.logical("or")?;
                 self.expect("else")?;
                 let otherwise = self.expression()?;
-                result = Expr::control(
-                    Control::Conditional { condition, then: result, otherwise },
-                    line,
-                );
+                result =
+                    Expr::control(Control::Conditional, vec![condition, result, otherwise], line);
             }
         }
         self.depth = depth;
@@ -92,7 +88,8 @@ impl Parser<'_> {
         let mut left = operand(self)?;
         while self.eat(keyword) {
             self.descend()?;
-            left = Expr::control(Control::Logical(keyword, left, operand(self)?), line);
+            let control = if keyword == "or" { Control::Or } else { Control::And };
+            left = Expr::control(control, vec![left, operand(self)?], line);
         }
         self.depth = depth;
         Ok(left)
@@ -216,7 +213,7 @@ impl Parser<'_> {
         if !self.is("]") {
             let first = self.expression()?;
             if self.is("for") {
-                return self.comprehension(first, Operation::CollectList, "]");
+                return self.comprehension(None, first, "]");
             }
             elements = self.further_expressions(first, true)?;
         }
@@ -227,13 +224,13 @@ impl Parser<'_> {
     fn dict(&mut self) -> Result<ExprKind> {
         let mut operands = Vec::new();
         while !self.is("}") {
-            operands.push(self.expression()?);
+            let key = self.expression()?;
             self.expect(":")?;
-            operands.push(self.expression()?);
-            if operands.len() == 2 && self.is("for") {
-                let pair = Expr::apply(Operation::Tuple, operands, self.line);
-                return self.comprehension(pair, Operation::CollectDict, "}");
+            let value = self.expression()?;
+            if operands.is_empty() && self.is("for") {
+                return self.comprehension(Some(key), value, "}");
             }
+            operands.extend([key, value]);
             if !self.eat(",") {
                 break;
             }
@@ -242,13 +239,8 @@ impl Parser<'_> {
         Ok(ExprKind::Apply(Operation::Dict, operands))
     }
 
-    fn comprehension(
-        &mut self,
-        element: Expr,
-        collect: Operation,
-        close: &str,
-    ) -> Result<ExprKind> {
-        let (line, mut clauses) = (element.line, Vec::new());
+    fn comprehension(&mut self, key: Option<Expr>, element: Expr, close: &str) -> Result<ExprKind> {
+        let mut clauses = Vec::new();
         loop {
             self.descend()?;
             if self.eat("for") {
@@ -258,8 +250,11 @@ impl Parser<'_> {
                 clauses.push(Clause::If(self.expression_with(false)?));
             } else {
                 self.expect(close)?;
-                let elements = Expr::control(Control::Comprehension { element, clauses }, line);
-                return Ok(ExprKind::Apply(collect, vec![elements]));
+                return Ok(ExprKind::Comprehension(Box::new(Comprehension {
+                    key,
+                    element,
+                    clauses,
+                })));
             }
         }
     }
@@ -306,7 +301,7 @@ impl Parser<'_> {
         Ok(arguments)
     }
 
-    /// Up to a `)` or a `:`.
+    /// Parses parameters up to a `)` or a `:`.
     pub fn parameters(&mut self) -> Result<Vec<Parameter>> {
         let mut parameters: Vec<Parameter> = Vec::new();
         let mut plain = ParameterKind::Positional;
@@ -338,7 +333,7 @@ impl Parser<'_> {
                 }
                 _ => {}
             }
-            parameters.push(Parameter { name, kind, default, local: 0 });
+            parameters.push(Parameter { name, kind, default });
             if !self.eat(",") {
                 break;
             }

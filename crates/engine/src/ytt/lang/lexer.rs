@@ -1,31 +1,10 @@
 //! Turns the pieces of a template into one list of tokens.
 
-use num_bigint::BigInt;
-use smol_str::SmolStr;
-
-use super::{Directive, literals};
+use super::directive::Directive;
+use super::literals;
+use super::token::{KEYWORDS, Token};
 use crate::source::Pos;
 use crate::source::error::{Error, Result};
-use crate::yaml;
-
-#[derive(Debug, PartialEq)]
-pub(super) enum Token {
-    Name(SmolStr),
-    Constant(yaml::Value),
-    BigInt(Box<BigInt>),
-    /// A keyword or punctuation.
-    Symbol(&'static str),
-    Newline,
-    /// Followed by its operands and a `Newline`.
-    Directive(usize),
-    EndOfFile,
-}
-
-const KEYWORDS: [&str; 31] = [
-    "if", "end", "for", "in", "def", "return", "load", "else", "elif", "and", "or", "not",
-    "lambda", "break", "continue", "while", "pass", "as", "class", "del", "except", "finally",
-    "from", "global", "import", "is", "nonlocal", "raise", "try", "with", "yield",
-];
 
 /// The punctuation that starts with `first`, longest first.
 fn punctuation(first: u8) -> &'static [&'static str] {
@@ -69,7 +48,7 @@ impl Tokens {
         Self { tokens: Vec::new(), directives: Vec::new(), file }
     }
 
-    /// Adds statements. `line_of` gives the file's line for a line of `code`, counted from 0.
+    /// Adds statements. `line_of` maps a line of `code`, counted from 0, to its line in the file.
     pub fn code(&mut self, code: &str, line_of: impl Fn(usize) -> u32) -> Result<()> {
         self.scan(code, 0, line_of)
     }
@@ -168,23 +147,4 @@ fn next_token(text: &str) -> Result<(Option<Token>, usize)> {
 
 fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || (!c.is_ascii() && c.is_alphabetic())
-}
-
-impl Token {
-    /// What an error calls the token.
-    pub fn describe(&self) -> String {
-        match self {
-            Self::Name(name) => format!("'{name}'"),
-            Self::Constant(value) => format!("a literal {}", value.type_name()),
-            Self::BigInt(_) => "a literal integer".into(),
-            Self::Symbol(symbol) => format!("'{symbol}'"),
-            Self::Newline => "the end of the line".into(),
-            Self::Directive(_) => "the template's output".into(),
-            Self::EndOfFile => "the end of the file".into(),
-        }
-    }
-
-    pub fn is_keyword(&self) -> bool {
-        matches!(self, Self::Symbol(symbol) if KEYWORDS.contains(symbol))
-    }
 }

@@ -2,7 +2,7 @@
 
 use num_bigint::BigInt;
 
-use super::lexer::Token;
+use super::token::Token;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::Value;
 

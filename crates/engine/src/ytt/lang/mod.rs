@@ -1,7 +1,7 @@
 //! The front end for ytt's Starlark dialect: text and template directives in, a [`Program`] out.
 //!
-//! A program is standard Starlark for control flow, local variables and closures, which calls
-//! numbered *sites* for everything whose result must be ytt's. Nothing here runs code.
+//! A program has standard Starlark for loops and jumps, which calls numbered expressions, its
+//! *sites*, for everything that touches a value. Nothing here runs code.
 
 mod ast;
 mod directive;
@@ -10,11 +10,15 @@ mod lexer;
 mod literals;
 mod lower;
 mod names;
+mod parser;
 mod program;
 mod statements;
+mod token;
 
-pub(crate) use ast::{Argument, BinaryOp, Expr, ExprKind, Import, Operation, UnaryOp};
-pub(crate) use directive::{Collection, Directive, Format, Shape};
+pub(crate) use ast::{
+    Argument, BinaryOp, Clause, Comprehension, Control, Expr, ExprKind, Import, Operation, UnaryOp,
+};
+pub(crate) use directive::{Collection, Directive, OutputKind, Parent};
 pub(crate) use lexer::Tokens;
 pub(crate) use program::{Body, Program, Signature};
 

@@ -5,7 +5,9 @@ use std::mem;
 use foldhash::HashMap;
 use smol_str::SmolStr;
 
-use super::ast::{Clause, Control, Expr, ExprKind, Function, Operation, Statement};
+use super::ast::{
+    Capture, Clause, Comprehension, Expr, ExprKind, FrameLayout, FunctionDef, Operation, Statement,
+};
 use super::program::Global;
 use crate::source::Pos;
 use crate::source::error::{Error, Result};
@@ -14,7 +16,8 @@ use crate::yaml;
 #[derive(Default)]
 pub(super) struct Names {
     pub globals: Vec<Global>,
-    pub locals: Vec<SmolStr>,
+    /// The top level's locals, which are the variables of its comprehensions.
+    pub frame: FrameLayout,
 }
 
 type Scope = HashMap<SmolStr, u32>;
@@ -26,9 +29,11 @@ struct Resolver<'a> {
     assigned: Scope,
     /// How many globals are bound so far. The top level sees only these; functions see all.
     bound: u32,
-    /// Functions and comprehensions, the innermost last.
-    scopes: Vec<Scope>,
-    in_function: bool,
+    /// The scopes of the open functions and comprehensions, the innermost last. Each is paired with
+    /// the number of open functions at its level.
+    scopes: Vec<(Scope, usize)>,
+    /// The frames of the open functions, the innermost last.
+    frames: Vec<FrameLayout>,
     in_loop: bool,
     builtins: &'a [&'a str],
     file: Pos,
@@ -75,12 +80,29 @@ fn each_name(target: &Expr, visit: &mut impl FnMut(&SmolStr)) {
     }
 }
 
+impl FrameLayout {
+    fn add_slot(&mut self) -> u32 {
+        self.slots += 1;
+        self.slots - 1
+    }
+
+    /// This frame's slot for the variable that the enclosing function has in `outer`.
+    fn capture(&mut self, outer: u32) -> u32 {
+        if let Some(known) = self.captures.iter().find(|capture| capture.outer == outer) {
+            return known.inner;
+        }
+        let inner = self.add_slot();
+        self.captures.push(Capture { outer, inner });
+        inner
+    }
+}
+
 impl Resolver<'_> {
     fn error(&self, line: u32, message: impl Into<String>) -> Error {
         Error::new(message).at(self.file.with_line(line))
     }
 
-    /// A name that has been loaded stays a loaded name when it is assigned.
+    /// Assigning to a name that `load` bound earlier reuses its slot, so it is still not exported.
     fn declare_global(&mut self, name: &SmolStr, loaded: bool) {
         if self.loaded.contains_key(name) {
             return;
@@ -92,11 +114,9 @@ impl Resolver<'_> {
         });
     }
 
-    fn declare_local(&mut self, scope: &mut Scope, name: &SmolStr) -> u32 {
-        *scope.entry(name.clone()).or_insert_with(|| {
-            self.names.locals.push(name.clone());
-            self.names.locals.len() as u32 - 1
-        })
+    fn declare_local(&mut self, scope: &mut Scope, name: &SmolStr) {
+        let frame = self.frames.last_mut().unwrap_or(&mut self.names.frame);
+        scope.entry(name.clone()).or_insert_with(|| frame.add_slot());
     }
 
     fn statements(&mut self, statements: &mut [Statement]) -> Result<()> {
@@ -119,7 +139,7 @@ impl Resolver<'_> {
                 self.target(target, false)?;
                 self.function(function)
             }
-            Statement::Load { line, .. } if self.in_function => {
+            Statement::Load { line, .. } if !self.frames.is_empty() => {
                 Err(self.error(*line, "load is not allowed within a function"))
             }
             Statement::Load { names, .. } => {
@@ -141,7 +161,7 @@ impl Resolver<'_> {
                 self.expression(condition)?;
                 self.loop_body(body)
             }
-            Statement::Return { line, .. } if !self.in_function => {
+            Statement::Return { line, .. } if self.frames.is_empty() => {
                 Err(self.error(*line, "return is not within a function"))
             }
             Statement::Return { value, .. } => {
@@ -161,17 +181,21 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn function(&mut self, function: &mut Function) -> Result<()> {
-        let mut scope = Scope::default();
-        for parameter in &mut function.parameters {
-            parameter.default.iter_mut().try_for_each(|default| self.expression(default))?;
-            parameter.local = self.declare_local(&mut scope, &parameter.name);
+    fn function(&mut self, function: &mut FunctionDef) -> Result<()> {
+        for default in function.parameters.iter_mut().filter_map(|it| it.default.as_mut()) {
+            self.expression(default)?;
         }
-        each_binding(&function.body, &mut |name, _| _ = self.declare_local(&mut scope, name));
-        self.scopes.push(scope);
-        let outer = (mem::replace(&mut self.in_function, true), mem::take(&mut self.in_loop));
+        // The order in which a call fills the slots: named parameters, `*args`, `**kwargs`.
+        function.parameters.sort_by_key(|parameter| parameter.kind as u8);
+        self.frames.push(FrameLayout::default());
+        let mut scope = Scope::default();
+        function.parameters.iter().for_each(|it| self.declare_local(&mut scope, &it.name));
+        each_binding(&function.body, &mut |name, _| self.declare_local(&mut scope, name));
+        self.scopes.push((scope, self.frames.len()));
+        let in_loop = mem::take(&mut self.in_loop);
         self.statements(&mut function.body)?;
-        (self.in_function, self.in_loop) = outer;
+        self.in_loop = in_loop;
+        function.frame = self.frames.pop().unwrap_or_default();
         self.scopes.pop();
         Ok(())
     }
@@ -200,37 +224,25 @@ impl Resolver<'_> {
     fn expression(&mut self, expression: &mut Expr) -> Result<()> {
         match &mut expression.kind {
             ExprKind::Name(name) => expression.kind = self.look_up(name, expression.line)?,
-            ExprKind::Apply(_, operands) => {
+            ExprKind::Apply(_, operands) | ExprKind::Control(_, operands) => {
                 operands.iter_mut().try_for_each(|operand| self.expression(operand))?;
             }
-            ExprKind::Control(control) => match &mut **control {
-                Control::Logical(_, left, right) => {
-                    [left, right].into_iter().try_for_each(|it| self.expression(it))?;
-                }
-                Control::Conditional { condition, then, otherwise } => {
-                    [condition, then, otherwise]
-                        .into_iter()
-                        .try_for_each(|it| self.expression(it))?;
-                }
-                Control::Comprehension { element, clauses } => {
-                    self.comprehension(element, clauses)?
-                }
-                Control::Lambda(function) => self.function(function)?,
-                Control::Starlark(_) => {}
-            },
+            ExprKind::Comprehension(comprehension) => self.comprehension(comprehension)?,
+            ExprKind::Lambda(function) => self.function(function)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn comprehension(&mut self, element: &mut Expr, clauses: &mut [Clause]) -> Result<()> {
+    fn comprehension(&mut self, comprehension: &mut Comprehension) -> Result<()> {
+        let Comprehension { key, element, clauses } = comprehension;
         let mut scope = Scope::default();
         for clause in &*clauses {
             if let Clause::For { target, .. } = clause {
-                each_name(target, &mut |name| _ = self.declare_local(&mut scope, name));
+                each_name(target, &mut |name| self.declare_local(&mut scope, name));
             }
         }
-        let mut scope = Some(scope);
+        let mut scope = Some((scope, self.frames.len()));
         for clause in clauses {
             match clause {
                 Clause::For { target, iterable } => {
@@ -242,15 +254,18 @@ impl Resolver<'_> {
                 Clause::If(condition) => self.expression(condition)?,
             }
         }
-        self.expression(element)?;
+        key.iter_mut().chain([element]).try_for_each(|it| self.expression(it))?;
         self.scopes.pop();
         Ok(())
     }
 
-    fn look_up(&self, name: &str, line: u32) -> Result<ExprKind> {
-        if let Some(&local) = self.scopes.iter().rev().find_map(|scope| scope.get(name)) {
-            return Ok(ExprKind::Local(local));
+    fn look_up(&mut self, name: &SmolStr, line: u32) -> Result<ExprKind> {
+        let mut scopes = self.scopes.iter().rev();
+        if let Some((slot, level)) = scopes.find_map(|it| Some((*it.0.get(name)?, it.1))) {
+            let slot = self.frames[level..].iter_mut().fold(slot, |slot, it| it.capture(slot));
+            return Ok(ExprKind::Local(slot, name.clone()));
         }
+        let name = name.as_str();
         let mut globals = [&self.loaded, &self.assigned].into_iter().filter_map(|it| it.get(name));
         if let Some(&slot) = globals.find(|&&slot| slot < self.bound || !self.scopes.is_empty()) {
             return Ok(ExprKind::Global(slot));
@@ -280,7 +295,7 @@ impl Resolver<'_> {
                 error.hint(format!("add load(\"@ytt:{name}\", \"{name}\")"))
             }
             _ => {
-                let locals = self.scopes.iter().flat_map(HashMap::keys).map(SmolStr::as_str);
+                let locals = self.scopes.iter().flat_map(|it| it.0.keys()).map(SmolStr::as_str);
                 let globals = self.names.globals.iter().map(|global| global.name.as_str());
                 let mut known: Vec<_> =
                     locals.chain(globals).chain(self.builtins.iter().copied()).collect();

@@ -2,23 +2,23 @@
 
 use smol_str::SmolStr;
 
-use super::{Directive, Expr, Format};
+use super::ast::{Expr, FrameLayout};
+use super::directive::{Directive, OutputKind};
 use crate::source::Pos;
 
 #[derive(Debug)]
 pub(crate) struct Program {
     /// Any position in the file.
     pub file: Pos,
-    pub main: Body,
+    /// The file's top level.
+    pub main: Routine,
     pub signatures: Vec<Signature>,
-    /// Each is compiled when it first runs.
-    pub units: Vec<Unit>,
-    /// Expressions that run in turn, giving the last one's value.
-    pub sites: Vec<Vec<Expr>>,
+    /// The standard Starlark of each [`Body::Unit`].
+    pub units: Vec<String>,
+    /// The expressions that units call by number.
+    pub sites: Vec<Expr>,
     pub directives: Vec<Directive>,
     pub globals: Vec<Global>,
-    /// The name that the user gave the variable that a unit calls `v0`, `v1`...
-    pub locals: Vec<SmolStr>,
 }
 
 #[derive(Debug)]
@@ -28,22 +28,20 @@ pub(crate) struct Global {
     pub loaded: bool,
 }
 
-/// Standard Starlark that defines `f`. Like every function in it, `f` takes the file's sites, as a
-/// function of a site's number and its passed values, and then its parameters by position.
-#[derive(Debug, Default)]
-pub(crate) struct Unit {
-    pub text: String,
-    /// The line of the file that each line of the text comes from.
-    pub lines: Vec<u32>,
+/// The code of a function or of a file's top level.
+#[derive(Debug)]
+pub(crate) struct Routine {
+    pub frame: FrameLayout,
+    pub body: Body,
 }
 
 #[derive(Debug)]
 pub(crate) enum Body {
-    /// A body without control flow or variables: one site, and the parameters to pass to it.
-    Site(usize, Vec<usize>),
+    /// A body without loops or early returns is one expression.
+    Expression(Expr),
+    /// Any other is a unit: a function `f()` in standard Starlark with only the body's control
+    /// flow. It evaluates site `n` by calling `R(n)`, and its loops go through `FOREVER`.
     Unit(usize),
-    /// Within the unit of the enclosing function.
-    Closure,
 }
 
 /// A function. Its parameters are `names`, then `*args` and `**kwargs` if it has them.
@@ -54,10 +52,10 @@ pub(crate) struct Signature {
     pub names: Vec<SmolStr>,
     /// How many of `names` can be given by position.
     pub positional: usize,
-    /// The parameters that have a default.
+    /// The indexes of the parameters that have a default.
     pub optional: Vec<usize>,
     pub takes_rest: bool,
     pub takes_keywords: bool,
-    pub builds: Format,
-    pub body: Body,
+    pub builds: OutputKind,
+    pub routine: Routine,
 }

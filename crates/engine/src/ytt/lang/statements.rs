@@ -4,34 +4,22 @@ use std::mem;
 
 use smol_str::SmolStr;
 
-use super::ast::{Argument, BinaryOp, Expr, ExprKind, Function, Operation, Statement};
-use super::lexer::Token;
-use super::{Directive, Format};
+use super::ast::{
+    Argument, BinaryOp, Expr, ExprKind, FrameLayout, FunctionDef, Operation, Statement,
+};
+use super::directive::{Directive, OutputKind};
+use super::parser::Parser;
+use super::token::Token;
 use crate::source::Pos;
 use crate::source::error::{Error, Result};
 use crate::yaml;
-
-/// How deep the tree may grow: every later pass recurses on it.
-const MAX_DEPTH: usize = 2_000;
-
-pub(super) struct Parser<'a> {
-    pub token: Token,
-    pub line: u32,
-    rest: std::vec::IntoIter<(Token, u32)>,
-    directives: &'a [Directive],
-    file: Pos,
-    pub depth: usize,
-    /// What the innermost function builds, as far as it has been read.
-    builds: Format,
-}
 
 pub(super) fn parse(
     tokens: Vec<(Token, u32)>,
     directives: &[Directive],
     file: Pos,
 ) -> Result<Vec<Statement>> {
-    let (token, rest, builds) = (Token::Newline, tokens.into_iter(), Format::Code);
-    let mut parser = Parser { token, line: 1, rest, directives, file, depth: 0, builds };
+    let mut parser = Parser::new(tokens, directives, file);
     let statements = parser.statements()?;
     match &parser.token {
         Token::EndOfFile => Ok(statements),
@@ -40,74 +28,7 @@ pub(super) fn parse(
 }
 
 impl Parser<'_> {
-    pub fn advance(&mut self) -> Token {
-        let (next, line) = self.rest.next().unwrap_or((Token::EndOfFile, self.line));
-        self.line = line;
-        mem::replace(&mut self.token, next)
-    }
-
-    pub fn peek_is(&self, symbol: &'static str) -> bool {
-        self.rest.as_slice().first().is_some_and(|next| next.0 == Token::Symbol(symbol))
-    }
-
-    pub fn is(&self, symbol: &str) -> bool {
-        matches!(self.token, Token::Symbol(current) if current == symbol)
-    }
-
-    pub fn eat(&mut self, symbol: &str) -> bool {
-        let found = self.is(symbol);
-        if found {
-            self.advance();
-        }
-        found
-    }
-
-    pub fn expect(&mut self, symbol: &str) -> Result<()> {
-        if self.eat(symbol) { Ok(()) } else { Err(self.unexpected(&format!("'{symbol}'"))) }
-    }
-
-    pub fn error(&self, message: impl Into<String>) -> Error {
-        Error::new(message).at(self.file.with_line(self.line))
-    }
-
-    pub fn unexpected(&self, expected: &str) -> Error {
-        let error = self.error(format!("expected {expected}, found {}", self.token.describe()));
-        match self.token {
-            Token::Newline if expected == "':'" => {
-                let next = self.rest.as_slice().first().map_or(0, |next| next.1);
-                error.note_at(
-                    "hint",
-                    "an if, for or def needs a colon before its block",
-                    self.file.with_line(next),
-                )
-            }
-            Token::Symbol("&") => error.hint("use 'and' instead of '&&'"),
-            Token::Symbol("|") => error.hint("use 'or' instead of '||'"),
-            Token::Symbol("pass") => error.hint("a block may be empty: close it with 'end'"),
-            _ if expected == "a name" && self.token.is_keyword() => {
-                error.hint("that is a reserved word; reach a key of that name with [\"...\"]")
-            }
-            _ => error,
-        }
-    }
-
-    /// Goes one level deeper. The caller restores `depth`.
-    pub fn descend(&mut self) -> Result<()> {
-        self.depth += 1;
-        if self.depth > MAX_DEPTH {
-            return Err(self.error(format!("this code nests deeper than {MAX_DEPTH} levels")));
-        }
-        Ok(())
-    }
-
-    pub fn name(&mut self) -> Result<SmolStr> {
-        let Token::Name(name) = &mut self.token else { return Err(self.unexpected("a name")) };
-        let name = mem::take(name);
-        self.advance();
-        Ok(name)
-    }
-
-    /// Up to the end of the block or file.
+    /// Parses statements up to the end of the block or file.
     fn statements(&mut self) -> Result<Vec<Statement>> {
         let mut statements = Vec::new();
         loop {
@@ -117,7 +38,7 @@ impl Parser<'_> {
                 Token::Directive(number) => statements.push(self.directive(number)?),
                 Token::Symbol("def") => statements.push(self.definition()?),
                 Token::Symbol("if") => statements.push(self.conditional()?),
-                Token::Symbol("for" | "while") => statements.push(self.repetition()?),
+                Token::Symbol("for" | "while") => statements.push(self.loop_statement()?),
                 _ => self.simple_statements(&mut statements)?,
             }
         }
@@ -156,7 +77,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// A colon and what follows it. Returns whether that was a block, which is still to be closed.
+    /// Parses a colon and the body after it. Also returns whether the body is a block, which needs an
+    /// `end`, or is on the same line.
     fn suite(&mut self) -> Result<(Vec<Statement>, bool)> {
         self.expect(":")?;
         self.descend()?;
@@ -195,13 +117,20 @@ impl Parser<'_> {
         self.expect("(")?;
         let parameters = self.parameters()?;
         self.expect(")")?;
-        let outer = mem::replace(&mut self.builds, Format::Code);
+        let outer = mem::replace(&mut self.builds, OutputKind::Code);
         let body = self.closed_suite()?;
         let builds = mem::replace(&mut self.builds, outer);
         let target = Expr { kind: ExprKind::Name(name.clone()), line };
         Ok(Statement::Define {
             target,
-            function: Function { name, parameters, body, builds, line },
+            function: FunctionDef {
+                name,
+                parameters,
+                body,
+                builds,
+                line,
+                frame: FrameLayout::default(),
+            },
         })
     }
 
@@ -225,7 +154,7 @@ impl Parser<'_> {
         }
     }
 
-    fn repetition(&mut self) -> Result<Statement> {
+    fn loop_statement(&mut self) -> Result<Statement> {
         if self.advance() == Token::Symbol("while") {
             return Ok(Statement::While {
                 condition: self.expression()?,

@@ -1,4 +1,4 @@
-//! The operations: merge, remove, replace, insert, append and assert.
+//! Walks an overlay, finds what each of its items matches, and merges, appends or removes.
 
 use std::mem;
 use std::sync::Arc;
@@ -6,38 +6,35 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::expects::Expects;
-use super::index::Index;
-use super::matchers::{Matcher, is_subset};
+use super::index::MatchIndex;
+use super::matchers::Matcher;
 use super::{MATCH, mismatch};
 use crate::source::error::{Error, Result, fail};
-use crate::yaml::{self, Item, Origin};
-use crate::ytt::runtime::{
-    Annotation, Annotations, Fragments, Inspect, Kind, Value, Vm, elements, item_value, plain,
-    set_value,
-};
+use crate::yaml::{self, Item};
+use crate::ytt::runtime::{Annotation, Annotations, Vm, plain};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     /// A render's overlays on its documents.
     Documents,
-    /// One document on another, with no matching of the two.
+    /// One values or schema document on another. The two always match.
     Values,
     /// `overlay.apply`
     Call,
 }
 
-pub(super) struct Editor<'v, 'a, 'b> {
-    vm: &'b mut Vm<'v, 'a>,
-    purpose: Purpose,
-    /// Of the collection being edited.
-    index: Index,
+pub(super) struct Editor<'a, 'b> {
+    pub vm: &'b mut Vm<'a>,
+    pub purpose: Purpose,
+    /// The index of the collection that is being edited.
+    pub index: MatchIndex,
 }
 
 type Matches = SmallVec<[usize; 2]>;
 
-impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
-    pub fn new(vm: &'b mut Vm<'v, 'a>, purpose: Purpose) -> Self {
-        Self { vm, purpose, index: Index::default() }
+impl<'a, 'b> Editor<'a, 'b> {
+    pub fn new(vm: &'b mut Vm<'a>, purpose: Purpose) -> Self {
+        Self { vm, purpose, index: MatchIndex::default() }
     }
 
     pub fn apply(&mut self, left: &mut yaml::Value, mut right: yaml::Value) -> Result<()> {
@@ -46,12 +43,12 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         self.merge(left, &right, &Expects::default(), 0).map(drop)
     }
 
-    /// Returns whether `right` is a scalar, which takes the place of `left` instead.
+    /// Returns true, and changes nothing, if `right` is a scalar: the caller then replaces `left`.
     fn merge(
         &mut self,
         left: &mut yaml::Value,
         right: &yaml::Value,
-        defaults: &Expects<'v>,
+        defaults: &Expects,
         depth: usize,
     ) -> Result<bool> {
         if !right.is_collection() {
@@ -74,7 +71,7 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         for item in right.items() {
             self.vm.tick()?;
             let generation = self.vm.aliases.borrow().generation;
-            // The chain names the outermost item, and the innermost is the place.
+            // An error is at the innermost item, and names the outermost one as its caller.
             let blame = |error: Error| {
                 if depth == 0 { error.called_from(item.pos) } else { error.at(item.pos) }
             };
@@ -93,7 +90,7 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         &mut self,
         left: &mut yaml::Value,
         item: &Item,
-        defaults: &Expects<'v>,
+        defaults: &Expects,
         depth: usize,
     ) -> Result<()> {
         let annotations = self.vm.annotations_of(item);
@@ -136,19 +133,19 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         Ok(())
     }
 
-    /// What `item` applies to, or `None` if its `when` says to skip it.
+    /// The indexes that `item` matches, or `None` if its `when` says to skip it.
     fn find(
         &mut self,
         left: &yaml::Value,
         item: &Item,
-        annotations: &Annotations<'v>,
-        defaults: &Expects<'v>,
+        annotations: &Annotations,
+        defaults: &Expects,
     ) -> Result<Option<Matches>> {
         let (by, expects) = match annotations.get(MATCH) {
             Some(annotation) => Expects::of_match(annotation, defaults)
                 .map_err(|it| annotation.blame(it).called_from(item.pos))?,
             None if matches!(left, yaml::Value::Array(_)) => return Ok(Some(Matches::new())),
-            None => (None, *defaults),
+            None => (None, defaults.clone()),
         };
         let mut matcher = None;
         let matches: Matches = match (left, by) {
@@ -207,20 +204,20 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         }
     }
 
-    fn insert_at(&mut self, left: &mut yaml::Value, at: usize, item: Item) {
-        self.vm.hold(size_of::<Item>());
+    pub(super) fn insert_at(&mut self, left: &mut yaml::Value, at: usize, item: Item) {
+        self.vm.retained.add(size_of::<Item>());
         self.index.inserted(at, &item);
         items_mut(left).insert(at, item);
     }
 
-    fn add(&mut self, left: &mut yaml::Value, mut item: Item) -> Result<()> {
+    pub(super) fn add(&mut self, left: &mut yaml::Value, mut item: Item) -> Result<()> {
         if let yaml::Value::Map(map) = left {
             if let Some(existing) = map.get(&item.key) {
                 let error =
                     Error::new("nothing matched, and adding this item would repeat its key");
                 return Err(error.note_at("first", "here", existing.pos));
             }
-            self.vm.hold(size_of::<Item>());
+            self.vm.retained.add(size_of::<Item>());
             Arc::make_mut(map).push(item);
             return Ok(());
         }
@@ -230,133 +227,9 @@ impl<'v, 'a, 'b> Editor<'v, 'a, 'b> {
         self.insert_at(left, left.items().len(), item);
         Ok(())
     }
-
-    fn replace(
-        &mut self,
-        left: &mut yaml::Value,
-        item: &Item,
-        matches: &[usize],
-        replace: &Annotation<'v>,
-    ) -> Result<()> {
-        let [via, or_add] =
-            replace.args().keywords(["via", "or_add"]).map_err(|it| replace.blame(it))?;
-        let via = callback(via, replace)?;
-        if flag(or_add, replace)? && matches.is_empty() {
-            let mut added = self.new_item(item, &Item::default(), via)?;
-            let yaml::Value::Documents(documents) = left else { return self.add(left, added) };
-            // ytt adds it to the first file.
-            added.key = documents.first().map(|first| first.key.clone()).unwrap_or_default();
-            let at = documents.iter().take_while(|document| document.key == added.key).count();
-            self.insert_at(left, at, added);
-        }
-        for &at in matches {
-            let mut new = self.new_item(item, &left.items()[at], via)?;
-            match left {
-                yaml::Value::Map(map) if map.items()[at].key != new.key => {
-                    if map.get(&new.key).is_some() {
-                        fail!("replacing this match would repeat a key");
-                    }
-                    items_mut(left)[at] = new;
-                    continue;
-                }
-                yaml::Value::Documents(documents) => new.key = documents[at].key.clone(),
-                _ => {}
-            }
-            self.index.changed(at, &new);
-            *item_mut(left, at) = new;
-        }
-        Ok(())
-    }
-
-    fn insert(
-        &mut self,
-        left: &mut yaml::Value,
-        item: &Item,
-        matches: &[usize],
-        insert: &Annotation<'v>,
-    ) -> Result<()> {
-        let [before, after, via] =
-            insert.args().keywords(["before", "after", "via"]).map_err(|it| insert.blame(it))?;
-        if insert.named.is_empty() {
-            return Err(insert.blame(Error::new("expected before=True or after=True")));
-        }
-        let (before, after, via) =
-            (flag(before, insert)?, flag(after, insert)?, callback(via, insert)?);
-        if let (&[at], true) = (matches, before != after) {
-            let existing = &left.items()[at];
-            let new = Item { key: existing.key.clone(), ..self.new_item(item, existing, via)? };
-            self.insert_at(left, at + usize::from(after), new);
-            return Ok(());
-        }
-        let mut result = Vec::with_capacity(left.items().len() + matches.len());
-        let mut matches = matches.iter().peekable();
-        for (at, existing) in left.items().iter().enumerate() {
-            let new =
-                matches.next_if_eq(&&at).map(|_| self.new_item(item, existing, via)).transpose()?;
-            let new = new.map(|new| Item { key: existing.key.clone(), ..new });
-            result.extend(new.clone().filter(|_| before));
-            result.push(existing.clone());
-            result.extend(new.filter(|_| after));
-        }
-        self.vm.reserve(size_of_val(result.as_slice()))?;
-        self.index.clear();
-        *items_mut(left) = result;
-        Ok(())
-    }
-
-    /// `item`, with the value that `via` makes of `existing` and it.
-    fn new_item(&mut self, item: &Item, existing: &Item, via: Option<Value<'v>>) -> Result<Item> {
-        let mut new = item.clone();
-        // Annotations after a file's last item belong to a document that ytt never prints.
-        if let Some(via) = via.filter(|_| item.pos.is_known()) {
-            let value = self.call(via, existing, item)?;
-            set_value(self.vm, &mut new, value, Fragments::Copied)?;
-            self.vm.aliases.borrow().detach(&mut new.value);
-            // ytt makes it plain when the next overlay starts, which only an empty document shows.
-            plain(&mut new.value);
-            if !new.value.items().is_empty() || self.purpose == Purpose::Values {
-                new.origin = Origin::Written;
-            }
-        }
-        Ok(new)
-    }
-
-    fn call(&mut self, via: Value<'v>, existing: &Item, item: &Item) -> Result<Value<'v>> {
-        let mut existing = existing.clone();
-        self.vm.aliases.borrow().detach(&mut existing.value);
-        let arguments = [item_value(self.vm, &existing)?, item_value(self.vm, item)?];
-        self.vm.call(via, &arguments).map_err(|error| error.called_from(item.pos))
-    }
-
-    fn assert(&mut self, existing: &Item, item: &Item, assertion: &Annotation<'v>) -> Result<()> {
-        let [via] = assertion.args().keywords(["via"]).map_err(|it| assertion.blame(it))?;
-        let failed = |why: &str| {
-            Err(Error::new(format!("@overlay/assert failed{why}")).note_at(
-                "found",
-                "another value",
-                existing.pos,
-            ))
-        };
-        let Some(via) = callback(via, assertion)? else {
-            return if is_subset(&item.value, &existing.value) { Ok(()) } else { failed("") };
-        };
-        let result = self.call(via, existing, item)?;
-        let pair = elements(self.vm, result).unwrap_or_default();
-        match (result.kind(), pair.iter().map(|it| it.kind()).collect::<Vec<_>>().as_slice()) {
-            (Kind::None | Kind::Bool(true), _) | (_, [Kind::Bool(true), Kind::Str(_)]) => Ok(()),
-            (Kind::Bool(false), _) => failed(""),
-            (_, [Kind::Bool(false), Kind::Str(why)]) => {
-                failed(&format!(": {}", String::from_utf8_lossy(why)))
-            }
-            _ => {
-                Err(assertion
-                    .blame(result.mismatch("None, a bool, or a bool and a string from via")))
-            }
-        }
-    }
 }
 
-fn operation<'v, 'x>(annotations: &'x Annotations<'v>) -> Result<Option<&'x Annotation<'v>>> {
+fn operation<'x>(annotations: &'x Annotations) -> Result<Option<&'x Annotation>> {
     let mut operations = annotations.iter().filter(|annotation| {
         let name = annotation.name.strip_prefix("overlay/");
         matches!(name, Some("merge" | "remove" | "replace" | "insert" | "append" | "assert"))
@@ -372,18 +245,8 @@ fn operation<'v, 'x>(annotations: &'x Annotations<'v>) -> Result<Option<&'x Anno
     }
 }
 
-fn flag(value: Option<Value<'_>>, annotation: &Annotation<'_>) -> Result<bool> {
-    value.map_or(Ok(false), Inspect::expect_bool).map_err(|error| annotation.blame(error))
-}
-
-fn callback<'v>(via: Option<Value<'v>>, annotation: &Annotation<'v>) -> Result<Option<Value<'v>>> {
-    via.map(Inspect::expect_callable)
-        .transpose()
-        .map_err(|error| annotation.blame(error.context("via")))
-}
-
-/// Only collections are edited; anything else would become an empty array.
-fn items_mut(collection: &mut yaml::Value) -> &mut Vec<Item> {
+/// Callers pass only collections. A scalar would be replaced with an empty array.
+pub(super) fn items_mut(collection: &mut yaml::Value) -> &mut Vec<Item> {
     match collection {
         yaml::Value::Map(map) => Arc::make_mut(map).items_mut(),
         yaml::Value::Array(items) | yaml::Value::Documents(items) => Arc::make_mut(items),
@@ -395,7 +258,7 @@ fn items_mut(collection: &mut yaml::Value) -> &mut Vec<Item> {
 }
 
 /// For changes that leave the item's key as it is.
-fn item_mut(collection: &mut yaml::Value, at: usize) -> &mut Item {
+pub(super) fn item_mut(collection: &mut yaml::Value, at: usize) -> &mut Item {
     match collection {
         yaml::Value::Map(map) => Arc::make_mut(map).item_mut(at),
         other => &mut items_mut(other)[at],

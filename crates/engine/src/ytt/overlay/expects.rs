@@ -1,51 +1,52 @@
 //! How many matches an overlay's item expects.
 
 use crate::source::error::{Error, Result, fail};
-use crate::ytt::runtime::{Annotation, Annotations, Inspect, Kind, Value, Vm, elements, repr};
+use crate::ytt::runtime::{Annotation, Annotations, Value, Vm, elements, repr};
 
-/// The keyword arguments of that meaning, each inherited on its own.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Expects<'v> {
-    expects: Option<Value<'v>>,
-    missing_ok: Option<Value<'v>>,
-    when: Option<Value<'v>>,
+/// The arguments that say how many matches are expected. Each can come from an
+/// `@overlay/match-child-defaults` above the item.
+#[derive(Clone, Default)]
+pub(super) struct Expects {
+    expects: Option<Value>,
+    missing_ok: Option<Value>,
+    when: Option<Value>,
 }
 
-impl<'v> Expects<'v> {
+impl Expects {
     /// The `by` and the expectation of an `@overlay/match`.
-    pub fn of_match(
-        annotation: &Annotation<'v>,
+    pub fn of_match<'a>(
+        annotation: &'a Annotation,
         defaults: &Self,
-    ) -> Result<(Option<Value<'v>>, Self)> {
+    ) -> Result<(Option<&'a Value>, Self)> {
         let [by, expects, missing_ok, when] =
             annotation.args().keywords(["by", "expects", "missing_ok", "when"])?;
         Ok((by, defaults.overridden([expects, missing_ok, when])))
     }
 
-    pub fn for_children(&self, annotations: &Annotations<'v>) -> Result<Self> {
+    pub fn for_children(&self, annotations: &Annotations) -> Result<Self> {
         let Some(annotation) = annotations.get("overlay/match-child-defaults") else {
-            return Ok(*self);
+            return Ok(self.clone());
         };
         let given = annotation.args().keywords(["expects", "missing_ok", "when"]);
         Ok(self.overridden(given.map_err(|error| annotation.blame(error))?))
     }
 
-    fn overridden(&self, [expects, missing_ok, when]: [Option<Value<'v>>; 3]) -> Self {
+    fn overridden(&self, [expects, missing_ok, when]: [Option<&Value>; 3]) -> Self {
         Self {
-            expects: expects.or(self.expects),
-            missing_ok: missing_ok.or(self.missing_ok),
-            when: when.or(self.when),
+            expects: expects.or(self.expects.as_ref()).cloned(),
+            missing_ok: missing_ok.or(self.missing_ok.as_ref()).cloned(),
+            when: when.or(self.when.as_ref()).cloned(),
         }
     }
 
-    /// Whether another number of matches skips the item instead of failing.
+    /// Whether an unexpected number of matches skips the item instead of failing.
     pub fn is_condition(&self) -> bool {
         self.when.is_some()
     }
 
-    /// What was expected, unless it is `count`.
-    pub fn unmet(&self, vm: &mut Vm<'v, '_>, count: usize) -> Result<Option<String>> {
-        match (self.missing_ok, self.expects, self.when) {
+    /// `None` if `count` matches are allowed, and otherwise what was expected, for the error.
+    pub fn unmet(&self, vm: &mut Vm, count: usize) -> Result<Option<String>> {
+        match (&self.missing_ok, &self.expects, &self.when) {
             (None, None, None) => Ok((count != 1).then(|| "1".into())),
             (Some(missing_ok), None, None) => {
                 match missing_ok.expect_bool().map_err(|it| it.context("missing_ok"))? {
@@ -65,16 +66,11 @@ impl<'v> Expects<'v> {
     }
 }
 
-fn allows<'v>(
-    vm: &mut Vm<'v, '_>,
-    expected: Value<'v>,
-    count: usize,
-    depth: usize,
-) -> Result<bool> {
+fn allows(vm: &mut Vm, expected: &Value, count: usize, depth: usize) -> Result<bool> {
     vm.check_nesting(depth)?;
-    match expected.kind() {
-        Kind::Int(number) => Ok(number == count as i64),
-        Kind::Str(_) => {
+    match expected {
+        Value::Int(number) => Ok(*number == count as i64),
+        Value::Str(_) => {
             match expected.expect_str()?.strip_suffix('+').and_then(|it| it.parse::<i64>().ok()) {
                 Some(least) => Ok(count as i64 >= least),
                 None => fail!(
@@ -83,11 +79,11 @@ fn allows<'v>(
                 ),
             }
         }
-        Kind::List(_) => {
+        Value::List(_) => {
             // As in ytt, an empty list allows any number, and only the last choice's error counts.
             let mut result = Ok(true);
             for choice in elements(vm, expected)? {
-                result = allows(vm, choice, count, depth + 1);
+                result = allows(vm, &choice, count, depth + 1);
                 if result
                     .as_ref()
                     .map_or_else(|error| error.exceeded().is_some(), |&allowed| allowed)
@@ -97,8 +93,8 @@ fn allows<'v>(
             }
             result
         }
-        Kind::Function(_) | Kind::Builtin(_) => {
-            let count = vm.int(count as i64);
+        Value::Function(_) | Value::Builtin(_) => {
+            let count = Value::Int(count as i64);
             vm.call(expected, &[count])?
                 .expect_bool()
                 .map_err(|it| it.context("the result of expects or when"))

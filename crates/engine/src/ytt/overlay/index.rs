@@ -11,34 +11,36 @@ const SCANS_BEFORE_INDEXING: usize = 8;
 const FEW_ITEMS: usize = 32;
 const MAX_PATHS: usize = 16;
 
-/// Names an item wherever it moves.
+/// Identifies an item, also after insertions and removals have moved it.
 type Id = usize;
 
-/// For each path, the items that have or had each scalar there.
+/// For each indexed path of keys, a map from a scalar to the items that have it there. Stale entries
+/// are not removed, since the matcher checks every candidate.
 #[derive(Default)]
-pub(super) struct Index {
-    paths: Vec<(Path, HashMap<Found, Vec<Id>>)>,
+pub(super) struct MatchIndex {
+    paths: Vec<(Path, HashMap<IndexKey, Vec<Id>>)>,
     /// In the order of the items. Like `positions`, it is empty until a path is indexed.
     ids: Vec<Id>,
     positions: Vec<Option<usize>>,
     scans: usize,
 }
 
-/// What an item has at a path, if that is nothing or a scalar that equals itself.
+/// An item's scalar at a path, or `None` if it lacks the path. Floats are not indexed, as NaN is
+/// unequal to itself.
 #[derive(PartialEq, Hash)]
-struct Found(Option<Value>);
+struct IndexKey(Option<Value>);
 
-impl Eq for Found {}
+impl Eq for IndexKey {}
 
-impl Found {
+impl IndexKey {
     fn new(value: Option<&Value>) -> Option<Self> {
         let is_key = |value: &Value| !value.is_collection() && !matches!(value, Value::Float(_));
         value.is_none_or(is_key).then(|| Self(value.cloned()))
     }
 }
 
-impl Index {
-    /// For when any item may have changed or moved.
+impl MatchIndex {
+    /// Call this when any item may have changed or moved.
     pub fn clear(&mut self) {
         *self = Self::default();
     }
@@ -69,11 +71,11 @@ impl Index {
         (from..).zip(&self.ids[from..]).for_each(|(at, &id)| self.positions[id] = Some(at));
     }
 
-    /// In order, the only items that `matcher` can accept or fail on. `None` stands for all.
+    /// The sorted indexes of the items that `matcher` may accept or fail on. `None` means all.
     pub fn candidates(
         &mut self,
         items: &[Item],
-        matcher: &Matcher<'_>,
+        matcher: &Matcher,
         overlay: &Item,
     ) -> Option<Vec<usize>> {
         if let Matcher::And(matchers) = matcher {
@@ -106,7 +108,7 @@ impl Index {
     }
 
     fn having(&mut self, items: &[Item], path: &Path, value: Option<&Value>) -> Option<&[Id]> {
-        let value = Found::new(value)?;
+        let value = IndexKey::new(value)?;
         let at = self.paths.iter().position(|(known, _)| known == path).unwrap_or(self.paths.len());
         if at == MAX_PATHS {
             return None;
@@ -124,8 +126,8 @@ impl Index {
     }
 }
 
-fn enter(path: &Path, by_value: &mut HashMap<Found, Vec<Id>>, id: Id, item: &Item) {
-    if let Some(found) = Found::new(at_path(&item.value, path)) {
+fn enter(path: &Path, by_value: &mut HashMap<IndexKey, Vec<Id>>, id: Id, item: &Item) {
+    if let Some(found) = IndexKey::new(at_path(&item.value, path)) {
         let ids = by_value.entry(found).or_default();
         if let Err(place) = ids.binary_search(&id) {
             ids.insert(place, id);

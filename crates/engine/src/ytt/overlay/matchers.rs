@@ -5,11 +5,9 @@ use smol_str::SmolStr;
 use crate::source::Pos;
 use crate::source::error::{Error, Result};
 use crate::yaml::{self, Item};
-use crate::ytt::runtime::{
-    Inspect, Kind, Maps, State, Value, Vm, elements, item_value, to_starlark, to_yaml,
-};
+use crate::ytt::runtime::{Maps, State, Value, Vm, elements, item_value, to_starlark, to_yaml};
 
-pub(super) enum Matcher<'v> {
+pub(super) enum Matcher {
     All,
     Index(i64),
     MapKey(SmolStr),
@@ -17,41 +15,41 @@ pub(super) enum Matcher<'v> {
     And(Vec<Self>),
     Or(Vec<Self>),
     Not(Box<Self>),
-    Function(Value<'v>),
+    Function(Value),
 }
 
-impl<'v> Matcher<'v> {
-    pub fn new(state: &State<'v>, by: Value<'v>, depth: usize) -> Result<Self> {
+impl Matcher {
+    pub fn new(state: &State, by: &Value, depth: usize) -> Result<Self> {
         state.check_nesting(depth)?;
-        match by.kind() {
-            Kind::Str(_) if depth == 0 => Ok(Self::MapKey(by.expect_str()?.into())),
-            Kind::Builtin(builtin) if builtin.owner == "overlay" => {
-                Ok(Self::of_builtin(state, builtin.name, builtin.this, depth)?
-                    .unwrap_or(Self::Function(by)))
+        match by {
+            Value::Str(_) if depth == 0 => Ok(Self::MapKey(by.expect_str()?.into())),
+            Value::Builtin(builtin) if builtin.owner == "overlay" => {
+                Ok(Self::of_builtin(state, builtin.name, &builtin.this, depth)?
+                    .unwrap_or_else(|| Self::Function(by.clone())))
             }
             _ if depth == 0 && !by.is_callable() => {
                 Err(by.mismatch("a key or a function").context("by"))
             }
-            _ => Ok(Self::Function(by)),
+            _ => Ok(Self::Function(by.clone())),
         }
     }
 
-    /// The matcher that one of the module's functions made of `argument`.
+    /// The matcher behind a builtin that `overlay.subset(argument)` or its like returned.
     pub fn of_builtin(
-        state: &State<'v>,
+        state: &State,
         name: &str,
-        argument: Value<'v>,
+        argument: &Value,
         depth: usize,
     ) -> Result<Option<Self>> {
         let several = || {
             elements(state, argument)?
                 .into_iter()
-                .map(|it| Self::new(state, it, depth + 1))
+                .map(|it| Self::new(state, &it, depth + 1))
                 .collect::<Result<_>>()
         };
-        Ok(Some(match (name, argument.kind()) {
+        Ok(Some(match (name, argument) {
             ("all", _) => Self::All,
-            ("index_matcher", Kind::Int(index)) => Self::Index(index),
+            ("index_matcher", Value::Int(index)) => Self::Index(*index),
             ("map_key_matcher", _) => Self::MapKey(argument.expect_str()?.into()),
             ("subset_matcher", _) => Self::Subset(to_yaml(state, argument, Pos::default())?),
             ("and_matcher", _) => Self::And(several()?),
@@ -64,7 +62,7 @@ impl<'v> Matcher<'v> {
     /// Whether the overlay's `item` applies to the item of `collection` at that index.
     pub fn matches(
         &self,
-        vm: &mut Vm<'v, '_>,
+        vm: &mut Vm,
         collection: &yaml::Value,
         at: usize,
         item: &Item,
@@ -78,7 +76,7 @@ impl<'v> Matcher<'v> {
 
     pub fn accepts(
         &self,
-        vm: &mut Vm<'v, '_>,
+        vm: &mut Vm,
         key: &yaml::Value,
         left: &Item,
         right: &Item,
@@ -109,7 +107,7 @@ impl<'v> Matcher<'v> {
                     item_value(vm, left)?,
                     item_value(vm, right)?,
                 ];
-                vm.call(*function, &arguments)?
+                vm.call(function, &arguments)?
                     .expect_bool()
                     .map_err(|it| it.context("the result of by"))
             }

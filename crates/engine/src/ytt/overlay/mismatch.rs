@@ -9,7 +9,7 @@ const SHOWN_MATCHES: usize = 5;
 pub(super) fn explain(
     left: &Value,
     item: &Item,
-    matcher: Option<&Matcher<'_>>,
+    matcher: Option<&Matcher>,
     matches: &[usize],
     expected: &str,
 ) -> Error {
@@ -65,7 +65,7 @@ fn brief(value: &Value) -> String {
     }
 }
 
-fn describe(matcher: &Matcher<'_>, item: &Item) -> String {
+fn describe(matcher: &Matcher, item: &Item) -> String {
     let joined = |matchers: &[Matcher], word| {
         format!("({})", matchers.iter().map(|it| describe(it, item)).collect::<Vec<_>>().join(word))
     };
@@ -83,7 +83,7 @@ fn describe(matcher: &Matcher<'_>, item: &Item) -> String {
     }
 }
 
-/// Names an item by what is never secret.
+/// Names an item by its kind and name, its key or its index. Other values may be secret.
 fn identity(item: &Item, at: usize) -> String {
     let value = &item.value;
     let name = value.get("metadata").unwrap_or(value).get("name");

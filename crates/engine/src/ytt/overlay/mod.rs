@@ -6,6 +6,7 @@ mod index;
 mod matchers;
 mod mismatch;
 mod module;
+mod operations;
 
 use std::sync::Arc;
 
@@ -20,14 +21,14 @@ const MATCH: &str = "overlay/match";
 const REPLACE: &str = "overlay/replace";
 
 /// Whether a file's document is an overlay on the others.
-pub(crate) fn is_overlay(state: &State<'_>, document: &Item) -> bool {
+pub(crate) fn is_overlay(state: &State, document: &Item) -> bool {
     state.annotations_of(document).get(MATCH).is_some()
 }
 
-/// Applies `overlays` to `documents`. A document's key is left to the caller, to know its file by:
-/// a new document gets the key of its neighbour.
+/// Applies `overlays` to `documents`. The caller may store a document's output file in its `key`.
+/// A document that an overlay adds gets the `key` of its neighbour.
 pub(crate) fn apply_to_documents(
-    vm: &mut Vm<'_, '_>,
+    vm: &mut Vm,
     documents: Vec<Item>,
     overlays: Vec<Item>,
 ) -> Result<Vec<Item>> {
@@ -42,7 +43,7 @@ pub(crate) fn apply_to_documents(
 }
 
 /// Applies one values or schema document to another, which has been made [`plain`].
-pub(crate) fn merge_document(vm: &mut Vm<'_, '_>, left: Item, right: &Item) -> Result<Item> {
+pub(crate) fn merge_document(vm: &mut Vm, left: Item, right: &Item) -> Result<Item> {
     let mut left = yaml::Value::Documents(Arc::new(vec![left]));
     Editor::new(vm, Purpose::Values)
         .apply(&mut left, yaml::Value::Documents(Arc::new(vec![right.clone()])))?;
@@ -50,13 +51,15 @@ pub(crate) fn merge_document(vm: &mut Vm<'_, '_>, left: Item, right: &Item) -> R
     merged.ok_or_else(|| Error::new("a values or schema document cannot be removed").at(right.pos))
 }
 
-/// Whether the effect of `item` can be other than on what has its key, or on the end of an array.
-pub(crate) fn reaches_elsewhere(state: &State<'_>, item: &Item) -> bool {
+/// Whether `item` has a `by=` or a `via=`. Without them, an overlay's item changes only the map
+/// item with the same key, or appends to an array.
+pub(crate) fn has_matcher_or_callback(state: &State, item: &Item) -> bool {
     let annotations = state.annotations_of(item);
     annotations.iter().flat_map(|it| &it.named).any(|(name, _)| name == "by" || name == "via")
 }
 
-/// The annotations that make plain YAML an overlay: maps merge, and all else replaces.
+/// The annotations that turn plain YAML into an overlay, as `--data-values-file` does: a map is
+/// merged, any other value replaces the old one, and a missing key is added.
 #[derive(Clone, Copy)]
 pub(crate) struct PlainMerge {
     pub merge: Option<AnnotationsId>,
@@ -64,11 +67,11 @@ pub(crate) struct PlainMerge {
 }
 
 impl PlainMerge {
-    pub fn new(state: &State<'_>) -> Self {
+    pub fn new(state: &State) -> Self {
         let flag = |name: &str, keyword: &str| Annotation {
             name: name.into(),
             positional: Vec::new(),
-            named: vec![(keyword.into(), Value::new_bool(true))],
+            named: vec![(keyword.into(), Value::Bool(true))],
             pos: Pos::default(),
         };
         Self {

@@ -1,40 +1,20 @@
-//! Runs programs on the starlark crate, with ytt's values and operators.
+//! Runs compiled files with ytt's values and operators. Each layer imports only those below it:
 //!
-//! This is the only module that names the crate's types; the others see them through its exports.
+//! - `evaluation` runs files, functions and expressions.
+//! - `operations` has operators, builtins, conversions and the builder of a template's output.
+//! - `values` has the values, and what one render's values share.
+//! - `control_flow` runs loops and jumps on the starlark crate, and never sees a value.
 
-mod access;
-mod annotations;
-mod args;
-mod backend;
-mod builder;
-mod builtins;
-mod call;
-mod compare;
-mod convert;
-mod format;
-mod heap;
-mod iterate;
-mod object;
-mod operators;
-mod repr;
-mod sites;
-mod state;
-mod unicode;
-mod value;
+mod control_flow;
+mod evaluation;
+mod operations;
+mod values;
 
-pub(crate) use access::attribute;
-pub(crate) use annotations::{Annotation, Annotations};
-pub(crate) use args::Args;
-pub(crate) use backend::{Code, Vm, run};
-pub(crate) use builder::{Built, replace};
-pub(crate) use compare::{compare, equal};
-pub(crate) use convert::{Fragments, Maps, item_value, plain, set_value, to_starlark, to_yaml};
-pub(crate) use iterate::{elements, length};
-pub(crate) use object::{Builtin, Functions, Object, Run};
-pub(crate) use operators::{contains, to_integer};
-pub(crate) use repr::{repr, write_str};
-pub(crate) use sites::{Exports, Loader, evaluate};
-pub(crate) use starlark::values::Value;
-pub(crate) use state::State;
-pub(crate) use unicode::runes;
-pub(crate) use value::{Inspect, Kind};
+pub(crate) use evaluation::{Code, Exports, Loader, evaluate, run};
+pub(crate) use operations::{
+    Built, Conversion, Maps, attribute, contains, elements, item_value, plain, replace, repr,
+    runes, set_value, to_integer, to_measured_yaml, to_starlark, to_yaml, write_str,
+};
+pub(crate) use values::{
+    Annotation, Annotations, Args, Charge, Functions, Run, State, Value, Vm, compare,
+};

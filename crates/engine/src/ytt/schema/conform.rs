@@ -10,21 +10,16 @@ use crate::ytt::runtime::State;
 
 const REPORTED_ERRORS: usize = 10;
 
-struct Checker<'v, 'a> {
-    state: &'a State<'v>,
+struct Checker<'a> {
+    state: &'a State,
     path: Vec<Value>,
     errors: Vec<Error>,
 }
 
-impl<'v> Type<'v> {
-    /// If `item` conformed before `overlay` was applied to it, only what that can have changed is
-    /// looked at, so that many small documents of values take linear time.
-    pub fn conform(
-        &self,
-        state: &State<'v>,
-        item: &mut Item,
-        overlay: Option<&Item>,
-    ) -> Result<()> {
+impl Type {
+    /// If `item` conformed before `overlay` was applied to it, only what the overlay can have
+    /// changed is checked, so that many small documents of values take linear time.
+    pub fn conform(&self, state: &State, item: &mut Item, overlay: Option<&Item>) -> Result<()> {
         let mut checker = Checker { state, path: Vec::new(), errors: Vec::new() };
         checker.check(self, item, overlay);
         Error::all(checker.errors)
@@ -44,15 +39,15 @@ pub(super) fn describe_path(path: &[Value]) -> String {
     if text.is_empty() { "the value".into() } else { text }
 }
 
-impl<'v> Checker<'v, '_> {
+impl Checker<'_> {
     fn report(&mut self, error: impl FnOnce(String) -> Error) {
         if self.errors.len() < REPORTED_ERRORS {
             self.errors.push(error(describe_path(&self.path)));
         }
     }
 
-    fn check(&mut self, expected: &Type<'v>, item: &mut Item, overlay: Option<&Item>) {
-        let is_local = |item: &Item| !overlay::reaches_elsewhere(self.state, item);
+    fn check(&mut self, expected: &Type, item: &mut Item, overlay: Option<&Item>) {
+        let is_local = |item: &Item| !overlay::has_matcher_or_callback(self.state, item);
         let changes = overlay.filter(|it| is_local(it) && it.value.items().iter().all(is_local));
         let changes = changes
             .filter(|it| it.value.type_name() == item.value.type_name())
@@ -110,7 +105,7 @@ impl<'v> Checker<'v, '_> {
     fn check_within(
         &mut self,
         step: Value,
-        expected: &Type<'v>,
+        expected: &Type,
         item: &mut Item,
         overlay: Option<&Item>,
     ) {
@@ -119,7 +114,7 @@ impl<'v> Checker<'v, '_> {
         self.path.pop();
     }
 
-    fn unknown_key(&mut self, map: &Type<'v>, known: &[Item], item: &Item) {
+    fn unknown_key(&mut self, map: &Type, known: &[Item], item: &Item) {
         self.path.push(item.key.clone());
         self.report(|path| {
             let known: Vec<&str> = known.iter().filter_map(|item| item.key.as_str()).collect();

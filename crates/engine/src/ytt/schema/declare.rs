@@ -4,20 +4,20 @@ use super::validation::Validation;
 use super::{Documentation, Shape, Type};
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item};
-use crate::ytt::runtime::{Annotation, Annotations, Inspect, Kind, State, Value, plain, to_yaml};
+use crate::ytt::runtime::{Annotation, Annotations, State, Value, plain, to_yaml};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum ItemKind {
     Document,
     MapItem,
     ArrayItem,
 }
 
-pub(crate) fn declare<'v>(state: &State<'v>, document: &Item) -> Result<Type<'v>> {
-    declare_item(state, document, Place::Document)
+pub(crate) fn declare(state: &State, document: &Item) -> Result<Type> {
+    declare_item(state, document, ItemKind::Document)
 }
 
-fn declare_item<'v>(state: &State<'v>, item: &Item, place: Place) -> Result<Type<'v>> {
+fn declare_item(state: &State, item: &Item, kind: ItemKind) -> Result<Type> {
     let annotations = state.annotations_of(item);
     let declaration = Declaration { state, item, annotations };
     let is_any = declaration.read("schema/type", |annotation| {
@@ -26,16 +26,17 @@ fn declare_item<'v>(state: &State<'v>, item: &Item, place: Place) -> Result<Type
             [None] => fail!("expected any=True or any=False"),
         }
     })?;
-    let nullable = declaration.read("schema/nullable", |it| it.args().keywords([]))?.is_some();
+    let nullable =
+        declaration.read("schema/nullable", |it| it.args().keywords([]).map(drop))?.is_some();
     let (shape, default) = match is_any {
         Some(true) => declaration.any()?,
         _ => declaration.inferred()?,
     };
     let default = if nullable { yaml::Value::Null } else { default };
     let mut declared = Type { shape, nullable, default, pos: item.pos, ..Type::any() };
-    declared.documentation = declaration.documentation(&declared, place)?;
+    declared.documentation = declaration.documentation(&declared, kind)?;
     let explicit = declaration.read("schema/default", |annotation| {
-        if place == Place::ArrayItem {
+        if kind == ItemKind::ArrayItem {
             return Err(
                 Error::new("an array item can have no default").hint("annotate the array itself")
             );
@@ -44,21 +45,21 @@ fn declare_item<'v>(state: &State<'v>, item: &Item, place: Place) -> Result<Type
     })?;
     declared.default = explicit.unwrap_or(declared.default);
     declared.validation =
-        declaration.read("schema/validation", |it| Validation::new(state, it).map(Box::new))?;
+        declaration.read("schema/validation", |it| Validation::new(it).map(Box::new))?;
     Ok(declared)
 }
 
-struct Declaration<'v, 'a> {
-    state: &'a State<'v>,
+struct Declaration<'a> {
+    state: &'a State,
     item: &'a Item,
-    annotations: Annotations<'v>,
+    annotations: Annotations,
 }
 
-impl<'v> Declaration<'v, '_> {
+impl Declaration<'_> {
     fn read<T>(
         &self,
         name: &str,
-        read: impl FnOnce(&Annotation<'v>) -> Result<T>,
+        read: impl FnOnce(&Annotation) -> Result<T>,
     ) -> Result<Option<T>> {
         let Some(annotation) = self.annotations.get(name) else { return Ok(None) };
         read(annotation)
@@ -66,7 +67,7 @@ impl<'v> Declaration<'v, '_> {
             .map_err(|error| annotation.blame(error).called_from(annotation.pos))
     }
 
-    fn any(&self) -> Result<(Shape<'v>, yaml::Value)> {
+    fn any(&self) -> Result<(Shape, yaml::Value)> {
         self.forbid_types_within(&self.item.value)?;
         let mut default = self.item.value.clone();
         plain(&mut default);
@@ -92,18 +93,18 @@ impl<'v> Declaration<'v, '_> {
         Ok(())
     }
 
-    fn inferred(&self) -> Result<(Shape<'v>, yaml::Value)> {
+    fn inferred(&self) -> Result<(Shape, yaml::Value)> {
         let Item { value, pos, .. } = self.item;
         match (value, value.items()) {
             (yaml::Value::Map(_), items) => {
-                let types = items.iter().map(|item| declare_item(self.state, item, Place::MapItem));
+                let types = items.iter().map(|item| declare_item(self.state, item, ItemKind::MapItem));
                 let types: Vec<Type> = types.collect::<Result<_>>()?;
                 let defaults = items.iter().zip(&types).map(|(it, of)| Item::keyed(it.key.clone(), of.default.clone(), it.pos));
                 let defaults: Vec<Item> = defaults.collect();
                 Ok((Shape::Map(defaults.clone().into(), types), yaml::Value::map(defaults)))
             }
             (yaml::Value::Array(_), [element]) => {
-                let element = declare_item(self.state, element, Place::ArrayItem)?;
+                let element = declare_item(self.state, element, ItemKind::ArrayItem)?;
                 Ok((Shape::Array(Box::new(element)), yaml::Value::array(Vec::new())))
             }
             (yaml::Value::Array(_), items) => Err(Error::new("an array in a schema needs exactly one item")
@@ -118,25 +119,25 @@ impl<'v> Declaration<'v, '_> {
     }
 
     /// An annotation's `argument`, checked and completed as a value of the type.
-    fn value_of(&self, declared: &Type<'v>, argument: Value<'v>) -> Result<yaml::Value> {
+    fn value_of(&self, declared: &Type, argument: &Value) -> Result<yaml::Value> {
         let mut item = Item::new(to_yaml(self.state, argument, self.item.pos)?, self.item.pos);
         plain(&mut item.value);
         declared.conform(self.state, &mut item, None)?;
         Ok(item.value)
     }
 
-    fn documentation(&self, declared: &Type<'v>, place: Place) -> Result<Documentation> {
-        let text = |annotation: &Annotation<'v>| {
+    fn documentation(&self, declared: &Type, kind: ItemKind) -> Result<Documentation> {
+        let text = |annotation: &Annotation| {
             Ok(annotation.args().only::<1>()?[0].expect_str()?.to_owned())
         };
-        let deprecated = self.read("schema/deprecated", |annotation| match place {
-            Place::Document => fail!("only an item can be deprecated, not the document"),
+        let deprecated = self.read("schema/deprecated", |annotation| match kind {
+            ItemKind::Document => fail!("only an item can be deprecated, not the document"),
             _ => text(annotation),
         })?;
         let example = self.read("schema/examples", |annotation| {
             annotation.args().keywords([])?;
-            let examples = annotation.positional.iter().map(|example| match example.kind() {
-                Kind::Tuple(&[description, value]) => {
+            let examples = annotation.positional.iter().map(|example| match example.as_tuple() {
+                Some([description, value]) => {
                     self.value_of(declared, value)?;
                     Ok((
                         description.expect_str()?.to_owned(),

@@ -16,22 +16,22 @@ use crate::source::Pos;
 use crate::yaml::{Map, Value};
 
 /// The type of a document or an item.
-pub(crate) struct Type<'v> {
-    shape: Shape<'v>,
+pub(crate) struct Type {
+    shape: Shape,
     pub nullable: bool,
     pub default: Value,
     pub pos: Pos,
     documentation: Documentation,
-    validation: Option<Box<Validation<'v>>>,
+    validation: Option<Box<Validation>>,
 }
 
-enum Shape<'v> {
+enum Shape {
     Any,
     /// By its [`Value::type_name`].
     Scalar(&'static str),
     /// The keys with their defaults, and their types in the same order.
-    Map(Map, Vec<Type<'v>>),
-    Array(Box<Type<'v>>),
+    Map(Map, Vec<Type>),
+    Array(Box<Type>),
 }
 
 #[derive(Default)]
@@ -39,11 +39,11 @@ struct Documentation {
     title: String,
     description: String,
     deprecated: bool,
-    /// The first, with its description.
+    /// The first example, with its description.
     example: Option<(String, Value)>,
 }
 
-impl Type<'_> {
+impl Type {
     /// The type of the values where there is no schema.
     pub fn any() -> Self {
         let (default, pos, documentation) = Default::default();

@@ -3,7 +3,7 @@
 use super::{Assertion, Shape, Type};
 use crate::source::Pos;
 use crate::yaml::{Item, Value};
-use crate::ytt::runtime::{State, elements, to_yaml};
+use crate::ytt::runtime::{self, State, elements, to_yaml};
 
 fn map(entries: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
     Value::map(
@@ -11,7 +11,7 @@ fn map(entries: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
     )
 }
 
-pub(crate) fn openapi<'v>(state: &State<'v>, root: &Type<'v>) -> Value {
+pub(crate) fn openapi(state: &State, root: &Type) -> Value {
     map([
         ("openapi", "3.0.0".into()),
         (
@@ -27,7 +27,7 @@ pub(crate) fn openapi<'v>(state: &State<'v>, root: &Type<'v>) -> Value {
 }
 
 /// ytt leaves out the rules of an array's elements.
-fn describe<'v>(state: &State<'v>, described: &Type<'v>, with_rules: bool) -> Value {
+fn describe(state: &State, described: &Type, with_rules: bool) -> Value {
     let Type { shape, nullable, default, documentation, .. } = described;
     let text = |text: &str| (!text.is_empty()).then(|| text.into());
     let flag = |set: bool| set.then_some(Value::Bool(true));
@@ -66,16 +66,16 @@ fn describe<'v>(state: &State<'v>, described: &Type<'v>, with_rules: bool) -> Va
     map(entries.into_iter().chain(rules).filter_map(|(key, value)| Some((key, value?))))
 }
 
-fn rules<'v>(state: &State<'v>, described: &Type<'v>) -> Vec<(&'static str, Option<Value>)> {
+fn rules(state: &State, described: &Type) -> Vec<(&'static str, Option<Value>)> {
     let Some(validation) = described.validation.as_ref().filter(|it| it.when.is_none()) else {
         return Vec::new();
     };
     let argument = |wanted: Assertion| {
-        let (_, mut argument) = *validation.named.iter().find(|rule| rule.0 == wanted)?;
+        let mut argument = validation.named.iter().find(|rule| rule.0 == wanted)?.1.clone();
         if wanted == Assertion::OneOf {
-            argument = state.list(elements(state, argument).ok()?);
+            argument = runtime::Value::list(elements(state, &argument).ok()?);
         }
-        to_yaml(state, argument, described.pos).ok()
+        to_yaml(state, &argument, described.pos).ok()
     };
     let mut rules =
         vec![("minimum", argument(Assertion::Min)), ("maximum", argument(Assertion::Max))];

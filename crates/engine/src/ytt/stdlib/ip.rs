@@ -3,37 +3,37 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use crate::source::error::fail;
-use crate::ytt::runtime::{Functions, Inspect, State, Value};
+use crate::ytt::runtime::{Functions, Value};
 
 pub(super) const FUNCTIONS: Functions = &[
-    ("parse_addr", |vm, args| {
+    ("parse_addr", |_, args| {
         let text = args.exactly::<1>()?[0].expect_str()?;
         let Ok(address) = text.parse() else { fail!("invalid IP address: {text}") };
-        Ok(address_value(vm, address))
+        Ok(address_value(address))
     }),
-    ("parse_cidr", |vm, args| {
+    ("parse_cidr", |_, args| {
         let text = args.exactly::<1>()?[0].expect_str()?;
         let Some((address, network)) = parse_cidr(text) else {
             fail!("invalid CIDR address: {text}")
         };
-        Ok(vm.tuple(&[
-            address_value(vm, address),
-            vm.library_value("@ytt:ip.net", NETWORK, vm.native(network), []),
+        Ok(Value::tuple([
+            address_value(address),
+            Value::library_value("@ytt:ip.net", NETWORK, Value::native(network), []),
         ]))
     }),
 ];
 
 const ADDRESS: Functions = &[
-    ("is_ipv4", |_, args| Ok(Value::new_bool(args.receiver::<IpAddr>()?.is_ipv4()))),
-    ("is_ipv6", |_, args| Ok(Value::new_bool(args.receiver::<IpAddr>()?.is_ipv6()))),
-    ("string", |vm, args| Ok(vm.str(&args.receiver::<IpAddr>()?.to_string()))),
+    ("is_ipv4", |_, args| Ok(Value::Bool(args.receiver::<IpAddr>()?.is_ipv4()))),
+    ("is_ipv6", |_, args| Ok(Value::Bool(args.receiver::<IpAddr>()?.is_ipv6()))),
+    ("string", |_, args| Ok(Value::str(&args.receiver::<IpAddr>()?.to_string()))),
 ];
 
 const NETWORK: Functions = &[
-    ("addr", |vm, args| Ok(address_value(vm, args.receiver::<Network>()?.first))),
-    ("string", |vm, args| {
+    ("addr", |_, args| Ok(address_value(args.receiver::<Network>()?.first))),
+    ("string", |_, args| {
         let Network { first, prefix } = args.receiver()?;
-        Ok(vm.str(&match first.to_canonical() {
+        Ok(Value::str(&match first.to_canonical() {
             IpAddr::V4(mapped) if first.is_ipv6() => {
                 format!("{mapped}/{}", prefix.saturating_sub(96))
             }
@@ -47,8 +47,8 @@ struct Network {
     prefix: u32,
 }
 
-fn address_value<'v>(state: &State<'v>, address: IpAddr) -> Value<'v> {
-    state.library_value("@ytt:ip.addr", ADDRESS, state.native(address.to_canonical()), [])
+fn address_value(address: IpAddr) -> Value {
+    Value::library_value("@ytt:ip.addr", ADDRESS, Value::native(address.to_canonical()), [])
 }
 
 fn parse_cidr(text: &str) -> Option<(IpAddr, Network)> {

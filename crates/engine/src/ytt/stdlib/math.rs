@@ -4,19 +4,19 @@ use std::f64::consts::{E, PI};
 
 use crate::source::Pos;
 use crate::source::error::Result;
-use crate::ytt::runtime::{Args, Functions, Inspect, Kind, State, Value, to_integer};
+use crate::ytt::runtime::{Args, Functions, State, Value, to_integer};
 
 pub(super) const FUNCTIONS: Functions = &[
-    ("ceil", |vm, args| to_whole(vm, args, f64::ceil)),
-    ("floor", |vm, args| to_whole(vm, args, f64::floor)),
-    ("round", |vm, args| exact(vm, args, |[x]| x.round())),
-    ("fabs", |vm, args| exact(vm, args, |[x]| x.abs())),
-    ("copysign", |vm, args| exact(vm, args, |[x, sign]| x.copysign(sign))),
-    ("mod", |vm, args| exact(vm, args, |[x, y]| x % y)),
-    ("remainder", |vm, args| exact(vm, args, |[x, y]| libm::remainder(x, y))),
-    ("sqrt", |vm, args| exact(vm, args, |[x]| x.sqrt())),
-    ("degrees", |vm, args| exact(vm, args, |[x]| 360.0 * x / (2.0 * PI))),
-    ("radians", |vm, args| exact(vm, args, |[x]| 2.0 * PI * x / 360.0)),
+    ("ceil", |_, args| to_whole(args, f64::ceil)),
+    ("floor", |_, args| to_whole(args, f64::floor)),
+    ("round", |_, args| exact(args, |[x]| x.round())),
+    ("fabs", |_, args| exact(args, |[x]| x.abs())),
+    ("copysign", |_, args| exact(args, |[x, sign]| x.copysign(sign))),
+    ("mod", |_, args| exact(args, |[x, y]| x % y)),
+    ("remainder", |_, args| exact(args, |[x, y]| libm::remainder(x, y))),
+    ("sqrt", |_, args| exact(args, |[x]| x.sqrt())),
+    ("degrees", |_, args| exact(args, |[x]| 360.0 * x / (2.0 * PI))),
+    ("radians", |_, args| exact(args, |[x]| 2.0 * PI * x / 360.0)),
     ("pow", |vm, args| rounded(vm, args, |[x, y]| power(x, y))),
     ("exp", |vm, args| rounded(vm, args, |[x]| x.exp())),
     ("log", |vm, args| match args.positional.len() {
@@ -40,40 +40,36 @@ pub(super) const FUNCTIONS: Functions = &[
     ("atanh", |vm, args| rounded(vm, args, |[x]| libm::atanh(x))),
 ];
 
-pub(super) fn constants<'v>(state: &State<'v>) -> Value<'v> {
-    state.structure("struct", [("e", state.float(E)), ("pi", state.float(PI))])
+pub(super) fn constants() -> Value {
+    Value::structure("struct", [("e", Value::Float(E)), ("pi", Value::Float(PI))])
 }
 
-fn exact<'v, const N: usize>(
-    state: &State<'v>,
-    args: Args<'v, '_>,
-    function: fn([f64; N]) -> f64,
-) -> Result<Value<'v>> {
+fn exact<const N: usize>(args: Args, function: fn([f64; N]) -> f64) -> Result<Value> {
     let mut numbers = [0.0; N];
     for (number, argument) in numbers.iter_mut().zip(args.exactly::<N>()?) {
         *number = argument.to_float().ok_or_else(|| argument.mismatch("a number"))?;
     }
-    Ok(state.float(function(numbers)))
+    Ok(Value::Float(function(numbers)))
 }
 
-fn rounded<'v, const N: usize>(
-    state: &State<'v>,
-    args: Args<'v, '_>,
+fn rounded<const N: usize>(
+    state: &State,
+    args: Args,
     function: fn([f64; N]) -> f64,
-) -> Result<Value<'v>> {
+) -> Result<Value> {
     state.warn(Pos::default(), "the last digit of a result of @ytt:math may differ from ytt's");
-    exact(state, args, function)
+    exact(args, function)
 }
 
-fn to_whole<'v>(state: &State<'v>, args: Args<'v, '_>, round: fn(f64) -> f64) -> Result<Value<'v>> {
+fn to_whole(args: Args, round: fn(f64) -> f64) -> Result<Value> {
     let [number] = args.only()?;
-    match number.kind() {
-        Kind::Float(float) => to_integer(state, state.float(round(float))),
-        _ => to_integer(state, number),
+    match number {
+        Value::Float(float) => to_integer(&Value::Float(round(*float))),
+        _ => to_integer(number),
     }
 }
 
-/// A whole power is a product of squares, which rounds as Go's does.
+/// A whole exponent is handled by repeated squaring, which rounds as Go's `math.Pow` does.
 fn power(base: f64, exponent: f64) -> f64 {
     if exponent.fract() != 0.0 || exponent.abs() > 1024.0 || !base.is_normal() {
         return base.powf(exponent);

@@ -10,7 +10,7 @@ mod url;
 mod version;
 
 use super::overlay;
-use super::runtime::{Functions, State, Value, replace};
+use super::runtime::{Functions, Value, replace};
 
 const MODULES: [(&str, Functions); 16] = [
     ("overlay", overlay::FUNCTIONS),
@@ -35,18 +35,13 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     MODULES.iter().map(|module| module.0)
 }
 
-pub(crate) fn module<'v>(
-    state: &State<'v>,
-    name: &str,
-    implicit_map_key_overrides: bool,
-) -> Option<Value<'v>> {
+pub(crate) fn module(name: &str, implicit_map_key_overrides: bool) -> Option<Value> {
     let &(name, functions) = MODULES.iter().find(|module| module.0 == name)?;
-    let none = Value::new_none();
     Some(match name {
         "template" => {
-            state.module(name, functions, Value::new_bool(implicit_map_key_overrides), none)
+            Value::module(name, functions, Value::Bool(implicit_map_key_overrides), Value::None)
         }
-        "math" => state.module(name, functions, none, math::constants(state)),
-        _ => state.module(name, functions, none, none),
+        "math" => Value::module(name, functions, Value::None, math::constants()),
+        _ => Value::module(name, functions, Value::None, Value::None),
     })
 }

@@ -2,55 +2,55 @@
 
 use crate::source::Pos;
 use crate::source::error::{Result, fail};
-use crate::ytt::runtime::{
-    Args, Builtin, Functions, Inspect, Kind, Maps, State, Value, Vm, to_starlark, to_yaml,
-};
+use crate::ytt::runtime::{Args, Functions, Maps, State, Value, Vm, to_starlark, to_yaml};
 
 pub(super) const STRUCT: Functions = &[
-    ("make", |vm, args| {
+    ("make", |_, args| {
         if !args.positional.is_empty() {
             fail!("a struct is made of keyword arguments only");
         }
-        Ok(vm.structure("struct", args.named.iter().cloned()))
+        Ok(Value::structure("struct", args.named.iter().cloned()))
     }),
-    ("make_and_bind", |vm, args| {
+    ("make_and_bind", |_, args| {
         let [data] = args.exactly()?;
         let fields = args.named.iter().map(|(name, value)| {
-            (name.clone(), if value.is_callable() { bind(vm, &[*value, data]) } else { *value })
+            (
+                name.clone(),
+                if value.is_callable() {
+                    bind(&[value.clone(), data.clone()])
+                } else {
+                    value.clone()
+                },
+            )
         });
-        Ok(vm.structure("struct", fields))
+        Ok(Value::structure("struct", fields))
     }),
-    ("bind", |vm, args| match args.positional {
-        [_, _, ..] => Ok(bind(vm, args.positional)),
+    ("bind", |_, args| match args.positional {
+        [_, _, ..] => Ok(bind(args.positional)),
         _ => fail!("expected at least two arguments"),
     }),
     ("encode", |vm, args| convert(vm, args, Maps::Structs)),
     ("decode", |vm, args| convert(vm, args, Maps::Dicts)),
 ];
 
-pub(super) const MODULE: Functions = &[("make", |vm, args| {
+pub(super) const MODULE: Functions = &[("make", |_, args| {
     let [name] = args.exactly()?;
     name.expect_bytes()?;
-    Ok(vm.module("", &[], name, vm.structure("struct", args.named.iter().cloned())))
+    Ok(Value::module("", &[], name.clone(), Value::structure("struct", args.named.iter().cloned())))
 })];
 
-fn convert<'v>(state: &State<'v>, args: Args<'v, '_>, maps: Maps) -> Result<Value<'v>> {
+fn convert(state: &State, args: Args, maps: Maps) -> Result<Value> {
     to_starlark(state, &to_yaml(state, args.exactly::<1>()?[0], Pos::default())?, maps)
 }
 
 /// `parts` are a function and its first arguments.
-fn bind<'v>(state: &State<'v>, parts: &[Value<'v>]) -> Value<'v> {
-    state.builtin(Builtin {
-        owner: "struct",
-        name: "bind_result",
-        run: call_bound,
-        this: state.tuple(parts),
-    })
+fn bind(parts: &[Value]) -> Value {
+    Value::builtin("struct", "bind_result", call_bound, Value::tuple(parts))
 }
 
-fn call_bound<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
-    let Kind::Tuple([function, first @ ..]) = args.this.kind() else {
+fn call_bound(vm: &mut Vm, args: Args) -> Result<Value> {
+    let Some([function, first @ ..]) = args.this.as_tuple() else {
         return Err(args.this.mismatch("a function"));
     };
-    vm.call_named(*function, &[first, args.positional].concat(), args.named)
+    vm.call_named(function, &[first, args.positional].concat(), args.named)
 }

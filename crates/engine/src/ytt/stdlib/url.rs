@@ -8,7 +8,7 @@ use super::encodings::argument;
 use crate::source::Pos;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item};
-use crate::ytt::runtime::{Functions, Inspect, Maps, State, Value, to_starlark, to_yaml};
+use crate::ytt::runtime::{Functions, Maps, Value, to_starlark, to_yaml};
 
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const USER: &AsciiSet =
@@ -28,43 +28,42 @@ const HOST: &AsciiSet = &FRAGMENT
     .remove(b'"');
 
 pub(super) const FUNCTIONS: Functions = &[
-    ("path_segment_encode", |vm, args| Ok(vm.str(&escape(argument(args)?, SEGMENT)))),
-    ("path_segment_decode", |vm, args| Ok(vm.string(&unescape(argument(args)?)?))),
-    ("query_param_value_encode", |vm, args| Ok(vm.str(&escape_query(argument(args)?)))),
-    ("query_param_value_decode", |vm, args| Ok(vm.string(&unescape_query(argument(args)?)?))),
+    ("path_segment_encode", |_, args| Ok(Value::str(&escape(argument(args)?, SEGMENT)))),
+    ("path_segment_decode", |_, args| Ok(Value::string(&unescape(argument(args)?)?))),
+    ("query_param_value_encode", |_, args| Ok(Value::str(&escape_query(argument(args)?)))),
+    ("query_param_value_decode", |_, args| Ok(Value::string(&unescape_query(argument(args)?)?))),
     ("query_params_encode", |vm, args| {
-        Ok(vm.str(&encode_parameters(&to_yaml(vm, args.exactly::<1>()?[0], Pos::default())?)?))
+        Ok(Value::str(&encode_parameters(&to_yaml(vm, args.exactly::<1>()?[0], Pos::default())?)?))
     }),
     ("query_params_decode", |vm, args| {
         to_starlark(vm, &decode_parameters(argument(args)?)?, Maps::Dicts)
     }),
-    ("parse", |vm, args| {
+    ("parse", |_, args| {
         let text = args.exactly::<1>()?[0].expect_str()?;
         Ok(url_value(
-            vm,
             Url::parse(text).map_err(|error| error.context(format_args!("parse {text:?}")))?,
         ))
     }),
 ];
 
 const URL: Functions = &[
-    ("without_user", |vm, args| {
-        Ok(url_value(vm, Url { user: None, ..args.receiver::<Url>()?.clone() }))
+    ("without_user", |_, args| {
+        Ok(url_value(Url { user: None, ..args.receiver::<Url>()?.clone() }))
     }),
-    ("string", |vm, args| Ok(vm.str(&args.receiver::<Url>()?.to_text()))),
-    ("hostname", |vm, args| Ok(vm.string(args.receiver::<Url>()?.hostname()))),
+    ("string", |_, args| Ok(Value::str(&args.receiver::<Url>()?.to_text()))),
+    ("hostname", |_, args| Ok(Value::string(args.receiver::<Url>()?.hostname()))),
 ];
 
 const URL_USER: Functions =
-    &[("string", |vm, args| Ok(vm.str(&args.receiver::<User>()?.to_text())))];
+    &[("string", |_, args| Ok(Value::str(&args.receiver::<User>()?.to_text())))];
 
-fn url_value<'v>(state: &State<'v>, url: Url) -> Value<'v> {
-    let user = url.user.clone().map_or_else(Value::new_none, |user| {
-        let password = user.password.as_ref().map_or_else(Value::new_none, |it| state.string(it));
-        let fields = [("name", state.string(&user.name)), ("password", password)];
-        state.library_value("@ytt:url.user", URL_USER, state.native(user), fields)
+fn url_value(url: Url) -> Value {
+    let user = url.user.clone().map_or(Value::None, |user| {
+        let password = user.password.as_ref().map_or(Value::None, |it| Value::string(it));
+        let fields = [("name", Value::string(&user.name)), ("password", password)];
+        Value::library_value("@ytt:url.user", URL_USER, Value::native(user), fields)
     });
-    state.library_value("@ytt:url.value", URL, state.native(url), [("user", user)])
+    Value::library_value("@ytt:url.value", URL, Value::native(url), [("user", user)])
 }
 
 fn escape(bytes: &[u8], escaped: &'static AsciiSet) -> String {
@@ -132,7 +131,7 @@ struct Url {
     user: Option<User>,
     /// Escaped.
     path: String,
-    /// The query and the fragment, with their marks.
+    /// The query and the fragment, with their `?` and `#`.
     tail: String,
 }
 

@@ -4,7 +4,7 @@ use semver::Version;
 
 use crate::source::error::fail;
 use crate::ytt::VERSION;
-use crate::ytt::runtime::{Functions, Inspect, Value};
+use crate::ytt::runtime::{Functions, Value};
 
 pub(super) const FUNCTIONS: Functions = &[("require_at_least", |_, args| {
     let text = args.exactly::<1>()?[0].expect_str()?;
@@ -14,5 +14,5 @@ pub(super) const FUNCTIONS: Functions = &[("require_at_least", |_, args| {
     if !Version::parse(VERSION).is_ok_and(|ours| ours.cmp_precedence(&required).is_ge()) {
         fail!("ytt version '{VERSION}' does not meet the minimum required version '{text}'");
     }
-    Ok(Value::new_none())
+    Ok(Value::None)
 })];

@@ -37,7 +37,7 @@ pub(super) enum Meaning<'a> {
     Plain,
     /// `#!`
     Remark,
-    /// `#@ `: a value on its node's line, and statements above it.
+    /// `#@ `: the item's value if it is on the item's line, and otherwise statements.
     CodeOrValue(&'a str),
     Code(&'a str),
     Value(&'a str),
@@ -70,9 +70,9 @@ impl Meaning<'_> {
 /// A template's documents and comments. Its items are numbered in the order of the file.
 pub(super) struct Commented {
     pub documents: Value,
-    /// For each item, the number of the first that is not within it.
+    /// For each item, the number of the next item after its subtree.
     pub ends: Vec<u32>,
-    /// Code and annotations, with the number of their item, in that order.
+    /// Code and annotations, each with the number of its item, sorted by that number.
     pub comments: Vec<(u32, Comment)>,
     pub repeats_keys: bool,
     pub file: Pos,
@@ -140,7 +140,7 @@ impl Commented {
         })
     }
 
-    /// Whether any document has the annotation `name`, which nothing else may have.
+    /// Whether any document has the annotation `name`. It is an error on any other item.
     pub fn has_documents(&self, name: &str) -> Result<bool> {
         let mut last = None;
         for (owner, _, line) in self.annotations().filter(|annotation| annotation.1 == name) {

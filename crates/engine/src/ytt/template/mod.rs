@@ -6,7 +6,7 @@ mod yaml;
 
 use std::sync::Arc;
 
-use super::lang::{Format, Tokens};
+use super::lang::{OutputKind, Tokens};
 use super::runtime::Code;
 use crate::source::Source;
 use crate::source::error::{Error, Result};
@@ -28,8 +28,8 @@ pub(crate) enum Syntax {
 /// A file that has been read. It holds nothing of a render.
 pub(crate) struct Template {
     pub source: Arc<Source>,
-    /// An error here matters only to a render that runs the file.
-    pub body: Result<Body>,
+    /// An error here is reported only if a render runs the file.
+    pub body: Result<Compiled>,
     /// Whether it has `#@data/values-schema` documents.
     pub has_schema: Result<bool>,
     /// Whether it has `#@data/values` documents.
@@ -37,9 +37,9 @@ pub(crate) struct Template {
     pub warnings: Vec<(u32, String)>,
 }
 
-pub(crate) enum Body {
+pub(crate) enum Compiled {
     Documents(Vec<Item>),
-    Code(Arc<Code>, Format),
+    Code(Arc<Code>, OutputKind),
 }
 
 pub(crate) const SCHEMA: &str = "data/values-schema";
@@ -50,13 +50,13 @@ impl Template {
     pub fn read(source: Arc<Source>, syntax: Syntax) -> Result<Self> {
         let mut tokens = Tokens::new(source.pos(1));
         let (mut has_schema, mut has_values, mut warnings) = (Ok(false), Ok(false), Vec::new());
-        let compile = |tokens, format| Ok(Body::Code(Arc::new(Code::compile(tokens)?), format));
+        let compile = |tokens, format| Ok(Compiled::Code(Arc::new(Code::compile(tokens)?), format));
         let body = match syntax {
             Syntax::Starlark => decode_text(&source)
                 .and_then(|code| tokens.code(code, |offset| offset as u32 + 1))
-                .and_then(|()| compile(tokens, Format::Code)),
+                .and_then(|()| compile(tokens, OutputKind::Code)),
             Syntax::Text => text::compile(&source.content, source.pos(1), &mut tokens)
-                .and_then(|()| compile(tokens, Format::Text)),
+                .and_then(|()| compile(tokens, OutputKind::Text)),
             Syntax::Yaml { options, ignore_unknown_comments, implicit_map_key_overrides } => {
                 let mut parsed = parse(&source, options)?;
                 warnings.append(&mut parsed.warnings);
@@ -67,7 +67,7 @@ impl Template {
                             .iter_mut()
                             .for_each(|it| override_repeated_keys(&mut it.value));
                     }
-                    Ok(Body::Documents(parsed.documents))
+                    Ok(Compiled::Documents(parsed.documents))
                 } else {
                     let commented = comments::attach(parsed, source.pos(1));
                     [has_schema, has_values] =
@@ -78,7 +78,7 @@ impl Template {
                         .and_then(|()| {
                             yaml::compile(&commented, implicit_map_key_overrides, &mut tokens)
                         })
-                        .and_then(|()| compile(tokens, Format::Yaml))
+                        .and_then(|()| compile(tokens, OutputKind::Yaml))
                 }
             }
         };

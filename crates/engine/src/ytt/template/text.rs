@@ -52,7 +52,7 @@ pub(super) fn compile(text: &[u8], start: Pos, tokens: &mut Tokens) -> Result<()
     Ok(())
 }
 
-/// Even an empty one counts: it makes the function around it return text.
+/// An empty literal is added too, since it makes the function around it return text.
 fn add_literal(
     mut literal: &[u8],
     trim_start: bool,

@@ -4,42 +4,42 @@ use super::comments::{Commented, Meaning, meaning};
 use super::text;
 use crate::source::error::{Error, Result};
 use crate::yaml::{Comment, Item, Value};
-use crate::ytt::lang::{Collection, Directive, Shape, Tokens};
+use crate::ytt::lang::{Collection, Directive, Parent, Tokens};
 
 const TEXT_TEMPLATED: &str = "yaml/text-templated-strings";
 
 struct Compiler<'a> {
     template: &'a Commented,
     tokens: &'a mut Tokens,
-    /// Those of the items still to come.
+    /// The comments of the items that are not compiled yet.
     comments: &'a [(u32, Comment)],
     overrides: bool,
 }
 
 /// One item's comments, each with its line.
 #[derive(Default)]
-struct Own<'a> {
+struct ItemComments<'a> {
     code: String,
     code_lines: Vec<u32>,
-    /// Whether the code opens a block that ends after this item.
+    /// Whether the code has `if/end` or its like, whose block ends after this item.
     needs_end: bool,
     annotations: Vec<(&'a str, &'a str, u32)>,
     values: Vec<(&'a str, u32)>,
 }
 
 pub(super) fn compile(template: &Commented, overrides: bool, tokens: &mut Tokens) -> Result<()> {
-    let shape = Shape { collection: Collection::Documents, nodes: 0..u32::MAX };
+    let parent = Parent { collection: Collection::Documents, nodes: 0..u32::MAX };
     let mut compiler = Compiler { template, tokens, comments: &template.comments, overrides };
-    compiler.collection(&template.documents, &shape, false)
+    compiler.collection(&template.documents, &parent, false)
 }
 
 impl<'a> Compiler<'a> {
-    fn collection(&mut self, collection: &Value, shape: &Shape, in_text: bool) -> Result<()> {
+    fn collection(&mut self, collection: &Value, parent: &Parent, in_text: bool) -> Result<()> {
         let items = collection.items();
         let is_one_run = !(self.template.repeats_keys && repeats_a_key(collection));
         // The static items that are waiting to be added together: the first's index and number.
         let mut run: Option<(usize, u32)> = None;
-        let mut node = shape.nodes.start;
+        let mut node = parent.nodes.start;
         for (at, item) in items.iter().enumerate() {
             let end = self.template.ends[node as usize];
             let own = self.own_comments(node, item)?;
@@ -53,7 +53,7 @@ impl<'a> Compiler<'a> {
                 || (in_text && has_text_template(&item.key));
 
             if has_code || !is_one_run || !own.code.is_empty() {
-                self.add(run.take(), at, collection, shape);
+                self.add(run.take(), at, collection, parent);
             }
             if !own.code.is_empty() {
                 self.tokens.code(&own.code, |offset| {
@@ -61,21 +61,21 @@ impl<'a> Compiler<'a> {
                 })?;
             }
             if has_code {
-                self.item(item, node, shape, &own, in_text, has_code_within)?;
+                self.item(item, node, parent, &own, in_text, has_code_within)?;
             } else {
                 run.get_or_insert((at, node));
             }
             if own.needs_end {
-                self.add(run.take(), at + 1, collection, shape);
+                self.add(run.take(), at + 1, collection, parent);
                 self.tokens.code("end", |_| own.code_lines[own.code_lines.len() - 1])?;
             }
             node = end;
         }
-        self.add(run, items.len(), collection, shape);
+        self.add(run, items.len(), collection, parent);
         Ok(())
     }
 
-    fn add(&mut self, run: Option<(usize, u32)>, end: usize, from: &Value, to: &Shape) {
+    fn add(&mut self, run: Option<(usize, u32)>, end: usize, from: &Value, to: &Parent) {
         let Some((start, node)) = run else { return };
         let line = from.items()[start].pos.line;
         let (to, from, overrides) = (to.clone(), from.clone(), self.overrides);
@@ -87,8 +87,8 @@ impl<'a> Compiler<'a> {
         &mut self,
         item: &Item,
         node: u32,
-        to: &Shape,
-        own: &Own,
+        to: &Parent,
+        own: &ItemComments,
         in_text: bool,
         has_code_within: bool,
     ) -> Result<()> {
@@ -105,7 +105,7 @@ impl<'a> Compiler<'a> {
             _ => None,
         };
         let nodes = node + 1..self.template.ends[node as usize];
-        let children = children.map(|collection| Shape { collection, nodes });
+        let children = children.map(|collection| Parent { collection, nodes });
         let (to, overrides) = (to.clone(), self.overrides);
         let open =
             Directive::Open { to, node, item: item.clone(), children: children.clone(), overrides };
@@ -114,7 +114,7 @@ impl<'a> Compiler<'a> {
             self.tokens.directive_with(Directive::SetValue, code, line)?;
         }
         match children {
-            Some(shape) => self.collection(&item.value, &shape, in_text),
+            Some(parent) => self.collection(&item.value, &parent, in_text),
             None if in_text => self.templated_string(&item.value, Directive::EndTextAsValue, line),
             None => Ok(()),
         }
@@ -129,8 +129,8 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn own_comments(&mut self, node: u32, item: &Item) -> Result<Own<'a>> {
-        let mut own = Own::default();
+    fn own_comments(&mut self, node: u32, item: &Item) -> Result<ItemComments<'a>> {
+        let mut own = ItemComments::default();
         while let Some(((_, comment), rest)) =
             self.comments.split_first().filter(|it| it.0.0 == node)
         {
@@ -163,7 +163,7 @@ impl<'a> Compiler<'a> {
     }
 }
 
-impl Own<'_> {
+impl ItemComments<'_> {
     fn add_code(&mut self, code: &str, line: u32) {
         let one_item = code
             .trim_start()

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::files::{DirectoryId, FileId, Language, Workspace};
-use super::loader::{FileScope, Scope};
-use super::values::{Envelope, Schema, Values};
+use super::loader::{FileScope, LibraryScope};
+use super::values::{DataValues, Envelope, Schema};
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item, Origin, Value};
 use crate::ytt::Options;
@@ -21,19 +21,14 @@ pub(super) struct Execution {
 }
 
 #[derive(Default)]
-pub(super) struct Evaluated<'v> {
+pub(super) struct Evaluated {
     pub files: Vec<OutputFile>,
-    pub exports: Vec<(FileId, Exports<'v>)>,
+    pub exports: Vec<(FileId, Exports)>,
 }
 
 impl Execution {
-    pub fn evaluate<'v>(
-        &self,
-        vm: &mut Vm<'v, '_>,
-        schema: Schema<'v>,
-        values: Values,
-    ) -> Result<Evaluated<'v>> {
-        let scope = Rc::new(Scope {
+    pub fn evaluate(&self, vm: &mut Vm, schema: Schema, values: DataValues) -> Result<Evaluated> {
+        let scope = Rc::new(LibraryScope {
             execution: self.clone(),
             values: to_starlark(vm, &values.document.value, Maps::Structs)?,
             library_values: values.for_libraries,
@@ -42,7 +37,7 @@ impl Execution {
         let (mut evaluated, mut documents) = (Evaluated::default(), Vec::new());
         for id in self.workspace.files_under(self.root) {
             let entry = &self.workspace.files[id];
-            let run = |vm: &mut Vm<'v, '_>| FileScope::new(&scope, id, self.root).run_file(vm, id);
+            let run = |vm: &mut Vm| FileScope::new(&scope, id, self.root).run_file(vm, id);
             if !entry.for_output
                 || schema.files.binary_search(&id).is_ok()
                 || values.files.binary_search(&id).is_ok()
@@ -87,7 +82,7 @@ impl Execution {
 
     fn overlaid(
         &self,
-        vm: &mut Vm<'_, '_>,
+        vm: &mut Vm,
         mut files: Vec<(FileId, Vec<Item>)>,
     ) -> Result<Vec<OutputFile>> {
         files.sort_by_key(|&(id, _)| id);
@@ -106,7 +101,7 @@ impl Execution {
             outputs.extend((documents.len() > before).then(|| (id, Vec::new())));
         }
         for mut document in overlay::apply_to_documents(vm, documents, overlays)? {
-            // A document that an overlay adds where there is no other has no neighbour's file.
+            // If an overlay added the only document, it goes in the last overlay's file.
             if outputs.is_empty() {
                 outputs.extend(last_overlay_file.map(|id| (id, Vec::new())));
             }

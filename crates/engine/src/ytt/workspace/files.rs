@@ -16,12 +16,12 @@ use crate::ytt::{Cache, File, FileType, Input, Options};
 pub(super) const ROOT: DirectoryId = 0;
 const PRIVATE: &str = "_ytt_lib";
 
-/// A file's place in the input, which is also the order of overlays, values and output.
+/// A file's index in the input, which is also the order of overlays, values and output.
 pub(super) type FileId = usize;
 pub(super) type DirectoryId = usize;
 
 pub(super) struct Workspace {
-    pub files: Vec<Entry>,
+    pub files: Vec<WorkspaceFile>,
     directories: Vec<Directory>,
     pub host_modules: Vec<(&'static str, &'static str, yaml::Value)>,
     cache: Cache,
@@ -38,7 +38,7 @@ struct Directory {
     names: HashMap<String, FileId>,
 }
 
-pub(super) struct Entry {
+pub(super) struct WorkspaceFile {
     pub file: File,
     pub directory: DirectoryId,
     pub language: Language,
@@ -57,7 +57,7 @@ pub(super) enum Language {
     Other,
 }
 
-impl Entry {
+impl WorkspaceFile {
     fn new(file: &File, directory: DirectoryId, name: &str) -> Self {
         let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
         let language = match (file.file_type, extension) {
@@ -104,7 +104,7 @@ impl Workspace {
             });
             directories[directory].files.push(id);
             directories[directory].names.entry(name.into()).or_insert(id);
-            files.push(Entry::new(file, directory, name));
+            files.push(WorkspaceFile::new(file, directory, name));
         }
         Self {
             files,
@@ -177,12 +177,7 @@ impl Workspace {
     }
 
     /// The file, parsed and compiled once for any number of runs.
-    pub fn template(
-        &self,
-        state: &State<'_>,
-        id: FileId,
-        options: Options,
-    ) -> Result<Arc<Template>> {
+    pub fn template(&self, state: &State, id: FileId, options: Options) -> Result<Arc<Template>> {
         let entry = &self.files[id];
         let syntax = match entry.language {
             Language::Starlark => Syntax::Starlark,
@@ -194,14 +189,14 @@ impl Workspace {
         }
         state.check_limits().map_err(|error| error.context(&entry.file.path))?;
         let template = self.cache.template(&entry.file.path, &entry.file.content, syntax)?;
-        announce(state, &template);
+        register(state, &template);
         self.read.borrow_mut().insert((id, syntax), template.clone());
         Ok(template)
     }
 }
 
-/// Makes a file's positions and warnings known to the render.
-pub(super) fn announce(state: &State<'_>, template: &Template) {
+/// Adds a file to the sources that errors can quote, and prints its warnings.
+pub(super) fn register(state: &State, template: &Template) {
     state.sources.borrow_mut().add(&template.source);
     template
         .warnings
@@ -209,7 +204,7 @@ pub(super) fn announce(state: &State<'_>, template: &Template) {
         .for_each(|(line, warning)| state.warn(template.source.pos(*line), warning));
 }
 
-pub(super) fn parse_options(state: &State<'_>, options: Options, comments: bool) -> ParseOptions {
+pub(super) fn parse_options(state: &State, options: Options, comments: bool) -> ParseOptions {
     ParseOptions {
         comments,
         strict: options.strict,
@@ -218,7 +213,7 @@ pub(super) fn parse_options(state: &State<'_>, options: Options, comments: bool)
     }
 }
 
-pub(super) fn yaml_syntax(state: &State<'_>, options: Options, is_template: bool) -> Syntax {
+pub(super) fn yaml_syntax(state: &State, options: Options, is_template: bool) -> Syntax {
     let Options { ignore_unknown_comments, implicit_map_key_overrides, .. } = options;
     Syntax::Yaml {
         options: parse_options(state, options, is_template),

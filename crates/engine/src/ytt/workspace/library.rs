@@ -4,28 +4,26 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::execution::{Evaluated, Execution};
-use super::loader::Place;
-use super::values::{Envelope, Schema, Values};
+use super::loader::PathContext;
+use super::values::{DataValues, Envelope, Schema};
 use crate::source::Pos;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item};
 use crate::ytt::output::Content;
 use crate::ytt::overlay::PlainMerge;
-use crate::ytt::runtime::{
-    Args, Functions, Inspect, Maps, State, Value, Vm, plain, to_starlark, to_yaml,
-};
+use crate::ytt::runtime::{Args, Functions, Maps, State, Value, Vm, plain, to_starlark, to_yaml};
 use crate::ytt::{Options, schema};
 
 /// A library's path, its alias, or both.
 #[derive(Clone)]
-pub(super) struct Reference {
+pub(super) struct LibraryRef {
     path: String,
     alias: String,
 }
 
-/// What a file's `library.get` starts from.
-pub(super) struct Reach {
-    pub from: Place,
+/// What `library.get` needs to know about the file that loaded `@ytt:library`.
+pub(super) struct LibraryContext {
+    pub from: PathContext,
     pub options: Options,
     pub values: Vec<Envelope>,
     pub schemas: Vec<Envelope>,
@@ -33,7 +31,7 @@ pub(super) struct Reach {
 
 #[derive(Clone)]
 struct Library {
-    name: Reference,
+    name: LibraryRef,
     execution: Execution,
     values: Vec<Envelope>,
     schemas: Vec<Envelope>,
@@ -45,22 +43,22 @@ const METHODS: Functions = &[
     ("with_data_values", |vm, args| {
         let [is_plain] = args.keywords(["plain"])?;
         let mut document = document(vm, args)?;
-        if is_plain.map_or(Ok(false), Inspect::expect_bool)? {
+        if is_plain.map_or(Ok(false), Value::expect_bool)? {
             if has_annotations(&document) {
                 fail!("with plain=True the values may have no annotations");
             }
             PlainMerge::new(vm).annotate(&mut document);
         }
-        let mut library: Library = args.this.native::<Library>()?.clone();
+        let mut library: Library = args.this.expect_native::<Library>()?.clone();
         library.values.push(Envelope { document, ..Envelope::default() });
-        Ok(library.into_value(vm))
+        Ok(library.into_value())
     }),
     ("with_data_values_schema", |vm, args| {
         let document = document(vm, args)?;
         schema::declare(vm, &document)?;
-        let mut library: Library = args.this.native::<Library>()?.clone();
+        let mut library: Library = args.this.expect_native::<Library>()?.clone();
         library.schemas.push(Envelope { document, ..Envelope::default() });
-        Ok(library.into_value(vm))
+        Ok(library.into_value())
     }),
     ("data_values", |vm, args| {
         let (_, values) = args.receiver::<Library>()?.prepare(vm)?;
@@ -72,13 +70,13 @@ const METHODS: Functions = &[
             Content::Documents(documents) => documents,
             Content::Text(_) => Vec::new(),
         });
-        Ok(vm.fragment(yaml::Value::Documents(Arc::new(documents.collect()))))
+        Ok(Value::fragment(yaml::Value::Documents(Arc::new(documents.collect()))))
     }),
     ("export", export),
 ];
 
-fn get<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
-    let Reach { from, options, values, schemas } = args.this.native()?;
+fn get(_: &mut Vm, args: Args) -> Result<Value> {
+    let LibraryContext { from, options, values, schemas } = args.this.expect_native()?;
     let path = args.exactly::<1>()?[0].expect_str()?;
     let [alias, flags @ ..] = args.keywords([
         "alias",
@@ -88,7 +86,7 @@ fn get<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
         "dangerous_data_values_disable_validation",
     ])?;
     let [comments, overrides, strict, skip] =
-        flags.map(|flag| flag.map(Inspect::expect_bool).transpose());
+        flags.map(|flag| flag.map(Value::expect_bool).transpose());
     let options = Options {
         ignore_unknown_comments: comments?.unwrap_or(options.ignore_unknown_comments),
         implicit_map_key_overrides: overrides?.unwrap_or(options.implicit_map_key_overrides),
@@ -99,18 +97,18 @@ fn get<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
         fail!("name the library '{path}' without its '@'");
     }
     let name =
-        Reference { path: path.into(), alias: alias.map_or(Ok(""), Inspect::expect_str)?.into() };
+        LibraryRef { path: path.into(), alias: alias.map_or(Ok(""), Value::expect_str)?.into() };
     let root = from.workspace.library(from.directory, path)?;
     let execution = Execution { workspace: from.workspace.clone(), root, options };
     let addressed = |all: &[Envelope]| all.iter().filter(|it| it.goes_to(&name)).cloned().collect();
     Ok(Library { values: addressed(values), schemas: addressed(schemas), name, execution }
-        .into_value(vm))
+        .into_value())
 }
 
-fn export<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
-    let library: &Library = args.this.native()?;
+fn export(vm: &mut Vm, args: Args) -> Result<Value> {
+    let library: &Library = args.this.expect_native()?;
     let name = args.exactly::<1>()?[0].expect_str()?;
-    let wanted = args.keywords(["path"])?[0].map_or(Ok(""), Inspect::expect_str)?;
+    let wanted = args.keywords(["path"])?[0].map_or(Ok(""), Value::expect_str)?;
     if name.starts_with('_') {
         fail!("cannot export '{name}': a leading '_' makes it private");
     }
@@ -122,7 +120,7 @@ fn export<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
         .flat_map(|(path, exports)| exports.iter().map(move |export| (path, export)))
         .collect();
     match exports.iter().filter(|(_, export)| export.0 == name).collect::<Vec<_>>().as_slice() {
-        [(_, export)] => Ok(export.1),
+        [(_, export)] => Ok(export.1.clone()),
         [] => Err(Error::new(format!("the library {} has no '{name}' to export", library.name))
             .suggest(name, exports.iter().map(|(_, export)| &export.0))),
         several => {
@@ -133,7 +131,7 @@ fn export<'v>(vm: &mut Vm<'v, '_>, args: Args<'v, '_>) -> Result<Value<'v>> {
     }
 }
 
-fn document<'v>(state: &State<'v>, args: Args<'v, '_>) -> Result<Item> {
+fn document(state: &State, args: Args) -> Result<Item> {
     let mut value = to_yaml(state, args.exactly::<1>()?[0], Pos::default())?;
     if matches!(value, yaml::Value::Documents(_)) {
         fail!("expected one document's value, not a document set");
@@ -146,17 +144,17 @@ fn has_annotations(item: &Item) -> bool {
     item.annotations.is_some() || item.value.items().iter().any(has_annotations)
 }
 
-/// The envelopes that end in a library, and those that pass through it.
+/// Splits the documents sent to a library into its own and those for its nested libraries.
 fn receive(envelopes: &[Envelope]) -> (Vec<Envelope>, Vec<Envelope>) {
     envelopes.iter().map(Envelope::enter).partition(Envelope::is_local)
 }
 
 impl Library {
-    fn into_value<'v>(self, state: &State<'v>) -> Value<'v> {
-        state.module("library", METHODS, state.native(self), Value::new_none())
+    fn into_value(self) -> Value {
+        Value::module("library", METHODS, Value::native(self), Value::None)
     }
 
-    fn prepare<'v>(&self, vm: &mut Vm<'v, '_>) -> Result<(Schema<'v>, Values)> {
+    fn prepare(&self, vm: &mut Vm) -> Result<(Schema, DataValues)> {
         let (own, passing) = receive(&self.schemas);
         let mut schema = self.execution.schema(vm, own)?;
         schema.for_libraries.extend(passing);
@@ -167,13 +165,13 @@ impl Library {
         Ok((schema, values))
     }
 
-    fn evaluate<'v>(&self, vm: &mut Vm<'v, '_>) -> Result<Evaluated<'v>> {
+    fn evaluate(&self, vm: &mut Vm) -> Result<Evaluated> {
         let (schema, values) = self.prepare(vm)?;
         self.execution.evaluate(vm, schema, values)
     }
 }
 
-impl Reference {
+impl LibraryRef {
     /// `@outer@inner~alias`
     pub fn parse_route(route: &str) -> Result<Vec<Self>> {
         let Some(steps) = route.strip_prefix('@') else {
@@ -198,7 +196,7 @@ impl Reference {
     }
 }
 
-impl fmt::Display for Reference {
+impl fmt::Display for LibraryRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}{}", self.path, if self.alias.is_empty() { "" } else { "~" }, self.alias)
     }

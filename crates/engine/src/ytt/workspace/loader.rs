@@ -5,41 +5,39 @@ use std::sync::Arc;
 
 use super::execution::Execution;
 use super::files::{DirectoryId, FileId, Language, Workspace};
-use super::library::{self, Reach};
+use super::library::{self, LibraryContext};
 use super::values::Envelope;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml;
-use crate::ytt::runtime::{
-    self, Built, Exports, Functions, Inspect, Loader, Maps, Value, Vm, to_starlark,
-};
-use crate::ytt::template::{Body, Template};
+use crate::ytt::runtime::{self, Built, Exports, Functions, Loader, Maps, Value, Vm, to_starlark};
+use crate::ytt::template::{Compiled, Template};
 use crate::ytt::{VERSION, stdlib};
 
-/// What all files of one pass over a library share.
-pub(super) struct Scope<'v> {
+/// What all the files of one evaluation of a library share.
+pub(super) struct LibraryScope {
     pub execution: Execution,
-    pub values: Value<'v>,
+    pub values: Value,
     pub library_values: Vec<Envelope>,
     pub library_schemas: Vec<Envelope>,
 }
 
-/// Where a running file is.
+/// What a running file's paths are relative to.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct PathContext {
     pub workspace: Rc<Workspace>,
     pub directory: DirectoryId,
-    /// Where paths that start with `/` start.
+    /// The directory that a leading `/` stands for.
     root: DirectoryId,
 }
 
-pub(super) struct FileScope<'v> {
-    scope: Rc<Scope<'v>>,
-    place: Place,
+pub(super) struct FileScope {
+    scope: Rc<LibraryScope>,
+    context: PathContext,
     /// This file, and those that are waiting for it to load.
     loading: Vec<FileId>,
 }
 
-impl Place {
+impl PathContext {
     /// The directory that `path` is relative to, and the rest of it.
     fn start<'a>(&self, path: &'a str) -> (DirectoryId, &'a str) {
         path.strip_prefix('/').map_or((self.directory, path), |path| (self.root, path))
@@ -52,77 +50,89 @@ impl Place {
 }
 
 const DATA: Functions = &[
-    ("read", |vm, args| {
-        let place: &Place = args.this.native()?;
-        let file = &place.workspace.files[place.file(args.exactly::<1>()?[0].expect_str()?)?].file;
+    ("read", |_, args| {
+        let context: &PathContext = args.this.expect_native()?;
+        let file =
+            &context.workspace.files[context.file(args.exactly::<1>()?[0].expect_str()?)?].file;
         let Some((documents, _)) = &file.documents else {
-            return Ok(vm.shared_bytes(file.content.clone()));
+            return Ok(Value::input_string(file.content.clone()));
         };
         let mut text = Vec::new();
         yaml::emit_documents(documents, &mut text)?;
-        Ok(vm.shared_bytes(text.into()))
+        Ok(Value::owned_string(text))
     }),
-    ("list", |vm, args| {
-        let place: &Place = args.this.native()?;
+    ("list", |_, args| {
+        let context: &PathContext = args.this.expect_native()?;
         let ([], [path]) = args.unpack()?;
-        let given = path.map_or(Ok(""), Inspect::expect_str)?;
-        let (from, path) = place.start(given);
+        let given = path.map_or(Ok(""), Value::expect_str)?;
+        let (from, path) = context.start(given);
         let directory =
-            if path.is_empty() { from } else { place.workspace.directory(from, path)? };
+            if path.is_empty() { from } else { context.workspace.directory(from, path)? };
         let prefix = if given.starts_with('/') { "/" } else { "" };
-        let paths = place.workspace.files_under(directory).into_iter();
-        Ok(vm.list(
-            paths
-                .map(|file| vm.str(&[prefix, place.workspace.path_from(directory, file)].concat()))
+        let files = context.workspace.files_under(directory).into_iter();
+        Ok(Value::list(
+            files
+                .map(|file| {
+                    Value::str(&[prefix, context.workspace.path_from(directory, file)].concat())
+                })
                 .collect(),
         ))
     }),
 ];
 
-impl<'v> FileScope<'v> {
-    pub fn new(scope: &Rc<Scope<'v>>, file: FileId, root: DirectoryId) -> Self {
+impl FileScope {
+    pub fn new(scope: &Rc<LibraryScope>, file: FileId, root: DirectoryId) -> Self {
         Self {
             loading: vec![file],
             ..Self::at(scope, scope.execution.workspace.files[file].directory, root)
         }
     }
 
-    pub fn at(scope: &Rc<Scope<'v>>, directory: DirectoryId, root: DirectoryId) -> Self {
-        let place = Place { workspace: scope.execution.workspace.clone(), directory, root };
-        Self { scope: scope.clone(), place, loading: Vec::new() }
+    pub fn at(scope: &Rc<LibraryScope>, directory: DirectoryId, root: DirectoryId) -> Self {
+        let context = PathContext { workspace: scope.execution.workspace.clone(), directory, root };
+        Self { scope: scope.clone(), context, loading: Vec::new() }
     }
 
-    pub fn run_file(self, vm: &mut Vm<'v, '_>, file: FileId) -> Result<(Built, Exports<'v>)> {
-        let template = self.place.workspace.template(vm, file, self.scope.execution.options)?;
+    pub fn run_file(self, vm: &mut Vm, file: FileId) -> Result<(Built, Exports)> {
+        let template = self.context.workspace.template(vm, file, self.scope.execution.options)?;
         self.run(vm, &template)
     }
 
-    pub fn run(self, vm: &mut Vm<'v, '_>, template: &Template) -> Result<(Built, Exports<'v>)> {
+    pub fn run(self, vm: &mut Vm, template: &Template) -> Result<(Built, Exports)> {
         match template.body.as_ref().map_err(Error::clone)? {
-            Body::Documents(documents) => Ok((
+            Compiled::Documents(documents) => Ok((
                 Built::Yaml(yaml::Value::Documents(Arc::new(documents.clone()))),
                 Exports::new(),
             )),
-            Body::Code(code, format) => runtime::evaluate(vm, code, *format, Rc::new(self)),
+            Compiled::Code(code, format) => runtime::evaluate(vm, code, *format, Box::new(self)),
         }
     }
 
-    fn builtin_module(&self, vm: &mut Vm<'v, '_>, name: &str) -> Result<Value<'v>> {
-        let Scope { execution, values, library_values, library_schemas } = &*self.scope;
+    fn builtin_module(&self, name: &str) -> Result<Value> {
+        let LibraryScope { execution, values, library_values, library_schemas } = &*self.scope;
         match name {
-            "data" => Ok(vm.module(
+            "data" => Ok(Value::module(
                 "data",
                 DATA,
-                vm.native(self.place.clone()),
-                vm.structure("struct", [("values", *values)]),
+                Value::native(self.context.clone()),
+                Value::structure("struct", [("values", values.clone())]),
             )),
             "library" => {
                 let (values, schemas) = (library_values.clone(), library_schemas.clone());
-                let reach =
-                    Reach { from: self.place.clone(), options: execution.options, values, schemas };
-                Ok(vm.module("library", library::FUNCTIONS, vm.native(reach), Value::new_none()))
+                let context = LibraryContext {
+                    from: self.context.clone(),
+                    options: execution.options,
+                    values,
+                    schemas,
+                };
+                Ok(Value::module(
+                    "library",
+                    library::FUNCTIONS,
+                    Value::native(context),
+                    Value::None,
+                ))
             }
-            _ => stdlib::module(vm, name, execution.options.implicit_map_key_overrides).ok_or_else(
+            _ => stdlib::module(name, execution.options.implicit_map_key_overrides).ok_or_else(
                 || {
                     let error = Error::new(format!("ytt {VERSION} has no module '{name}'"));
                     error.suggest(name, stdlib::names().chain(["data", "library"]))
@@ -132,26 +142,26 @@ impl<'v> FileScope<'v> {
     }
 }
 
-impl<'v> Loader<'v> for FileScope<'v> {
-    fn load(&self, vm: &mut Vm<'v, '_>, module: &str) -> Result<Exports<'v>> {
-        let workspace = &self.place.workspace;
+impl Loader for FileScope {
+    fn load(&self, vm: &mut Vm, module: &str) -> Result<Exports> {
+        let workspace = &self.context.workspace;
         if let Some((_, name, value)) = workspace.host_modules.iter().find(|host| host.0 == module)
         {
             return Ok(vec![((*name).into(), to_starlark(vm, value, Maps::Structs)?)]);
         }
-        let (place, path) =
+        let (context, path) =
             match module.strip_prefix('@').map(|qualified| qualified.split_once(':')) {
-                None => (self.place.clone(), module),
+                None => (self.context.clone(), module),
                 Some(None) => fail!("expected '@library:file' or '@ytt:module'"),
                 Some(Some(("ytt", name))) => {
-                    return Ok(vec![(name.into(), self.builtin_module(vm, name)?)]);
+                    return Ok(vec![(name.into(), self.builtin_module(name)?)]);
                 }
                 Some(Some((library, path))) => {
-                    let root = workspace.library(self.place.directory, library)?;
-                    (Place { workspace: workspace.clone(), directory: root, root }, path)
+                    let root = workspace.library(self.context.directory, library)?;
+                    (PathContext { workspace: workspace.clone(), directory: root, root }, path)
                 }
             };
-        let file = place.file(path)?;
+        let file = context.file(path)?;
         let entry = &workspace.files[file];
         if !entry.is_library || entry.language == Language::Other {
             return Err(Error::new("it is not a library file")
@@ -160,7 +170,7 @@ impl<'v> Loader<'v> for FileScope<'v> {
         if self.loading.contains(&file) {
             fail!("it is already being loaded: these files load one another");
         }
-        let mut loaded = Self::new(&self.scope, file, place.root);
+        let mut loaded = Self::new(&self.scope, file, context.root);
         loaded.loading.extend(&self.loading);
         Ok(loaded.run_file(vm, file)?.1)
     }

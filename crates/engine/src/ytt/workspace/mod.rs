@@ -18,14 +18,15 @@ use crate::source::Pos;
 use crate::source::error::Result;
 use crate::yaml::{Item, Value};
 
-pub(super) fn render(vm: &mut Vm<'_, '_>, input: &Input, cache: &Cache) -> Result<Output> {
+pub(super) fn render(vm: &mut Vm, input: &Input, cache: &Cache) -> Result<Output> {
     let workspace = Rc::new(Workspace::new(input, cache));
     let files =
         produce(vm, input, Execution { workspace, root: files::ROOT, options: input.options })?;
+    vm.check_documents(files.iter().map(OutputFile::documents))?;
     Ok(Output { files, sources: vm.sources.take() })
 }
 
-fn produce(vm: &mut Vm<'_, '_>, input: &Input, execution: Execution) -> Result<Vec<OutputFile>> {
+fn produce(vm: &mut Vm, input: &Input, execution: Execution) -> Result<Vec<OutputFile>> {
     let single = |document| {
         Ok(vec![OutputFile { path: String::new(), content: Content::Documents(vec![document]) }])
     };

@@ -4,8 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::execution::Execution;
-use super::files::{announce, parse_options, yaml_syntax};
-use super::library::Reference;
+use super::files::{parse_options, register, yaml_syntax};
+use super::library::LibraryRef;
 use super::values::Envelope;
 use crate::source::Source;
 use crate::source::error::{Error, Result};
@@ -17,24 +17,20 @@ use crate::ytt::template::{self, Template, VALUES};
 use crate::ytt::{Values, ValuesFormat};
 
 /// One value at a key, as text.
-pub(super) struct Untyped {
+pub(super) struct UntypedValue {
     source: Arc<Source>,
     key: Vec<String>,
     merge: PlainMerge,
     options: ParseOptions,
 }
 
-pub(super) fn read(
-    vm: &mut Vm<'_, '_>,
-    execution: &Execution,
-    given: &[Values],
-) -> Result<Vec<Envelope>> {
+pub(super) fn read(vm: &mut Vm, execution: &Execution, given: &[Values]) -> Result<Vec<Envelope>> {
     let (merge, options) = (PlainMerge::new(vm), parse_options(vm, execution.options, false));
     let mut all = Vec::new();
     for values in given {
         let source = Source::new(&values.name, values.content.clone());
         vm.sources.borrow_mut().add(&source);
-        let one = Untyped { source: source.clone(), key: values.key.clone(), merge, options };
+        let one = UntypedValue { source: source.clone(), key: values.key.clone(), merge, options };
         let envelope = |document| Envelope { document, ..Envelope::default() };
         let mut envelopes = match values.format {
             ValuesFormat::PlainDocuments => {
@@ -45,7 +41,7 @@ pub(super) fn read(
             }
             ValuesFormat::TemplateDocuments => {
                 let template = Template::read(source, yaml_syntax(vm, execution.options, true))?;
-                announce(vm, &template);
+                register(vm, &template);
                 template.has_values.clone()?;
                 execution.documents_of(vm, &template, execution.root, VALUES)?
             }
@@ -60,7 +56,7 @@ pub(super) fn read(
         };
         if let Some(library) = &values.library {
             let route =
-                Reference::parse_route(library).map_err(|error| error.context(&values.name))?;
+                LibraryRef::parse_route(library).map_err(|error| error.context(&values.name))?;
             envelopes.iter_mut().for_each(|envelope| envelope.route = route.clone());
         }
         all.append(&mut envelopes);
@@ -68,7 +64,7 @@ pub(super) fn read(
     Ok(all)
 }
 
-impl Untyped {
+impl UntypedValue {
     fn text(&self) -> Value {
         Value::from_bytes(&self.source.content)
     }
@@ -91,7 +87,7 @@ impl Untyped {
 
     /// The overlay with the text converted to the key's type in the schema, or else to that of its
     /// `current` value.
-    pub fn document(&self, schema: &Type<'_>, current: Option<&Item>) -> Result<Item> {
+    pub fn document(&self, schema: &Type, current: Option<&Item>) -> Result<Item> {
         let declared =
             self.key.iter().try_fold(schema, |parent, key| parent.child(&key.as_str().into()));
         let current =

@@ -5,53 +5,53 @@ use std::rc::Rc;
 
 use super::execution::Execution;
 use super::files::{DirectoryId, FileId, Language};
-use super::library::Reference;
-use super::loader::{FileScope, Scope};
-use super::outside::Untyped;
+use super::library::LibraryRef;
+use super::loader::{FileScope, LibraryScope};
+use super::outside::UntypedValue;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::{Item, Origin, Value};
 use crate::ytt::overlay;
-use crate::ytt::runtime::{Built, Inspect, State, Vm, plain};
+use crate::ytt::runtime::{self, Built, State, Vm, plain};
 use crate::ytt::schema::{self, Type};
 use crate::ytt::template::{SCHEMA, Template, VALUES};
 
-/// A values or schema document on its way to a library.
+/// A values or schema document, with the library that it is addressed to.
 #[derive(Clone, Default)]
 pub(super) struct Envelope {
     pub document: Item,
-    /// In place of the document, a text whose type is not known before it arrives.
-    pub untyped: Option<Rc<Untyped>>,
-    /// The libraries that it has still to enter.
-    pub route: Vec<Reference>,
+    /// Set instead of `document` for a text that is converted by the receiving library's schema.
+    pub untyped: Option<Rc<UntypedValue>>,
+    /// The path of nested libraries to its receiver. Empty if it is for the current one.
+    pub route: Vec<LibraryRef>,
     /// Whether it applies after `with_data_values`.
     pub applies_late: bool,
     pub used: Rc<Cell<bool>>,
 }
 
-pub(super) struct Schema<'v> {
-    pub declared: Type<'v>,
+pub(super) struct Schema {
+    pub declared: Type,
     is_given: bool,
-    /// Those that have schema documents, in order.
+    /// The files that have schema documents, in order.
     pub files: Vec<FileId>,
     pub for_libraries: Vec<Envelope>,
 }
 
-pub(super) struct Values {
+pub(super) struct DataValues {
     pub document: Item,
     pub files: Vec<FileId>,
     pub for_libraries: Vec<Envelope>,
 }
 
 impl Envelope {
-    /// Addresses `document` as its annotations say.
-    pub fn new(state: &State<'_>, document: Item) -> Result<Self> {
+    /// Takes the route from the document's `@library/ref`.
+    pub fn new(state: &State, document: Item) -> Result<Self> {
         let annotations = state.annotations_of(&document);
         let mut envelope = Self { document, ..Self::default() };
         if let Some(annotation) = annotations.get("library/ref") {
             let route = annotation
                 .args()
                 .exactly()
-                .and_then(|[route]| Reference::parse_route(route.expect_str()?));
+                .and_then(|[route]| LibraryRef::parse_route(route.expect_str()?));
             envelope.route = route.map_err(|error| annotation.blame(error))?;
         }
         if let Some(annotation) = annotations.get(VALUES) {
@@ -61,7 +61,7 @@ impl Envelope {
                         Some(_) if envelope.is_local() => {
                             fail!("after_library_module needs @library/ref")
                         }
-                        late => late.map_or(Ok(false), Inspect::expect_bool),
+                        late => late.map_or(Ok(false), runtime::Value::expect_bool),
                     },
                 );
             envelope.applies_late = late.map_err(|error| annotation.blame(error))?;
@@ -73,11 +73,11 @@ impl Envelope {
         self.route.is_empty()
     }
 
-    pub fn goes_to(&self, library: &Reference) -> bool {
+    pub fn goes_to(&self, library: &LibraryRef) -> bool {
         self.route.first().is_none_or(|next| next.matches(library))
     }
 
-    /// What is left of this envelope inside the next library on its route.
+    /// This envelope as the next library on its route sees it, without that step.
     pub fn enter(&self) -> Self {
         self.used.set(true);
         Self {
@@ -97,7 +97,7 @@ impl Envelope {
 }
 
 impl Execution {
-    pub fn schema<'v>(&self, vm: &mut Vm<'v, '_>, outside: Vec<Envelope>) -> Result<Schema<'v>> {
+    pub fn schema(&self, vm: &mut Vm, outside: Vec<Envelope>) -> Result<Schema> {
         let (files, mut envelopes) = self.annotated(vm, SCHEMA, |template| &template.has_schema)?;
         envelopes.extend(outside);
         let (mut declared, mut merged, mut for_libraries) = (None, None, Vec::new());
@@ -121,12 +121,12 @@ impl Execution {
         Ok(Schema { declared, is_given: merged.is_some(), files, for_libraries })
     }
 
-    pub fn values<'v>(
+    pub fn values(
         &self,
-        vm: &mut Vm<'v, '_>,
-        schema: &Schema<'v>,
+        vm: &mut Vm,
+        schema: &Schema,
         outside: Vec<Envelope>,
-    ) -> Result<Values> {
+    ) -> Result<DataValues> {
         let (files, envelopes) = self.annotated(vm, VALUES, |template| &template.has_values)?;
         let declared = &schema.declared;
         let mut merged = schema.is_given.then(|| Item::new(declared.default.clone(), declared.pos));
@@ -154,13 +154,13 @@ impl Execution {
         if !self.options.skip_validation {
             schema::validate(vm, &document, declared)?;
         }
-        Ok(Values { document, files, for_libraries })
+        Ok(DataValues { document, files, for_libraries })
     }
 
     /// The files that have documents with the `annotation`, and those documents.
     fn annotated(
         &self,
-        vm: &mut Vm<'_, '_>,
+        vm: &mut Vm,
         annotation: &str,
         has: fn(&Template) -> &Result<bool>,
     ) -> Result<(Vec<FileId>, Vec<Envelope>)> {
@@ -188,13 +188,13 @@ impl Execution {
     /// Runs a template whose documents must all have the `annotation`. It sees no data values.
     pub fn documents_of(
         &self,
-        vm: &mut Vm<'_, '_>,
+        vm: &mut Vm,
         template: &Template,
         directory: DirectoryId,
         annotation: &str,
     ) -> Result<Vec<Envelope>> {
-        let values = vm.structure::<&str>("struct", []);
-        let scope = Rc::new(Scope {
+        let values = runtime::Value::structure::<&str>("struct", []);
+        let scope = Rc::new(LibraryScope {
             execution: self.clone(),
             values,
             library_values: Vec::new(),

@@ -93,6 +93,8 @@ impl Ytt {
             ..Input::default()
         };
         input.limits.deadline = context.deadline.0;
+        // The exact limit is checked later, on JSON, which can be smaller than indented YAML.
+        input.limits.output = context.config.max_output_bytes.saturating_mul(2);
         input.options.ignore_unknown_comments = !context.ytt.strict_comments;
         Ok(input)
     }

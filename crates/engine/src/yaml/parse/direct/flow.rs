@@ -1,9 +1,9 @@
 //! `[a, b]` and `{a: b}`.
 
-use super::{Head, LONGEST_KEY, OUTSIDE, Reader, require};
+use super::{DirectReader, Head, LONGEST_KEY, OUTSIDE, require};
 use crate::yaml::Value;
 
-impl<'a> Reader<'a, '_, '_> {
+impl<'a> DirectReader<'a, '_, '_> {
     /// Stops after the closing bracket.
     pub(super) fn flow_collection(&mut self) -> Option<Value> {
         let is_map = self.byte(self.at) == b'{';

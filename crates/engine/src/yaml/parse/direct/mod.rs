@@ -11,7 +11,7 @@ use memchr::memchr;
 use super::builder::Builder;
 use crate::yaml::Value;
 
-/// The indentation of the end of a document, and of what holds a document.
+/// Less than any real indentation. It is that of a document's parent, and of the document's end.
 const OUTSIDE: isize = -1;
 /// YAML limits the length of a key.
 const LONGEST_KEY: usize = 1000;
@@ -19,11 +19,11 @@ const LONGEST_KEY: usize = 1000;
 /// The only line break in `text` is `\n`.
 pub(super) fn read(text: &str, builder: &mut Builder) -> Option<()> {
     let has_tabs = memchr(b'\t', text.as_bytes()).is_some();
-    Reader { text, builder, at: 0, line: 1, line_start: 0, has_tabs, buffer: String::new() }
+    DirectReader { text, builder, at: 0, line: 1, line_start: 0, has_tabs, buffer: String::new() }
         .documents()
 }
 
-struct Reader<'a, 'b, 's> {
+struct DirectReader<'a, 'b, 's> {
     text: &'a str,
     builder: &'b mut Builder<'s>,
     at: usize,
@@ -34,19 +34,19 @@ struct Reader<'a, 'b, 's> {
     buffer: String,
 }
 
-/// What a value follows.
+/// What the text before a value allows the value to be.
 #[derive(Clone, Copy)]
-struct Place {
+struct ValueContext {
     /// The indentation of the collection that holds the value.
     parent: isize,
     /// A block collection may start on this line.
     compact: bool,
-    /// An array needs no indentation.
+    /// The value is a map's, so an array may have the same indentation as its key.
     in_map: bool,
     anchored: bool,
 }
 
-impl Place {
+impl ValueContext {
     fn new(parent: isize, compact: bool, in_map: bool) -> Self {
         Self { parent, compact, in_map, anchored: false }
     }
@@ -59,8 +59,8 @@ enum Head<'a> {
     Quoted(Value),
 }
 
-impl<'a> Reader<'a, '_, '_> {
-    /// Zero is the end of the text, which holds no control characters.
+impl<'a> DirectReader<'a, '_, '_> {
+    /// Returns 0 past the end. The text has no control characters, so that is unambiguous.
     #[inline]
     fn byte(&self, at: usize) -> u8 {
         self.text.as_bytes().get(at).copied().unwrap_or(0)
@@ -156,39 +156,39 @@ impl<'a> Reader<'a, '_, '_> {
     }
 
     fn document(&mut self, line: u32, compact: bool) -> Option<()> {
-        let value = self.value(Place::new(OUTSIDE, compact, false))?;
+        let value = self.value(ValueContext::new(OUTSIDE, compact, false))?;
         self.builder.document(line, value);
         Some(())
     }
 
     /// Reads a value, which may be missing, and moves to the first token of a later line.
-    fn value(&mut self, mut place: Place) -> Option<Value> {
+    fn value(&mut self, mut context: ValueContext) -> Option<Value> {
         let line = self.line;
         self.skip()?;
         let indent = self.indent();
         if self.line > line || indent == OUTSIDE {
-            let is_flush_array = indent == place.parent && place.in_map && self.sees(b'-');
-            if indent <= place.parent && !is_flush_array {
+            let is_flush_array = indent == context.parent && context.in_map && self.sees(b'-');
+            if indent <= context.parent && !is_flush_array {
                 return Some(Value::Null);
             }
-            place.compact = true;
+            context.compact = true;
         }
         let value = match self.byte(self.at) {
-            b'-' if self.is_gap(self.at + 1) => return self.block_array(indent, place),
-            b'&' | b'*' if place.anchored => return None,
-            b'&' => return self.anchored(place),
-            b'|' | b'>' => return self.block_scalar(place.parent),
+            b'-' if self.is_gap(self.at + 1) => return self.block_array(indent, context),
+            b'&' | b'*' if context.anchored => return None,
+            b'&' => return self.anchored(context),
+            b'|' | b'>' => return self.block_scalar(context.parent),
             b'*' => self.alias()?,
             b'[' | b'{' => self.flow_collection()?,
             _ => {
                 let (line, start) = (self.line, self.at);
                 let head = self.head()?;
                 if self.sees(b':') {
-                    require(place.compact)?;
+                    require(context.compact)?;
                     return self.block_map(indent, (line, start, head));
                 }
                 match head {
-                    Head::Plain(first) => return self.rest_of_plain(first, place.parent),
+                    Head::Plain(first) => return self.rest_of_plain(first, context.parent),
                     Head::Quoted(value) => value,
                 }
             }
@@ -208,16 +208,16 @@ impl<'a> Reader<'a, '_, '_> {
         Some(Head::Quoted(value))
     }
 
-    fn block_array(&mut self, indent: isize, place: Place) -> Option<Value> {
-        require(place.compact)?;
+    fn block_array(&mut self, indent: isize, context: ValueContext) -> Option<Value> {
+        require(context.compact)?;
         let open = self.builder.open(self.line).ok()?;
         while self.indent() == indent && self.sees(b'-') {
             let line = self.line;
             self.at += 1;
-            let value = self.value(Place::new(indent, true, false))?;
+            let value = self.value(ValueContext::new(indent, true, false))?;
             self.builder.push(line, Value::Null, value);
         }
-        require(self.indent() <= place.parent).map(|()| self.builder.close_array(open))
+        require(self.indent() <= context.parent).map(|()| self.builder.close_array(open))
     }
 
     /// The cursor is at the colon after `first`, a key with its line and start.
@@ -227,7 +227,7 @@ impl<'a> Reader<'a, '_, '_> {
         loop {
             require(self.sees(b':') && self.line == line && self.at - start < LONGEST_KEY)?;
             self.at += 1;
-            let value = self.value(Place::new(indent, false, true))?;
+            let value = self.value(ValueContext::new(indent, false, true))?;
             self.add_pair(line, key, value)?;
             let next = self.indent();
             if next != indent {
@@ -249,11 +249,11 @@ impl<'a> Reader<'a, '_, '_> {
         Some(())
     }
 
-    fn anchored(&mut self, place: Place) -> Option<Value> {
+    fn anchored(&mut self, context: ValueContext) -> Option<Value> {
         let name = self.name()?;
         require(self.is_gap(self.at))?;
         let anchor = self.builder.open_anchor(self.line, name);
-        let value = self.value(Place { compact: false, anchored: true, ..place })?;
+        let value = self.value(ValueContext { compact: false, anchored: true, ..context })?;
         self.builder.close_anchor(anchor, &value);
         Some(value)
     }

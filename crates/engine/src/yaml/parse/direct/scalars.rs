@@ -4,16 +4,16 @@ use std::iter::repeat_n;
 
 use memchr::{memchr, memchr3};
 
-use super::{OUTSIDE, Reader, require};
+use super::{DirectReader, OUTSIDE, require};
 use crate::yaml::Value;
 
-impl<'a> Reader<'a, '_, '_> {
+impl<'a> DirectReader<'a, '_, '_> {
     #[inline]
     pub(super) fn starts_plain(&self) -> bool {
         match self.byte(self.at) {
             b'-' | b'?' | b':' => !self.is_gap(self.at + 1),
             b',' | b'[' | b']' | b'{' | b'}' | b'#' | b'&' | b'*' | b'!' | b'|' | b'>' => false,
-            // The last starts a byte-order mark, among others.
+            // 0xef may start a byte-order mark, which is left to the general reader.
             b'%' | b'@' | b'`' | 0xef => false,
             _ => true,
         }

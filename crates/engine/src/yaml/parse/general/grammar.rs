@@ -1,12 +1,12 @@
-//! YAML's grammar over tokens. Events would not do: ytt puts an array item on the line of the `-`,
-//! `[` or `,` before it.
+//! YAML's grammar over tokens. The parser's events lack a position that we need: ytt gives an array
+//! item the line of the `-`, `[` or `,` before it.
 
 use std::borrow::Cow;
 
 use granit_parser::ScalarStyle;
 use granit_parser::TokenType::*;
 
-use super::tokens::Tokens;
+use super::tokens::TokenStream;
 use crate::source::error::{Error, Result};
 use crate::yaml;
 use crate::yaml::parse::builder::Builder;
@@ -19,12 +19,12 @@ macro_rules! sees {
 }
 
 pub(super) fn read(text: &str, builder: &mut Builder) -> Result<()> {
-    let tokens = Tokens::new(text, builder.options);
-    Reader { tokens, builder, tag_prefixes: Vec::new(), is_merge_key: false }.documents()
+    let tokens = TokenStream::new(text, builder.options);
+    GeneralReader { tokens, builder, tag_prefixes: Vec::new(), is_merge_key: false }.documents()
 }
 
-struct Reader<'a, 'b, 's> {
-    tokens: Tokens<'a>,
+struct GeneralReader<'a, 'b, 's> {
+    tokens: TokenStream<'a>,
     builder: &'b mut Builder<'s>,
     /// What this document's `%TAG` directives declare.
     tag_prefixes: Vec<(Cow<'a, str>, Cow<'a, str>)>,
@@ -41,7 +41,7 @@ enum Role {
     FlowKey,
 }
 
-impl<'a> Reader<'a, '_, '_> {
+impl<'a> GeneralReader<'a, '_, '_> {
     fn advance(&mut self) -> Result<granit_parser::TokenType<'a>> {
         self.tokens.advance(self.builder)
     }

@@ -1,4 +1,4 @@
-//! Reads any YAML, and explains what is wrong with the rest, on granit-parser's scanner.
+//! Reads any YAML with granit-parser's scanner, and explains syntax errors.
 
 mod grammar;
 mod respell;

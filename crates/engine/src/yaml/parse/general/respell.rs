@@ -12,7 +12,7 @@ use crate::yaml::ParseOptions;
 use crate::yaml::parse::builder::Builder;
 use crate::yaml::parse::is_name_byte;
 
-/// Each edit means scanning its document again, so the bytes scanned in all are limited.
+/// Each edit means scanning its document again. Limiting the total keeps that from being quadratic.
 const BUDGET: usize = 256 << 20;
 
 struct Edit(Range<usize>, String);
@@ -116,7 +116,8 @@ fn after_error(text: &str, error: &ScanError, after: After, options: ParseOption
         ErrorKind::PlainScalarStartsWithDashFlowIndicator if rest.starts_with('-') => {
             Some(quoted(text, at..at + 1))
         }
-        // A block scalar's header need not be indented, nor the comment after an empty one outdented.
+        // ytt accepts a block scalar's `|` or `>` without indentation, and an indented comment after
+        // an empty block scalar.
         ErrorKind::SimpleKeyExpected if after != After::Other && rest.starts_with(['|', '>']) => {
             Some(space_at(at))
         }

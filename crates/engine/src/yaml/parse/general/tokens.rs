@@ -1,4 +1,4 @@
-//! granit-parser's tokens, one ahead, without the comments.
+//! granit-parser's tokens, with one token of lookahead and without the comments.
 
 use granit_parser::{ErrorKind, ScanError, Scanner, StrInput, TokenType};
 
@@ -6,7 +6,7 @@ use crate::source::error::{Error, Result};
 use crate::yaml::ParseOptions;
 use crate::yaml::parse::builder::Builder;
 
-pub(super) struct Tokens<'a> {
+pub(super) struct TokenStream<'a> {
     /// Where the last scalar ended.
     scalar_end: usize,
     text: &'a str,
@@ -18,7 +18,7 @@ pub(super) struct Tokens<'a> {
     pub previous_line: u32,
 }
 
-impl<'a> Tokens<'a> {
+impl<'a> TokenStream<'a> {
     pub fn new(text: &'a str, options: ParseOptions) -> Self {
         let scanner = scanner(text, options);
         Self {
@@ -58,7 +58,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// The fault may lie on either of two lines, so both are named.
+    /// The scanner often notices a mistake only on a later line, so the error names both lines.
     fn describe(&self, cause: &ScanError, builder: &Builder) -> Error {
         let (error, line) = (describe(cause, builder), cause.marker().line());
         match cause.kind() {

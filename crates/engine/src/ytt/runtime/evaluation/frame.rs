@@ -1,0 +1,68 @@
+//! The local variables and the open loops of one call.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use crate::ytt::runtime::operations::iterate::Iteration;
+use crate::ytt::runtime::values::{State, Value, Variable};
+
+#[derive(Default)]
+pub(super) struct Frame {
+    slots: SmallVec<[Slot; 6]>,
+    /// The innermost is last.
+    pub loops: Vec<Iteration>,
+    /// What a `return` in a unit gave.
+    pub result: Value,
+}
+
+enum Slot {
+    Unassigned,
+    Assigned(Value),
+    /// Shared with a closure, or with the function around this one.
+    Captured(Rc<Variable>),
+}
+
+impl Frame {
+    pub fn new(slots: u32) -> Self {
+        let mut frame = Self::default();
+        frame.slots.resize_with(slots as usize, || Slot::Unassigned);
+        frame
+    }
+
+    #[inline]
+    pub fn get(&self, slot: u32) -> Option<Value> {
+        match &self.slots[slot as usize] {
+            Slot::Assigned(value) => Some(value.clone()),
+            Slot::Captured(variable) => variable.borrow().clone(),
+            Slot::Unassigned => None,
+        }
+    }
+
+    pub fn is_assigned(&self, slot: u32) -> bool {
+        !matches!(self.slots[slot as usize], Slot::Unassigned)
+    }
+
+    #[inline]
+    pub fn set(&mut self, slot: u32, value: Value) {
+        match &mut self.slots[slot as usize] {
+            Slot::Captured(variable) => drop(variable.replace(Some(value))),
+            other => *other = Slot::Assigned(value),
+        }
+    }
+
+    /// The variable in `slot`, for a closure to share from now on.
+    pub fn capture(&mut self, state: &State, slot: u32) -> Rc<Variable> {
+        if let Slot::Captured(variable) = &self.slots[slot as usize] {
+            return variable.clone();
+        }
+        let variable = Rc::new(Variable::new(self.get(slot)));
+        state.watch_for_cycles(&variable);
+        self.share(slot, variable.clone());
+        variable
+    }
+
+    pub fn share(&mut self, slot: u32, variable: Rc<Variable>) {
+        self.slots[slot as usize] = Slot::Captured(variable);
+    }
+}

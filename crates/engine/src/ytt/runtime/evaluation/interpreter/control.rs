@@ -1,0 +1,191 @@
+//! Expressions that decide what is evaluated, and assignments.
+
+use super::Interpreter;
+use crate::source::error::{Error, Result};
+use crate::ytt::lang::{BinaryOp, Clause, Comprehension, Control, Expr, ExprKind, Operation};
+use crate::ytt::runtime::operations::iterate::{Iteration, unpack};
+use crate::ytt::runtime::operations::{index, operators};
+use crate::ytt::runtime::values::{ENTRY_BYTES, Key, Table, VALUE_BYTES, Value};
+
+/// The result of a comprehension so far.
+enum Collected {
+    List(Vec<Value>),
+    Dict(Table),
+}
+
+impl Interpreter<'_, '_> {
+    #[inline(never)]
+    pub(super) fn control(
+        &mut self,
+        expression: &Expr,
+        control: &Control,
+        operands: &[Expr],
+    ) -> Result<Value> {
+        match (control, operands) {
+            (Control::Sequence, [statements @ .., last]) => {
+                for statement in statements {
+                    self.locate(statement, self.vm.tick())?;
+                    self.evaluate(statement)?;
+                }
+                self.locate(last, self.vm.tick())?;
+                self.evaluate(last)
+            }
+            (Control::Sequence, []) => Ok(Value::None),
+            (Control::Conditional, [branches @ .., otherwise]) => {
+                for [condition, then] in branches.as_chunks().0 {
+                    if self.evaluate(condition)?.to_bool() {
+                        return self.evaluate(then);
+                    }
+                }
+                self.evaluate(otherwise)
+            }
+            (Control::And | Control::Or, [left, right]) => {
+                let left = self.evaluate(left)?;
+                let is_decided = left.to_bool() == matches!(control, Control::Or);
+                if is_decided { Ok(left) } else { self.evaluate(right) }
+            }
+            (Control::Assign, [target, value]) => {
+                let value = self.evaluate(value)?;
+                self.assign(target, value).map(|()| Value::None)
+            }
+            (Control::Update(operator), [target, value]) => {
+                self.update(target, *operator, value).map(|()| Value::None)
+            }
+            (Control::NextElement, [target]) => {
+                let next = self.frame.loops.last_mut().map_or(Ok(None), |it| it.next(self.vm));
+                match self.locate(expression, next)? {
+                    Some(element) => self.assign(target, element).map(|()| Value::Bool(true)),
+                    None => Ok(Value::Bool(false)),
+                }
+            }
+            _ => Err(self.not_lowered(expression)),
+        }
+    }
+
+    #[inline]
+    fn assign(&mut self, target: &Expr, value: Value) -> Result<()> {
+        match &target.kind {
+            ExprKind::Local(slot, _) => self.frame.set(*slot, value),
+            ExprKind::Global(slot) => self.instance.set_global(*slot, value),
+            _ => return self.assign_within(target, value),
+        }
+        Ok(())
+    }
+
+    /// Assigns to several targets, an element or an attribute.
+    #[inline(never)]
+    fn assign_within(&mut self, target: &Expr, value: Value) -> Result<()> {
+        let ExprKind::Apply(operation, operands) = &target.kind else {
+            return Err(self.not_lowered(target));
+        };
+        match (operation, operands.as_slice()) {
+            (Operation::Index, [container, key]) => {
+                let (container, key) = (self.evaluate(container)?, self.evaluate(key)?);
+                self.locate(target, index::set_index(self.vm, &container, &key, value))
+            }
+            (Operation::Attribute(name), [owner]) => {
+                let owner = self.evaluate(owner)?.type_name();
+                let message = format!("can't assign to .{name} field of {owner}");
+                Err(Error::new(message).at(self.pos(target)))
+            }
+            (_, targets) => {
+                let values = self.locate(target, unpack(self.vm, &value, targets.len()))?;
+                targets.iter().zip(values).try_for_each(|(it, value)| self.assign(it, value))
+            }
+        }
+    }
+
+    /// `target += value` and its like. The target's operands are evaluated once.
+    #[inline(never)]
+    fn update(&mut self, target: &Expr, operator: BinaryOp, value: &Expr) -> Result<()> {
+        match &target.kind {
+            ExprKind::Apply(Operation::Index, operands) => {
+                let (container, key) = (self.evaluate(&operands[0])?, self.evaluate(&operands[1])?);
+                let old = self.locate(target, index::index(self.vm, &container, &key))?;
+                let new = self.updated(target, &old, operator, value)?;
+                self.locate(target, index::set_index(self.vm, &container, &key, new))
+            }
+            // No attribute can be set, so this fails whatever the old value is.
+            ExprKind::Apply(..) => self.evaluate(value).and_then(|it| self.assign(target, it)),
+            _ => {
+                let old = self.evaluate(target)?;
+                let new = self.updated(target, &old, operator, value)?;
+                self.assign(target, new)
+            }
+        }
+    }
+
+    #[inline]
+    fn updated(
+        &mut self,
+        target: &Expr,
+        old: &Value,
+        operator: BinaryOp,
+        value: &Expr,
+    ) -> Result<Value> {
+        let value = self.evaluate(value)?;
+        let new = match operator {
+            BinaryOp::Add => operators::add_in_place(self.vm, old, &value),
+            _ => operators::binary(self.vm, operator, old, &value),
+        };
+        self.locate(target, new)
+    }
+
+    pub(super) fn comprehension(&mut self, expression: &Expr, it: &Comprehension) -> Result<Value> {
+        let mut collected = match it.key {
+            Some(_) => Collected::Dict(Table::default()),
+            None => Collected::List(Vec::new()),
+        };
+        self.collect(expression, it, &it.clauses, &mut collected)?;
+        Ok(match collected {
+            Collected::List(elements) => Value::list(elements),
+            Collected::Dict(entries) => Value::dict(entries),
+        })
+    }
+
+    /// Runs the remaining `clauses` of a comprehension.
+    fn collect(
+        &mut self,
+        expression: &Expr,
+        comprehension: &Comprehension,
+        clauses: &[Clause],
+        collected: &mut Collected,
+    ) -> Result<()> {
+        match clauses {
+            [Clause::For { target, iterable }, rest @ ..] => {
+                let over = self.evaluate(iterable)?;
+                let mut iteration = self.locate(iterable, Iteration::new(&over))?;
+                while let Some(element) = self.locate(iterable, iteration.next(self.vm))? {
+                    self.assign(target, element)?;
+                    self.collect(expression, comprehension, rest, collected)?;
+                }
+                Ok(())
+            }
+            [Clause::If(condition), rest @ ..] => match self.evaluate(condition)?.to_bool() {
+                true => self.collect(expression, comprehension, rest, collected),
+                false => Ok(()),
+            },
+            [] => {
+                let key = comprehension.key.as_ref().map(|key| self.evaluate(key)).transpose()?;
+                let element = self.evaluate(&comprehension.element)?;
+                let added = self.add(collected, key.unwrap_or_default(), element);
+                self.locate(expression, added)
+            }
+        }
+    }
+
+    /// The result is not charged for until it is a value, so room is checked each time it doubles.
+    fn add(&self, collected: &mut Collected, key: Value, element: Value) -> Result<()> {
+        let (length, element_bytes) = match collected {
+            Collected::List(elements) => {
+                elements.push(element);
+                (elements.len(), VALUE_BYTES)
+            }
+            Collected::Dict(entries) => {
+                entries.insert(Key::new(key)?, element);
+                (entries.len(), ENTRY_BYTES)
+            }
+        };
+        self.vm.reserve(if length.is_power_of_two() { 2 * length * element_bytes } else { 0 })
+    }
+}

@@ -1,0 +1,137 @@
+//! Evaluates expressions by ytt's rules, and the bodies that are made of them.
+
+mod control;
+mod operations;
+
+use std::cell::{Cell, RefCell};
+use std::mem;
+use std::rc::Rc;
+
+use super::bind::bind;
+use super::frame::Frame;
+use super::instance::Instance;
+use crate::source::Pos;
+use crate::source::error::{Error, Result};
+use crate::yaml;
+use crate::ytt::lang::{Body, Expr, ExprKind, OutputKind, Signature};
+use crate::ytt::runtime::control_flow::{Machine, Sites};
+use crate::ytt::runtime::operations::{Maps, functions, to_starlark};
+use crate::ytt::runtime::values::{Args, DefiningFile, Function, State, Value, Vm};
+
+struct Interpreter<'a, 'vm> {
+    vm: &'a mut Vm<'vm>,
+    instance: &'a Rc<Instance>,
+    frame: &'a mut Frame,
+}
+
+/// A call whose control flow is running on the starlark crate.
+struct UnitCall {
+    state: Rc<State>,
+    instance: Rc<Instance>,
+    frame: RefCell<Frame>,
+    /// Why a site stopped the unit.
+    failure: Cell<Option<Error>>,
+}
+
+/// Runs the body of a function or of a file.
+pub(super) fn run(
+    vm: &mut Vm,
+    instance: &Rc<Instance>,
+    body: &Body,
+    frame: &mut Frame,
+) -> Result<Value> {
+    let unit = match body {
+        Body::Expression(body) => return Interpreter { vm, instance, frame }.evaluate(body),
+        Body::Unit(number) => &instance.code.units[*number],
+    };
+    let call = Rc::new(UnitCall {
+        state: vm.state.clone(),
+        instance: instance.clone(),
+        frame: RefCell::new(mem::take(frame)),
+        failure: Cell::new(None),
+    });
+    vm.machine.run(unit, call.clone()).map_err(|error| call.failure.take().unwrap_or(error))?;
+    Ok(mem::take(&mut call.frame.borrow_mut().result))
+}
+
+impl Sites for UnitCall {
+    fn evaluate(&self, machine: &mut dyn Machine, site: usize) -> Option<i32> {
+        let Self { state, instance, frame, failure } = self;
+        let (vm, frame) = (&mut Vm { state, machine }, &mut *frame.borrow_mut());
+        match (Interpreter { vm, instance, frame }).evaluate(&instance.code.program.sites[site]) {
+            Ok(Value::Int(branch)) => Some(branch as i32),
+            Ok(_) => Some(0),
+            Err(error) => {
+                failure.set(Some(error));
+                None
+            }
+        }
+    }
+}
+
+impl DefiningFile for Instance {
+    fn signature(&self, number: usize) -> &Signature {
+        &self.code.program.signatures[number]
+    }
+
+    fn call(self: Rc<Self>, vm: &mut Vm, function: &Function, args: Args) -> Result<Value> {
+        let signature = self.signature(function.number);
+        let frame = &mut Frame::new(signature.routine.frame.slots);
+        bind(function, signature, args, frame)
+            .map_err(|error| error.note_at("function", "defined here", signature.pos))?;
+        let builds = Some(signature.builds).filter(|it| *it != OutputKind::Code);
+        vm.enter(builds, |vm| run(vm, &self, &signature.routine.body, frame))
+    }
+}
+
+impl Interpreter<'_, '_> {
+    fn pos(&self, expression: &Expr) -> Pos {
+        self.instance.code.program.file.with_line(expression.line)
+    }
+
+    /// Adds the line of `expression` to the error of its own operation. The errors of its operands
+    /// have their lines already.
+    #[inline]
+    fn locate<T>(&self, expression: &Expr, result: Result<T>) -> Result<T> {
+        result.map_err(|error| error.called_from(self.pos(expression)))
+    }
+
+    fn evaluate(&mut self, expression: &Expr) -> Result<Value> {
+        match &expression.kind {
+            ExprKind::Local(slot, name) => {
+                self.frame.get(*slot).ok_or_else(|| self.unassigned(expression, "local", name))
+            }
+            ExprKind::Global(slot) => self.instance.global(*slot).ok_or_else(|| {
+                let global = &self.instance.code.program.globals[*slot as usize];
+                self.unassigned(expression, "global", &global.name)
+            }),
+            ExprKind::Constant(yaml::Value::Int(number)) => Ok(Value::Int(*number)),
+            ExprKind::Constant(yaml::Value::Str(text)) => Ok(Value::shared_str(text)),
+            ExprKind::Apply(operation, operands) => self.apply(expression, operation, operands),
+            ExprKind::Control(control, operands) => self.control(expression, control, operands),
+            _ => self.evaluate_rare(expression),
+        }
+    }
+
+    #[inline(never)]
+    fn evaluate_rare(&mut self, expression: &Expr) -> Result<Value> {
+        match &expression.kind {
+            ExprKind::Constant(value) => to_starlark(self.vm, value, Maps::Dicts),
+            ExprKind::BigInt(number) => Ok(Value::big((**number).clone())),
+            ExprKind::Builtin(number) => Ok(functions::function(*number).into_value()),
+            ExprKind::Comprehension(comprehension) => self.comprehension(expression, comprehension),
+            _ => Err(self.not_lowered(expression)),
+        }
+    }
+
+    #[cold]
+    fn unassigned(&self, variable: &Expr, scope: &str, name: &str) -> Error {
+        Error::new(format!("{scope} variable {name} referenced before assignment"))
+            .at(self.pos(variable))
+    }
+
+    #[cold]
+    fn not_lowered(&self, expression: &Expr) -> Error {
+        Error::new("internal error: this expression was not lowered").at(self.pos(expression))
+    }
+}

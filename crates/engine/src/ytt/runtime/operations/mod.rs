@@ -1,0 +1,28 @@
+//! What can be done with values: operators, builtins, conversions, and building a template's
+//! output. Nothing here knows of frames, variables or expressions.
+
+pub(super) mod arguments;
+pub(super) mod attributes;
+pub(super) mod builder;
+mod convert;
+mod floats;
+mod format;
+pub(super) mod functions;
+pub(super) mod index;
+pub(super) mod iterate;
+mod methods;
+mod numbers;
+pub(super) mod operators;
+mod repr;
+mod unicode;
+
+pub(crate) use attributes::attribute;
+pub(crate) use builder::{Built, replace};
+pub(crate) use convert::{
+    Conversion, Maps, item_value, plain, set_value, to_measured_yaml, to_starlark, to_yaml,
+};
+pub(crate) use iterate::elements;
+pub(crate) use numbers::to_integer;
+pub(crate) use operators::contains;
+pub(crate) use repr::{repr, write_str};
+pub(crate) use unicode::runes;
