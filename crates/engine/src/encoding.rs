@@ -1,7 +1,8 @@
-//! Hex and base64, as Go's tools read and write them.
+//! Hex, base64 and URL queries, as Go's tools read and write them.
 
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 /// Lower-case hex.
 pub(crate) fn hex(bytes: impl AsRef<[u8]>) -> String {
@@ -14,4 +15,11 @@ pub(crate) fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
         GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
     let unwrapped: Vec<u8> = text.iter().copied().filter(|it| !b"\r\n".contains(it)).collect();
     LENIENT.decode(unwrapped).ok()
+}
+
+/// As Go's `url.QueryEscape`.
+pub(crate) fn query_escape(bytes: &[u8]) -> String {
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b' ');
+    percent_encode(bytes, ESCAPED).to_string().replace(' ', "+")
 }

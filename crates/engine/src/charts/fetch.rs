@@ -54,7 +54,7 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -
         let attempt = || pull(&repo, name, version, &credential, charts.tools);
         let result = charts.deadline.retry(attempt, |it| it.as_ref().is_err_and(is_transient));
         result.map_err(|error| {
-            let mut redactor = Redactor::default();
+            let redactor = Redactor::default();
             redactor.add_text(&credential.password);
             redactor.redact_error(error).context(format_args!("cannot fetch it from {repo}"))
         })

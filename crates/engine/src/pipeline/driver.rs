@@ -184,7 +184,7 @@ fn run_steps(steps: &Steps, context: &mut Context<'_>) -> Result<Stream> {
         let result = run_step(listed, context, &mut stream);
         context.report(Event::StepFinished { number, kind, elapsed: started.elapsed() });
         if let Err(error) = result {
-            let redactor = &mut context.secrets.redactor;
+            let redactor = &context.secrets.redactor;
             stream.values().for_each(|object| redactor.add_object(object));
             // In this order, or a secret `2` would hide the step's number.
             let error = redactor.redact_error(error);

@@ -30,7 +30,7 @@ pub fn placeholders(text: &str) {
         }
     }
     for allow_bare in [false, true] {
-        let filled = fill(text, allow_bare, false, LIMIT, &mut |placeholder| {
+        let filled = fill(text.as_bytes(), allow_bare, false, LIMIT, &mut |placeholder| {
             assert!(placeholder.key != "again" || text.contains("again"));
             let secret = Value::from(r#"{"a": [{"b": "<path:x#again>"}, 1]}"#);
             let mut chain = placeholder.modifiers.iter();

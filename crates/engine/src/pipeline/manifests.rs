@@ -6,7 +6,6 @@ use super::config::Config;
 use super::context::Context;
 use super::stream::Stream;
 use crate::error::{Cause, Error, Result};
-use crate::secrets::Redactor;
 use crate::yaml::{Item, Value, json};
 
 /// Checked Kubernetes objects.
@@ -14,7 +13,7 @@ pub struct Manifests {
     stream: Stream,
     json: Vec<String>,
     files_read: Vec<String>,
-    redactor: Redactor,
+    secret_values: Vec<Vec<u8>>,
 }
 
 impl Manifests {
@@ -38,7 +37,7 @@ impl Manifests {
         let mut files_read = context.reporter.into_files_read();
         files_read.sort_unstable();
         files_read.dedup();
-        Ok(Self { stream, json, files_read, redactor })
+        Ok(Self { stream, json, files_read, secret_values: redactor.stored_values() })
     }
 
     /// The paths of the repository's files that the render read, sorted, with links resolved.
@@ -48,7 +47,7 @@ impl Manifests {
 
     /// The values that came from a secret store, wherever and however the manifests hold them.
     pub fn secret_values(&self) -> impl Iterator<Item = &[u8]> {
-        self.redactor.stored_values()
+        self.secret_values.iter().map(Vec::as_slice)
     }
 
     /// One JSON object for each manifest, as Argo CD takes them.

@@ -6,6 +6,7 @@ mod redact;
 mod store;
 mod vault;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -39,27 +40,28 @@ pub(crate) struct Secrets<'a> {
     project: &'a str,
     deadline: Deadline,
     /// So that a render reads each secret once.
-    read: BTreeMap<Reference, Value>,
+    read: RefCell<BTreeMap<Reference, Value>>,
     pub redactor: Redactor,
 }
 
 impl<'a> Secrets<'a> {
     pub fn new(store: Option<&'a GuardedStore>, project: &'a str, deadline: Deadline) -> Self {
-        Self { store, project, deadline, read: BTreeMap::new(), redactor: Redactor::default() }
+        Self { store, project, deadline, read: RefCell::default(), redactor: Redactor::default() }
     }
 
     /// One key of a secret, which is redacted from here on. `None` if the secret lacks the key.
-    pub fn get(&mut self, reference: &Reference, key: &str) -> Result<Option<Value>> {
+    pub fn get(&self, reference: &Reference, key: &str) -> Result<Option<Value>> {
         let Some(GuardedStore { store, policy }) = self.store else {
             let message = "there is a placeholder, but Vault is not configured";
             return Err(Error::new(Cause::Vault, message)
                 .hint("the operator sets VAULT_ADDR and AVP_AUTH_TYPE on the sidecar"));
         };
-        if !self.read.contains_key(reference) {
+        let mut read = self.read.borrow_mut();
+        if !read.contains_key(reference) {
             policy.check(&reference.path, self.project)?;
-            self.read.insert(reference.clone(), store.read(reference, self.deadline)?);
+            read.insert(reference.clone(), store.read(reference, self.deadline)?);
         }
-        let value = self.read[reference].get(key).filter(|value| **value != Value::Null);
+        let value = read[reference].get(key).filter(|value| **value != Value::Null);
         Ok(value.inspect(|value| self.redactor.add_stored(value)).cloned())
     }
 }

@@ -41,9 +41,11 @@ impl PathPolicy {
         if self.pattern.as_ref().is_some_and(|pattern| !pattern.is_match(path)) {
             refuse!(Vault, "{path} is not allowed by AVP_PATH_VALIDATION");
         }
+        if !self.rules.is_empty() && project.is_empty() {
+            return Err(no_project("--vault-paths"));
+        }
         let allows = |(owner, prefix): &(String, String)| {
-            !project.is_empty()
-                && (owner == "*" || owner == project)
+            (owner == "*" || owner == project)
                 && is_within(path, &prefix.replace("{project}", project))
         };
         if !self.rules.is_empty() && !self.rules.iter().any(allows) {
@@ -54,4 +56,11 @@ impl PathPolicy {
         }
         Ok(())
     }
+}
+
+/// Why the rules in `flag` cannot be applied.
+pub(super) fn no_project(flag: &str) -> Error {
+    let message = format!("{flag} has rules for projects, but the request names no project");
+    Error::new(Cause::Setting, message)
+        .hint("Argo CD sends it as ARGOCD_APP_PROJECT_NAME, but only from version 3.0")
 }

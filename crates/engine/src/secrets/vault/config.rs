@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::proxy::Proxies;
+use super::tls::Tls;
 use crate::error::{Result, refuse};
 use crate::secrets::policy::PathPolicy;
 
@@ -22,9 +24,8 @@ pub(in crate::secrets) struct Connection {
     pub(super) namespace: Option<String>,
     pub(super) login: Login,
     pub(super) kv_version: String,
-    /// Files and directories that replace every other certificate authority.
-    pub(super) authorities: Vec<PathBuf>,
-    pub(super) skip_verify: bool,
+    pub(super) tls: Tls,
+    pub(super) proxies: Proxies,
 }
 
 #[derive(Clone)]
@@ -95,10 +96,16 @@ impl VaultConfig {
                 let user = format!("/{}", need("AVP_USERNAME"));
                 request(None, "userpass", &user, json!({"password": need("AVP_PASSWORD")}), None)
             }
+            "cert" => {
+                need("VAULT_CLIENT_CERT");
+                let body = json!({"name": get("AVP_CERT_ROLE").unwrap_or_default()});
+                request(None, "cert", "", body, None)
+            }
             _ => None,
         };
         if login.is_none() {
-            problems.push("AVP_AUTH_TYPE must be token, approle, k8s, github or userpass".into());
+            problems
+                .push("AVP_AUTH_TYPE must be token, approle, k8s, github, userpass or cert".into());
         }
         if !(address.is_empty()
             || address.starts_with("https://")
@@ -110,22 +117,29 @@ impl VaultConfig {
         if !matches!(kv_version.as_str(), "1" | "2") {
             problems.push("AVP_KV_VERSION must be 1 or 2".into());
         }
+        let client = match ["VAULT_CLIENT_CERT", "VAULT_CLIENT_KEY"].map(get) {
+            [Some(certificate), Some(key)] => Some((certificate.into(), key.into())),
+            [None, None] => None,
+            _ => {
+                problems.push("VAULT_CLIENT_CERT and VAULT_CLIENT_KEY must be set together".into());
+                None
+            }
+        };
+        let proxies = Proxies::new(&get, &mut problems);
         let policy = PathPolicy::new(get("AVP_PATH_VALIDATION").as_deref(), paths, &mut problems);
         let Some(login) = login.filter(|_| problems.is_empty()) else {
             refuse!(Setting, "{}", problems.join("\n"))
         };
-        let connection = Connection {
-            address,
-            namespace: get("VAULT_NAMESPACE"),
-            login,
-            kv_version,
-            authorities: ["VAULT_CACERT", "VAULT_CAPATH"]
-                .into_iter()
-                .filter_map(get)
-                .map(PathBuf::from)
-                .collect(),
+        let authorities = ["VAULT_CACERT", "VAULT_CAPATH"].into_iter().filter_map(get);
+        let tls = Tls {
+            own_authorities: authorities.map(PathBuf::from).collect(),
+            other_authorities: Vec::new(),
+            client,
+            server_name: get("VAULT_TLS_SERVER_NAME"),
             skip_verify: get("VAULT_SKIP_VERIFY").is_some_and(|flag| is_true(&flag)),
         };
+        let namespace = get("VAULT_NAMESPACE");
+        let connection = Connection { address, namespace, login, kv_version, tls, proxies };
         Ok(Some(Self { connection, policy }))
     }
 }

@@ -4,6 +4,7 @@ mod bundled;
 mod charts;
 mod tools;
 mod vault;
+mod vault_connection;
 mod web;
 
 use std::process::Command;

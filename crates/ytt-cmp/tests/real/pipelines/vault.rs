@@ -21,7 +21,7 @@ const PASSWORD: &str = "correct: horse & \"battery\"";
 
 pub struct Vault {
     _server: Server,
-    address: String,
+    pub address: String,
     directory: TempDir,
 }
 
@@ -57,14 +57,25 @@ impl Vault {
         command.env("VAULT_CACERT", self.file("vault-ca.pem")).env("HOME", self.directory.path())
     }
 
-    fn run(&self, arguments: &str) -> String {
+    pub fn run(&self, arguments: &str) -> String {
         output(self.as_root(&mut Command::new("vault")).args(arguments.split(' ')))
     }
 
-    fn write(&self, path: &str, body: Value) {
+    pub fn write(&self, path: &str, body: Value) {
         let file = self.directory.path().join("body.json");
         write(&file, &body.to_string());
         self.run(&format!("write {path} @{}", file.display()));
+    }
+
+    /// Starts an audit log. The function counts the requests to a path since then.
+    pub fn audit(&self) -> impl Fn(&str) -> usize + use<> {
+        let audit = self.directory.path().join("audit");
+        self.run(&format!("audit enable file file_path={}", audit.display()));
+        move |path| {
+            let log = std::fs::read_to_string(&audit).unwrap();
+            let entries = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+            entries.filter(|it| it["type"] == "request" && it["request"]["path"] == path).count()
+        }
     }
 
     /// Adds the tests' secrets and an AppRole that can read them. Returns its two ids.
@@ -101,7 +112,7 @@ fn placeholders_and_logins() {
     let vault = Vault::start();
     let [role_id, secret_id] = vault.fill();
     vault.write("secret/data/app", json!({"data": {"user": "ada"}}));
-    let data = json!({"user": "grace", "port": 5432, "digit": "2", "json": r#"{"a": "x", "b": [1, 2]}"#, "yaml": "a: 1\nb: 2"});
+    let data = json!({"user": "grace", "port": 5432, "digit": "2", "latin": "Y2Fm6Q==", "quoted": "a\"b c", "json": r#"{"a": "x", "b": [1, 2]}"#, "yaml": "a: 1\nb: 2"});
     vault.write("secret/data/app", json!({"data": data}));
     vault.run("secrets enable -path=old -version=1 kv");
     vault.run("write old/app user=edsger");
@@ -140,7 +151,7 @@ fn placeholders_and_logins() {
     );
 }
 
-fn two_placeholders() -> Upload {
+pub fn two_placeholders() -> Upload {
     let object = "{apiVersion: v1, kind: Test, a: '<path:secret/data/shop#host>', b: '<path:secret/data/shop#password>'}";
     Upload::of(&[("a.yml", object), ("ytt-cmp.yaml", "steps: [ytt, vault]")])
 }
@@ -151,13 +162,7 @@ fn one_read_for_each_render_and_one_login_for_each_token() {
     let sidecar = Sidecar::with(&[], |command| {
         vault.configure(command.args(["--workers", "1", "--log-level", "debug"]))
     });
-    let audit = vault.directory.path().join("audit");
-    vault.run(&format!("audit enable file file_path={}", audit.display()));
-    let requests = |path: &str| {
-        let log = std::fs::read_to_string(&audit).unwrap();
-        let entries = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-        entries.filter(|it| it["type"] == "request" && it["request"]["path"] == path).count()
-    };
+    let requests = vault.audit();
     let render = || {
         assert_eq!(
             sidecar.client("ytt").generate(&two_placeholders()).unwrap()[0]["a"],

@@ -50,7 +50,9 @@ pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) ->
             value
         }
         _ => match argument.trim().parse() {
-            Ok(width @ 0..=MAX_INDENT) => indent(&String::from_utf8_lossy(&text), width).into(),
+            Ok(width @ 0..=MAX_INDENT) => {
+                indent(str::from_utf8(&text).map_err(|_| is_not("UTF-8"))?, width).into()
+            }
             _ => refuse!(Template, "indent takes a number up to {MAX_INDENT}"),
         },
     };

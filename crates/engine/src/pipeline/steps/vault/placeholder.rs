@@ -18,16 +18,6 @@ pub(in crate::pipeline) enum Filled {
     Missing(Vec<String>),
 }
 
-impl Filled {
-    pub fn required(self) -> Result<Option<Value>> {
-        match self {
-            Self::Unchanged => Ok(None),
-            Self::Value(value) => Ok(Some(value)),
-            Self::Missing(names) => refuse!(Vault, "Vault has no value for {}", names.join(", ")),
-        }
-    }
-}
-
 impl<'a> Placeholder<'a> {
     /// Reads what stands between `<` and `>`.
     fn parse(inner: &'a str, allow_bare: bool) -> Option<Self> {
@@ -50,7 +40,7 @@ impl<'a> Placeholder<'a> {
 /// Fills the placeholders in `text`; what they bring is not searched again. Unless `only_text` is
 /// set, a placeholder that is the whole text keeps its value's type.
 pub(in crate::pipeline) fn fill(
-    text: &str,
+    text: &[u8],
     allow_bare: bool,
     only_text: bool,
     limit: usize,
@@ -58,21 +48,26 @@ pub(in crate::pipeline) fn fill(
 ) -> Result<Filled> {
     let (mut out, mut missing) = (Vec::new(), Vec::new());
     let (mut copied, mut open) = (0, None);
-    for at in memchr::memchr2_iter(b'<', b'>', text.as_bytes()) {
-        if text.as_bytes()[at] == b'<' {
+    for at in memchr::memchr2_iter(b'<', b'>', text) {
+        if text[at] == b'<' {
             open = Some(at);
             continue;
         }
         let Some(start) = open.take() else { continue };
-        let Some(placeholder) = Placeholder::parse(&text[start + 1..at], allow_bare) else {
+        let Ok(written) = str::from_utf8(&text[start..=at]) else { continue };
+        let Some(placeholder) = Placeholder::parse(&written[1..written.len() - 1], allow_bare)
+        else {
             continue;
         };
-        let written = &text[start..=at];
-        out.extend(text[copied..start].bytes());
+        out.extend(&text[copied..start]);
         copied = at + 1;
         match look_up(&placeholder).map_err(|error| error.context(written))? {
             None => missing.push(written.to_owned()),
-            Some(value) if !only_text && value.as_bytes().is_none() && written == text.trim() => {
+            Some(value)
+                if !only_text
+                    && value.as_bytes().is_none()
+                    && written.as_bytes() == text.trim_ascii() =>
+            {
                 return Ok(Filled::Value(value));
             }
             Some(value) => out.extend(to_text(&value)?),
@@ -84,7 +79,7 @@ pub(in crate::pipeline) fn fill(
     if copied == 0 {
         return Ok(Filled::Unchanged);
     }
-    out.extend(text[copied..].bytes());
+    out.extend(&text[copied..]);
     Ok(if missing.is_empty() {
         Filled::Value(Value::from_bytes(&out))
     } else {

@@ -119,7 +119,7 @@ fn render(mut input: Input, context: &mut Context<'_>) -> Result<Output> {
 }
 
 /// Quotes source lines only when none of them can hold a secret.
-fn describe(error: &ytt::Error, input: &Input, context: &mut Context<'_>) -> Error {
+fn describe(error: &ytt::Error, input: &Input, context: &Context<'_>) -> Error {
     let unquoted = format!("{error:#}");
     // Any other place is in the stream, whose lines were not looked at here.
     let is_own = |place: &ytt::Location| input.files.iter().any(|file| file.path == place.file);

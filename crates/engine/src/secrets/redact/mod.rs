@@ -1,0 +1,221 @@
+//! Keeps secret values out of messages.
+
+mod decode;
+mod index;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use regex::bytes::Regex;
+
+use self::index::Index;
+use crate::encoding::decode_base64;
+use crate::error::Error;
+use crate::yaml::Value;
+
+/// Tools quote values cut short, escaped or line by line, so any run this long of one is hidden.
+const STORED_RUN: usize = 7;
+/// A Secret may hold a whole configuration file, whose ordinary words an error needs too.
+const OBJECT_RUN: usize = 16;
+/// How many encodings within one another are looked through.
+const MAX_ENCODINGS: usize = 3;
+
+/// A URL's password, or a token in place of its user. A port before a path is neither.
+static URL_SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    let password = r"[^\s/:@]*:([^\s/]+|\d*[^\s/\d][^\s/@]*/[^\s@]*)";
+    Regex::new(&format!(r"(?-u)://(?:{password}|([^\s/:@]{{16,}}))@")).expect("a valid pattern")
+});
+
+/// The secret values that a render has seen. Its clones share them.
+#[derive(Clone, Default)]
+pub(crate) struct Redactor(Arc<Mutex<Known>>);
+
+#[derive(Default)]
+struct Known {
+    from_stores: BTreeSet<Vec<u8>>,
+    has_stored_values: bool,
+    index: Index,
+}
+
+impl Redactor {
+    /// Whether any text may have come from a secret store or an encrypted file.
+    pub fn has_stored_values(&self) -> bool {
+        self.known().has_stored_values
+    }
+
+    pub fn stored_values(&self) -> Vec<Vec<u8>> {
+        self.known().from_stores.iter().cloned().collect()
+    }
+
+    /// Adds every string and long number in a value from a secret store.
+    pub fn add_stored(&self, value: &Value) {
+        let mut known = self.known();
+        known.has_stored_values = true;
+        each_scalar(value, &mut |text| {
+            if !text.trim_ascii().is_empty() && known.from_stores.insert(text.to_vec()) {
+                known.index.add(text, STORED_RUN);
+                url_secrets(text).for_each(|range| known.index.add(&text[range], STORED_RUN));
+            }
+        });
+    }
+
+    /// Adds a password, or one value of a Secret.
+    pub fn add_text(&self, secret: &str) {
+        self.add_written(secret.as_bytes());
+    }
+
+    /// Adds the data of an object that is, or was meant to be, a Secret.
+    pub fn add_object(&self, object: &Value) {
+        if object.get("kind").and_then(Value::as_str).is_none_or(|kind| kind == "Secret") {
+            for data in ["data", "stringData"].into_iter().filter_map(|key| object.get(key)) {
+                each_scalar(data, &mut |text| {
+                    self.add_written(text);
+                    self.add_written(&decode_base64(text).unwrap_or_default());
+                });
+            }
+        }
+        let items = object.get("items").map_or(&[][..], Value::items);
+        items.iter().for_each(|item| self.add_object(&item.value));
+    }
+
+    pub fn redact_error(&self, error: Error) -> Error {
+        error.map_message(|message| self.redact(message))
+    }
+
+    /// Hides the values, in any encoding, and the password of any URL.
+    pub fn redact(&self, text: &str) -> String {
+        let mut hidden = vec![false; text.len()];
+        let mut hide = |range: Range<usize>| hidden[range].fill(true);
+        url_secrets(text.as_bytes()).for_each(&mut hide);
+        let mut known = self.known();
+        if known.index.prepare() {
+            find(text.as_bytes(), &known.index, MAX_ENCODINGS, &mut hide);
+        }
+        let mut out = String::new();
+        let mut hiding = false;
+        for (at, character) in text.char_indices() {
+            let hide = hidden[at..at + character.len_utf8()].contains(&true);
+            match (hide, hiding) {
+                (false, _) => out.push(character),
+                (true, false) => out.push_str("[redacted]"),
+                (true, true) => {}
+            }
+            hiding = hide;
+        }
+        out
+    }
+
+    /// A value from the repository that is shorter would hide ordinary words.
+    fn add_written(&self, secret: &[u8]) {
+        if secret.trim_ascii().len() >= 4 {
+            self.known().index.add(secret, OBJECT_RUN);
+        }
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Decodes the text rather than encoding the secrets, which may start anywhere in what was encoded.
+fn find(text: &[u8], index: &Index, encodings: usize, hide: &mut dyn FnMut(Range<usize>)) {
+    index.find(text, encodings == MAX_ENCODINGS, hide);
+    if let Some(encodings) = encodings.checked_sub(1) {
+        decode::each_reading(text, &mut |decoded, source_of| {
+            find(decoded, index, encodings, &mut |range| hide(source_of(range)));
+        });
+    }
+}
+
+/// Leaves out short numbers, which would hide line numbers.
+fn each_scalar(value: &Value, visit: &mut dyn FnMut(&[u8])) {
+    match value {
+        Value::Int(number) if number.unsigned_abs() >= 1000 => visit(number.to_string().as_bytes()),
+        Value::Uint(number) => visit(number.to_string().as_bytes()),
+        Value::Float(number) if number.to_string().len() > 3 => {
+            visit(number.to_string().as_bytes());
+        }
+        _ => value.as_bytes().into_iter().for_each(&mut *visit),
+    }
+    value.items().iter().for_each(|item| each_scalar(&item.value, visit));
+}
+
+fn url_secrets(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let urls = text.contains(&b'@').then(|| URL_SECRET.captures_iter(text)).into_iter().flatten();
+    urls.filter_map(|url| Some(url.get(1).or(url.get(2))?.range()))
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+
+    use super::Redactor;
+
+    fn knowing(secrets: &[&str]) -> Redactor {
+        let redactor = Redactor::default();
+        secrets.iter().for_each(|it| redactor.add_stored(&(*it).into()));
+        redactor
+    }
+
+    #[test]
+    fn hides_whole_cut_and_encoded_values() {
+        let secrets = knowing(&["correct horse/battery", "ab", "a&b=c", "db://u:pw123@host"]);
+        for (text, expected) in [
+            ("got 'correct horse/battery'", "got '[redacted]'"),
+            ("cannot unmarshal `correct...`", "cannot unmarshal `[redacted]...`"),
+            ("cannot unmarshal `Y29ycmV...`", "cannot unmarshal `[redacted]...`"),
+            ("u:correct+horse%2Fbattery@db", "u:[redacted]@db"),
+            ("Y29ycmVjdCBob3JzZS9iYXR0ZXJ5!", "[redacted]!"),
+            (r#"{"k":"a\u0026b=c"}"#, r#"{"k":"[redacted]"}"#),
+            ("<p>a&amp;b=c</p>", "<p>[redacted]</p>"),
+            ("bytes [97 38 98 61 99]", "bytes [[redacted]]"),
+            ("ab in a table, or YWI=", "[redacted] in a table, or [redacted]"),
+            ("the password pw123", "the password [redacted]"),
+        ] {
+            assert_eq!(secrets.redact(text), expected);
+        }
+    }
+
+    #[test]
+    fn hides_a_value_at_any_offset_of_an_encoding() {
+        let encodings: [fn(&str) -> String; 6] = [
+            |text| STANDARD.encode(text),
+            |text| URL_SAFE_NO_PAD.encode(text),
+            |text| STANDARD.encode(STANDARD.encode(text)),
+            |text| STANDARD.encode(serde_json::to_string(text).unwrap()),
+            |text| hex::encode(text),
+            |text| hex::encode_upper(text),
+        ];
+        for (secret, other) in
+            [("plum?>~\"tree~~~?gate", "WORDS{}|\"ELSE|||^HERE"), ("p?~>", "W^|{")]
+        {
+            let (redactor, other) = (knowing(&[secret]), &other[..secret.len()]);
+            for (encode, offset) in encodings.iter().flat_map(|it| (0..9).map(move |n| (it, n))) {
+                let within = |value: &str| {
+                    format!("x{}", encode(&format!("{}{value}!!!", "-".repeat(offset))))
+                };
+                // Whatever is left is also there for another value, so it tells nothing.
+                let redacted = redactor.redact(&within(secret));
+                let (before, after) = redacted.split_once("[redacted]").expect(&redacted);
+                assert!(within(other).starts_with(before), "{redacted}");
+                assert!(within(other).ends_with(after), "{redacted}");
+            }
+        }
+    }
+
+    #[test]
+    fn hides_the_password_of_any_url() {
+        for (text, expected) in [
+            ("postgres://web:plum@db:port/a", "postgres://web:[redacted]@db:port/a"),
+            ("redis://:p@ss@cache", "redis://:[redacted]@cache"),
+            ("https://ci:ab/cd@example.com", "https://ci:[redacted]@example.com"),
+            ("https://0123456789abcdef@example.com", "https://[redacted]@example.com"),
+            ("ssh://git@example.com", "ssh://git@example.com"),
+            ("oci://example.com:5000/web@sha256:1", "oci://example.com:5000/web@sha256:1"),
+        ] {
+            assert_eq!(Redactor::default().redact(text), expected);
+        }
+    }
+}
