@@ -32,6 +32,7 @@ const PIPELINE: &[&str] = &[
     "kind",
     "keys",
     "context",
+    "objects",
     "rewrite",
     "stream",
     "settings",

@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::charts::ChartConfig;
 use crate::secrets::{GuardedStore, VaultConfig};
-use crate::tools::{Environment, ToolConfig};
+use crate::tools::{Environment, OutputCache, ToolConfig};
 use crate::ytt;
 
 /// The operator's settings.
@@ -32,6 +33,8 @@ pub struct Config {
     /// A command that calls [`guard`](super::guard) on the argument added to it. Without one, a
     /// tool and its files outlive a process that is killed.
     pub guard_command: Vec<OsString>,
+    /// Without one, Helm and Kustomize run for every render.
+    pub output_cache: Option<Arc<dyn OutputCache>>,
 
     /// The URL prefixes that charts may come from. Empty allows any.
     pub helm_repositories: Vec<String>,
@@ -64,6 +67,7 @@ impl Config {
             ca_file: None,
             ca_directories: Vec::new(),
             guard_command: Vec::new(),
+            output_cache: None,
             helm_repositories: Vec::new(),
             helm_credentials: Vec::new(),
             chart_cache: temporary.join(format!("ytt-cmp-charts-{user}")),
@@ -89,6 +93,7 @@ impl Config {
             scratch_parent: self.scratch_parent.clone(),
             guard_command: self.guard_command.clone(),
             max_output_bytes: self.max_output_bytes,
+            output_cache: self.output_cache.clone(),
         }
     }
 

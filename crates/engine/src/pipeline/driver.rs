@@ -11,6 +11,7 @@ use super::event::Event;
 use super::kind::{Outcome, Output, SchemaValue};
 use super::manifests::{self, Manifests};
 use super::request::Request;
+use super::settings::foreign;
 use super::step_list::{Listed, Steps};
 use super::steps::KINDS;
 use super::stream::Stream;
@@ -138,6 +139,7 @@ impl Renderer {
         let workspace = Workspace::new(repository, &request.app_path).map_err(Error::shortened)?;
         let steps = steps_of(request, &workspace).map_err(Error::shortened)?;
         let (deadline, messages) = (Deadline(request.deadline), Messages::default());
+        let owner = [request.app.variable("ARGOCD_APP_NAME"), request.app.project()];
         let context = Context {
             config: &self.config,
             app: &request.app,
@@ -148,7 +150,7 @@ impl Renderer {
             is_only_of_kind: true,
             workspace,
             tool_inputs: BTreeSet::new(),
-            tools: Tools::new(&self.tools, deadline, &messages),
+            tools: Tools::new(&self.tools, owner, deadline, &messages),
             chart_config: &self.charts,
             secrets: Secrets::new(self.store.as_ref(), request.app.project(), deadline),
             templates: &self.templates,
@@ -175,6 +177,7 @@ fn run_steps(steps: &Steps, context: &mut Context<'_>) -> Result<Stream> {
         let name = kind.name;
         context.messages.warn(format!("the {name} settings are unused: there is no {name} step"));
     }
+    foreign::warnings(context.app).for_each(|warning| context.messages.warn(warning));
     let mut stream = Stream::default();
     for (number, listed) in (1..).zip(steps.iter()) {
         let kind = listed.kind.name;

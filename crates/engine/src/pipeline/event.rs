@@ -17,3 +17,11 @@ pub enum Event<'a> {
     /// Where a `ytt` step's final data value was set. Sent only if the request has `explain`.
     ValueSet { key: &'a str, source: &'a str },
 }
+
+impl Event<'_> {
+    /// Whether this is a [`Self::Message`] that warns. Unlike what templates and tools print, a
+    /// warning of ours quotes no data value, so it is fit for a log.
+    pub fn is_warning(&self) -> bool {
+        matches!(self, Self::Message(text) if text.starts_with("warning: ") || text.starts_with("Warning: "))
+    }
+}

@@ -23,7 +23,7 @@ pub fn folded_values(text: &str) {
 /// Text without a placeholder stays as it is, and a value that is put in is never read again.
 pub fn placeholders(text: &str) {
     let variables = Variables::from([("A".into(), "${UNDEFINED}".into()), ("E".into(), "".into())]);
-    match expand(text, &variables, LIMIT) {
+    match expand(text, &variables, None, LIMIT) {
         Ok(expanded) => assert!(expanded.is_none() || text.contains("${")),
         Err(error) => {
             assert!(!error.to_string().contains("UNDEFINED") || text.contains("UNDEFINED"))
@@ -221,7 +221,7 @@ mod tests {
             let value = noise(&mut rng, &pieces);
             let variables = Variables::from([("V".into(), value.clone())]);
             let filled = rewrite_file("values.yaml", template.into(), &mut |scalar| {
-                Ok(expand(scalar.text, &variables, LIMIT)?.map(Value::from))
+                Ok(expand(scalar.text, &variables, None, LIMIT)?.map(Value::from))
             });
             let filled = filled.unwrap();
             let text = std::str::from_utf8(&filled).unwrap();

@@ -1,9 +1,11 @@
 //! The last check on a render: what Argo CD gets is Kubernetes objects, and not too many bytes.
 
 use bytes::Bytes;
+use memchr::memmem;
 
 use super::config::Config;
 use super::context::Context;
+use super::objects;
 use super::stream::Stream;
 use crate::error::{Cause, Error, Result};
 use crate::yaml::{Item, Value, json};
@@ -24,16 +26,23 @@ impl Manifests {
         mut context: Context<'_>,
     ) -> Result<Self> {
         let mut stream = stream.resolved();
-        stream.flatten_lists();
+        objects::flatten_lists(&mut stream, context.messages);
+        objects::review(&mut stream, context.messages);
+        context.flush();
         if stream.documents.is_empty() && !allow_empty {
             let message = "the render gave no manifests, so Argo CD would prune the whole app";
             return Err(Error::new(Cause::Output, message)
                 .hint("set ALLOW_EMPTY to true if the app is meant to be empty"));
         }
+        let json = to_json(&stream, &["apiVersion", "kind"], context.config)
+            .map_err(|error| context.secrets.redactor.redact_error(error))?;
+        let is_lossy = |text: &str| memmem::find(text.as_bytes(), br"\ufffd").is_some();
+        for (document, _) in stream.documents.iter().zip(&json).filter(|it| is_lossy(it.1)).take(20)
+        {
+            objects::warn_of_binary(document, &stream, context.messages);
+        }
         context.flush();
         let redactor = context.secrets.redactor;
-        let json = to_json(&stream, &["apiVersion", "kind"], context.config)
-            .map_err(|error| redactor.redact_error(error))?;
         let mut files_read = context.reporter.into_files_read();
         files_read.sort_unstable();
         files_read.dedup();

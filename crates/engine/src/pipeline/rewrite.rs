@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bytes::Bytes;
-use granit_parser::{ScalarStyle, Scanner, StrInput, TokenType};
+use granit_parser::{ScalarStyle, TokenType};
 
 use super::stream::Stream;
 use crate::error::{Result, refuse};
@@ -125,12 +125,9 @@ pub(super) fn rewrite_file(name: &str, content: Bytes, edit: &mut EditScalar<'_>
         return Ok(out.into());
     }
 
-    let options = granit_parser::options! {
-        emit_comments: false,
-        block_scalar_eof_without_line_feed: true,
-    };
+    let text = &*yaml::as_yaml_1_2(&source)?;
     let (mut copied, mut previous_end, mut after_key) = (0, 0, false);
-    for token in Scanner::with_options(StrInput::new(text), options) {
+    for token in yaml::scanner(text, Default::default()) {
         let (span, token) = match token {
             Ok(token) => token.into_parts(),
             Err(error) => {

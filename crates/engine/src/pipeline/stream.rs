@@ -91,27 +91,6 @@ impl Stream {
         fits.ok_or_else(|| Error::too_large(config.max_output_bytes))
     }
 
-    /// Replaces each `List` with its items.
-    pub fn flatten_lists(&mut self) {
-        fn add(document: Item, out: &mut Vec<Item>) {
-            let kind = document.value.get("kind").and_then(Value::as_str).unwrap_or_default();
-            match document.value.get("items") {
-                Some(Value::Array(items)) if kind.ends_with("List") => {
-                    let items = items.iter().filter(|item| item.value != Value::Null);
-                    items.for_each(|it| {
-                        add(Item::new(it.value.clone(), it.pos.or(document.pos)), out)
-                    });
-                }
-                Some(Value::Null) if kind.ends_with("List") => {}
-                None if kind == "List" => {}
-                _ => out.push(document),
-            }
-        }
-        for document in std::mem::take(&mut self.documents) {
-            add(document, &mut self.documents);
-        }
-    }
-
     /// Where a node came from: a file and line, or the template that Helm names above it.
     pub fn origin(&self, pos: Pos) -> String {
         let Some(source) = self.sources.get(pos).filter(|_| pos.is_known()) else {

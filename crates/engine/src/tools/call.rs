@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::reuse::{self, Dependencies, OutputCache};
 use super::scratch::Scratch;
 use crate::deadline::Deadline;
 use crate::error::{Cause, Error, Result, refuse};
@@ -29,6 +30,8 @@ pub(crate) struct Environment {
 pub(super) struct Host<'a> {
     pub environment: &'a Environment,
     pub scratch: &'a Scratch,
+    pub output_cache: Option<&'a dyn OutputCache>,
+    pub owner: [&'a str; 2],
     pub deadline: Deadline,
     pub messages: &'a Messages,
     pub max_output_bytes: usize,
@@ -41,6 +44,8 @@ pub(crate) struct Call<'a> {
     pub command: Command,
     /// Scratch paths, and what to call them in messages.
     labels: Vec<(String, String)>,
+    /// Set by [`Self::allow_reuse`].
+    other_programs: Option<Vec<PathBuf>>,
 }
 
 /// The result of a program that ended before the deadline.
@@ -56,7 +61,7 @@ impl<'a> Call<'a> {
         let (mut command, home) = (Command::new(binary), host.scratch.path());
         command.env_clear().env("PATH", &host.environment.search_path).current_dir(home);
         command.env("HOME", home).env("TMPDIR", home);
-        Self { name, host, command, labels: Vec::new() }
+        Self { name, host, command, labels: Vec::new(), other_programs: None }
     }
 
     /// Gives the tool the operator's proxy and certificate authorities.
@@ -81,18 +86,48 @@ impl<'a> Call<'a> {
         self.labels.push((path.into().to_string_lossy().into_owned(), label.to_owned()));
     }
 
+    /// Lets an earlier run's output stand for this one. The tool must read nothing but its
+    /// [labelled](Self::label) paths, and start nothing but `other_programs`.
+    pub fn allow_reuse(&mut self, other_programs: Vec<PathBuf>) {
+        self.other_programs = Some(other_programs);
+    }
+
     /// The tool's standard output, or its message as the error.
     pub fn output(&mut self) -> Result<Vec<u8>> {
-        let Finished { status, stdout, stderr } = self.finish()?;
-        match (status.success(), stderr.as_str()) {
-            (false, "") => refuse!(Tool, "{} failed with no message ({status})", self.name),
-            (false, message) => {
-                refuse!(Tool, "{}", message.strip_prefix("Error: ").unwrap_or(message))
+        let cached = self.host.output_cache.and_then(|cache| Some((cache, self.key()?)));
+        let (stdout, stderr) = match cached.and_then(|(cache, key)| reuse::unpack(cache.get(&key)?))
+        {
+            Some(earlier) => earlier,
+            None => {
+                let (stdout, stderr) = self.succeed()?;
+                cached.inspect(|(cache, key)| cache.put(key, reuse::pack(&stdout, &stderr)));
+                (stdout, stderr)
             }
-            (true, "") => {}
-            (true, message) => self.host.messages.say(format_args!("{}: {message}", self.name)),
+        };
+        if !stderr.is_empty() {
+            self.host.messages.say(format_args!("{}: {stderr}", self.name));
         }
         Ok(stdout)
+    }
+
+    fn key(&self) -> Option<[u8; 32]> {
+        let dependencies = Dependencies {
+            owner: self.host.owner,
+            programs: self.other_programs.as_ref()?,
+            search_path: &self.host.environment.search_path,
+            inputs: &self.labels,
+            scratch: self.host.scratch.path(),
+        };
+        dependencies.key(&self.command).ok()
+    }
+
+    fn succeed(&mut self) -> Result<(Vec<u8>, String)> {
+        let Finished { status, stdout, stderr } = self.finish()?;
+        match stderr.as_str() {
+            _ if status.success() => Ok((stdout, stderr)),
+            "" => refuse!(Tool, "{} failed with no message ({status})", self.name),
+            message => refuse!(Tool, "{}", message.strip_prefix("Error: ").unwrap_or(message)),
+        }
     }
 
     pub fn finish(&mut self) -> Result<Finished> {

@@ -2,14 +2,17 @@
 //! Knows nothing of the repository or of what the programs are for.
 
 mod call;
+mod reuse;
 mod scratch;
 
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use self::call::Host;
 pub(crate) use self::call::{Call, Environment};
+pub use self::reuse::OutputCache;
 use self::scratch::Scratch;
 pub use self::scratch::guard;
 pub(crate) use self::scratch::{disk_error, write_file};
@@ -25,11 +28,14 @@ pub(crate) struct ToolConfig {
     pub scratch_parent: PathBuf,
     pub guard_command: Vec<OsString>,
     pub max_output_bytes: usize,
+    pub output_cache: Option<Arc<dyn OutputCache>>,
 }
 
 /// The programs, as one render sees them.
 pub(crate) struct Tools<'a> {
     config: &'a ToolConfig,
+    /// The app and its project.
+    owner: [&'a str; 2],
     deadline: Deadline,
     messages: &'a Messages,
     /// Made when it is first needed, since a ytt render touches no disk.
@@ -37,8 +43,13 @@ pub(crate) struct Tools<'a> {
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(config: &'a ToolConfig, deadline: Deadline, messages: &'a Messages) -> Self {
-        Self { config, deadline, messages, scratch: OnceCell::new() }
+    pub fn new(
+        config: &'a ToolConfig,
+        owner: [&'a str; 2],
+        deadline: Deadline,
+        messages: &'a Messages,
+    ) -> Self {
+        Self { config, owner, deadline, messages, scratch: OnceCell::new() }
     }
 
     pub fn helm(&self) -> Result<Call<'_>> {
@@ -58,6 +69,8 @@ impl<'a> Tools<'a> {
         let host = Host {
             environment: &self.config.environment,
             scratch: self.scratch()?,
+            output_cache: self.config.output_cache.as_deref(),
+            owner: self.owner,
             deadline: self.deadline,
             messages: self.messages,
             max_output_bytes: self.config.max_output_bytes,

@@ -19,7 +19,8 @@ pub(crate) use float::{format_float, positional_float, scientific_float};
 pub(crate) use map::Map;
 pub(crate) use node::{AnnotationsId, Item, Origin, Spelling, Value};
 pub(crate) use parse::{
-    Comment, ParseOptions, Parsed, override_repeated_keys, parse, parse_as_written,
+    Comment, ParseOptions, Parsed, as_yaml_1_2, override_repeated_keys, parse, parse_as_written,
+    scanner,
 };
 pub(crate) use reformat::reformat;
 pub(crate) use resolve::resolve_plain;

@@ -39,6 +39,8 @@ pub struct File {
     pub file_type: Option<FileType>,
     /// Overrides whether the file is part of the output.
     pub for_output: Option<bool>,
+    /// What errors call the file, if `path` would not lead its author to it.
+    pub(crate) shown_as: Option<String>,
     /// Plain YAML that is already parsed, in place of `content`.
     pub(crate) documents: Option<(Vec<yaml::Item>, Sources)>,
 }
@@ -50,8 +52,13 @@ impl File {
             content: content.into(),
             file_type: None,
             for_output: None,
+            shown_as: None,
             documents: None,
         }
+    }
+
+    pub(crate) fn shown_path(&self) -> &str {
+        self.shown_as.as_deref().unwrap_or(&self.path)
     }
 }
 

@@ -10,6 +10,7 @@ pub mod fuzzing;
 mod input;
 mod lang;
 mod limits;
+mod marks;
 mod output;
 mod overlay;
 mod runtime;
@@ -21,6 +22,7 @@ mod workspace;
 pub use cache::Cache;
 pub use input::{File, FileType, Input, Options, Product, Values, ValuesFormat};
 pub use limits::{Limits, STACK_BYTES};
+pub use marks::FileMarks;
 pub use output::{Format, Output, OutputFile};
 
 pub use crate::source::Location;

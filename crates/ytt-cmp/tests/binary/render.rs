@@ -15,6 +15,11 @@ fn steps() {
 }
 
 #[test]
+fn ytt_files() {
+    cases::run("ytt-files.txt", &[]);
+}
+
+#[test]
 fn output() {
     cases::run("output.txt", &[]);
 }

@@ -106,7 +106,6 @@ extra
 -f app --data-value-file name=values
 -f app --file-mark a.yml
 -f app --file-mark app/a.yml:exclude=true
--f app --file-mark *.yaml:exclude=true
 -f app --file-mark a.yml:exclude=false
 -f app --file-mark a.yml:type=other
 -f app --dangerous-emptied-output-directory .

@@ -2,6 +2,7 @@
 
 mod app;
 pub(super) mod folded;
+pub(super) mod foreign;
 pub(super) mod helm;
 pub(super) mod setting;
 pub(super) mod ytt;

@@ -7,9 +7,12 @@ mod general;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use smol_str::SmolStr;
 
 use self::builder::Builder;
+pub(crate) use self::general::tokens::scanner;
 use super::{Item, Map, Spelling, Value};
 use crate::source::Source;
 use crate::source::error::Result;
@@ -77,6 +80,12 @@ pub(crate) fn parse_as_written(source: &Source, options: ParseOptions) -> Result
     let mut parsed = builder.finish();
     parsed.warnings.extend(warnings);
     Ok(parsed)
+}
+
+/// The text with what only ytt's reader accepts respelled, on the same lines, for [`scanner`].
+pub(crate) fn as_yaml_1_2(source: &Source) -> Result<Cow<'_, str>> {
+    let builder = Builder::new(source, ParseOptions::default(), false);
+    general::respell::as_yaml_1_2(super::decode_text(source)?, &builder)
 }
 
 /// ytt's rule for plain files: a repeated key has its last value, at its first place.

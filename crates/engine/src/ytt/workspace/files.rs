@@ -188,7 +188,7 @@ impl Workspace {
             return Ok(template.clone());
         }
         state.check_limits().map_err(|error| error.context(&entry.file.path))?;
-        let template = self.cache.template(&entry.file.path, &entry.file.content, syntax)?;
+        let template = self.cache.template(entry.file.shown_path(), &entry.file.content, syntax)?;
         register(state, &template);
         self.read.borrow_mut().insert((id, syntax), template.clone());
         Ok(template)

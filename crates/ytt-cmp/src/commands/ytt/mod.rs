@@ -4,7 +4,6 @@ mod bulk;
 mod directory;
 mod flags;
 mod inputs;
-mod marks;
 mod values;
 
 use std::ffi::OsString;
@@ -95,10 +94,16 @@ fn template(flags: &Flags) -> Result<()> {
     Ok(())
 }
 
-fn render(flags: &Flags, candidates: Vec<Candidate>, finder: &mut Finder) -> Result<Output> {
+fn render(flags: &Flags, mut candidates: Vec<Candidate>, finder: &mut Finder) -> Result<Output> {
     let mut input = ManuallyDrop::new(Input::default());
     input.product = product(flags)?;
-    for candidate in marks::apply(&flags.file_mark, candidates)? {
+    let refusal = |error| anyhow::anyhow!("--file-mark {error}");
+    let marks = ytt::FileMarks::parse(&flags.file_mark).map_err(refusal)?;
+    let unmatched = marks.apply(&mut candidates, |it| (&it.original_path, &mut it.file));
+    for mark in unmatched.map_err(refusal)? {
+        warn(&format!("ytt: Warning: --file-mark '{mark}' matches no file"));
+    }
+    for candidate in candidates {
         if flags.debug {
             warn(&format!("file: {}", candidate.file.path));
         }

@@ -2,6 +2,7 @@
 
 mod bundled;
 mod charts;
+mod reuse;
 mod tools;
 mod vault;
 mod vault_connection;

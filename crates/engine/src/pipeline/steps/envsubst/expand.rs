@@ -14,19 +14,21 @@ pub(in crate::pipeline) type Variables = BTreeMap<String, String>;
 pub(in crate::pipeline) fn expand(
     text: &str,
     variables: &Variables,
+    only: Option<&[String]>,
     limit: usize,
 ) -> Result<Option<String>> {
     if !text.contains("${") {
         return Ok(None);
     }
     let mut out = String::with_capacity(text.len());
-    append(text, variables, limit, 0, &mut out)?;
+    append(text, variables, only, limit, 0, &mut out)?;
     Ok((out != text).then_some(out))
 }
 
 fn append(
     mut text: &str,
     variables: &Variables,
+    only: Option<&[String]>,
     limit: usize,
     depth: usize,
     out: &mut String,
@@ -39,7 +41,8 @@ fn append(
         let escaped = before.strip_suffix('$');
         let name_length = rest[2..].find(|it| !is_name_character(it)).unwrap_or(rest.len() - 2);
         let (name, after) = rest[2..].split_at(name_length);
-        if !is_name(name) || !(after.starts_with('}') || after.starts_with(":-")) {
+        let is_left_out = only.is_some_and(|names| !names.iter().any(|it| it == name));
+        if !is_name(name) || is_left_out || !(after.starts_with('}') || after.starts_with(":-")) {
             out.extend([before, "${"]);
             text = &rest[2..];
         } else if let Some(before) = escaped {
@@ -54,11 +57,13 @@ fn append(
                 (Some(value), default) if !value.is_empty() || default.is_none() => {
                     out.push_str(value)
                 }
-                (_, Some(default)) => append(default, variables, limit, depth + 1, out)?,
+                (_, Some(default)) => append(default, variables, only, limit, depth + 1, out)?,
                 (_, None) => {
                     return Err(SourceError::new(format!("${{{name}}} is not defined"))
                         .suggest(name, variables.keys())
-                        .hint(format!("set it, or write $${{{name}}} to keep the text"))
+                        .hint(format!(
+                            "set it; or keep the text, with $${{{name}}} or the key `only`"
+                        ))
                         .into());
                 }
             }

@@ -3,7 +3,7 @@
 pub(in crate::pipeline) mod expand;
 mod variables;
 
-use self::expand::expand;
+use self::expand::{expand, is_name};
 use crate::error::{Error, Result};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
@@ -23,6 +23,7 @@ pub(super) const KIND: Kind = Kind {
             "The files to rewrite. Without any, the stream is rewritten.",
         ),
         Key::new("from", Shape::Texts, "Files of NAME=value lines, the last winning."),
+        Key::new("only", Shape::Texts, "The names to fill. Any other stays as it is written."),
     ],
     settings: &[],
     has_settings: |_| false,
@@ -47,10 +48,18 @@ const ONLY_STRINGS: [&str; 10] = [
 struct Envsubst {
     files: Vec<String>,
     from: Vec<String>,
+    only: Option<Vec<String>>,
 }
 
 fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
+    let only = fields.texts("only");
+    if let Some(name) = only.iter().flatten().find(|name| !is_name(name)) {
+        let error = SourceError::new(format!("only: '{name}' is not the name of a variable"));
+        let pos = fields.item("only").map(|item| item.pos).unwrap_or_default();
+        return Err(error.hint("write names alone, as in [REGION, TIER]").at(pos));
+    }
     Ok(Box::new(Envsubst {
+        only,
         files: fields.texts("files").unwrap_or_default(),
         from: fields.texts("from").unwrap_or_default(),
     }))
@@ -66,18 +75,27 @@ impl Step for Envsubst {
         let limit = context.config.max_output_bytes;
         let mut budget = limit;
         let mut substitute = |text: &str| {
-            let expanded = expand(text, &variables, budget)?;
+            let expanded = expand(text, &variables, self.only.as_deref(), budget)?;
             let size = expanded.as_ref().map_or(0, String::len);
             budget = budget.checked_sub(size).ok_or_else(|| Error::too_large(limit))?;
             Result::<_>::Ok(expanded)
         };
         for (name, path) in files_to_rewrite(&self.files, &context.workspace)? {
-            let content = rewrite_file(&name, context.workspace.read(&path)?, &mut |scalar| {
+            let content = context.workspace.read(&path)?;
+            // Such a file need not be YAML, or even text.
+            if memchr::memchr(b'$', &content).is_none() {
+                continue;
+            }
+            let mut is_changed = false;
+            let content = rewrite_file(&name, content, &mut |scalar| {
                 let Some(text) = substitute(scalar.text)? else { return Ok(None) };
+                is_changed = true;
                 let typed = (scalar.form == Form::Unquoted).then(|| typed(&text)).flatten();
                 Ok(Some(typed.unwrap_or_else(|| text.into())))
             })?;
-            context.workspace.replace(path, content);
+            if is_changed {
+                context.workspace.replace(path, content);
+            }
         }
         if !self.has_output() {
             return Ok(Outcome::Unchanged);

@@ -12,7 +12,8 @@ pub(super) fn collect(from: &[String], context: &Context<'_>) -> Result<Variable
     for name in from {
         let path = context.workspace.file(name).map_err(|error| error.context("from"))?;
         let source = Source::new(name, context.workspace.read(&path)?);
-        for (number, line) in (1..).zip(yaml::decode_text(&source)?.lines()) {
+        let text = yaml::decode_text(&source)?.replace("\r\n", "\n");
+        for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
             let line = line.trim();
             if line.is_empty() || line.starts_with('#') {
                 continue;

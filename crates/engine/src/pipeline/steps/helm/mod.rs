@@ -131,6 +131,7 @@ impl Step for Helm {
             helm.label(path, &name);
         }
         helm.command.args(&args.flags);
+        helm.allow_reuse(Vec::new());
         Ok(Outcome::Append(Output::of_tool(HELM_OUTPUT, helm.output()?, context.config)?))
     }
 }

@@ -37,19 +37,15 @@ impl Mirror<'_, '_> {
             [file] => file,
             _ => refuse!(Path, "{shown} has more than one kustomization file"),
         };
-        let mut documents = self.documents(name, self.context.workspace.read(path)?)?;
-        if documents.len() > 1 {
-            refuse!(Tool, "{name} must be one document");
-        }
-        let mut kustomization = documents.pop().unwrap_or_else(|| Json::Object(Default::default()));
-        self.follow(&mut kustomization, directory, plugins_for).map_err(|it| it.context(name))?;
+        let mut kustomization = self.read_kustomization(name, path)?;
+        self.follow(&mut kustomization, name, plugins_for).map_err(|it| it.context(name))?;
         if let Some(stream) = self.unlisted_stream.take_if(|_| is_root) {
-            let mut resources = members(&mut kustomization)?.remove("resources").map(Json::take);
-            let mut resources = resources
-                .as_mut()
-                .and_then(Json::as_array_mut)
-                .map(std::mem::take)
-                .unwrap_or_default();
+            let mut resources =
+                match members(&mut kustomization)?.remove("resources").map(Json::take) {
+                    Some(Json::Array(resources)) => resources,
+                    None | Some(Json::Null) => Vec::new(),
+                    Some(_) => refuse!(Tool, "{name}: resources must be a list"),
+                };
             resources.insert(0, split(&stream).1.into());
             set(&mut kustomization, "resources", Some(resources.into()));
         }
@@ -59,9 +55,10 @@ impl Mirror<'_, '_> {
     fn follow(
         &mut self,
         kustomization: &mut Json,
-        base: &str,
+        name: &str,
         plugins_for: Option<&str>,
     ) -> Result<()> {
+        let base = split(name).0;
         for (key, value) in members(kustomization)? {
             match (key.as_str(), plugins_for) {
                 ("apiversion" | "kind" | "metadata", _) => {}
@@ -76,7 +73,7 @@ impl Mirror<'_, '_> {
                     strings(value).try_for_each(|it| self.add_resource(base, it))?;
                 }
                 ("generators" | "transformers" | "validators", _) => {
-                    items(value).try_for_each(|entry| self.add_plugin_entry(base, entry))?;
+                    self.add_plugins(name, value)?;
                 }
                 ("crds" | "configurations", _) => {
                     strings(value).try_for_each(|it| self.add_file(base, it))?
@@ -84,7 +81,9 @@ impl Mirror<'_, '_> {
                 ("patchesstrategicmerge", _) => self.add_patches(base, value)?,
                 ("patches" | "patchesjson6902" | "replacements" | "openapi", _)
                 | ("configmapgenerator" | "secretgenerator", _) => {
-                    items(value).try_for_each(|entry| self.add_inputs(base, entry))?;
+                    items(value).try_for_each(|entry| {
+                        self.add_inputs(base, entry, key == "secretgenerator")
+                    })?;
                 }
                 ("helmchartinflationgenerator", _) => {
                     refuse!(Tool, "write helmCharts, not helmChartInflationGenerator")
@@ -110,12 +109,22 @@ impl Mirror<'_, '_> {
     }
 
     /// The files that a patch, a generator or a plugin reads.
-    fn add_inputs(&mut self, base: &str, entry: &mut Json) -> Result<()> {
+    pub(super) fn add_inputs(
+        &mut self,
+        base: &str,
+        entry: &mut Json,
+        is_secret: bool,
+    ) -> Result<()> {
         if entry.is_string() {
             return self.add_patches(base, entry);
         }
         for (key, value) in members(entry)? {
             match key.as_str() {
+                "env" | "envs" if is_secret => strings(value).try_for_each(|path| {
+                    let found = self.locate(base, path)?;
+                    self.secret_env_files.extend(found.map(|file| file.path));
+                    self.add_file(base, path)
+                })?,
                 "path" | "env" | "envs" | "targetfilepath" => {
                     strings(value).try_for_each(|path| self.add_file(base, path))?;
                 }
@@ -130,84 +139,51 @@ impl Mirror<'_, '_> {
                         .add_text(it.split_once('=').map_or(it, |(_, value)| value));
                 }),
                 "paths" => self.add_patches(base, value)?,
-                "replacements" => items(value).try_for_each(|it| self.add_inputs(base, it))?,
+                "replacements" => {
+                    items(value).try_for_each(|it| self.add_inputs(base, it, false))?
+                }
                 _ => {}
             }
         }
         Ok(())
     }
 
-    /// An entry is a path or the configuration itself, which becomes a file so that it stays one.
-    fn add_plugin_entry(&mut self, base: &str, entry: &mut Json) -> Result<()> {
-        let Some(text) = entry.as_str() else { return Ok(()) };
-        if !text.contains(['\n', '{']) && !text.contains(": ") {
-            return self.add_plugin_files(base, text, base);
-        }
-        let configuration = self.check_plugins("a plugin", text.to_owned().into(), base)?;
-        let name = format!("{}.yaml", self.private_name(base)?);
-        self.write_checked(join(base, &name), &configuration)?;
-        *entry = name.into();
-        Ok(())
-    }
-
-    fn add_plugin_files(&mut self, base: &str, reference: &str, user: &str) -> Result<()> {
-        match self.locate(base, reference)? {
-            Some(Found { path, is_directory: true }) => {
-                self.add_kustomization(&path, Some(user), false)
-            }
-            Some(Found { path, .. }) => {
-                let configuration =
-                    self.check_plugins(&path, self.context.workspace.read(&path)?, user)?;
-                self.write_checked(path, &configuration)
-            }
-            None => refuse!(Path, "the configuration of a plugin must be in the repository"),
-        }
-    }
-
-    fn check_plugins(&mut self, name: &str, text: bytes::Bytes, user: &str) -> Result<String> {
-        let mut checked = Vec::new();
-        for mut plugin in self.documents(name, text)? {
-            let kind = plugin["kind"].as_str().unwrap_or_default();
-            if plugin["apiVersion"] != "builtin" || kind.ends_with("List") {
-                refuse!(Tool, "{name}: only Kustomize's built-in plugins can run");
-            }
-            if kind == "HelmChartInflationGenerator" {
-                refuse!(Tool, "{name}: write helmCharts, not a HelmChartInflationGenerator");
-            }
-            self.add_inputs(user, &mut plugin).map_err(|error| error.context(name))?;
-            checked.push(to_json(&from_json(&plugin))?);
-        }
-        Ok(checked.join("\n---\n"))
-    }
-
-    fn documents(&self, name: &str, text: bytes::Bytes) -> Result<Vec<Json>> {
+    /// Kustomize reads UTF-16 too, and only the first document.
+    fn read_kustomization(&self, name: &str, path: &str) -> Result<Json> {
+        let content = self.context.workspace.read(path)?;
+        let text = match encoding_rs::UTF_8.decode(&content) {
+            (text, _, false) => text.into_owned().into(),
+            _ => content.clone(),
+        };
         let stream = Stream::parse_resolved(name, text, self.context.config)?;
         stream.check_size(self.context.config)?;
-        let convert = |value: &Value| {
-            serde_json::from_str(&to_json(value)?)
-                .map_err(|it| Error::new(Cause::Tool, it.to_string()))
-        };
-        let documents = stream.documents.iter().map(|document| convert(&document.value));
-        documents.collect::<Result<_>>().map_err(|error| error.context(name))
-    }
-
-    /// A name in `directory` that no reference can have used.
-    pub(super) fn private_name(&self, directory: &str) -> Result<String> {
-        let mut number = 0;
-        loop {
-            let name = format!(".ytt-cmp-{number}");
-            let is_taken = |name: &str| {
-                let on_disk = self.root.join(directory).join(name).symlink_metadata().is_ok();
-                Result::<bool>::Ok(
-                    on_disk || self.context.workspace.find_from(directory, name)?.is_some(),
-                )
-            };
-            if !is_taken(&name)? && !is_taken(&format!("{name}.yaml"))? {
-                return Ok(name);
-            }
-            number += 1;
+        if let Some(second) = stream.documents.get(1) {
+            let place = stream.origin(second.pos);
+            self.context
+                .messages
+                .warn(format_args!("{place}: Kustomize reads only the first document"));
+        }
+        match stream.values().next() {
+            Some(first) => as_json(first).map_err(|error| error.context(name)),
+            None => Ok(Json::Object(Default::default())),
         }
     }
+
+    /// A name in `directory` that no reference can have used, and that is not given out again.
+    pub(super) fn private_name(&mut self, directory: &str) -> Result<String> {
+        loop {
+            let name = format!(".ytt-cmp-{}", self.private_names);
+            self.private_names += 1;
+            let find = |name: &str| self.context.workspace.find_from(directory, name);
+            if find(&name)?.is_none() && find(&format!("{name}.yaml"))?.is_none() {
+                return Ok(name);
+            }
+        }
+    }
+}
+
+pub(super) fn as_json(value: &Value) -> Result<Json> {
+    serde_json::from_str(&to_json(value)?).map_err(|it| Error::new(Cause::Tool, it.to_string()))
 }
 
 /// Go matches keys whatever their case, and by Unicode's rules.

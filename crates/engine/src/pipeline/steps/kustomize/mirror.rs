@@ -29,6 +29,10 @@ pub(super) struct Mirror<'r, 'a> {
     /// The path of the stream's file, until some kustomization refers to it.
     pub unlisted_stream: Option<String>,
     stream: Option<String>,
+    pub secret_env_files: Vec<String>,
+    /// The names of the files that stand for inline plugins, each with its kustomization's name.
+    pub inline_plugins: Vec<(String, String)>,
+    pub private_names: usize,
 }
 
 impl<'r, 'a> Mirror<'r, 'a> {
@@ -42,6 +46,9 @@ impl<'r, 'a> Mirror<'r, 'a> {
             visited: BTreeSet::new(),
             unlisted_stream: None,
             stream: None,
+            secret_env_files: Vec::new(),
+            inline_plugins: Vec::new(),
+            private_names: 0,
         }
     }
 
@@ -62,7 +69,12 @@ impl<'r, 'a> Mirror<'r, 'a> {
     /// Makes `reference` resolve on disk as it does in the repository. `None` if it needs no copy.
     pub fn locate(&mut self, base: &str, reference: &str) -> Result<Option<Found>> {
         self.context.deadline.check()?;
-        if is_remote(reference) {
+        // Kustomize tries a file first, so `icon@2x/a.png` is not a Git URL if it is there.
+        let is_file = || {
+            let found = self.context.workspace.find_from(base, reference);
+            !reference.contains(':') && matches!(found, Ok(Some(Found { is_directory: false, .. })))
+        };
+        if is_remote(reference) && !is_file() {
             return self.allow_remote(reference).map(|()| None);
         }
         let path = confine(base, reference)?;

@@ -3,10 +3,14 @@
 mod charts;
 mod kustomization;
 mod mirror;
+mod plugins;
+mod quotes;
+mod secrets;
 
 use std::path::PathBuf;
 
 use self::mirror::Mirror;
+use self::quotes::Quotes;
 use crate::error::{Cause, Error, Result};
 use crate::pipeline::config::Config;
 use crate::pipeline::context::Context;
@@ -69,7 +73,7 @@ impl Step for Kustomize {
         let root = context.tools.fresh_path("repository")?;
         let mut mirror = Mirror::new(context, root, self.enable_helm);
         mirror.add_root(&directory, stream)?;
-        let Mirror { root, uses_network, copied, .. } = mirror;
+        let Mirror { root, uses_network, copied, secret_env_files, inline_plugins, .. } = mirror;
 
         let mut kustomize = context.tools.kustomize()?;
         kustomize.label(root.join(""), "");
@@ -79,33 +83,42 @@ impl Step for Kustomize {
             kustomize.option("load-restrictor", UNRESTRICTED);
         }
         if self.enable_helm {
-            let app = &context.app;
+            let app = context.app;
             kustomize.command.arg("--enable-helm");
             kustomize.option("helm-command", &config.helm_binary);
             kustomize.option("helm-kube-version", app.variable("KUBE_VERSION"));
             app.api_versions().for_each(|version| kustomize.option("helm-api-versions", version));
         }
+        // Kustomize tries to clone a resource that it cannot read, if its path looks like a URL.
+        let protocols = if uses_network { "https:http" } else { "none" };
+        kustomize.command.env("GIT_ALLOW_PROTOCOL", protocols).env("GIT_TERMINAL_PROMPT", "0");
         if uses_network {
             kustomize.allow_network();
-            kustomize
-                .command
-                .env("GIT_ALLOW_PROTOCOL", "https:http")
-                .env("GIT_TERMINAL_PROMPT", "0");
+        } else {
+            kustomize.allow_reuse(self.programs(config));
         }
-        let output = kustomize.output().inspect_err(|_| {
-            // Kustomize quotes whole objects in its errors.
-            for path in &copied {
-                let parsed = context
-                    .workspace
-                    .read(path)
-                    .and_then(|it| Stream::parse_resolved(path, it, config));
-                let documents = parsed.map(|stream| stream.documents).unwrap_or_default();
-                documents
-                    .iter()
-                    .for_each(|document| context.secrets.redactor.add_object(&document.value));
+        // The files that stand for inline plugins are not in the workspace.
+        let content = |path: &String| match context.workspace.find_from("", &format!("./{path}")) {
+            Ok(Some(found)) => context.workspace.read(&found.path).unwrap_or_default(),
+            _ => std::fs::read(root.join(path)).unwrap_or_default().into(),
+        };
+        let printed = kustomize.output().inspect_err(|_| {
+            let redactor = &context.secrets.redactor;
+            copied.iter().for_each(|path| secrets::add_file(path, content(path), config, redactor));
+            for path in &secret_env_files {
+                secrets::add_lines(&String::from_utf8_lossy(&content(path)), redactor);
             }
         })?;
+        let printed = plugins::without_private_names(&inline_plugins, printed);
+        let has_placeholders = memchr::memmem::find(&printed, b"${").is_some();
+        let mut output = Output::of_tool("Kustomize's output", printed, config)?;
+        if has_placeholders {
+            let mut quotes = Quotes::default();
+            quotes.add_stream(stream, config);
+            copied.iter().for_each(|path| quotes.add_file(content(path), config));
+            quotes.restore(&mut output.documents);
+        }
         context.tool_inputs.extend(copied);
-        Ok(Outcome::Replace(Output::of_tool("Kustomize's output", output, config)?))
+        Ok(Outcome::Replace(output))
     }
 }

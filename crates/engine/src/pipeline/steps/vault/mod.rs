@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, Step};
+use crate::pipeline::objects::flatten_lists;
 use crate::pipeline::rewrite::{Form, files_to_rewrite, rewrite_file, rewrite_tree};
 use crate::pipeline::stream::Stream;
 use crate::repository::path::is_yaml;
@@ -81,7 +82,7 @@ impl Step for Vault {
 fn fill_objects(stream: &Stream, context: &Context<'_>) -> Result<Stream> {
     stream.check_size(context.config)?;
     let mut output = stream.clone();
-    output.flatten_lists();
+    flatten_lists(&mut output, context.messages);
     for document in &mut output.documents {
         let object =
             Object::of(&document.value).map_err(|it| it.context(stream.origin(document.pos)))?;

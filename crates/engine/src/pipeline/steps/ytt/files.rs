@@ -2,18 +2,26 @@
 
 use super::Ytt;
 use super::values::BRANCH_FILE;
-use crate::error::Result;
+use crate::error::{Cause, Error, Result, refuse};
 use crate::pipeline::context::{Context, STEPS_FILE};
 use crate::repository::Walked;
 use crate::repository::path::{is_within, is_yaml, join, split};
 use crate::ytt::{File, FileType};
+
+/// An input file, with what file marks need to know of it.
+pub(super) struct Loaded {
+    pub file: File,
+    /// Its name before any renaming.
+    original_name: String,
+    is_step_output: bool,
+}
 
 /// `values_paths` are the resolved paths of the step's values files.
 pub(super) fn collect(
     step: &Ytt,
     context: &Context<'_>,
     values_paths: &[String],
-) -> Result<Vec<File>> {
+) -> Result<Vec<Loaded>> {
     let is_all_inline = step.files.is_none() && !step.inline.is_empty();
     let setting = Some(&context.ytt.files).filter(|it| !it.is_empty() && !is_all_inline);
     let mut files = Vec::new();
@@ -36,13 +44,33 @@ pub(super) fn collect(
                     && !is_ours(path, context)
             };
             for file in context.workspace.walk(&context.workspace.app, &wanted)? {
-                files.push(load(file, context, values_paths)?);
+                files.push(load(file.name.clone(), file, context, values_paths)?);
             }
         }
         None => {}
     }
-    files.extend(step.inline.iter().map(|(name, text)| File::new(name, text.clone())));
+    files.extend(step.inline.iter().map(|(name, text)| Loaded {
+        file: File::new(name, text.clone()),
+        original_name: name.clone(),
+        is_step_output: false,
+    }));
+    mark(step, &mut files, context).map_err(|error| error.context("fileMarks"))?;
     Ok(files)
+}
+
+fn mark(step: &Ytt, files: &mut Vec<Loaded>, context: &Context<'_>) -> Result<()> {
+    let unmatched = step.marks.apply(files, |it| (&it.original_name, &mut it.file));
+    for mark in unmatched.map_err(|error| Error::from(error).because(Cause::Setting))? {
+        context.messages.warn(format_args!("fileMarks: '{mark}' matches no file"));
+    }
+    let is_code = |file: &File| {
+        use FileType::{Starlark, TextTemplate, YamlTemplate};
+        matches!(file.file_type, Some(Starlark | TextTemplate | YamlTemplate))
+    };
+    if let Some(saved) = files.iter().find(|it| it.is_step_output && is_code(&it.file)) {
+        refuse!(Setting, "{} is a step's output, which is never a template", saved.original_name);
+    }
+    Ok(())
 }
 
 /// As ytt's `-f`: a file goes by its base name, or by `name` in `name=path`.
@@ -50,7 +78,7 @@ fn add_named(
     given: &str,
     context: &Context<'_>,
     values_paths: &[String],
-    files: &mut Vec<File>,
+    files: &mut Vec<Loaded>,
 ) -> Result<()> {
     let workspace = &context.workspace;
     let (name, path) = match given.split_once('=') {
@@ -59,13 +87,12 @@ fn add_named(
     };
     let found = workspace.require(path)?;
     if !found.is_directory {
-        let name = name.unwrap_or(split(path).1).to_owned();
-        files.push(load(Walked { name, path: found.path }, context, &[])?);
+        let file = Walked { name: split(path).1.into(), path: found.path };
+        files.push(load(name.unwrap_or(&file.name).to_owned(), file, context, &[])?);
         return Ok(());
     }
-    for mut file in workspace.walk(&found.path, &|_, path| !is_ours(path, context))? {
-        file.name = join(name.unwrap_or_default(), &file.name);
-        files.push(load(file, context, values_paths)?);
+    for file in workspace.walk(&found.path, &|_, path| !is_ours(path, context))? {
+        files.push(load(join(name.unwrap_or_default(), &file.name), file, context, values_paths)?);
     }
     Ok(())
 }
@@ -86,18 +113,22 @@ fn is_ours(path: &str, context: &Context<'_>) -> bool {
     }
 }
 
+/// `name` is what templates know the file by.
 fn load(
-    Walked { name, path }: Walked,
+    name: String,
+    Walked { name: original_name, path }: Walked,
     context: &Context<'_>,
     values_paths: &[String],
-) -> Result<File> {
-    let mut file = File::new(name, context.workspace.read(&path)?);
+) -> Result<Loaded> {
+    let workspace = &context.workspace;
+    let mut file = File::new(&name, workspace.read(&path)?);
+    let is_step_output = workspace.is_output(&path);
     if values_paths.contains(&path) {
         file.file_type = Some(FileType::Data);
-    } else if context.workspace.is_output(&path) {
+    } else if is_step_output {
         // A step's output holds users' text, which must not become code.
-        file.file_type =
-            Some(if is_yaml(&file.path) { FileType::YamlPlain } else { FileType::Data });
+        file.file_type = Some(if is_yaml(&name) { FileType::YamlPlain } else { FileType::Data });
     }
-    Ok(file)
+    file.shown_as = (join(&workspace.app, &name) != path).then_some(path);
+    Ok(Loaded { file, original_name, is_step_output })
 }

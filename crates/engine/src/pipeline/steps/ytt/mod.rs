@@ -3,6 +3,7 @@
 mod app_module;
 mod files;
 mod inspect;
+mod unrendered;
 mod values;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -17,7 +18,7 @@ use crate::pipeline::kind::{Kind, Outcome, SchemaValue, Step};
 use crate::pipeline::settings;
 use crate::pipeline::stream::Stream;
 use crate::source::error::Error as SourceError;
-use crate::ytt::{self, File, FileType, Input, Output};
+use crate::ytt::{self, File, FileMarks, FileType, Input, Output};
 
 pub(in crate::pipeline) const KIND: Kind = Kind {
     name: "ytt",
@@ -29,6 +30,7 @@ pub(in crate::pipeline) const KIND: Kind = Kind {
             "Files and directories, as ytt's -f. The default is the app directory.",
         ),
         Key::new("inline", Shape::Files, "More files: a map from names to texts."),
+        Key::new("fileMarks", Shape::Texts, "Changes how files are treated, as ytt's --file-mark."),
         Key::new("valuesFiles", Shape::Texts, "Values files, the last winning."),
         Key::new("values", Shape::Values, "Values that win over valuesFiles: a map, or YAML text."),
     ],
@@ -46,12 +48,20 @@ const MAX_MESSAGES: usize = 200;
 pub(in crate::pipeline) struct Ytt {
     files: Option<Vec<String>>,
     inline: Vec<(String, Bytes)>,
+    marks: FileMarks,
     values_files: Vec<String>,
     values: Option<Bytes>,
 }
 
 fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
+    let marks =
+        FileMarks::parse(&fields.texts("fileMarks").unwrap_or_default()).map_err(|error| {
+            error
+                .context("fileMarks")
+                .at(fields.item("fileMarks").map(|it| it.pos).unwrap_or_default())
+        })?;
     Ok(Box::new(Ytt {
+        marks,
         files: fields.texts("files"),
         inline: fields.files("inline"),
         values_files: fields.texts("valuesFiles").unwrap_or_default(),
@@ -85,11 +95,13 @@ impl Step for Ytt {
 impl Ytt {
     fn input(&self, context: &Context<'_>) -> Result<Input> {
         let values = values::collect(self, context)?;
+        let mut files = files::collect(self, context, &values.paths)?;
+        unrendered::settle(&mut files, &values.list, context)?;
         let mut input = Input {
-            files: files::collect(self, context, &values.paths)?,
+            files: files.into_iter().map(|loaded| loaded.file).collect(),
             values: values.list,
             limits: context.config.limits,
-            modules: vec![("@argocd:app", "app", app_module::build(&context.app))],
+            modules: vec![("@argocd:app", "app", app_module::build(context.app))],
             ..Input::default()
         };
         input.limits.deadline = context.deadline.0;
@@ -122,14 +134,15 @@ fn render(mut input: Input, context: &mut Context<'_>) -> Result<Output> {
 fn describe(error: &ytt::Error, input: &Input, context: &Context<'_>) -> Error {
     let unquoted = format!("{error:#}");
     // Any other place is in the stream, whose lines were not looked at here.
-    let is_own = |place: &ytt::Location| input.files.iter().any(|file| file.path == place.file);
+    let is_own =
+        |place: &ytt::Location| input.files.iter().any(|file| file.shown_path() == place.file);
     let mut may_quote = !context.secrets.redactor.has_stored_values()
         && error.location().is_some_and(is_own)
         && !input.values.iter().any(|values| unquoted.contains(&values.name));
     for file in &input.files {
         let has_secret = declares_secret(&file.content);
         let has_values = memmem::find(&file.content, b"@data/values").is_some();
-        may_quote &= !((has_secret || has_values) && unquoted.contains(&file.path));
+        may_quote &= !((has_secret || has_values) && unquoted.contains(file.shown_path()));
         if has_secret
             && let Ok(stream) =
                 Stream::parse_resolved(&file.path, file.content.clone(), context.config)

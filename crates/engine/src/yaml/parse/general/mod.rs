@@ -1,8 +1,8 @@
 //! Reads any YAML with granit-parser's scanner, and explains syntax errors.
 
 mod grammar;
-mod respell;
-mod tokens;
+pub(super) mod respell;
+pub(super) mod tokens;
 
 use super::builder::Builder;
 use crate::source::error::Result;

@@ -17,7 +17,10 @@ const BUDGET: usize = 256 << 20;
 
 struct Edit(Range<usize>, String);
 
-pub(super) fn as_yaml_1_2<'a>(text: &'a str, builder: &Builder) -> Result<Cow<'a, str>> {
+pub(in crate::yaml::parse) fn as_yaml_1_2<'a>(
+    text: &'a str,
+    builder: &Builder,
+) -> Result<Cow<'a, str>> {
     let options = ParseOptions { comments: false, ..builder.options };
     let (mut text, mut start, mut spent) = (Cow::Borrowed(text), 0, 0);
     while let Some((document, Edit(range, spelling))) = first_edit(&text[start..], options) {

@@ -75,7 +75,7 @@ impl<'a> TokenStream<'a> {
     }
 }
 
-pub(super) fn scanner(text: &str, options: ParseOptions) -> Scanner<'_, StrInput<'_>> {
+pub(crate) fn scanner(text: &str, options: ParseOptions) -> Scanner<'_, StrInput<'_>> {
     let options = granit_parser::options! {
         emit_comments: options.comments,
         block_scalar_eof_without_line_feed: true,
