@@ -6,6 +6,7 @@ mod charts;
 mod deadline;
 mod encoding;
 mod error;
+pub mod fleet;
 mod messages;
 pub mod pipeline;
 mod repository;

@@ -24,6 +24,8 @@ const ENGINE: &[&str] = &[
 const PIPELINE: &[&str] = &[
     "fuzzing",
     "json_schema",
+    "values_schema",
+    "dry_run",
     "driver",
     "manifests",
     "request",

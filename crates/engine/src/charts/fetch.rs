@@ -8,9 +8,9 @@ use base64::engine::general_purpose::STANDARD;
 use regex::Regex;
 use serde_json::json;
 
-use super::cache;
 use super::credentials::{self, Credential, is_under};
 use super::source::Charts;
+use super::{archive, cache};
 use crate::error::{Cause, Error, Result, refuse};
 use crate::secrets::Redactor;
 use crate::tools::{Call, Tools, disk_error, write_file};
@@ -42,6 +42,12 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -
             format!("the chart repository {repo} is not allowed"),
         )
         .hint("the operator can add it to --helm-repos"));
+    }
+    if charts.tools.skips() {
+        let metadata = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
+        return archive::pack(&vec![("Chart.yaml".into(), metadata.into())])
+            .map(Vec::from)
+            .map_err(disk_error);
     }
     let matching = known.into_iter().filter(|credential| is_under(&repo, &credential.url));
     let credential =

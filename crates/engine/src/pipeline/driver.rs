@@ -89,7 +89,7 @@ impl Renderer {
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Manifests> {
         self.with_context(repository, request, observer, |steps, mut context| {
-            let stream = run_steps(steps, &mut context)?;
+            let stream = run_steps(steps, &mut context, &mut |_, _, result| result)?;
             Manifests::check(stream, request.allow_empty, context)
         })
     }
@@ -129,7 +129,7 @@ impl Renderer {
     }
 
     /// Finds the request's steps, and sets up what they will see.
-    fn with_context<T>(
+    pub(super) fn with_context<T>(
         &self,
         repository: &dyn Repository,
         request: &Request,
@@ -171,8 +171,12 @@ fn steps_of(request: &Request, workspace: &Workspace<'_>) -> Result<Steps> {
     }
 }
 
-/// The error holds no secret.
-fn run_steps(steps: &Steps, context: &mut Context<'_>) -> Result<Stream> {
+/// `review` sees each step's result, and may change it. The error holds no secret.
+pub(super) fn run_steps(
+    steps: &Steps,
+    context: &mut Context<'_>,
+    review: &mut dyn FnMut(&Listed, &Context<'_>, Result<()>) -> Result<()>,
+) -> Result<Stream> {
     for kind in KINDS.iter().filter(|kind| steps.count(kind) == 0 && (kind.has_settings)(context)) {
         let name = kind.name;
         context.messages.warn(format!("the {name} settings are unused: there is no {name} step"));
@@ -186,7 +190,7 @@ fn run_steps(steps: &Steps, context: &mut Context<'_>) -> Result<Stream> {
         let started = Instant::now();
         let result = run_step(listed, context, &mut stream);
         context.report(Event::StepFinished { number, kind, elapsed: started.elapsed() });
-        if let Err(error) = result {
+        if let Err(error) = review(listed, context, result) {
             let redactor = &context.secrets.redactor;
             stream.values().for_each(|object| redactor.add_object(object));
             // In this order, or a secret `2` would hide the step's number.

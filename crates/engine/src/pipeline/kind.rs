@@ -38,6 +38,12 @@ pub(super) trait Step: Debug + Send + Sync + RefUnwindSafe + std::panic::UnwindS
         true
     }
 
+    /// Whether it reads all of its files before it looks at the stream. If so, its failure in a
+    /// dry run, where the stream is a stand-in, hides none of the render's inputs.
+    fn reads_files_first(&self) -> bool {
+        false
+    }
+
     /// The programs that it runs.
     fn programs(&self, _config: &Config) -> Vec<PathBuf> {
         Vec::new()
@@ -46,6 +52,11 @@ pub(super) trait Step: Debug + Send + Sync + RefUnwindSafe + std::panic::UnwindS
     /// Called in place of [`Self::run`] to list an app's data values. Runs no program.
     fn inspect(&self, _context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {
         Ok(Vec::new())
+    }
+
+    /// As [`Self::inspect`], for the data values as a JSON Schema.
+    fn json_schema(&self, context: &mut Context<'_>) -> Result<Option<serde_json::Value>> {
+        self.inspect(context).map(|_| None)
     }
 }
 

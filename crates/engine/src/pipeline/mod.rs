@@ -6,6 +6,7 @@
 mod config;
 mod context;
 mod driver;
+mod dry_run;
 mod event;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
@@ -22,9 +23,11 @@ mod settings;
 mod step_list;
 mod steps;
 mod stream;
+mod values_schema;
 
 pub use config::Config;
 pub use driver::Renderer;
+pub use dry_run::DryRun;
 pub use event::Event;
 pub use kind::SchemaValue;
 pub use manifests::Manifests;

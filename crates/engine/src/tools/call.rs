@@ -17,6 +17,8 @@ use crate::error::{Cause, Error, Result, refuse};
 use crate::messages::Messages;
 
 const MAX_STDERR_BYTES: u64 = 256 << 10;
+/// Not empty, since a later step reads other files when there is no stream.
+const DRY_RUN_OUTPUT: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: dry-run}}";
 
 /// The only parts of the operator's environment that a program can get.
 pub(crate) struct Environment {
@@ -35,6 +37,7 @@ pub(super) struct Host<'a> {
     pub deadline: Deadline,
     pub messages: &'a Messages,
     pub max_output_bytes: usize,
+    pub is_skipped: bool,
 }
 
 /// A command that is being put together.
@@ -113,7 +116,7 @@ impl<'a> Call<'a> {
     fn key(&self) -> Option<[u8; 32]> {
         let dependencies = Dependencies {
             owner: self.host.owner,
-            programs: self.other_programs.as_ref()?,
+            programs: self.other_programs.as_ref().filter(|_| !self.host.is_skipped)?,
             search_path: &self.host.environment.search_path,
             inputs: &self.labels,
             scratch: self.host.scratch.path(),
@@ -132,6 +135,10 @@ impl<'a> Call<'a> {
 
     pub fn finish(&mut self) -> Result<Finished> {
         self.host.deadline.check()?;
+        if self.host.is_skipped {
+            let stdout = DRY_RUN_OUTPUT.into();
+            return Ok(Finished { status: ExitStatus::default(), stdout, stderr: String::new() });
+        }
         let scratch = self.host.scratch;
         let command = self.command.process_group(0).stdin(Stdio::null());
         let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();

@@ -5,7 +5,7 @@ mod call;
 mod reuse;
 mod scratch;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -40,6 +40,8 @@ pub(crate) struct Tools<'a> {
     messages: &'a Messages,
     /// Made when it is first needed, since a ytt render touches no disk.
     scratch: OnceCell<Scratch>,
+    /// Set for a dry run, in which Helm and Kustomize are not started. It says whether one was due.
+    pub was_skipped: Option<Cell<bool>>,
 }
 
 impl<'a> Tools<'a> {
@@ -49,7 +51,7 @@ impl<'a> Tools<'a> {
         deadline: Deadline,
         messages: &'a Messages,
     ) -> Self {
-        Self { config, owner, deadline, messages, scratch: OnceCell::new() }
+        Self { config, owner, deadline, messages, scratch: OnceCell::new(), was_skipped: None }
     }
 
     pub fn helm(&self) -> Result<Call<'_>> {
@@ -58,6 +60,16 @@ impl<'a> Tools<'a> {
 
     pub fn kustomize(&self) -> Result<Call<'_>> {
         self.call("kustomize", &self.config.kustomize_binary)
+    }
+
+    /// Whether this is a dry run. If so, notes that a run of a tool was left out.
+    pub fn skips(&self) -> bool {
+        self.was_skipped.as_ref().inspect(|flag| flag.set(true)).is_some()
+    }
+
+    /// Whether a dry run has left out a run of a tool, so that the stream may be a stand-in.
+    pub fn has_skipped(&self) -> bool {
+        self.was_skipped.as_ref().is_some_and(Cell::get)
     }
 
     /// A path in the render's private directory that nothing else uses.
@@ -74,6 +86,7 @@ impl<'a> Tools<'a> {
             deadline: self.deadline,
             messages: self.messages,
             max_output_bytes: self.config.max_output_bytes,
+            is_skipped: matches!(name, "helm" | "kustomize") && self.skips(),
         };
         Ok(Call::new(name, binary, host))
     }

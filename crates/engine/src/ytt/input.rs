@@ -133,4 +133,6 @@ pub enum Product {
     OpenApiSchema,
     /// The paths of the files that would be used, as `--files-inspect`.
     FileList,
+    /// The schema as a JSON Schema for values files. ytt has no such output.
+    JsonSchema,
 }

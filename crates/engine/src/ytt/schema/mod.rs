@@ -3,11 +3,13 @@
 mod assertions;
 mod conform;
 mod declare;
+mod json_schema;
 mod openapi;
 mod validation;
 
 pub(crate) use assertions::Assertion;
 pub(crate) use declare::declare;
+pub(crate) use json_schema::json_schema;
 pub(crate) use openapi::openapi;
 pub(crate) use validation::validate;
 

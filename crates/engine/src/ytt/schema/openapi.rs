@@ -5,7 +5,7 @@ use crate::source::Pos;
 use crate::yaml::{Item, Value};
 use crate::ytt::runtime::{self, State, elements, to_yaml};
 
-fn map(entries: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
+pub(super) fn map(entries: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
     Value::map(
         entries.into_iter().map(|(key, value)| Item::keyed(key, value, Pos::default())).collect(),
     )

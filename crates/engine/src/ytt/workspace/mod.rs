@@ -45,6 +45,9 @@ fn produce(vm: &mut Vm, input: &Input, execution: Execution) -> Result<Vec<Outpu
     if input.product == Product::OpenApiSchema {
         return single(Item::new(schema::openapi(vm, &schema.declared), Pos::default()));
     }
+    if input.product == Product::JsonSchema {
+        return single(Item::new(schema::json_schema(vm, &schema.declared), Pos::default()));
+    }
     let mut values = execution.values(vm, &schema, outside)?;
     if input.product == Product::DataValues {
         return single(values.document);

@@ -23,6 +23,15 @@ pub(super) fn schema(mut input: Input, context: &mut Context<'_>) -> Result<Vec<
     Ok(values)
 }
 
+/// None if the step has no schema.
+pub(super) fn json_schema(mut input: Input, context: &mut Context<'_>) -> Result<Option<serde_json::Value>> {
+    input.product = Product::JsonSchema;
+    input.values.clear();
+    let output = super::render(input, context)?;
+    let schema = output.documents().map(|it| &it.value).find(|it| it.get("type").is_some());
+    Ok(schema.map(to_json).transpose()?.and_then(|text| serde_json::from_str(&text).ok()))
+}
+
 fn add_leaves(schema: &Value, key: &mut Vec<String>, out: &mut Vec<SchemaValue>) -> Result<()> {
     for property in schema.get("properties").map_or(&[][..], Value::items) {
         let Some(name) = property.key.as_str() else { continue };

@@ -87,6 +87,14 @@ impl Step for Ytt {
         Ok(Outcome::Replace(Stream::new(documents, output.sources).into()))
     }
 
+    fn reads_files_first(&self) -> bool {
+        true
+    }
+
+    fn json_schema(&self, context: &mut Context<'_>) -> Result<Option<serde_json::Value>> {
+        inspect::json_schema(self.input(context)?, context)
+    }
+
     fn inspect(&self, context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {
         inspect::schema(self.input(context)?, context)
     }

@@ -1,0 +1,124 @@
+//! Hides secret values in two versions of an object, and still shows which of them changed.
+
+use serde_json::Value as Json;
+
+use super::Objects;
+use crate::encoding::decode_base64;
+use crate::fleet::documents::members;
+use crate::secrets::Redactor;
+use crate::yaml;
+
+const HIDDEN: &str = "[redacted]";
+const CHANGED: &str = " (changed)";
+/// A Secret's shorter values are hidden in the Secret only. Elsewhere, they are ordinary words.
+const MIN_COPIED_LENGTH: usize = 6;
+/// kubectl copies a whole Secret into this annotation.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub(super) struct Mask {
+    /// Knows the values from secret stores.
+    stored: Redactor,
+    /// Also knows the values of the app's Secrets, which a template may have put elsewhere too.
+    all: Redactor,
+}
+
+impl Mask {
+    /// Both versions are given, since a value may be known as a secret in only one.
+    pub fn new<'a>(renders: impl Iterator<Item = &'a Objects>) -> Self {
+        let mask = Self { stored: Redactor::default(), all: Redactor::default() };
+        for objects in renders {
+            for value in objects.secret_values.iter().map(|value| yaml::Value::from_bytes(value)) {
+                mask.stored.add_stored(&value);
+                mask.all.add_stored(&value);
+            }
+            let candidates = objects.json().iter().filter(|json| json.contains("\"Secret\""));
+            for object in candidates.filter_map(|json| serde_json::from_str::<Json>(json).ok()) {
+                secret_texts(&object)
+                    .iter()
+                    .filter(|it| it.len() >= MIN_COPIED_LENGTH)
+                    .for_each(|it| mask.all.add_text(it));
+            }
+        }
+        mask
+    }
+
+    /// A name, or a key.
+    pub fn label(&self, text: &str) -> String {
+        self.stored.redact(text)
+    }
+
+    /// Both objects with their secrets hidden. A hidden value that differs is marked in the second.
+    pub fn hide(&self, objects: [Option<&Json>; 2]) -> [Option<Json>; 2] {
+        let [old, new] = objects;
+        // One search of all the text is far quicker than one of each string.
+        let mut whole = String::new();
+        objects.into_iter().flatten().for_each(|object| gather_text(object, &mut whole));
+        let has_secrets = self.all.redact(&whole) != whole;
+        let hidden = |value, other| self.hidden(value, other, false, has_secrets);
+        [
+            old.map(|old| hidden(old, &Json::Null)),
+            new.map(|new| hidden(new, old.unwrap_or(&Json::Null))),
+        ]
+    }
+
+    /// `old` is what stood in the same place before, or null.
+    fn hidden(&self, value: &Json, old: &Json, is_secret: bool, has_secrets: bool) -> Json {
+        let scalar = |value: &Json| match value {
+            _ if is_secret => HIDDEN.into(),
+            Json::String(text) if has_secrets => self.all.redact(text).into(),
+            Json::Number(number)
+                if has_secrets && self.all.redact(&number.to_string()).contains(HIDDEN) =>
+            {
+                HIDDEN.into()
+            }
+            other => other.clone(),
+        };
+        match value {
+            Json::Object(fields) => {
+                let member = |(key, member): (&String, _)| {
+                    let holds_values =
+                        value["kind"] == "Secret" && ["data", "stringData"].contains(&&**key);
+                    let is_secret = is_secret || holds_values || key == LAST_APPLIED;
+                    let shown_key = if has_secrets { self.label(key) } else { key.clone() };
+                    (shown_key, self.hidden(member, &old[key], is_secret, has_secrets))
+                };
+                fields.iter().map(member).collect()
+            }
+            Json::Array(items) => {
+                let item = |(at, item)| self.hidden(item, &old[at], is_secret, has_secrets);
+                items.iter().enumerate().map(item).collect()
+            }
+            _ => match scalar(value) {
+                Json::String(shown) if old != value && !old.is_null() && scalar(old) == *shown => {
+                    let at = shown.rfind(HIDDEN).map_or(shown.len(), |at| at + HIDDEN.len());
+                    [&shown[..at], CHANGED, &shown[at..]].concat().into()
+                }
+                shown => shown,
+            },
+        }
+    }
+}
+
+/// The values of a Secret, decoded. The redactor finds their base64 too.
+fn secret_texts(object: &Json) -> Vec<String> {
+    let values = |key| {
+        members(&object[key]).filter(|_| object["kind"] == "Secret").filter_map(|it| it.1.as_str())
+    };
+    let decoded =
+        values("data").filter_map(|text| String::from_utf8(decode_base64(text.as_bytes())?).ok());
+    decoded.chain(values("stringData").map(str::to_owned)).collect()
+}
+
+fn gather_text(value: &Json, out: &mut String) {
+    match value {
+        Json::Object(fields) => {
+            for (key, member) in fields {
+                out.extend([key, "\n"]);
+                gather_text(member, out);
+            }
+        }
+        Json::Array(items) => items.iter().for_each(|item| gather_text(item, out)),
+        Json::String(text) => out.extend([text, "\n"]),
+        other => out.extend([&other.to_string(), "\n"]),
+    }
+}

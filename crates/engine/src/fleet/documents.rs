@@ -1,0 +1,90 @@
+//! YAML as Kubernetes reads it: by YAML 1.1's rules, into JSON.
+
+use serde_json::Value as Json;
+
+use crate::error::{Cause, Error, Result};
+use crate::source::{Source, Sources};
+use crate::yaml::{self, json};
+
+/// Far deeper than any manifest, and within what `serde_json` reads.
+const MAX_NESTING: usize = 100;
+const MAX_ALIAS_NODES: usize = 1_000_000;
+
+/// Each document, with its line. An error quotes no text, since the file may hold a Secret.
+pub(super) fn read(name: &str, content: &[u8]) -> Result<Vec<(u32, Json)>> {
+    // As kubectl, which follows a byte-order mark: PowerShell's `>` writes UTF-16.
+    let (text, _, false) = encoding_rs::UTF_8.decode(content) else {
+        return Err(invalid(format!("{name} is not valid UTF-8")));
+    };
+    let source = Source::new(name, text.into_owned());
+    let mut sources = Sources::default();
+    sources.add(&source);
+    let located =
+        |error: crate::source::error::Error| invalid(format!("{:#}", error.located(&sources)));
+    let parsed = yaml::parse(&source, options()).map_err(located)?;
+    let convert = |mut document: yaml::Item| {
+        if parsed.repeats_keys {
+            yaml::override_repeated_keys(&mut document.value);
+        }
+        let mut text = Vec::new();
+        json::write_manifest(&document.value, &mut text)
+            .map_err(|it| located(it.at(document.pos)))?;
+        let value = serde_json::from_slice(&text).map_err(|it| invalid(format!("{name}: {it}")))?;
+        Ok((document.pos.line, value))
+    };
+    parsed.documents.into_iter().map(convert).collect()
+}
+
+/// Whether a comment starts with `@`, which makes the file a ytt template.
+pub(super) fn has_ytt_code(content: &[u8]) -> bool {
+    let options = yaml::ParseOptions { comments: true, ..options() };
+    let parsed = yaml::parse(&Source::new("", content.to_vec()), options);
+    parsed.is_ok_and(|parsed| parsed.comments.iter().any(|comment| comment.text.starts_with('@')))
+}
+
+fn options() -> yaml::ParseOptions {
+    yaml::ParseOptions { nesting: MAX_NESTING, alias_nodes: MAX_ALIAS_NODES, ..Default::default() }
+}
+
+/// Go's YAML library reads only the first document of a text.
+pub(super) fn first(name: &str, content: &[u8]) -> Result<Json> {
+    Ok(read(name, content)?.into_iter().next().map(|(_, value)| value).unwrap_or_default())
+}
+
+/// The objects in a document. `kubectl get` prints a List, and `argocd appset generate` an array.
+pub(super) fn objects(mut document: Json) -> Vec<Json> {
+    let is_list = text(&document, "kind").ends_with("List") && document["items"].is_array();
+    match document {
+        Json::Array(items) => items.into_iter().flat_map(objects).collect(),
+        Json::Object(_) if is_list => objects(document["items"].take()),
+        Json::Object(_) => vec![document],
+        _ => Vec::new(),
+    }
+}
+
+/// Block style, with sorted keys.
+pub(super) fn to_yaml(value: &Json) -> String {
+    let mut out = Vec::new();
+    // Only a document set cannot be printed, and JSON has none.
+    _ = yaml::emit(&yaml::from_json(value), &mut out);
+    String::from_utf8_lossy(&out).into_owned()
+}
+
+/// The string at a dotted path, or `""`.
+pub(super) fn text<'a>(value: &'a Json, path: &str) -> &'a str {
+    path.split('.').fold(value, |value, key| &value[key]).as_str().unwrap_or_default()
+}
+
+/// The items of an array. Anything else has none.
+pub(super) fn items(value: &Json) -> &[Json] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The members of an object. Anything else has none.
+pub(super) fn members(value: &Json) -> impl Iterator<Item = (&String, &Json)> {
+    value.as_object().into_iter().flatten()
+}
+
+pub(super) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(Cause::Setting, message)
+}

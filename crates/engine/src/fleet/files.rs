@@ -1,0 +1,59 @@
+//! Walking a repository, and matching its paths as Go and Git do.
+
+use bytes::Bytes;
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::error::{Cause, Error, Result};
+use crate::repository::path::join;
+use crate::repository::{Entry, Repository, Workspace};
+
+/// Calls `visit` with each path below `directory`, in order, and whether it is a directory. Enters
+/// a directory only if `visit` returns true. Follows no link, and leaves out `.git`.
+pub(super) fn walk(
+    repository: &dyn Repository,
+    directory: &str,
+    visit: &mut dyn FnMut(&str, bool) -> bool,
+) -> Result<()> {
+    let unreadable = |error| Error::new(Cause::Path, format!("cannot read {directory}/: {error}"));
+    let mut names = repository.list(directory).map_err(unreadable)?;
+    names.sort_unstable();
+    for path in names.iter().filter(|name| *name != ".git").map(|name| join(directory, name)) {
+        let is_directory = repository.entry(&path).map_err(unreadable)? == Some(Entry::Directory);
+        if visit(&path, is_directory) && is_directory {
+            walk(repository, &path, visit)?;
+        }
+    }
+    Ok(())
+}
+
+/// The file at `path`, following links within the repository. None if there is no such file.
+pub(super) fn read(repository: &dyn Repository, path: &str) -> Result<Option<Bytes>> {
+    let workspace = Workspace::new(repository, "")?;
+    let file = workspace.find(path)?.filter(|found| !found.is_directory);
+    file.map(|file| workspace.read(&file.path)).transpose()
+}
+
+/// Go's `path.Match`: `*` stays within one level. None if the pattern is malformed.
+pub(super) fn go_pattern(pattern: &str) -> Option<GlobMatcher> {
+    // In Go only `^` negates a class, so this `!` is a member of it.
+    matcher(&pattern.replace("[!", "[\0!"), true)
+}
+
+/// The wildcards of a Git pathspec: `*` crosses directories.
+pub(super) fn git_pattern(pattern: &str) -> Option<GlobMatcher> {
+    matcher(pattern, false)
+}
+
+/// Neither syntax has braces, nor a special meaning for `**`.
+fn matcher(pattern: &str, stays_in_level: bool) -> Option<GlobMatcher> {
+    let mut plain = String::new();
+    for character in pattern.chars() {
+        match character {
+            '*' if plain.ends_with('*') && !plain.ends_with("\\*") => {}
+            '{' | '}' if !plain.ends_with('\\') => plain.extend(['\\', character]),
+            _ => plain.push(character),
+        }
+    }
+    let glob = GlobBuilder::new(&plain).literal_separator(stays_in_level).build();
+    glob.ok().map(|glob| glob.compile_matcher())
+}

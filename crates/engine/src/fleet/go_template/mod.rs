@@ -1,0 +1,113 @@
+//! Go templates as the ApplicationSet controller runs them.
+//!
+//! The gotmpl crate parses and executes them. `adapt` routes printing and field access through our
+//! functions where the crate's rules differ from Go's, and `functions` has Sprig's and Argo CD's.
+
+mod adapt;
+mod functions;
+mod maps;
+mod values;
+mod yaml_text;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use gotmpl::parse::Parser;
+use gotmpl::{MissingKey, Template, TemplateError};
+
+pub(super) use self::maps::Maps;
+pub(super) use self::values::{Map, Value, from_json, list, map, string, text, to_json};
+
+/// The message of a failure. The caller says where it happened.
+type Result<T, E = String> = std::result::Result<T, E>;
+
+/// The most text that a template may print, or hold in one value.
+const MAX_BYTES: usize = 4 << 20;
+/// The most function calls, and the most loop iterations, in one execution.
+const MAX_STEPS: usize = 1_000_000;
+const MAIN: &str = "<main>";
+
+/// Executes the templates of one ApplicationSet.
+pub(super) struct GoTemplates {
+    parsed: RefCell<HashMap<String, Template>>,
+    runtime: Arc<Runtime>,
+}
+
+/// What the functions share.
+#[derive(Default)]
+struct Runtime {
+    missing_key: MissingKey,
+    maps: Maps,
+    calls: AtomicUsize,
+}
+
+impl GoTemplates {
+    /// `options` are `spec.goTemplateOptions`.
+    pub fn new(options: &[&str]) -> Result<Self> {
+        let mut runtime = Runtime::default();
+        for option in options {
+            let mode = option.strip_prefix("missingkey=").and_then(|mode| mode.parse().ok());
+            runtime.missing_key = mode.ok_or(format!("there is no option {option}"))?;
+        }
+        Ok(Self { parsed: RefCell::default(), runtime: runtime.into() })
+    }
+
+    pub fn maps(&self) -> &Maps {
+        &self.runtime.maps
+    }
+
+    pub fn execute(&self, source: &str, data: &Value) -> Result<String> {
+        let mut parsed = self.parsed.borrow_mut();
+        let template = match parsed.entry(source.to_owned()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(self.parse(source)?),
+        };
+        self.runtime.calls.store(0, Ordering::Relaxed);
+        let mut output = Bounded(String::new());
+        template.execute_template_fmt(&mut output, MAIN, data).map_err(describe)?;
+        Ok(output.0)
+    }
+
+    fn parse(&self, source: &str) -> Result<Template> {
+        let (main, defines) =
+            Parser::new(source, "{{", "}}").and_then(Parser::parse).map_err(describe)?;
+        let defines = defines.into_iter().map(|define| (define.name.to_string(), define.body));
+        let mut template = Template::new("").max_range_iters(MAX_STEPS as u64);
+        for (name, mut tree) in defines.chain([(MAIN.to_owned(), main)]) {
+            // Go refuses an unknown function even in a branch that does not run.
+            for function in adapt::rewrite(&mut tree) {
+                if let Some(bound) = functions::bind(&function, &self.runtime)? {
+                    template = template.func(&function, bound);
+                }
+            }
+            template = template.add_parse_tree(&name, tree);
+        }
+        Ok(template)
+    }
+}
+
+fn describe(error: TemplateError) -> String {
+    match error {
+        TemplateError::Exec(message) => message,
+        TemplateError::Write => too_large(),
+        TemplateError::RangeIterLimit => format!("it loops more than {MAX_STEPS} times"),
+        other => other.to_string(),
+    }
+}
+
+fn too_large() -> String {
+    format!("it makes more than {} MiB of text", MAX_BYTES >> 20)
+}
+
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > MAX_BYTES { Err(fmt::Error) } else { Ok(()) }
+    }
+}

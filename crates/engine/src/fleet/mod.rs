@@ -1,0 +1,58 @@
+//! Fleets: the Applications that Argo CD would have, and how two renders of one differ.
+//!
+//! [`Declarations`] finds Applications and ApplicationSets in files. [`Fleet::expand`] does to them
+//! what Argo CD's controllers would. [`compare`] says what changes between two renders. Nothing
+//! here renders, runs Git or prints: the caller supplies that through [`Surroundings`].
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use ytt_cmp_engine::fleet::{Application, Declarations, Fleet, GeneratorInputs, Surroundings};
+//! use ytt_cmp_engine::pipeline::Repository;
+//!
+//! struct Offline;
+//!
+//! impl Surroundings for Offline {
+//!     fn repository(&self, url: &str, _: &str) -> Result<Arc<dyn Repository>, String> {
+//!         Err(format!("there is no checkout of {url}"))
+//!     }
+//!
+//!     fn children(&self, parents: &[&Application]) -> Vec<Declarations> {
+//!         vec![Declarations::default(); parents.len()]
+//!     }
+//! }
+//!
+//! let mut declarations = Declarations::default();
+//! declarations.read("set.yaml", b"
+//! kind: ApplicationSet
+//! spec:
+//!   generators: [list: {elements: [{tier: gold}, {tier: tin}]}]
+//!   template: {metadata: {name: 'shop-{{tier}}'}}
+//! ");
+//! let fleet = Fleet::expand(declarations, &GeneratorInputs::default(), &Offline);
+//! let names: Vec<_> = fleet.applications.iter().map(Application::name).collect();
+//! assert_eq!(names, ["shop-gold", "shop-tin"]);
+//! ```
+
+mod application;
+mod compare;
+mod declarations;
+mod documents;
+mod expand;
+mod files;
+mod go_template;
+mod inputs;
+mod names;
+mod notice;
+mod set;
+mod shape;
+mod source;
+
+pub use application::Application;
+pub use compare::{Change, Objects, ResourceChange, compare};
+pub use declarations::Declarations;
+pub use expand::{Fleet, Surroundings};
+pub use inputs::Inputs;
+pub use notice::{Notice, Severity};
+pub use set::GeneratorInputs;
+pub use source::{Source, SourceKind};
