@@ -1,13 +1,15 @@
 //! The command line: picks a command and reports its error.
 
+mod app_dir;
 mod commands;
 mod disk;
 mod limits;
+mod output;
 mod plugins;
+mod preview;
 mod render_thread;
 mod script;
 mod settings;
-mod targets;
 mod usage;
 
 use std::path::Path;
@@ -41,7 +43,7 @@ fn main() -> ExitCode {
     }
     let cli = Cli::try_parse().unwrap_or_else(|error| usage::exit(Cli::command(), &error));
     cli.command.run().unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        output::say(format_args!("error: {error:#}"));
         ExitCode::FAILURE
     })
 }

@@ -3,10 +3,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use ytt_cmp_engine::pipeline::Steps;
 use ytt_cmp_protocol::definition::{self, Catalog, Definition};
 
+use crate::output;
 use crate::settings::BUNDLED;
 
 pub(crate) const SOCKET_DIR_VARIABLE: &str = "ARGOCD_PLUGINSOCKFILEPATH";
@@ -36,6 +37,39 @@ impl Plugins {
 
     /// The definitions. A name that is not bundled is added to `problems`.
     pub fn catalog(&self, problems: &mut Vec<String>) -> Catalog {
+        self.catalog_of(self.paths().collect(), problems)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        items(&self.plugins).map(PathBuf::from)
+    }
+
+    /// The definitions in the order in which Argo CD tries them, read from `paths` in place of
+    /// `--plugins`. Each message goes through `reword`.
+    pub fn served_from(
+        &self,
+        paths: Vec<PathBuf>,
+        reword: &dyn Fn(&str) -> String,
+    ) -> anyhow::Result<Vec<Definition>> {
+        let mut errors = Vec::new();
+        checked(&self.catalog_of(paths, &mut errors), errors, reword)
+    }
+
+    /// The plugin for an app without an Application, and its steps. `flag` is `--plugin`.
+    pub fn with_steps(&self, flag: Option<&str>) -> anyhow::Result<(Definition, String)> {
+        let served = self.served_from(self.paths().collect(), &str::to_owned)?;
+        let plugin =
+            pick(&of_flag(flag.unwrap_or(ALWAYS_ENABLED), &served)?, |it| it, None)?.clone();
+        let Some(steps) = plugin.steps().map(str::to_owned) else {
+            bail!(
+                "the plugin {} runs commands, not steps: name an Application with --app",
+                plugin.full_name()
+            )
+        };
+        Ok((plugin, steps))
+    }
+
+    fn catalog_of(&self, paths: Vec<PathBuf>, problems: &mut Vec<String>) -> Catalog {
         let names = [ALWAYS_ENABLED].into_iter().chain(items(&self.enable));
         let unknown = |name| {
             format!("--enable: there is no bundled plugin {name}; there are {}", bundled_names())
@@ -47,21 +81,22 @@ impl Plugins {
             })
         });
         let bundled = bundled.collect();
-        let paths = items(&self.plugins).map(PathBuf::from).collect();
         Catalog::load(bundled, paths, CONFIG_DIR.into(), validate)
     }
 }
 
 /// The definitions in `catalog`, which must have no errors. Prints its warnings.
-pub(crate) fn checked(
+fn checked(
     catalog: &Catalog,
     mut errors: Vec<String>,
+    reword: &dyn Fn(&str) -> String,
 ) -> anyhow::Result<Vec<Definition>> {
     for problem in catalog.problems() {
+        let message = reword(&problem.to_string());
         if problem.is_error {
-            errors.push(problem.to_string())
+            errors.push(message)
         } else {
-            eprintln!("warning: {problem}")
+            output::say(format_args!("warning: {message}"))
         }
     }
     ensure!(errors.is_empty(), errors.join("\n"));
@@ -71,9 +106,36 @@ pub(crate) fn checked(
     Ok(definitions)
 }
 
-/// The definitions in one file or directory, without the bundled ones.
-pub(crate) fn read(path: &Path) -> anyhow::Result<Vec<Definition>> {
-    checked(&Catalog::load(Vec::new(), vec![path.into()], PathBuf::new(), validate), Vec::new())
+/// What `--plugin` names: one of `served`, a bundled plugin, or the definitions in a file.
+pub(crate) fn of_flag(flag: &str, served: &[Definition]) -> anyhow::Result<Vec<Definition>> {
+    let found = served.iter().find(|definition| definition.full_name() == flag).cloned();
+    if let Some(definition) = found.or_else(|| bundled(flag)) {
+        return Ok(vec![definition]);
+    }
+    ensure!(Path::new(flag).exists(), unknown(flag));
+    let catalog = Catalog::load(Vec::new(), vec![flag.into()], PathBuf::new(), validate);
+    checked(&catalog, Vec::new(), &str::to_owned)
+}
+
+/// The only one of `plugins`, or else the one that the Application names.
+pub(crate) fn pick<'a, T>(
+    plugins: &'a [T],
+    definition: fn(&T) -> &Definition,
+    named: Option<&str>,
+) -> anyhow::Result<&'a T> {
+    let fits = |it: &&T| plugins.len() == 1 || Some(definition(it).full_name().as_str()) == named;
+    plugins
+        .iter()
+        .find(fits)
+        .context("--plugin has several plugins, and the Application names none of them")
+}
+
+pub(crate) fn unknown(name: &str) -> String {
+    let hint = format!(
+        "--plugins and --plugin take a definition's file; the bundled ones are {}",
+        bundled_names()
+    );
+    format!("there is no plugin {name}\n  hint: {hint}")
 }
 
 /// The bundled plugin of this name, whether or not it is enabled.
@@ -82,7 +144,7 @@ pub(crate) fn bundled(name: &str) -> Option<Definition> {
     definition::parse("bundled", text).definitions.pop()
 }
 
-pub(crate) fn bundled_names() -> String {
+fn bundled_names() -> String {
     BUNDLED.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
 }
 

@@ -1,6 +1,5 @@
 //! `ytt-cmp completions`: a shell's completion script.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Command, CommandFactory};
@@ -18,6 +17,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::new("ytt-cmp").version(env!("CARGO_PKG_VERSION")).subcommands(visible);
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "ytt-cmp", &mut script);
-    io::stdout().write_all(&script)?;
+    crate::output::print(script)?;
     Ok(ExitCode::SUCCESS)
 }

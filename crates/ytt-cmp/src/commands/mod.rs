@@ -1,10 +1,14 @@
 //! One module for each command. Each has `Args`, and `run(Args) -> anyhow::Result<ExitCode>`.
 
+mod apps;
 mod check;
 mod completions;
+mod diff;
 mod guard;
 mod migrate;
+mod preview_worker;
 mod render;
+mod schema;
 mod serve;
 mod worker;
 pub(crate) mod ytt;
@@ -31,18 +35,27 @@ commands! {
     Serve => serve,
     /// Print the manifests that the sidecar would return for an app
     Render => render,
+    /// List the Applications that Argo CD would have
+    Apps => apps,
+    /// Show what changes in every app between two Git revisions
+    Diff => diff,
+    /// Print an app's data values as a JSON Schema, for editors
+    Schema => schema,
     /// Run ytt's own command line
     #[command(disable_help_flag = true)]
     Ytt => ytt,
     /// List the plugins, find their problems, and say which one an app gets
     Check => check,
-    /// Turn the configManagementPlugins of an old argocd-cm into definitions
+    /// Turn the plugins of an old argocd-cm, or of argo-helm's values, into definitions
     Migrate => migrate,
     /// Print a shell's completion script
     Completions => completions,
     /// Render the jobs that the parent process sends on standard input
     #[command(hide = true)]
     Worker => worker,
+    /// As worker, for a command that renders many apps
+    #[command(name = crate::preview::WORKER_COMMAND, hide = true)]
+    PreviewWorker => preview_worker,
     /// Clean up after a render whose process is killed
     #[command(name = crate::settings::GUARD_COMMAND, hide = true)]
     Guard => guard,

@@ -1,10 +1,12 @@
 //! Tests of the binary that need no other program.
 
+mod apps;
 mod check;
 mod migrate;
 mod parameters;
 mod released;
 mod render;
+mod schema;
 mod serve;
 #[path = "../support/mod.rs"]
 mod support;

@@ -113,3 +113,20 @@ fn completions_offer_only_the_public_commands() {
         assert!(!script.contains("guard"));
     }
 }
+
+#[test]
+fn argo_helms_plugins_are_read_as_they_are() {
+    let values = "argo-cd:\n  configs:\n    cmp:\n      create: true\n      plugins:\n        \
+        charts: {version: v1, discover: {fileName: Chart.yaml}, generate: {command: [sh, -c, 'helm template $NAME']}}\n";
+    let spec = json!({"version": "v1", "discover": {"fileName": "Chart.yaml"}, "generate": {"command": ["sh", "-c", "helm template $NAME"]}});
+    let (succeeded, definitions, notes) = migrate(values, &[]);
+    assert!(succeeded, "{notes}");
+    let definition: Value = serde_saphyr::from_str(&definitions).unwrap();
+    assert_eq!((&definition["metadata"]["name"], &definition["spec"]), (&json!("charts"), &spec));
+    assert_contains(&notes, &["charts: its old sidecar"]);
+    let (_, chart, _) = migrate(values, &["--to", "chart"]);
+    assert_eq!(
+        serde_saphyr::from_str::<Value>(&chart).unwrap(),
+        json!({"plugins": {"charts": spec}})
+    );
+}

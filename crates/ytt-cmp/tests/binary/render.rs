@@ -44,7 +44,11 @@ fn the_examples_print_what_they_expect() {
     for name in ["two-stage", "ytt", "ytt-auto", "show-env"] {
         let mut render = Command::new(BINARY);
         render.env_clear().current_dir(examples::root()).arg("render");
-        render.args(["--repo-root=.", &format!("--app=testdata/{name}/application.yaml")]);
+        render.args([
+            "--repo-root=.",
+            "--repo=https://git.example.com/deploy.git=.",
+            &format!("--app=testdata/{name}/application.yaml"),
+        ]);
         render.args((name == "two-stage").then_some("--plugin=testdata/two-stage/plugin.yaml"));
         let result = render.output().unwrap();
         let expected = std::fs::read_to_string(

@@ -6,6 +6,7 @@ mod container;
 mod differential;
 mod differential_steps;
 mod discovery;
+mod fleet;
 mod git;
 mod install;
 mod pipelines;

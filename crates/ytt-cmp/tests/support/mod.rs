@@ -4,6 +4,7 @@
 pub mod cases;
 pub mod client;
 pub mod examples;
+pub mod fleet;
 pub mod sidecar;
 pub mod two_stage;
 

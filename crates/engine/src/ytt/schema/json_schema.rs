@@ -17,7 +17,8 @@ pub(crate) fn json_schema(state: &State, described: &Type) -> Value {
     let rule = |wanted: Assertion| {
         let validation = described.validation.as_ref().filter(|it| it.when.is_none())?;
         let (_, argument) = validation.named.iter().find(|rule| rule.0 == wanted)?;
-        let argument = elements(state, argument).map_or_else(|_| argument.clone(), runtime::Value::list);
+        let argument =
+            elements(state, argument).map_or_else(|_| argument.clone(), runtime::Value::list);
         to_yaml(state, &argument, described.pos).ok()
     };
     let number = |wanted| {

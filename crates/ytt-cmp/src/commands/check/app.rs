@@ -1,30 +1,37 @@
 //! Which plugin Argo CD would choose for an app, and why not the others.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Context;
 use ytt_cmp_engine::pipeline::{Config, Steps};
+use ytt_cmp_protocol::definition::Definition;
 use ytt_cmp_protocol::inspect::{Packed, Question};
 
 use super::report::{App, Report, State, Verdict};
+use super::targets::Target;
 use super::{Candidate, programs};
 use crate::plugins;
 use crate::settings;
-use crate::targets::Target;
 
 pub(super) const STEPS_FILE: &str = "ytt-cmp.yaml";
 
-pub(super) fn check(
-    targets: &[Target],
-    candidates: &[Candidate<'_>],
+/// Returns each target that a plugin with a definition would render, with that definition.
+pub(super) fn check<'a, 't>(
+    targets: &'a [Target<'t>],
+    candidates: &[Candidate<'a>],
     config: Option<&Config>,
     report: &mut Report,
-) -> anyhow::Result<()> {
-    let Some(Target { repo_root, .. }) = targets.first() else { return Ok(()) };
+) -> anyhow::Result<Vec<(&'a Target<'t>, &'a Definition)>> {
     let needs_upload = candidates.iter().any(|candidate| candidate.summary.discovery.is_some());
-    let packed = needs_upload.then(|| Packed::new(repo_root)).transpose();
-    let packed = packed.with_context(|| format!("cannot read {}", repo_root.display()))?;
+    let (mut uploads, mut choices) = (HashMap::new(), Vec::new());
     for target in targets {
+        let repo_root = &target.repo_root;
+        if needs_upload && !uploads.contains_key(repo_root) {
+            let packed = Packed::new(repo_root)
+                .with_context(|| format!("cannot read {}", repo_root.display()))?;
+            uploads.insert(repo_root, packed);
+        }
         let path = if target.app_path.is_empty() { "." } else { &target.app_path };
         let mut app = App {
             name: target.name.clone(),
@@ -40,7 +47,7 @@ pub(super) fn check(
             ));
             continue;
         }
-        let question = packed.as_ref().map(|repository| Question {
+        let question = uploads.get(repo_root).map(|repository| Question {
             repository,
             app_path: path,
             env: &target.env,
@@ -50,13 +57,17 @@ pub(super) fn check(
             .iter()
             .find(|candidate| Some(&candidate.summary.name) == app.plugin.as_ref())
         {
-            Some(chosen) => check_choice(&app, target, chosen, candidates, report),
+            Some(chosen) => {
+                check_choice(&app, target, chosen, candidates, report);
+                choices.extend(chosen.definition.map(|definition| (target, definition)));
+            }
+            None if !target.needs_plugin && target.plugin.is_none() => continue,
             None => report.error(no_plugin(&app, target.plugin.as_deref(), candidates)),
         }
         check_steps_file(&repo_root.join(path), config, report);
         report.apps.push(app);
     }
-    Ok(())
+    Ok(choices)
 }
 
 pub(super) fn check_steps_file(directory: &Path, config: Option<&Config>, report: &mut Report) {
@@ -143,7 +154,7 @@ fn ask(candidate: &Candidate<'_>, question: &Question<'_>) -> (bool, String) {
 
 fn check_choice(
     app: &App,
-    target: &Target,
+    target: &Target<'_>,
     chosen: &Candidate<'_>,
     all: &[Candidate<'_>],
     report: &mut Report,

@@ -3,37 +3,42 @@
 mod app;
 mod programs;
 mod report;
+mod targets;
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use ytt_cmp_engine::pipeline::Config;
 use ytt_cmp_protocol::definition::{Catalog, Definition};
 use ytt_cmp_protocol::inspect::{self, Socket};
 
-use crate::plugins::{self, Plugins, SOCKET_DIR_VARIABLE};
-use crate::settings::Operator;
-use crate::targets::TargetArgs;
+use crate::app_dir::AppDir;
+use crate::output;
+use crate::plugins::{self, SOCKET_DIR_VARIABLE};
+use crate::preview::{FleetArgs, Options, Preview, RepoState};
 use report::{Plugin, Report, State};
+use targets::Target;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    #[command(flatten)]
-    target: TargetArgs,
+    /// The app directory [default: the Application's source.path, or the current directory]
+    app_dir: Option<PathBuf>,
+
+    /// Check Applications and ApplicationSets: a file, a directory to search, or -
+    #[arg(long, value_name = "PATH")]
+    app: Vec<PathBuf>,
 
     /// The plugin that the app names, instead of the Application's
     #[arg(long, value_name = "NAME")]
     plugin: Option<String>,
-
-    #[command(flatten)]
-    plugins: Plugins,
 
     /// The form of the report
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     output: Format,
 
     #[command(flatten)]
-    operator: Operator,
+    fleet: FleetArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -55,25 +60,27 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Format::Text => report.to_string(),
         Format::Json => serde_json::to_string_pretty(&report)? + "\n",
     };
-    io::stdout().write_all(text.as_bytes())?;
+    output::print(text)?;
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn check(args: &Args) -> anyhow::Result<Report> {
     let mut report = Report::new();
     let mut unknown_names = Vec::new();
-    let catalog = args.plugins.catalog(&mut unknown_names);
+    let catalog = args.fleet.plugins.catalog(&mut unknown_names);
     unknown_names.into_iter().for_each(|message| report.error(message));
     for problem in catalog.problems() {
         if problem.is_error { report.error(problem) } else { report.warning(problem) }
     }
-    let config = args.operator.config().map_err(|error| report.error(format!("{error:#}"))).ok();
+    let config =
+        args.fleet.rendering.config().map_err(|error| report.error(format!("{error:#}"))).ok();
 
-    let TargetArgs { app_dir, repo_root, app } = &args.target;
-    let has_app =
-        app_dir.is_some() || repo_root.is_some() || app.is_some() || args.plugin.is_some();
+    let has_app = args.app_dir.is_some()
+        || args.fleet.repo_root.is_some()
+        || !args.app.is_empty()
+        || args.plugin.is_some();
     let has_own_steps = !has_app && Path::new(app::STEPS_FILE).exists();
-    let has_other_work = has_app || has_own_steps || args.plugins.is_set();
+    let has_other_work = has_app || has_own_steps || args.fleet.plugins.is_set();
     let candidates = candidates(sockets(has_other_work, &mut report), &catalog, &mut report);
     for candidate in &candidates {
         programs::of_plugin(candidate, config.as_ref(), &mut report);
@@ -82,14 +89,47 @@ fn check(args: &Args) -> anyhow::Result<Report> {
         app::check_steps_file(Path::new(""), config.as_ref(), &mut report);
     }
     if has_app {
-        let mut targets = args.target.resolve()?;
-        for target in &mut targets {
-            target.plugin = args.plugin.clone().or(target.plugin.take());
-        }
-        app::check(&targets, &candidates, config.as_ref(), &mut report)?;
+        check_apps(args, &candidates, config.as_ref(), &mut report)?;
     }
     report.plugins = candidates.into_iter().map(|candidate| candidate.summary).collect();
     Ok(report)
+}
+
+fn check_apps(
+    args: &Args,
+    candidates: &[Candidate<'_>],
+    config: Option<&Config>,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let app_dir = AppDir::find(
+        args.app_dir.as_deref(),
+        args.fleet.repo_root.as_deref(),
+        args.app.is_empty(),
+    )?;
+    if args.app.is_empty() {
+        let mut target = Target::of_directory(app_dir)?;
+        target.plugin = args.plugin.clone();
+        return app::check(&[target], candidates, config, report).map(drop);
+    }
+    // Workers cannot start with settings that are wrong, and those have been reported.
+    let Some(config) = config else { return Ok(()) };
+    let preview = Preview::new(&args.fleet, &app_dir.repo_root)?;
+    let is_search = args.app.iter().any(|path| path.is_dir());
+    let options = Options {
+        follows: is_search,
+        is_lenient: !is_search,
+        app_path: args.app_dir.is_some().then_some(app_dir.path),
+        served: Some(candidates.iter().filter_map(|it| it.definition.cloned()).collect()),
+        ..Options::default()
+    };
+    let state = RepoState::of_work_tree(&preview, options)?;
+    let fleet = state.search(&args.app, None)?.fleet;
+    let mut targets = Target::of_fleet(&fleet, &preview, &state, is_search, report)?;
+    for target in &mut targets {
+        target.plugin = args.plugin.clone().or(target.plugin.take());
+    }
+    let chosen = app::check(&targets, candidates, Some(config), report)?;
+    targets::check_generate_paths(&chosen, &preview, report)
 }
 
 /// The plugins' sockets. A developer's machine has no socket directory, so a missing one is an

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::output::table;
+
 #[derive(Serialize)]
 pub(super) struct Report {
     /// Whether there are only notes among the findings.
@@ -96,11 +98,8 @@ impl fmt::Display for Report {
                 (plugin.discovery.as_deref(), plugin.definition.as_deref());
             [plugin.name.as_str(), state, discovery.unwrap_or("off"), definition.unwrap_or("-")]
         });
-        table(
-            f,
-            "",
-            [["NAME", "STATE", "DISCOVERY", "DEFINITION"]].into_iter().chain(rows).collect(),
-        )?;
+        let header = ["NAME", "STATE", "DISCOVERY", "DEFINITION"];
+        f.write_str(&table("", &[header].into_iter().chain(rows).collect::<Vec<_>>()))?;
         for app in &self.apps {
             let choice = app.plugin.as_deref().unwrap_or("no plugin");
             writeln!(f, "\nArgo CD would use {choice} for {}:", app.label())?;
@@ -108,7 +107,7 @@ impl fmt::Display for Report {
                 .verdicts
                 .iter()
                 .map(|it| [it.plugin.as_str(), if it.chosen { "yes" } else { "no" }, &it.reason]);
-            table(f, "  ", rows.collect())?;
+            f.write_str(&table("  ", &rows.collect::<Vec<_>>()))?;
         }
         writeln!(f)?;
         for Finding { severity, message } in &self.findings {
@@ -126,19 +125,4 @@ impl App {
             format!("{} ({})", self.name, self.path)
         }
     }
-}
-
-fn table<const N: usize>(
-    f: &mut fmt::Formatter<'_>,
-    indent: &str,
-    rows: Vec<[&str; N]>,
-) -> fmt::Result {
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
-    for row in rows {
-        let cells: String =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        writeln!(f, "{indent}{}", cells.trim_end())?;
-    }
-    Ok(())
 }

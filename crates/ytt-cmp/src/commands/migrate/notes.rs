@@ -10,6 +10,9 @@ const UNCHANGED_PREFIXES: &[&str] = &["ARGOCD_APP_", "ARGOCD_ENV_", "KUBE_", "PA
 const SHELL_VARIABLES: &[&str] =
     &["HOME", "PATH", "PWD", "OLDPWD", "TMPDIR", "IFS", "RANDOM", "USER"];
 
+pub(super) const OF_A_SIDECAR: &str = "its old sidecar in repoServer.extraContainers must go, since both \
+    would take one socket; bring along its programs, variables and mounts";
+
 pub(super) fn of(plugin: &Legacy) -> Vec<String> {
     let text = plugin.script();
     let mut notes = Vec::new();
@@ -38,9 +41,6 @@ pub(super) fn of(plugin: &Legacy) -> Vec<String> {
             "it is unknown"
         };
         notes.push(format!("{key} is left out: {why}"));
-    }
-    if plugin.name == "ytt" {
-        notes.push("this definition takes the place of the bundled ytt plugin".into());
     }
     notes
 }

@@ -1,0 +1,106 @@
+//! `ytt-cmp apps`: the Applications that Argo CD would have.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use ytt_cmp_engine::fleet::{Application, Source, SourceKind};
+
+use crate::app_dir::AppDir;
+use crate::output;
+use crate::preview::{self, FleetArgs, Options, Preview, RepoState};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Applications and ApplicationSets: a file, a directory to search, or - [default: the whole repository]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// The same as PATH
+    #[arg(long, value_name = "PATH")]
+    app: Vec<PathBuf>,
+
+    /// The form of the list
+    #[arg(long, short, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+
+    /// Render nothing, and so leave out the Applications that other apps make
+    #[arg(long)]
+    no_follow: bool,
+
+    #[command(flatten)]
+    fleet: FleetArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Yaml,
+    Json,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let root = AppDir::find(None, args.fleet.repo_root.as_deref(), false)?.repo_root;
+    let preview = Preview::new(&args.fleet, &root)?;
+    let state = RepoState::of_work_tree(
+        &preview,
+        Options { follows: !args.no_follow, ..Options::default() },
+    )?;
+    let found = state.search(&[&args.paths[..], &args.app].concat(), None)?;
+    let has_failed = preview::report(&found.fleet.notices) || !found.failed_parents.is_empty();
+    for (name, error) in &found.failed_parents {
+        output::say(format_args!("error: Application {name}, which may make others: {error}"));
+    }
+    let applications = preview.select(&found.fleet.applications)?;
+    output::print(match args.output {
+        Format::Table => table(&applications),
+        Format::Yaml => applications.iter().map(|it| format!("---\n{}", it.to_yaml())).collect(),
+        Format::Json => {
+            let manifests: Vec<_> = applications.iter().map(|it| it.manifest()).collect();
+            serde_json::to_string_pretty(&manifests)? + "\n"
+        }
+    })?;
+    Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn table(applications: &[&Application]) -> String {
+    let row = |application: &&Application| {
+        let spec = &application.manifest()["spec"];
+        let text =
+            |pointer| spec.pointer(pointer).and_then(|it| it.as_str()).filter(|it| !it.is_empty());
+        let cluster = text("/destination/name").or(text("/destination/server"));
+        let sources = application.sources();
+        let column = |cell: fn(&Source) -> &str| {
+            let cells =
+                sources.iter().map(cell).map(|cell| if cell.is_empty() { "-" } else { cell });
+            cells.collect::<Vec<_>>().join(",")
+        };
+        let [name, project, cluster, namespace] =
+            [Some(application.name()), text("/project"), cluster, text("/destination/namespace")]
+                .map(|it| it.unwrap_or("-").to_owned());
+        let origin = application.origin().to_owned();
+        [
+            name,
+            project,
+            cluster,
+            namespace,
+            column(|it| &it.path),
+            column(|it| &it.target_revision),
+            column(renderer),
+            origin,
+        ]
+    };
+    let header =
+        ["NAME", "PROJECT", "CLUSTER", "NAMESPACE", "PATH", "REVISION", "RENDERER", "FROM"]
+            .map(str::to_owned);
+    output::table("", &[header].into_iter().chain(applications.iter().map(row)).collect::<Vec<_>>())
+}
+
+/// As the manifest has it. Empty if that leaves it to discovery.
+fn renderer(source: &Source) -> &str {
+    match source.kind() {
+        Ok(SourceKind::Plugin(name)) => name.unwrap_or("plugin"),
+        Ok(SourceKind::BuiltIn(field)) => field,
+        _ => "",
+    }
+}

@@ -1,0 +1,215 @@
+//! Compares each Application of two states of the repository.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use ytt_cmp_engine::fleet::{self, Application, Fleet, Notice, Objects, Severity};
+
+use super::report::{AppChange, Report, Status};
+use crate::output;
+use crate::preview::{Found, Job, Plan, Plans, Preview, RepoState, Runner};
+
+pub(super) fn between(
+    preview: &Preview<'_>,
+    states: [&RepoState<'_>; 2],
+    paths: &[PathBuf],
+) -> Result<Report> {
+    let [base, head] =
+        [states[0].search(paths, Some(states[1]))?, states[1].search(paths, Some(states[0]))?];
+    let secrets = [&base.inherited_secrets[..], &head.inherited_secrets].concat();
+    let comparison =
+        Comparison { states, secrets, skips_unchanged: preview.renders.skips_unchanged };
+    let all = Fleet::pair(&base.fleet, &head.fleet);
+    let is_selected = |pair: &&[Option<&Application>; 2]| {
+        pair.iter().flatten().any(|it| preview.is_selected(it.name()))
+    };
+    let pairs: Vec<_> = all.iter().filter(is_selected).collect();
+    let mut applications = preview
+        .renders
+        .each("comparing", &pairs, |pair, runner| comparison.compare(**pair, runner))?;
+
+    // An app that is missing because its maker broke is not removed: Argo CD would leave it alone.
+    if pairs.iter().any(|[_, new]| new.is_none()) {
+        let broken = comparison.broken_makers(preview, &all, &base, &head)?;
+        for (change, pair) in applications.iter_mut().zip(&pairs) {
+            if let [Some(old), None] = pair
+                && let Some(maker) = broken.iter().find(|it| old.comes_from(it))
+            {
+                *change = AppChange::without_resources(
+                    old.name(),
+                    Status::Skipped,
+                    format!("it comes from {maker}, which could not be read at the head"),
+                );
+            }
+        }
+    }
+    applications.extend(
+        head.fleet.notices.iter().filter_map(|notice| entry_of(notice, &base.fleet.notices)),
+    );
+    preview.check_selection(
+        pairs.len() + applications.iter().filter(|it| it.status == Status::Failed).count(),
+    )?;
+    if applications.is_empty() {
+        output::say("warning: neither revision has an Application or an ApplicationSet");
+    }
+    Ok(Report { applications })
+}
+
+/// A file or a set that gives no Applications stands in the report in their place.
+fn entry_of(notice: &Notice, at_base: &[Notice]) -> Option<AppChange> {
+    let name = notice.subject.strip_prefix("ApplicationSet ").unwrap_or(&notice.subject);
+    let also = if at_base.contains(notice) { ALSO_AT_BASE } else { "" };
+    match notice.severity {
+        Severity::Failed => {
+            Some(AppChange::without_resources(name, Status::Failed, format!("{notice}{also}")))
+        }
+        Severity::Skipped => {
+            Some(AppChange::without_resources(name, Status::Skipped, notice.to_string()))
+        }
+        _ => {
+            output::say(format_args!("warning: {notice}"));
+            None
+        }
+    }
+}
+
+const ALSO_AT_BASE: &str = "\nIt fails at the base too.";
+
+struct Comparison<'a> {
+    states: [&'a RepoState<'a>; 2],
+    /// Secrets that an app of apps may have passed to any other.
+    secrets: Vec<Vec<u8>>,
+    skips_unchanged: bool,
+}
+
+/// An Application's render at one revision.
+#[derive(Default)]
+struct Side {
+    objects: Objects,
+    error: Option<String>,
+    warnings: Vec<String>,
+}
+
+impl Comparison<'_> {
+    fn compare(&self, pair: [Option<&Application>; 2], runner: &Runner<'_>) -> AppChange {
+        let plans = [0, 1]
+            .map(|at| pair[at].map(|it| self.states[at].plans(it, runner)).unwrap_or_default());
+        let skipped = plans
+            .each_ref()
+            .map(|it| it.sources.iter().filter_map(Plan::skip_reason).collect::<Vec<_>>());
+        let is_in_both = pair.iter().all(Option::is_some);
+        // If a source passes between a plugin and Argo CD, its objects are known on one side only.
+        let changes_hands = is_in_both
+            && skipped[0].len() != skipped[1].len()
+            && jobs(&plans[0]).count() != jobs(&plans[1]).count();
+        let are_alike = is_in_both && self.skips_unchanged && render_alike(&plans, runner);
+        let [mut old, mut new] = plans.each_ref().map(|it| self.render(it, are_alike, runner));
+        if changes_hands || new.error.is_some() {
+            // Their secrets may be in the Application, so the objects stay, and are compared with themselves.
+            old.objects.append(&new.objects);
+            new.objects = old.objects.clone();
+        }
+        let resources = fleet::compare(
+            pair[0].map(|it| (it, &old.objects)),
+            pair[1].map(|it| (it, &new.objects)),
+        );
+
+        let reason = skipped[1].first().or(skipped[0].first());
+        let not_shown = reason.map(|reason| format!("its manifests are not compared: {reason}"));
+        let (status, message) = match (pair, old.error, new.error) {
+            (_, old, Some(error)) => {
+                (Status::Failed, Some(error + if old.is_some() { ALSO_AT_BASE } else { "" }))
+            }
+            ([None, _], ..) => (Status::Added, not_shown),
+            ([_, None], None, _) => (Status::Removed, not_shown),
+            ([_, None], Some(_), _) => {
+                (Status::Removed, Some("it fails at the base, so its objects are not known".into()))
+            }
+            (_, Some(_), _) => {
+                (Status::Changed, Some("it fails at the base, and no longer at the head".into()))
+            }
+            _ if !resources.is_empty() || changes_hands => (Status::Changed, not_shown),
+            _ if reason.is_some() => (Status::Skipped, reason.map(|it| it.to_string())),
+            _ => (Status::Unchanged, None),
+        };
+        let name = pair[1].or(pair[0]).map_or("", Application::name).to_owned();
+        for warning in new.warnings.iter().filter(|warning| !old.warnings.contains(warning)) {
+            output::say(format_args!("warning: Application {name}: {warning}"));
+        }
+        AppChange { name, status, message, resources }
+    }
+
+    /// If `are_alike`, a dry run is enough: both sides then get the same objects, or none.
+    fn render(&self, plans: &Plans, are_alike: bool, runner: &Runner<'_>) -> Side {
+        let mut side = Side { warnings: plans.warnings.clone(), ..Side::default() };
+        side.objects.add(&[], &self.secrets);
+        for plan in &plans.sources {
+            let error = match plan {
+                Plan::Render(job) => {
+                    let rendered = if are_alike { runner.dry_run(job) } else { runner.render(job) };
+                    side.objects.add(&rendered.json, &rendered.secret_values);
+                    // What a template prints is left out, since it may be anything.
+                    let warnings =
+                        rendered.messages.iter().filter_map(|it| it.strip_prefix("warning: "));
+                    side.warnings.extend(warnings.map(str::to_owned));
+                    rendered.error.clone()
+                }
+                Plan::Failed(error) => Some(error.clone()),
+                Plan::BuiltIn { .. } | Plan::Skipped(_) => None,
+            };
+            side.error = side.error.or(error);
+        }
+        side
+    }
+
+    /// The files, sets and apps whose Applications are known at the base but not at the head.
+    fn broken_makers(
+        &self,
+        preview: &Preview<'_>,
+        pairs: &[[Option<&Application>; 2]],
+        base: &Found,
+        head: &Found,
+    ) -> Result<Vec<String>> {
+        let is_broken = |notice: &&Notice| {
+            notice.severity != Severity::Warning && !base.fleet.notices.contains(notice)
+        };
+        let mut broken: Vec<_> =
+            head.fleet.notices.iter().filter(is_broken).map(|it| it.subject.clone()).collect();
+        let has_lost_children = |subject: &str| {
+            pairs.iter().any(|pair| matches!(pair, [Some(old), None] if old.comes_from(subject)))
+        };
+        let subject = |application: &Application| format!("Application {}", application.name());
+        let has_children = base.fleet.applications.iter().any(Application::is_child);
+        let parents: Vec<_> = pairs
+            .iter()
+            .filter_map(|[old, new]| old.zip(*new))
+            .filter(|(old, _)| has_children && has_lost_children(&subject(old)))
+            .collect();
+        let lost = preview.renders.each("comparing", &parents, |(old, new), runner| {
+            let [before, after] =
+                [self.states[0].plans(old, runner), self.states[1].plans(new, runner)];
+            let readable =
+                |plans: &Plans| plans.sources.iter().filter(|it| it.may_list_children()).count();
+            let is_unread =
+                readable(&after) < readable(&before) && readable(&after) < after.sources.len();
+            (is_unread || self.render(&after, false, runner).error.is_some()).then(|| subject(new))
+        })?;
+        broken.extend(lost.into_iter().flatten());
+        Ok(broken)
+    }
+}
+
+fn jobs(plans: &Plans) -> impl Iterator<Item = &Job> {
+    plans
+        .sources
+        .iter()
+        .filter_map(|plan| if let Plan::Render(job) = plan { Some(job) } else { None })
+}
+
+/// Whether each source has the same settings and inputs at both revisions.
+fn render_alike(plans: &[Arc<Plans>; 2], runner: &Runner<'_>) -> bool {
+    let is_same = |(old, new)| Arc::ptr_eq(&runner.dry_run(old), &runner.dry_run(new));
+    jobs(&plans[0]).count() == jobs(&plans[1]).count()
+        && jobs(&plans[0]).zip(jobs(&plans[1])).all(is_same)
+}

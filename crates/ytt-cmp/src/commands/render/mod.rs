@@ -1,0 +1,87 @@
+//! `ytt-cmp render`: what the sidecar would return, through the same code.
+
+mod fleet;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+use ytt_cmp_engine::pipeline::Renderer;
+
+use crate::app_dir::{self, AppDir};
+use crate::disk::Disk;
+use crate::preview::FleetArgs;
+use crate::preview::worker::{self, AppWithSteps, Wants};
+use crate::{output, render_thread};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The app directory [default: the Application's source.path, or the current directory]
+    app_dir: Option<PathBuf>,
+
+    /// Render Applications and ApplicationSets: a file, a directory to search, or - [default: one app, from ARGOCD_*]
+    #[arg(long, value_name = "PATH")]
+    app: Vec<PathBuf>,
+
+    /// A plugin's name, or a file with a definition [default: the Application's plugin, or ytt]
+    #[arg(long, value_name = "NAME|FILE")]
+    plugin: Option<String>,
+
+    /// Write DIR/APP/, with one file for each object, in place of what it held
+    #[arg(long, value_name = "DIR", requires = "app")]
+    output_dir: Option<PathBuf>,
+
+    /// Also render the Applications that the apps make [default: with a directory or --output-dir]
+    #[arg(long, requires = "app")]
+    follow: bool,
+
+    /// Show on standard error the files read, each step's time, and where each value was set
+    #[arg(long)]
+    explain: bool,
+
+    #[command(flatten)]
+    fleet: FleetArgs,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let app_dir = AppDir::find(
+        args.app_dir.as_deref(),
+        args.fleet.repo_root.as_deref(),
+        args.app.is_empty(),
+    )?;
+    if args.app.is_empty() {
+        render_directory(&args, &app_dir)
+    } else {
+        fleet::render(&args, app_dir)
+    }
+}
+
+/// One app needs no worker: if its render ends the process, nothing else is lost.
+fn render_directory(args: &Args, app_dir: &AppDir) -> Result<ExitCode> {
+    ensure!(
+        !args.fleet.is_about_applications(),
+        "the flags that find and select Applications need --app"
+    );
+    let (plugin, steps) = args.fleet.plugins.with_steps(args.plugin.as_deref())?;
+    let renderer = Renderer::new(args.fleet.rendering.config()?);
+    let env = app_dir::variables()?;
+    let rendered = render_thread::run(|| {
+        let app = AppWithSteps {
+            repository: &Disk::new(&app_dir.repo_root),
+            path: &app_dir.path,
+            env: &env,
+            steps_file: &plugin.file,
+            steps: &steps,
+            declared_parameters: &plugin.declared_parameters(),
+            deadline: None,
+        };
+        let wants = Wants { yaml: true, explanation: args.explain, ..Wants::default() };
+        worker::render(&renderer, &app, wants, &mut |_| {})
+    })?;
+    rendered.messages.iter().for_each(output::say);
+    if let Some(error) = rendered.error {
+        bail!(error);
+    }
+    output::print(rendered.yaml)?;
+    Ok(ExitCode::SUCCESS)
+}

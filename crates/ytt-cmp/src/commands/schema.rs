@@ -1,0 +1,53 @@
+//! `ytt-cmp schema`: an app's data values as a JSON Schema, for editors.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use ytt_cmp_engine::pipeline::{Renderer, Steps};
+
+use crate::app_dir::{self, AppDir};
+use crate::disk::Disk;
+use crate::plugins::Plugins;
+use crate::settings::{self, Operator};
+use crate::{output, render_thread};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The app directory [default: the current directory]
+    app_dir: Option<PathBuf>,
+
+    /// The repository's root, which no path may leave [default: the nearest directory with .git]
+    #[arg(long, value_name = "DIR")]
+    repo_root: Option<PathBuf>,
+
+    /// A plugin's name, or a file with a definition [default: ytt]
+    #[arg(long, value_name = "NAME|FILE")]
+    plugin: Option<String>,
+
+    #[command(flatten)]
+    plugins: Plugins,
+
+    #[command(flatten)]
+    operator: Operator,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let app_dir = AppDir::find(args.app_dir.as_deref(), args.repo_root.as_deref(), false)?;
+    let (plugin, steps) = args.plugins.with_steps(args.plugin.as_deref())?;
+    let steps = Steps::parse(&plugin.file, &steps)?;
+    let request = settings::request(
+        &app_dir::variables()?,
+        &app_dir.path,
+        &steps,
+        &plugin.declared_parameters(),
+    )?;
+    let renderer = Renderer::new(args.operator.config()?);
+    let schema =
+        render_thread::run(|| renderer.json_schema(&Disk::new(&app_dir.repo_root), &request))??;
+    let schema = schema.context(
+        "the app has no #@data/values-schema document\n  hint: if its files are elsewhere, name them in ARGOCD_ENV_YTT_FILES",
+    )?;
+    output::print(serde_json::to_string_pretty(&schema)? + "\n")?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,142 @@
+//! Reads the paths on the command line. In a diff, one inside the repository is read at each revision.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, ensure};
+use ytt_cmp_engine::fleet::{Declarations, GeneratorInputs};
+use ytt_cmp_engine::pipeline::{Entry, Repository};
+use ytt_cmp_protocol::Snapshot;
+use ytt_cmp_protocol::definition::Definition;
+
+use super::{RepoState, Tree};
+use crate::output;
+
+impl RepoState<'_> {
+    /// With no paths, the whole repository is searched. `other` is the other side of a diff: a path
+    /// that only it has is empty here.
+    pub(super) fn declarations(
+        &self,
+        paths: &[PathBuf],
+        other: Option<&Self>,
+    ) -> Result<Declarations> {
+        let mut declarations = Declarations::default();
+        if paths.is_empty() {
+            declarations.search(&*self.tip, "");
+        }
+        for path in paths {
+            let inside = self.inside(path);
+            let is_in = |state: &Self| inside.as_ref().is_some_and(|it| state.has(it));
+            if (self.options.is_compared || path.is_dir())
+                && (is_in(self) || other.is_some_and(is_in))
+            {
+                declarations.search(&*self.tip, inside.as_deref().unwrap_or_default());
+            } else if path.is_dir() {
+                declarations.search(&*Tree::new(Snapshot::of_directory(path)), "");
+            } else {
+                declarations.read(&name_of(path), &read_file(path)?);
+            }
+        }
+        Ok(declarations)
+    }
+
+    pub(super) fn served_plugins(&self) -> Result<Vec<Definition>> {
+        let plugins = &self.preview.args.plugins;
+        let needs_copies = plugins.paths().any(|path| self.settings_path(&path).is_some());
+        let copies = needs_copies.then(tempfile::tempdir).transpose()?;
+        let place = |path: PathBuf| match (&copies, self.settings_path(&path)) {
+            (Some(copies), Some(inside)) => {
+                self.copy_out(&inside, copies.path(), 2).map(|()| copies.path().join(inside))
+            }
+            _ => Ok(path),
+        };
+        // Messages should name the repository's file, not its copy.
+        let prefix = copies.as_ref().map(|it| format!("{}/", it.path().display()));
+        let renamed =
+            |text: &str| prefix.as_ref().map_or(text.to_owned(), |prefix| text.replace(prefix, ""));
+        let mut served =
+            plugins.served_from(plugins.paths().map(place).collect::<Result<_>>()?, &renamed)?;
+        served.iter_mut().for_each(|definition| definition.file = renamed(&definition.file));
+        Ok(served)
+    }
+
+    pub(super) fn generator_inputs(&self) -> Result<GeneratorInputs> {
+        let read = |path: &PathBuf| match self.settings_path(path) {
+            Some(inside) => Ok(self
+                .tip
+                .read(&inside)
+                .with_context(|| format!("cannot read {inside}"))?
+                .to_vec()),
+            None => read_file(path),
+        };
+        let mut inputs = GeneratorInputs::default();
+        for path in &self.preview.args.clusters {
+            let warnings = inputs.read_clusters(&name_of(path), &read(path)?)?;
+            warnings.iter().for_each(|warning| output::say(format_args!("warning: {warning}")));
+        }
+        for path in &self.preview.args.generator_parameters {
+            inputs.read_parameters(&name_of(path), &read(path)?)?;
+        }
+        Ok(inputs)
+    }
+
+    /// `path` from the root, if it is below it. It need not exist on disk.
+    fn inside(&self, path: &Path) -> Option<String> {
+        let absolute = std::path::absolute(path).ok().filter(|_| path != "-")?;
+        let resolve = |existing: &Path| {
+            Some(existing.canonicalize().ok()?.join(absolute.strip_prefix(existing).ok()?))
+        };
+        let resolved = absolute.ancestors().find_map(resolve)?;
+        let inside = resolved.strip_prefix(&self.preview.checkouts.root.directory).ok()?;
+        Some(inside.to_str()?.trim_end_matches('/').to_owned())
+    }
+
+    fn has(&self, path: &str) -> bool {
+        matches!(self.tip.entry(path), Ok(Some(_)))
+    }
+
+    /// Where this side of a diff has a file of settings. One that it lacks is read from the disk.
+    fn settings_path(&self, path: &Path) -> Option<String> {
+        self.inside(path).filter(|inside| self.options.is_compared && self.has(inside))
+    }
+
+    /// Writes the YAML files at `path`, down to `levels` directories, below `destination`.
+    fn copy_out(&self, path: &str, destination: &Path, levels: usize) -> Result<()> {
+        let copy = destination.join(path);
+        match self.tip.entry(path)? {
+            Some(Entry::Directory) if levels > 0 => {
+                std::fs::create_dir_all(copy)?;
+                for name in self.tip.list(path)? {
+                    let below = Path::new(path).join(name);
+                    self.copy_out(&below.to_string_lossy(), destination, levels - 1)?;
+                }
+            }
+            Some(Entry::File) => {
+                std::fs::create_dir_all(copy.parent().unwrap_or(destination))?;
+                std::fs::write(copy, self.tip.read(path)?)?;
+            }
+            Some(Entry::Link(_)) => ensure!(
+                ![".yaml", ".yml"].iter().any(|it| path.ends_with(it)),
+                "--plugins: {path} is a link; name its target"
+            ),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn name_of(path: &Path) -> String {
+    if path == "-" { "standard input".into() } else { path.display().to_string() }
+}
+
+/// `-` is standard input, which is kept, since a diff reads it for each side.
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    static STDIN: OnceLock<Vec<u8>> = OnceLock::new();
+    if path != "-" {
+        return std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+    }
+    let mut content = Vec::new();
+    std::io::stdin().read_to_end(&mut content).context("cannot read standard input")?;
+    Ok(STDIN.get_or_init(|| content).clone())
+}

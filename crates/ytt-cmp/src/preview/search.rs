@@ -1,0 +1,86 @@
+//! Finds every Application of a state of the repository, following apps of apps.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use ytt_cmp_engine::fleet::{Application, Declarations, Fleet, Surroundings};
+use ytt_cmp_engine::pipeline::Repository;
+
+use super::{Plan, RepoState, Runner, lock};
+
+/// The result of a search.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub fleet: Fleet,
+    /// Apps that might make Applications but do not render, by name, with the error.
+    pub failed_parents: Vec<(String, String)>,
+    /// The secrets of the apps that do make some, which may have been passed on.
+    pub inherited_secrets: Vec<Vec<u8>>,
+}
+
+impl RepoState<'_> {
+    /// Every Application that `paths` lead to. `other` is the other side of a diff.
+    pub fn search(&self, paths: &[PathBuf], other: Option<&Self>) -> Result<Found> {
+        let search = Search { state: self, found: Mutex::default(), error: Mutex::default() };
+        let fleet =
+            Fleet::expand(self.declarations(paths, other)?, &self.generator_inputs()?, &search);
+        let found = Found { fleet, ..std::mem::take(&mut *lock(&search.found)) };
+        lock(&search.error).take().map_or(Ok(found), Err)
+    }
+}
+
+struct Search<'a> {
+    state: &'a RepoState<'a>,
+    found: Mutex<Found>,
+    /// Why no worker could be started.
+    error: Mutex<Option<anyhow::Error>>,
+}
+
+impl Search<'_> {
+    /// Runs a tool only for an app whose inputs could spell an Application.
+    fn children_of(&self, parent: &Application, runner: &Runner<'_>) -> Declarations {
+        let mut children = Declarations::default();
+        for plan in &self.state.plans(parent, runner).sources {
+            match plan {
+                Plan::Render(job) => {
+                    let mut rendered = runner.dry_run(job);
+                    if rendered.is_unfinished && rendered.may_make_applications {
+                        rendered = runner.render(job);
+                    }
+                    if children.extract(&rendered.json) {
+                        lock(&self.found)
+                            .inherited_secrets
+                            .extend_from_slice(&rendered.secret_values);
+                    }
+                    if let Some(error) =
+                        rendered.error.as_ref().filter(|_| rendered.may_make_applications)
+                    {
+                        lock(&self.found)
+                            .failed_parents
+                            .push((parent.name().to_owned(), error.clone()));
+                    }
+                }
+                Plan::BuiltIn { tree, source, .. } => children.read_directory(&**tree, source),
+                Plan::Skipped(_) | Plan::Failed(_) => {}
+            }
+        }
+        children
+    }
+}
+
+impl Surroundings for Search<'_> {
+    fn repository(&self, url: &str, revision: &str) -> Result<Arc<dyn Repository>, String> {
+        Ok(self.state.tree(url, revision)?)
+    }
+
+    fn children(&self, parents: &[&Application]) -> Vec<Declarations> {
+        let parents = if self.state.options.follows { parents } else { &[] };
+        let children =
+            self.state
+                .preview
+                .renders
+                .each("reading apps", parents, |parent, runner| self.children_of(parent, runner));
+        children.map_err(|error| *lock(&self.error) = Some(error)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,117 @@
+//! `ytt-cmp apps`, and the other commands on fleets that are not in Git.
+
+use std::fs;
+use std::path::Path;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::fleet::{self, essentials};
+use crate::support::sidecar::entries;
+use crate::support::{assert_contains, config_map, files, write};
+
+#[test]
+fn cases() {
+    fleet::run_cases("fleets.txt");
+}
+
+#[test]
+fn sets_expand_as_the_controller_expanded_them() {
+    let mut paths = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/appsets"));
+    paths.retain(|path| path.extension().is_some_and(|it| it == "yaml"));
+    assert!(!paths.is_empty());
+    for path in paths {
+        let case: Value = serde_saphyr::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
+        let directory = files(&[
+            ("repo/.keep", ""),
+            ("clusters.yaml", case["clusters"].as_str().unwrap_or_default()),
+        ]);
+        fs::remove_file(directory.path().join("repo/.keep")).unwrap();
+        for (name, text) in case["files"].as_object().into_iter().flatten() {
+            write(&directory.path().join("repo").join(name), text.as_str().unwrap());
+        }
+        let arguments = "apps - --repo-root repo --clusters clusters.yaml --output json";
+        let output =
+            fleet::run(directory.path(), arguments, case["applicationSet"].as_str().unwrap());
+        let context = format!("{}: {}", path.display(), String::from_utf8_lossy(&output.stderr));
+        let expected = case["applications"].as_array();
+        assert_eq!(output.status.code(), Some(expected.is_none().into()), "{context}");
+        let printed: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(essentials(&printed), essentials(expected.unwrap_or(&Vec::new())), "{context}");
+    }
+}
+
+/// What a Go template gives, or the error.
+fn filled(template: &str) -> Result<String, String> {
+    let set = json!({"kind": "ApplicationSet", "spec": {
+        "goTemplate": true,
+        "generators": [{"list": {"elements": [{"text": "é"}]}}],
+        "template": {"metadata": {"name": "a", "annotations": {"result": template}}},
+    }});
+    let output = fleet::run(files(&[]).path(), "apps - --output json", &set.to_string());
+    let printed: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let result = printed[0]["metadata"]["annotations"]["result"].as_str();
+    result.map(str::to_owned).ok_or(String::from_utf8(output.stderr).unwrap())
+}
+
+#[test]
+fn a_changed_map_is_seen_through_every_reference() {
+    let template =
+        r#"{{ $a := dict }}{{ $b := dict "a" $a }}{{ $_ := set $b.a "k" 1 }}{{ $a.k }} {{ $b }}"#;
+    assert_eq!(filled(template).unwrap(), "1 map[a:map[k:1]]");
+}
+
+#[test]
+fn a_template_that_we_cannot_follow_is_an_error() {
+    for (template, message) in [
+        ("{{ if false }}{{ now }}{{ end }}", "the function now is not defined, or not supported"),
+        ("{{ trunc 1 .text }}", "splits a character"),
+        ("{{ printf \"%T\" 1 }}", "%T is not supported"),
+        ("{{ repeat 999999999 \"ab\" }}", "more than 4 MiB"),
+        ("{{ $a := \"a\" }}{{ range 99 }}{{ $a = cat $a $a }}{{ end }}", "more than 4 MiB"),
+        ("{{ range 999999999999 }}{{ end }}", "loops more than"),
+        ("{{ define \"a\" }}{{ template \"a\" }}{{ end }}{{ template \"a\" }}", "recursion limit"),
+        ("{{ $a := dict }}{{ $_ := set $a \"a\" $a }}{{ $a }}", "a map contains itself"),
+    ] {
+        assert_contains(
+            &filled(template).unwrap_err(),
+            &["spec.template.metadata.annotations.result", message],
+        );
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_every_command_quietly() {
+    let application = "{kind: Application, metadata: {name: a}, spec: {source: {path: app, plugin: {name: ytt}}}}";
+    let legacy = "configManagementPlugins: [{name: a, generate: {command: [cat]}}]";
+    let directory = files(&[
+        ("app/a.yml", &config_map("a")),
+        ("app/schema.yml", "#@data/values-schema\n---\na: 1"),
+        ("a.yaml", application),
+        ("old.yaml", legacy),
+    ]);
+    for arguments in [
+        "apps a.yaml",
+        "render app",
+        "render --app a.yaml",
+        "check --app a.yaml",
+        "migrate old.yaml",
+        "schema app",
+        "completions bash",
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = fleet::command(directory.path());
+        let output = command
+            .args(arguments.split(' '))
+            .stdout(writer)
+            .stderr(Stdio::piped())
+            .output()
+            .unwrap();
+        assert_eq!(
+            (output.status.code(), &*String::from_utf8_lossy(&output.stderr)),
+            (Some(0), ""),
+            "{arguments}"
+        );
+    }
+}
