@@ -39,6 +39,13 @@ git:
   # How much of /tmp the copies may take. The default is 2Gi.
   cacheSize: ""
 
+# Helm and Kustomize are not run again for an app whose inputs did not change. 0 for either turns that off.
+toolCache:
+  # The default is 128Mi, or an eighth of the memory limit if that is less.
+  size: ""
+  # The default is a day.
+  maxAgeSeconds: ""
+
 # Programs to copy from other images, which must have `cp`. They come first on the PATH.
 extraBinaries: {}
 #  sops: {image: registry.example.com/sops:3, path: /usr/local/bin/sops}

@@ -99,6 +99,10 @@ YTT_CMP_GIT_CREDENTIALS: {{ join "," $paths | quote }}
 YTT_CMP_GIT_CACHE_SIZE: {{ include "ytt-cmp.text" .cacheSize }}
 {{- end }}
 {{- end }}
+{{- with .Values.toolCache }}
+YTT_CMP_TOOL_CACHE_SIZE: {{ include "ytt-cmp.text" .size }}
+YTT_CMP_TOOL_CACHE_AGE: {{ include "ytt-cmp.text" .maxAgeSeconds }}
+{{- end }}
 {{- with .Values.helm }}
 YTT_CMP_HELM_REPOS: {{ join "," .allowedRepositories | quote }}
 {{- $paths := list }}

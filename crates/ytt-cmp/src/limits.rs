@@ -41,6 +41,14 @@ pub(crate) struct Flags {
     /// Memory for repositories that are kept between renders [default: 128Mi]
     #[arg(long, env = "YTT_CMP_ARCHIVE_CACHE_SIZE", value_name = "SIZE", value_parser = size)]
     archive_cache_size: Option<usize>,
+
+    /// Memory for the outputs of Helm and Kustomize, which are reused; 0 turns that off [default: 128Mi]
+    #[arg(long, env = "YTT_CMP_TOOL_CACHE_SIZE", value_name = "SIZE", value_parser = size)]
+    tool_cache_size: Option<usize>,
+
+    /// How long such an output is reused [default: 86400]
+    #[arg(long, env = "YTT_CMP_TOOL_CACHE_AGE", value_name = "SECONDS", value_parser = seconds)]
+    tool_cache_age: Option<Duration>,
 }
 
 impl Flags {
@@ -55,6 +63,8 @@ impl Flags {
         limits.unpacked_size = self.max_unpacked_size.unwrap_or(limits.unpacked_size);
         limits.archive_entries = self.max_archive_entries.unwrap_or(limits.archive_entries);
         limits.archive_cache_size = self.archive_cache_size.unwrap_or(limits.archive_cache_size);
+        limits.tool_cache_size = self.tool_cache_size.unwrap_or(limits.tool_cache_size);
+        limits.tool_cache_age = self.tool_cache_age.unwrap_or(limits.tool_cache_age);
         if let Some(text) = std::env::var(MESSAGE_SIZE_VARIABLE).ok().filter(|it| !it.is_empty()) {
             match text.parse::<NonZero<usize>>() {
                 Ok(mebibytes) => limits.message_size = mebibytes.get().saturating_mul(1 << 20),

@@ -16,4 +16,5 @@ mod sidecar;
 mod stock_server;
 #[path = "../support/mod.rs"]
 mod support;
+mod tool_cache;
 mod ytt_command;

@@ -4,9 +4,10 @@ mod split;
 
 use std::io;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use bytes::Bytes;
-use ytt_cmp_engine::pipeline::{self, Event, Renderer, Repository, Steps};
+use ytt_cmp_engine::pipeline::{self, Event, OutputCache, Renderer, Repository, Steps};
 use ytt_cmp_protocol::worker::{self, Entry, Files, Job};
 use ytt_cmp_protocol::{Failure, Limits, Parameter};
 
@@ -30,7 +31,23 @@ impl Worker {
         config.template_cache_bytes = config.template_cache_bytes.min(limits.worker_cache_size());
         // Below the server's own bound, because only the engine's error has the file and line.
         config.limits.memory = limits.render_memory / 4 * 3;
+        if limits.tool_cache_size > 0 && !limits.tool_cache_age.is_zero() {
+            config.output_cache = Some(Arc::new(ServersCache));
+        }
         Self { renderer: Renderer::new(config) }
+    }
+}
+
+/// Keeps the outputs of tools in the server, where every worker finds them.
+struct ServersCache;
+
+impl OutputCache for ServersCache {
+    fn get(&self, key: &[u8; 32]) -> Option<Bytes> {
+        worker::kept_output(key)
+    }
+
+    fn put(&self, key: &[u8; 32], output: Bytes) {
+        worker::keep_output(key, output);
     }
 }
 
@@ -43,6 +60,7 @@ impl worker::Renderer for Worker {
         let mut observe = |event: Event<'_>| match event {
             Event::StepStarted { number, kind } => job.step_started(number, kind),
             Event::StepFinished { kind, elapsed, .. } => job.step_finished(kind, elapsed),
+            Event::Message(text) if event.is_warning() => job.warning(text),
             Event::Message(text) => job.message(text),
             _ => {}
         };

@@ -12,6 +12,7 @@ plugins:
       - ytt: {inline: {app.yml: "#@ name = 'from-' + 'steps'\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: #@ name\n"}}
 fetchRepositories: true
 git: {repositorySecrets: [monorepo], cacheSize: 500000000}
+toolCache: {size: 0, maxAgeSeconds: 3600}
 extraBinaries:
   sops: {image: "registry.example.com/sops:3", path: /usr/bin/sops}
   helm: {image: "registry.example.com/helm:3", path: /usr/bin/helm}

@@ -24,7 +24,10 @@ pub(super) fn schema(mut input: Input, context: &mut Context<'_>) -> Result<Vec<
 }
 
 /// None if the step has no schema.
-pub(super) fn json_schema(mut input: Input, context: &mut Context<'_>) -> Result<Option<serde_json::Value>> {
+pub(super) fn json_schema(
+    mut input: Input,
+    context: &mut Context<'_>,
+) -> Result<Option<serde_json::Value>> {
     input.product = Product::JsonSchema;
     input.values.clear();
     let output = super::render(input, context)?;
