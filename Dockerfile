@@ -9,6 +9,9 @@ ARG HELM_URL=https://get.helm.sh
 ARG HELM_VERSION=4.2.0
 ARG HELM_SHA256_AMD64=97dbeb971be4ac4b27e3839976d9564c0fb35c6f3b1da89dd1e292d236af4096
 ARG HELM_SHA256_ARM64=1f8de130dfbd04de64978e7b852a7a547be1404956a366608276d2520b678670
+ARG HELM3_VERSION=3.19.4
+ARG HELM3_SHA256_AMD64=759c656fbd9c11e6a47784ecbeac6ad1eb16a9e76d202e51163ab78504848862
+ARG HELM3_SHA256_ARM64=9e1064f5de43745bdedbff2722a1674d0397bc4b4d8d8196d52a2b730909fe62
 ARG KUSTOMIZE_URL=https://github.com/kubernetes-sigs/kustomize/releases/download
 ARG KUSTOMIZE_VERSION=5.8.1
 ARG KUSTOMIZE_SHA256_AMD64=029a7f0f4e1932c52a0476cf02a0fd855c0bb85694b82c338fc648dcb53a819d
@@ -17,14 +20,18 @@ WORKDIR /tools
 RUN set -eu; \
     arch=$(dpkg --print-architecture); \
     case $arch in \
-      amd64) helm_sum=$HELM_SHA256_AMD64 kustomize_sum=$KUSTOMIZE_SHA256_AMD64 ;; \
-      arm64) helm_sum=$HELM_SHA256_ARM64 kustomize_sum=$KUSTOMIZE_SHA256_ARM64 ;; \
+      amd64) helm_sum=$HELM_SHA256_AMD64 helm3_sum=$HELM3_SHA256_AMD64 kustomize_sum=$KUSTOMIZE_SHA256_AMD64 ;; \
+      arm64) helm_sum=$HELM_SHA256_ARM64 helm3_sum=$HELM3_SHA256_ARM64 kustomize_sum=$KUSTOMIZE_SHA256_ARM64 ;; \
       *) echo "no checksums for $arch" >&2; exit 1 ;; \
     esac; \
     curl -fsSL --retry 3 -o helm.tar.gz "$HELM_URL/helm-v$HELM_VERSION-linux-$arch.tar.gz"; \
+    curl -fsSL --retry 3 -o helm3.tar.gz "$HELM_URL/helm-v$HELM3_VERSION-linux-$arch.tar.gz"; \
     curl -fsSL --retry 3 -o kustomize.tar.gz \
       "$KUSTOMIZE_URL/kustomize/v$KUSTOMIZE_VERSION/kustomize_v${KUSTOMIZE_VERSION}_linux_$arch.tar.gz"; \
-    printf '%s  %s\n' "$helm_sum" helm.tar.gz "$kustomize_sum" kustomize.tar.gz | sha256sum --check --strict; \
+    printf '%s  %s\n' "$helm_sum" helm.tar.gz "$helm3_sum" helm3.tar.gz "$kustomize_sum" kustomize.tar.gz \
+      | sha256sum --check --strict; \
+    tar --no-same-owner -xzf helm3.tar.gz --strip-components 1 "linux-$arch/helm"; \
+    mv helm helm3; \
     tar --no-same-owner -xzf helm.tar.gz --strip-components 1 "linux-$arch/helm"; \
     tar --no-same-owner -xzf kustomize.tar.gz kustomize
 
@@ -54,8 +61,9 @@ RUN set -eu; \
     rm -rf /var/lib/apt/lists/*; \
     echo 'argocd:x:999:999::/tmp:/usr/sbin/nologin' >>/etc/passwd; \
     install -d -m 1777 /home/argocd/cmp-server/plugins; \
+    ln -s helm /usr/local/bin/helm4; \
     ln -s ytt-cmp /usr/local/bin/ytt
-COPY --from=tools /tools/helm /tools/kustomize /usr/local/bin/
+COPY --from=tools /tools/helm /tools/helm3 /tools/kustomize /usr/local/bin/
 COPY --from=build /out/usr/local/bin/ytt-cmp /usr/local/bin/
 # The chart's extraBinaries come first, so that one can replace Helm. Only /tmp is writable for every UID.
 ENV PATH=/opt/ytt-cmp/bin:/usr/local/bin:/usr/bin:/bin HOME=/tmp

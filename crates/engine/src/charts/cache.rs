@@ -1,5 +1,5 @@
-//! Downloaded charts, shared by every worker. A file appears whole or not at all and is read whole,
-//! so eviction never harms a render. A cache that cannot be used only costs time.
+//! Downloaded charts and indexes, shared by every worker. A file appears whole or not at all and is
+//! read whole, so eviction never harms a render. A cache that cannot be used only costs time.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Read, Write};
@@ -14,37 +14,58 @@ use crate::deadline::Deadline;
 use crate::encoding::hex;
 use crate::error::Result;
 
-/// How long the answer for a range of versions is reused.
-const RANGE_LIFETIME: Duration = Duration::from_secs(60);
+/// How long an index, or the answer for a range of versions, is reused.
+const LIFETIME: Duration = Duration::from_secs(60);
 /// How long a render waits for another's download before it starts its own.
 const MAX_WAIT: Duration = Duration::from_secs(20);
 
-/// `is_fixed` says that `key` always names the same chart.
-pub(super) fn get_or_fetch(
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Download {
+    /// One version of a chart, which never changes.
+    Version,
+    /// The chart that a range stood for.
+    Range,
+    Index,
+}
+
+/// What `open` makes of the download that `key` names. A download is kept only if `open` succeeds,
+/// and a kept one that it fails on is fetched again.
+pub(super) fn get_or_fetch<T>(
     config: &ChartConfig,
-    key: &str,
-    is_fixed: bool,
+    (kind, key): (Download, &str),
     deadline: Deadline,
     fetch: impl FnOnce() -> Result<Vec<u8>>,
-) -> Result<Vec<u8>> {
+    open: impl Fn(&[u8]) -> Result<T>,
+) -> Result<T> {
     let directory = &config.cache;
     if config.cache_bytes == 0 || !is_private(directory) {
-        return fetch();
+        return open(&fetch()?);
     }
     let name = hex(Sha256::digest(key));
-    let path = directory.join(format!("{name}.tgz"));
-    if let Some(chart) = read(&path, is_fixed) {
-        return Ok(chart);
+    let extension = if kind == Download::Index { "index" } else { "tgz" };
+    let path = directory.join(format!("{name}.{extension}"));
+    let cached = || {
+        let opened = open(&read(&path, kind == Download::Version)?);
+        opened.inspect_err(|_| _ = fs::remove_file(&path)).ok()
+    };
+    if let Some(opened) = cached() {
+        return Ok(opened);
     }
-    // One commit refreshes many apps at once, and one download serves them all.
-    let _lock = lock(&directory.join(format!("{}.lock", &name[..2])), deadline);
-    if let Some(chart) = read(&path, is_fixed) {
-        return Ok(chart);
+    // One commit refreshes many apps at once, and one download serves them all. An index has
+    // locks of its own, since it is fetched while a chart's is held.
+    let lock = lock(&directory.join(format!("{}.{extension}.lock", &name[..2])), deadline);
+    if let Some(content) = read(&path, kind == Download::Version) {
+        // Opening an index downloads a chart, which the others need not wait for.
+        drop(lock);
+        if let Ok(opened) = open(&content) {
+            return Ok(opened);
+        }
     }
-    let chart = fetch()?;
-    _ = store(directory, &path, &chart);
+    let content = fetch()?;
+    let opened = open(&content)?;
+    _ = store(directory, &path, &content);
     _ = evict(directory, config.cache_bytes);
-    Ok(chart)
+    Ok(opened)
 }
 
 /// Makes the directory, and checks that no other user can put a chart in it.
@@ -59,7 +80,7 @@ fn read(path: &Path, is_fixed: bool) -> Option<Vec<u8>> {
     let mut file = File::open(path).ok()?;
     if is_fixed {
         _ = file.set_modified(SystemTime::now());
-    } else if file.metadata().ok()?.modified().ok()?.elapsed().ok()? > RANGE_LIFETIME {
+    } else if file.metadata().ok()?.modified().ok()?.elapsed().ok()? > LIFETIME {
         return None;
     }
     let mut chart = Vec::new();
@@ -88,7 +109,7 @@ fn store(directory: &Path, path: &Path, chart: &[u8]) -> io::Result<()> {
 /// Removes the least recently used of our files, and nothing else that the directory may hold.
 fn evict(directory: &Path, capacity: u64) -> io::Result<()> {
     let is_ours = |name: &str| {
-        let stem = name.strip_suffix(".tgz").unwrap_or_default();
+        let stem = name.strip_suffix(".tgz").or(name.strip_suffix(".index")).unwrap_or_default();
         stem.starts_with("partial-")
             || stem.len() == 64 && stem.bytes().all(|it| it.is_ascii_hexdigit())
     };
@@ -128,10 +149,10 @@ mod tests {
                 downloads.fetch_add(1, Ordering::SeqCst);
                 Ok(vec![key; 100])
             };
-            assert_eq!(
-                get_or_fetch(&config, &key.to_string(), true, Deadline::default(), fetch).unwrap(),
-                [key; 100]
-            );
+            let (name, open) = (key.to_string(), |it: &[u8]| Ok(it.to_vec()));
+            let got =
+                get_or_fetch(&config, (Download::Version, &name), Deadline::default(), fetch, open);
+            assert_eq!(got.unwrap(), [key; 100]);
         };
         std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(|| get(0))));
         assert_eq!(downloads.load(Ordering::SeqCst), 1);

@@ -27,6 +27,9 @@ pub(super) struct Credential {
     pub pass_credentials_all: bool,
     /// The only Argo CD project that may use it.
     pub project: Option<String>,
+    /// Whether it is an OCI registry without TLS.
+    #[serde(rename = "insecureOCIForceHttp", skip_serializing)]
+    pub is_plain_http: bool,
 }
 
 #[derive(Deserialize)]
@@ -74,6 +77,8 @@ fn mounted_secret(directory: &Path) -> Option<Credential> {
         )
     };
     let file = |name| key(name).map(|_| directory.join(name).to_string_lossy().into_owned());
+    // The spellings that Argo CD takes.
+    let flag = |name| key(name).is_some_and(|it| matches!(&*it.to_lowercase(), "true" | "t" | "1"));
     Some(Credential {
         url: key("url")?,
         name: key("name").unwrap_or_default(),
@@ -82,7 +87,8 @@ fn mounted_secret(directory: &Path) -> Option<Credential> {
         ca_file: file("ca.crt").unwrap_or_default(),
         cert_file: file("tlsClientCertData").unwrap_or_default(),
         key_file: file("tlsClientCertKey").unwrap_or_default(),
-        insecure_skip_tls_verify: key("insecure").is_some_and(|flag| flag == "true"),
+        insecure_skip_tls_verify: flag("insecure"),
+        is_plain_http: flag("insecureOCIForceHttp"),
         pass_credentials_all: false,
         project: key("project").filter(|project| !project.is_empty()),
     })

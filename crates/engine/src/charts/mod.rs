@@ -4,9 +4,20 @@
 mod archive;
 mod assemble;
 mod cache;
+mod chart;
 mod credentials;
+mod dependencies;
 mod fetch;
+mod ignore;
+mod index;
+mod lock;
+mod metadata;
+mod pull;
+mod schema;
 mod source;
+mod subchart;
+mod version;
 
 pub(crate) use assemble::assemble;
-pub(crate) use source::{ChartConfig, ChartSource, Charts, check_release_name};
+pub(crate) use chart::{Chart, UNPACKED};
+pub(crate) use source::{ChartConfig, ChartSource, Charts, WITH_PRERELEASES, check_release_name};

@@ -7,7 +7,10 @@ use crate::deadline::Deadline;
 use crate::error::{Result, refuse};
 use crate::messages::Messages;
 use crate::repository::{Found, Workspace};
-use crate::tools::Tools;
+use crate::tools::{Program, Tools};
+
+/// The range that Helm's `--devel` stands for.
+pub(crate) const WITH_PRERELEASES: &str = ">0.0.0-0";
 
 /// The operator's settings for charts. See [`Config`](crate::pipeline::Config).
 #[derive(Default)]
@@ -24,6 +27,8 @@ pub(crate) struct Charts<'a> {
     pub config: &'a ChartConfig,
     pub workspace: &'a Workspace<'a>,
     pub tools: &'a Tools<'a>,
+    /// The Helm that downloads.
+    pub helm: Program<'a>,
     pub messages: &'a Messages,
     /// The Argo CD project, which decides what credentials apply.
     pub project: &'a str,

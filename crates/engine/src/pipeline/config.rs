@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::charts::ChartConfig;
 use crate::secrets::{GuardedStore, VaultConfig};
-use crate::tools::{Environment, OutputCache, ToolConfig};
+use crate::tools::{Environment, OutputCache, Program, ToolConfig};
 use crate::ytt;
 
 /// The operator's settings.
@@ -18,7 +18,10 @@ pub struct Config {
     pub max_output_bytes: usize,
     pub template_cache_bytes: usize,
 
+    /// The Helm of an app that asks for no major version.
     pub helm_binary: PathBuf,
+    pub helm3_binary: PathBuf,
+    pub helm4_binary: PathBuf,
     pub kustomize_binary: PathBuf,
     /// The `PATH` of Helm and Kustomize.
     pub search_path: OsString,
@@ -51,6 +54,24 @@ pub struct Config {
     pub no_secrets: bool,
 }
 
+/// Which of the operator's Helm programs an app asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HelmMajorVersion {
+    V3,
+    V4,
+}
+
+impl HelmMajorVersion {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        match text.strip_prefix('v').unwrap_or(text) {
+            "3" => Some(Self::V3),
+            "4" => Some(Self::V4),
+            _ => None,
+        }
+    }
+}
+
 impl Config {
     /// The defaults, with temporary files under `temporary`.
     pub fn new(temporary: impl Into<PathBuf>) -> Self {
@@ -61,6 +82,8 @@ impl Config {
             max_output_bytes: 64 << 20,
             template_cache_bytes: 64 << 20,
             helm_binary: "helm".into(),
+            helm3_binary: "helm3".into(),
+            helm4_binary: "helm4".into(),
             kustomize_binary: "kustomize".into(),
             search_path: "/usr/local/bin:/usr/bin:/bin".into(),
             proxy: Vec::new(),
@@ -82,7 +105,6 @@ impl Config {
 
     pub(super) fn for_tools(&self) -> ToolConfig {
         ToolConfig {
-            helm_binary: self.helm_binary.clone(),
             kustomize_binary: self.kustomize_binary.clone(),
             environment: Environment {
                 search_path: self.search_path.clone(),
@@ -95,6 +117,15 @@ impl Config {
             max_output_bytes: self.max_output_bytes,
             output_cache: self.output_cache.clone(),
         }
+    }
+
+    pub(super) fn helm(&self, major_version: Option<HelmMajorVersion>) -> Program<'_> {
+        let (name, binary) = match major_version {
+            None => ("helm", &self.helm_binary),
+            Some(HelmMajorVersion::V3) => ("helm3", &self.helm3_binary),
+            Some(HelmMajorVersion::V4) => ("helm4", &self.helm4_binary),
+        };
+        Program { name, binary }
     }
 
     pub(super) fn for_charts(&self) -> ChartConfig {

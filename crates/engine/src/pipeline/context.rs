@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::config::Config;
+use super::config::{Config, HelmMajorVersion};
 use super::event::Event;
 use super::settings::{App, HelmSettings, YttSettings};
 use crate::charts::{ChartConfig, Charts};
@@ -10,7 +10,7 @@ use crate::deadline::Deadline;
 use crate::messages::Messages;
 use crate::repository::Workspace;
 use crate::secrets::Secrets;
-use crate::tools::Tools;
+use crate::tools::{Program, Tools};
 use crate::ytt;
 
 /// The file in which an app names its own steps.
@@ -54,15 +54,21 @@ impl<'a> Reporter<'a> {
     }
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
     /// Chooses between a step's key and the Application's setting for the same thing. The setting
     /// wins, unless there are several such steps, which it could not all be meant for.
     pub fn choose<T>(&self, own: Option<T>, setting: Option<T>) -> Option<T> {
         if self.is_only_of_kind { setting.or(own) } else { own.or(setting) }
     }
 
-    pub fn charts(&self) -> Charts<'_> {
+    /// The Helm for a step that has `own` as its `helmMajorVersion`.
+    pub fn helm_program(&self, own: Option<HelmMajorVersion>) -> Program<'a> {
+        self.config.helm(self.choose(own, self.helm.major_version))
+    }
+
+    pub fn charts<'c>(&'c self, helm: Program<'c>) -> Charts<'c> {
         Charts {
+            helm,
             config: self.chart_config,
             workspace: &self.workspace,
             tools: &self.tools,

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use super::config::HelmMajorVersion;
 use crate::source::error::{Error, Result};
 use crate::yaml::{self, Item, Value};
 
@@ -18,6 +19,13 @@ impl Key {
         Self { name, shape, meaning }
     }
 }
+
+/// The key by which a step that runs Helm chooses which. It is spelled as in Argo CD's `helm.version`.
+pub(super) const HELM_MAJOR_VERSION: Key = Key::new(
+    "helmMajorVersion",
+    Shape::OneOf(&["v3", "v4"]),
+    "Which Helm to run. The default is the operator's.",
+);
 
 /// What a key takes.
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +81,10 @@ impl<'a> Fields<'a> {
             Some(item) => item.value == Value::Bool(true),
             None => self.keys.iter().any(is_on_by_default),
         }
+    }
+
+    pub fn helm_major_version(&self) -> Option<HelmMajorVersion> {
+        HelmMajorVersion::parse(&self.text(HELM_MAJOR_VERSION.name)?)
     }
 
     pub fn files(&self, name: &str) -> Vec<(String, Bytes)> {

@@ -25,7 +25,7 @@ mod steps;
 mod stream;
 mod values_schema;
 
-pub use config::Config;
+pub use config::{Config, HelmMajorVersion};
 pub use driver::Renderer;
 pub use dry_run::DryRun;
 pub use event::Event;

@@ -97,18 +97,23 @@ impl<'a> Call<'a> {
 
     /// The tool's standard output, or its message as the error.
     pub fn output(&mut self) -> Result<Vec<u8>> {
+        self.reworded_output(&str::to_owned)
+    }
+
+    /// As [`Self::output`], with `reword` applied to whatever the tool says.
+    pub fn reworded_output(&mut self, reword: &dyn Fn(&str) -> String) -> Result<Vec<u8>> {
         let cached = self.host.output_cache.and_then(|cache| Some((cache, self.key()?)));
         let (stdout, stderr) = match cached.and_then(|(cache, key)| reuse::unpack(cache.get(&key)?))
         {
             Some(earlier) => earlier,
             None => {
-                let (stdout, stderr) = self.succeed()?;
+                let (stdout, stderr) = self.succeed(reword)?;
                 cached.inspect(|(cache, key)| cache.put(key, reuse::pack(&stdout, &stderr)));
                 (stdout, stderr)
             }
         };
         if !stderr.is_empty() {
-            self.host.messages.say(format_args!("{}: {stderr}", self.name));
+            self.host.messages.say(format_args!("{}: {}", self.name, reword(&stderr)));
         }
         Ok(stdout)
     }
@@ -124,12 +129,14 @@ impl<'a> Call<'a> {
         dependencies.key(&self.command).ok()
     }
 
-    fn succeed(&mut self) -> Result<(Vec<u8>, String)> {
+    fn succeed(&mut self, reword: &dyn Fn(&str) -> String) -> Result<(Vec<u8>, String)> {
         let Finished { status, stdout, stderr } = self.finish()?;
         match stderr.as_str() {
             _ if status.success() => Ok((stdout, stderr)),
             "" => refuse!(Tool, "{} failed with no message ({status})", self.name),
-            message => refuse!(Tool, "{}", message.strip_prefix("Error: ").unwrap_or(message)),
+            message => {
+                refuse!(Tool, "{}", reword(message.strip_prefix("Error: ").unwrap_or(message)))
+            }
         }
     }
 

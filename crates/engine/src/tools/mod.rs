@@ -22,13 +22,20 @@ use crate::messages::Messages;
 
 /// The operator's settings for running programs. See [`Config`](crate::pipeline::Config).
 pub(crate) struct ToolConfig {
-    pub helm_binary: PathBuf,
     pub kustomize_binary: PathBuf,
     pub environment: Environment,
     pub scratch_parent: PathBuf,
     pub guard_command: Vec<OsString>,
     pub max_output_bytes: usize,
     pub output_cache: Option<Arc<dyn OutputCache>>,
+}
+
+/// One of the operator's builds of a tool.
+#[derive(Clone, Copy)]
+pub(crate) struct Program<'a> {
+    /// Its name in messages, and in its flag `--NAME-binary`.
+    pub name: &'static str,
+    pub binary: &'a Path,
 }
 
 /// The programs, as one render sees them.
@@ -54,8 +61,8 @@ impl<'a> Tools<'a> {
         Self { config, owner, deadline, messages, scratch: OnceCell::new(), was_skipped: None }
     }
 
-    pub fn helm(&self) -> Result<Call<'_>> {
-        self.call("helm", &self.config.helm_binary)
+    pub fn helm(&self, helm: Program<'_>) -> Result<Call<'_>> {
+        self.call(helm.name, helm.binary)
     }
 
     pub fn kustomize(&self) -> Result<Call<'_>> {

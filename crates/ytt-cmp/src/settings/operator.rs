@@ -24,6 +24,14 @@ pub(crate) struct Operator {
     #[arg(long, env = "YTT_CMP_HELM_BINARY", value_name = "PATH", default_value = "helm")]
     helm_binary: PathBuf,
 
+    /// The Helm of apps that ask for v3
+    #[arg(long, env = "YTT_CMP_HELM3_BINARY", value_name = "PATH", default_value = "helm3")]
+    helm3_binary: PathBuf,
+
+    /// The Helm of apps that ask for v4
+    #[arg(long, env = "YTT_CMP_HELM4_BINARY", value_name = "PATH", default_value = "helm4")]
+    helm4_binary: PathBuf,
+
     /// The Kustomize program
     #[arg(
         long,
@@ -94,6 +102,8 @@ impl Operator {
         config.template_cache_bytes = size(self.template_cache_size);
 
         config.helm_binary = program(&self.helm_binary)?;
+        config.helm3_binary = program(&self.helm3_binary)?;
+        config.helm4_binary = program(&self.helm4_binary)?;
         config.kustomize_binary = program(&self.kustomize_binary)?;
         config.search_path = env::var_os("PATH").unwrap_or(config.search_path);
         let proxy =

@@ -6,6 +6,7 @@
 //! - `-- path` is a file of the repository, `-- path -> target` a link, `-- $NAME` a variable.
 //!   `{BOM}` and `{CR}` stand for those characters. `{END}` ends the text with no line feed, and
 //!   `{UTF-16}` starts a file in that encoding.
+//! - `-- path <- directory` is a Helm archive of what that directory holds so far.
 //! - `-- output` is the exact standard output.
 //! - `-- output has`, `-- says` and `-- error` list text that must be in standard output, in the
 //!   standard error of a success, and in that of a failure. A leading `!` means it must not be.
@@ -17,6 +18,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use super::client::gzip;
 use super::{BINARY, files, write};
 
 const CANARY: &str = "canary";
@@ -82,6 +84,11 @@ fn check(shared: &str, case: &str) -> Result<(), String> {
             } else if let Some((link, target)) = name.split_once(" -> ") {
                 fs::create_dir_all(repository.join(link).parent().unwrap()).unwrap();
                 std::os::unix::fs::symlink(target, repository.join(link)).unwrap();
+            } else if let Some((archive, source)) = name.split_once(" <- ") {
+                let mut packed = tar::Builder::new(Vec::new());
+                packed.append_dir_all("chart", repository.join(source)).unwrap();
+                fs::create_dir_all(repository.join(archive).parent().unwrap()).unwrap();
+                fs::write(repository.join(archive), gzip(&packed.into_inner().unwrap())).unwrap();
             } else if let Some(text) = content.strip_prefix("{UTF-16}") {
                 let units = [0xfeff].into_iter().chain(text.encode_utf16());
                 let bytes: Vec<u8> = units.flat_map(u16::to_le_bytes).collect();

@@ -2,7 +2,8 @@
 
 use super::app::App;
 use super::setting::settings;
-use crate::error::Result;
+use crate::error::{Result, refuse};
+use crate::pipeline::config::HelmMajorVersion;
 
 settings! {
     HELM_CHART: Text, "The chart: a path, a name in `HELM_REPO`, or an `oci://` URL. The default is the app directory.";
@@ -12,6 +13,7 @@ settings! {
     HELM_VALUES: Text, "Helm values as YAML, which win over the files.";
     HELM_RELEASE_NAME: Text, "The default is the Application's name, without a `namespace_` prefix.";
     HELM_ARGS: Text, "Flags for `helm template`, such as `--set a=b --skip-tests`. Only safe ones are allowed.";
+    HELM_MAJOR_VERSION: Text, "Which Helm to run, `v3` or `v4`, also for a kustomization's `helmCharts`. The default is the operator's.";
 }
 
 /// The Application's settings for `helm` steps.
@@ -26,11 +28,20 @@ pub struct HelmSettings {
     pub values: Option<String>,
     /// Already split into words.
     pub args: Vec<String>,
+    pub major_version: Option<HelmMajorVersion>,
 }
 
 impl HelmSettings {
     pub(in crate::pipeline) fn read(app: &App) -> Result<Self> {
+        let major_version = match HELM_MAJOR_VERSION.word(app)? {
+            Some(word) => match HelmMajorVersion::parse(&word) {
+                None => refuse!(Setting, "HELM_MAJOR_VERSION must be v3 or v4, not '{word:.200}'"),
+                parsed => parsed,
+            },
+            None => None,
+        };
         Ok(Self {
+            major_version,
             chart: HELM_CHART.word(app)?,
             repo: HELM_REPO.word(app)?,
             version: HELM_VERSION.word(app)?,

@@ -73,16 +73,12 @@ impl Buildah {
 /// Lays out Helm and Kustomize as their download sites do. Returns the arguments that give their checksums.
 fn make_downloads(directory: &Path) -> Vec<String> {
     let architecture = run(&mut command("dpkg --print-architecture")).trim().to_owned();
-    let downloads = [
-        (
-            "helm",
-            "version --template {{.Version}}",
-            "helm-VERSION-linux-ARCH.tar.gz",
-            "linux-ARCH/",
-        ),
-        ("kustomize", "version", "kustomize/VERSION/kustomize_VERSION_linux_ARCH.tar.gz", ""),
-    ];
-    let arguments = downloads.map(|(program, ask_version, archive, prefix)| {
+    let helm =
+        ("version --template {{.Version}}", "helm-VERSION-linux-ARCH.tar.gz", "linux-ARCH/helm");
+    let kustomize =
+        ("version", "kustomize/VERSION/kustomize_VERSION_linux_ARCH.tar.gz", "kustomize");
+    let downloads = [("helm", helm), ("helm3", helm), ("kustomize", kustomize)];
+    let arguments = downloads.map(|(program, (ask_version, archive, member))| {
         // The archive's name has the tested version, so the build fails if the Dockerfile pins another.
         let version = run(&mut command(&format!("{program} {ask_version}")));
         let version = version.trim().split('+').next().unwrap();
@@ -91,10 +87,16 @@ fn make_downloads(directory: &Path) -> Vec<String> {
         fs::create_dir_all(archive.parent().unwrap()).unwrap();
         let path = env::var_os("PATH").unwrap();
         let home = env::split_paths(&path).find(|it| it.join(program).exists()).unwrap();
-        let mut tar = command(&format!("tar --dereference --transform s,^,{}, -I", fill(prefix)));
+        let mut tar = command(&format!("tar --dereference --transform s,.*,{}, -I", fill(member)));
         run(tar.args(["gzip -1", "-cf"]).arg(&archive).arg(program).current_dir(home));
         let name = format!("{program}_sha256_{architecture}").to_uppercase();
-        format!("--build-arg={name}={}", &run(command("sha256sum").arg(archive))[..64])
+        let checksum =
+            format!("--build-arg={name}={}", &run(command("sha256sum").arg(archive))[..64]);
+        match program {
+            // conda-forge has not the patch release that Argo CD ships, but the same minor one.
+            "helm3" => format!("{checksum} --build-arg=HELM3_VERSION={}", &version[1..]),
+            _ => checksum,
+        }
     });
     arguments.into()
 }
@@ -134,8 +136,12 @@ fn build_images() -> Buildah {
         }
         attempt(build.arg(project("")), "")
     };
-    let refusal = build("--target tools").unwrap_err();
-    assert_contains(&refusal, &["helm.tar.gz: FAILED", "kustomize.tar.gz: FAILED"]);
+    let helm3_version = checksums[1].split(' ').nth(1).unwrap();
+    let refusal = build(&format!("--target tools {helm3_version}")).unwrap_err();
+    assert_contains(
+        &refusal,
+        &["helm.tar.gz: FAILED", "helm3.tar.gz: FAILED", "kustomize.tar.gz: FAILED"],
+    );
     for flags in ["--tag localhost/full", "--tag localhost/slim --target slim"] {
         build(&format!("{flags} {}", checksums.join(" "))).unwrap_or_else(|log| panic!("{log}"));
     }
@@ -228,11 +234,18 @@ fn assert_its_programs_work(root: &Path, config: &Value, user: &str) {
     assert_eq!(container.client("script").names(&Upload::of(&[("app.yml", &template)])), [id]);
 
     let chart = Upload::of(&[
-        ("ytt-cmp.yaml", "steps: [{helm: {}}, {kustomize: {}}]"),
+        (
+            "ytt-cmp.yaml",
+            "steps: [helm, helm: {helmMajorVersion: v3}, helm: {helmMajorVersion: v4, releaseName: b}, kustomize]",
+        ),
         ("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
-        ("templates/app.yaml", &config_map("{{ .Chart.Name }}")),
+        (
+            "templates/app.yaml",
+            &config_map("{{ .Release.Name }}-{{ .Capabilities.HelmVersion.Version | trunc 2 }}"),
+        ),
         ("kustomization.yaml", "namePrefix: big-"),
     ]);
-    let names = container.client("ytt").names(&chart.env("ARGOCD_APP_NAME", "shop"));
-    assert_eq!(names, ["big-shop"]);
+    let mut names = container.client("ytt").names(&chart.env("ARGOCD_APP_NAME", "shop"));
+    names.sort();
+    assert_eq!(names, ["big-b-v4", "big-shop-v3", "big-shop-v4"]);
 }

@@ -12,6 +12,7 @@ use ytt_cmp_engine::pipeline::{
     App, Config, Entry, Event, OutputCache, Renderer, Repository, Request,
 };
 
+use super::chart_server::Served;
 use super::web::{Web, reply};
 use crate::support::{config_map, files};
 
@@ -77,6 +78,7 @@ impl Counted {
         config.helm_binary = directory.path().join("helm");
         config.kustomize_binary = directory.path().join("kustomize");
         config.allow_remote_bases = true;
+        config.chart_cache_bytes = 0;
         config.output_cache = Some(Arc::new(Kept::default()));
         let counted = Self { directory, renderer: Renderer::new(config) };
         counted.install("helm", "1");
@@ -119,10 +121,10 @@ fn chart(steps: &str) -> Inputs {
         ("%STEPS", steps),
         ("$ARGOCD_APP_NAME", "shop"),
         ("$ARGOCD_APP_PROJECT_NAME", "retail"),
-        ("charts/web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: base, version: 1.0.0}]}"),
+        ("charts/web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: base, version: 1.0.0, repository: 'file://../base'}]}"),
         ("charts/web/values.yaml", "a: 1"),
         ("charts/web/templates/a.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: a{{ randAlpha 20 }} }}"),
-        ("charts/web/charts/base/Chart.yaml", "{apiVersion: v2, name: base, version: 1.0.0}"),
+        ("charts/base/Chart.yaml", "{apiVersion: v2, name: base, version: 1.0.0}"),
         ("values.yaml", "b: 1"),
     ])
 }
@@ -137,7 +139,7 @@ fn helm_runs_again_for_each_part_of_the_key() {
     for change in [
         ("charts/web/values.yaml", "a: 2"),
         ("charts/web/files/new", ""),
-        ("charts/web/charts/base/values.yaml", "c: 1"),
+        ("charts/base/values.yaml", "c: 1"),
         ("values.yaml", "b: 2"),
         ("%HELM_VALUES", "d: 1"),
         ("%HELM_ARGS", "--set e=1"),
@@ -153,6 +155,20 @@ fn helm_runs_again_for_each_part_of_the_key() {
     assert!(!tools.render(&base.with(&[("$ARGOCD_APP_REVISION", "abc"), ("unread.yaml", "")])).0);
     tools.install("helm", "another build");
     tools.assert_runs_once(&base, "another Helm");
+}
+
+#[test]
+fn helm_runs_again_when_a_range_has_a_new_version() {
+    let (served, latest) = (Served::new(), Arc::new(Mutex::new("1.0.0")));
+    let published = latest.clone();
+    let server = Web::start(None, move |path, _| {
+        served.answer(&path.replace("1.1.0", &published.lock().unwrap()))
+    });
+    let steps = format!("[helm: {{repo: '{}/charts', chart: lib, version: ^1}}]", server.url());
+    let (tools, inputs) = (Counted::new(), chart(&steps));
+    tools.assert_runs_once(&inputs, "the first render");
+    *latest.lock().unwrap() = "1.1.0";
+    tools.assert_runs_once(&inputs, "a new version");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
+use super::HELMS;
 use super::web::{Web, reply};
 use crate::support::client::Upload;
 use crate::support::sidecar::{Sidecar, is_running, send};
@@ -23,7 +24,13 @@ fn script(directory: &Path, body: &str) -> PathBuf {
 fn helm() {
     let (trap, directory) = (Web::start(None, |_, _| reply(404, "")), files(&[]));
     let show_env = script(directory.path(), "env >&2; exit 1");
-    cases::run("helm.txt", &[("{TRAP}", &trap.url()), ("{SHOW_ENV}", show_env.to_str().unwrap())]);
+    for helm in HELMS {
+        let show_env = show_env.to_str().unwrap();
+        cases::run(
+            "helm.txt",
+            &[("{HELM}", helm), ("{TRAP}", &trap.url()), ("{SHOW_ENV}", show_env)],
+        );
+    }
     assert_eq!(trap.count(""), 0);
 }
 

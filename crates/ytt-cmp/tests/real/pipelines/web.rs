@@ -78,6 +78,10 @@ fn answer(
     heads: &Mutex<Vec<String>>,
 ) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
+    if stream.fill_buf()?.first().is_some_and(|it| !it.is_ascii_uppercase()) {
+        // A TLS handshake, which gets the answer that a real server gives.
+        return stream.get_mut().write_all(b"HTTP/1.1 400 \r\n\r\n");
+    }
     let mut head = String::new();
     while stream.read_line(&mut head)? > 2 {}
     let length = head

@@ -42,7 +42,12 @@ impl Args {
                 // Not quoted: it is most likely the rest of a value, and that may be a secret.
                 refuse!(Setting, "a word is not a flag; put quotes around a value that has spaces");
             }
+            let is_joined = |(short, _): &(&str, _)| {
+                word.strip_prefix(short)
+                    .is_some_and(|it| !it.is_empty() && !it.starts_with(['=', ' ']))
+            };
             let (flag, value) = match word.split_once(['=', ' ']) {
+                _ if SHORT.iter().any(is_joined) => (&word[..2], Some(&word[2..])),
                 Some((flag, value)) => (flag, Some(value)),
                 None => (word.as_str(), None),
             };
@@ -60,10 +65,14 @@ impl Args {
                 return Err(Error::new(Cause::Setting, format!("the flag {flag} is not allowed"))
                     .hint(format_args!("the allowed flags are {allowed}")));
             } else {
-                match (flag, value.unwrap_or("true")) {
-                    ("--skip-crds", "true") => self.skip_crds = true,
-                    (_, value @ ("true" | "false")) => self.flags.push(format!("{flag}={value}")),
+                let is_on = match value.unwrap_or("true").to_lowercase().as_str() {
+                    "true" | "t" | "1" => true,
+                    "false" | "f" | "0" => false,
                     _ => refuse!(Setting, "{flag} takes only true or false"),
+                };
+                match flag {
+                    "--skip-crds" => self.skip_crds = is_on,
+                    _ => self.flags.push(format!("{flag}={is_on}")),
                 }
             }
         }

@@ -1,22 +1,24 @@
 //! The `helm` step.
 
 mod args;
+mod messages;
 
 use std::path::PathBuf;
 
 use bytes::Bytes;
 
 use self::args::Args;
+use self::messages::Inputs;
 use crate::charts::{self, ChartSource, check_release_name};
 use crate::error::{Result, refuse};
-use crate::pipeline::config::Config;
+use crate::pipeline::config::{Config, HelmMajorVersion};
 use crate::pipeline::context::Context;
-use crate::pipeline::keys::{Fields, Key, Shape};
+use crate::pipeline::keys::{Fields, HELM_MAJOR_VERSION, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, Output, SchemaValue, Step};
 use crate::pipeline::settings;
 use crate::pipeline::settings::folded::unfold;
 use crate::pipeline::stream::{HELM_OUTPUT, Stream};
-use crate::repository::path::{is_yaml, join};
+use crate::repository::path::join;
 use crate::source::error::Error as SourceError;
 use crate::tools::write_file;
 
@@ -41,24 +43,23 @@ pub(super) const KIND: Kind = Kind {
         Key::new("valuesFiles", Shape::Texts, "Values files, the last winning."),
         Key::new("values", Shape::Values, "Values that win over valuesFiles: a map, or YAML text."),
         Key::new("args", Shape::Texts, "Flags for helm template. Only safe ones are allowed."),
+        HELM_MAJOR_VERSION,
     ],
     settings: settings::helm::ALL,
     has_settings: |context| context.helm.any_is_set(),
     read,
 };
 
-/// What is Helm's in a chart's directory, besides values files. The last three hold its tests.
-const CHART_ENTRIES: [&str; 10] = [
+/// What is Helm's in a chart's directory, whatever it holds.
+const CHART_ENTRIES: [&str; 8] = [
     "Chart.yaml",
     "Chart.lock",
     "requirements.yaml",
     "requirements.lock",
+    "values.yaml",
     "templates",
     "charts",
     "crds",
-    "ci",
-    "tests",
-    "unittests",
 ];
 
 #[derive(Debug)]
@@ -72,6 +73,7 @@ struct Helm {
     values_files: Vec<String>,
     values: Option<Bytes>,
     args: Vec<String>,
+    major_version: Option<HelmMajorVersion>,
 }
 
 fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
@@ -85,12 +87,13 @@ fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
         values_files: fields.texts("valuesFiles").unwrap_or_default(),
         values: fields.values("values")?,
         args: fields.texts("args").unwrap_or_default(),
+        major_version: fields.helm_major_version(),
     }))
 }
 
 impl Step for Helm {
     fn programs(&self, config: &Config) -> Vec<PathBuf> {
-        vec![config.helm_binary.clone()]
+        vec![config.helm(self.major_version).binary.to_owned()]
     }
 
     fn inspect(&self, context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {
@@ -104,12 +107,14 @@ impl Step for Helm {
         let source = self.source(context)?;
         self.mark_inputs(context)?;
 
-        let chart = context.tools.fresh_path("chart")?;
-        let dependencies = charts::assemble(&source, &chart, context.charts())?;
-        context.tool_inputs.extend(dependencies);
-        let mut helm = context.tools.helm()?;
-        helm.label(&chart, &source.to_string());
-        helm.command.arg("template").arg(release).arg(&chart);
+        let program = context.helm_program(self.major_version);
+        let chart = charts::assemble(&source, context.charts(program))?;
+        context.tool_inputs.extend(chart.local_dependencies.iter().cloned());
+        let path = context.tools.fresh_path("chart")?;
+        chart.write(&path)?;
+        let mut helm = context.tools.helm(program)?;
+        helm.label(&path, &source.to_string());
+        helm.command.arg("template").arg(release).arg(&path);
         let app = &context.app;
         let namespace = self.namespace.as_deref().unwrap_or(app.variable("ARGOCD_APP_NAMESPACE"));
         for (name, value) in
@@ -124,15 +129,19 @@ impl Step for Helm {
             helm.command.arg("--include-crds");
         }
         // Under our own names, since Helm splits this flag at commas and fetches URLs.
-        for (name, content) in values {
+        for (name, content) in &values {
             let path = context.tools.fresh_path("values")?;
-            write_file(&path, &content)?;
+            write_file(&path, content)?;
             helm.option("values", &path);
-            helm.label(path, &name);
+            helm.label(path, name);
         }
         helm.command.args(&args.flags);
         helm.allow_reuse(Vec::new());
-        Ok(Outcome::Append(Output::of_tool(HELM_OUTPUT, helm.output()?, context.config)?))
+        let config = context.config;
+        let inputs =
+            Inputs { source: &source, chart: &chart, values: &values, flags: &args.flags, config };
+        let printed = helm.reworded_output(&|message| inputs.reword(message))?;
+        Ok(Outcome::Append(Output::of_tool(HELM_OUTPUT, printed, config)?))
     }
 }
 
@@ -151,14 +160,6 @@ impl Helm {
             }
             ChartSource::Local(chart) => {
                 paths.extend(CHART_ENTRIES.map(|name| join(&chart.path, name)));
-                let is_values = |name: &str, _: &str| name.starts_with("values") && is_yaml(name);
-                paths.extend(
-                    context
-                        .workspace
-                        .walk(&chart.path, &is_values)?
-                        .iter()
-                        .map(|it| join(&chart.path, &it.name)),
-                );
             }
         }
         context.tool_inputs.extend(paths);
@@ -181,7 +182,7 @@ impl Helm {
             (Some(repo), Some(name)) => (repo, name),
             (Some(_), None) => refuse!(Setting, "a chart repository needs a chart: set HELM_CHART"),
             (None, Some(url)) if url.contains("://") => match url.rsplit_once('/') {
-                Some(parts) if url.starts_with("oci://") => parts,
+                Some((repo, name)) if repo.starts_with("oci://") => (repo, name),
                 _ => refuse!(Setting, "the chart is a URL: give its repo and its name separately"),
             },
             (None, _) if version.is_some() => {
@@ -192,6 +193,10 @@ impl Helm {
                 return found.map(ChartSource::Local).map_err(|error| error.context("chart"));
             }
         };
+        if name.contains("://") {
+            // Not quoted: a URL may hold a password.
+            refuse!(Setting, "with a repo, the chart is a name and not a URL");
+        }
         Ok(ChartSource::remote(repo, name, version.unwrap_or_default()))
     }
 
@@ -209,7 +214,9 @@ impl Helm {
     fn values(&self, args: &Args, context: &Context<'_>) -> Result<Vec<(String, Bytes)>> {
         let read = |setting: &str, names: &[String]| {
             let one = |name: &String| {
-                Ok((name.clone(), context.workspace.read(&context.workspace.file(name)?)?))
+                let path = context.workspace.file(name)?;
+                let content = context.workspace.read(&path)?;
+                Ok((if path.ends_with(name) { path } else { format!("{path} ({name})") }, content))
             };
             names.iter().map(one).collect::<Result<Vec<_>>>().map_err(|it| it.context(setting))
         };

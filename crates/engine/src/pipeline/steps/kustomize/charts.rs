@@ -5,32 +5,45 @@ use serde_json::{Value as Json, json};
 
 use super::kustomization::{items, members, set};
 use super::mirror::Mirror;
-use crate::charts::{self, ChartSource, check_release_name};
+use crate::charts::{self, ChartSource, WITH_PRERELEASES, check_release_name};
 use crate::error::{Cause, Error, Result, refuse};
+use crate::repository::Found;
 use crate::repository::path::{confine, is_within};
+use crate::tools::{Program, write_file};
 
 impl Mirror<'_, '_> {
     pub(super) fn add_charts(&mut self, kustomization: &mut Json, base: &str) -> Result<()> {
         let mut top = members(kustomization)?;
         let globals = top.remove("helmglobals").map(members).transpose()?.unwrap_or_default();
-        if globals.get("confighome").is_some_and(|home| !home.is_null()) {
-            refuse!(Tool, "helmGlobals.configHome is not allowed: Helm runs plugins from there");
+        let mut home = "charts".to_owned();
+        for (key, value) in globals {
+            match (key.as_str(), &*value) {
+                ("charthome" | "confighome", Json::Null) => {}
+                ("charthome" | "confighome", Json::String(text)) if text.is_empty() => {}
+                ("charthome", Json::String(text)) => home.clone_from(text),
+                ("charthome", _) => refuse!(Tool, "helmGlobals.chartHome must be a string"),
+                ("confighome", _) => {
+                    refuse!(
+                        Tool,
+                        "helmGlobals.configHome is not allowed: Helm runs plugins from there"
+                    )
+                }
+                _ => refuse!(Tool, "helmGlobals has no key '{key}': it takes only chartHome"),
+            }
         }
-        let home = globals.get("charthome").and_then(|home| home.as_str());
-        let home = home.filter(|home| !home.is_empty()).unwrap_or("charts").to_owned();
         let charts = top.remove("helmcharts").into_iter().flat_map(items);
         let charts: Vec<&mut Json> = charts.filter(|chart| !chart.is_null()).collect();
         if charts.is_empty() {
             return Ok(());
         }
-        if !self.enable_helm {
+        let Some(helm) = self.helm else {
             return Err(Error::new(Cause::Setting, "helmCharts needs Helm to be enabled").hint(
                 "set `enableHelm: true` in the kustomize step, or use the plugin kustomize-helm",
             ));
-        }
+        };
         let private = self.private_name(base)?;
         for (index, entry) in charts.into_iter().enumerate() {
-            self.add_chart(entry, base, &home, &private, &format!("chart-{index}"))?;
+            self.add_chart(entry, helm, base, &home, &private, &format!("chart-{index}"))?;
         }
         set(kustomization, "helmGlobals", Some(json!({"chartHome": private})));
         Ok(())
@@ -39,6 +52,7 @@ impl Mirror<'_, '_> {
     fn add_chart(
         &mut self,
         entry: &mut Json,
+        helm: Program<'_>,
         base: &str,
         home: &str,
         private: &str,
@@ -67,33 +81,51 @@ impl Mirror<'_, '_> {
             true => format!("{home}/{name}"),
             false => format!("{home}/{name}-{version}/{name}"),
         };
+        let is_on = |key: &str| fields.get(key).is_some_and(|value| **value == true);
         let source = match self.context.workspace.find_from(base, &place)? {
-            Some(found) => ChartSource::Local(found),
+            Some(found) if found.is_directory || repo.is_empty() => ChartSource::Local(found),
             None if repo.is_empty() => {
                 ChartSource::Local(self.context.workspace.require_from(base, &place)?)
             }
-            None => ChartSource::remote(&repo, &name, &version),
+            _ if version.is_empty() && is_on("devel") => {
+                ChartSource::remote(&repo, &name, WITH_PRERELEASES)
+            }
+            _ => ChartSource::remote(&repo, &name, &version),
         };
+        let is_debugging = is_on("debug");
         let target = self.root.join(base).join(private).join(alias);
-        let dependencies = charts::assemble(&source, &target, self.context.charts())?;
-        self.context.tool_inputs.extend(dependencies);
-        if let ChartSource::Local(found) = source {
-            self.context.tool_inputs.insert(found.path);
+        let chart = charts::assemble(&source, self.context.charts(helm))?;
+        chart.write_directory(&target)?;
+        self.context.tool_inputs.extend(chart.local_dependencies);
+        if let ChartSource::Local(found) = &source {
+            self.context.tool_inputs.insert(found.path.clone());
         }
 
         let place = confine(base, &place)?;
         let files = ["valuesfile", "additionalvaluesfiles"].map(|key| fields.remove(key));
-        for file in files.into_iter().flatten().flat_map(items) {
+        for (number, file) in files.into_iter().flatten().flat_map(items).enumerate() {
             let Some(reference) = file.as_str().filter(|path| !path.is_empty()) else { continue };
             let path = confine(base, reference)?;
             if [base, reference].iter().any(|part| part.contains([',', '"'])) {
                 refuse!(Path, "Helm would split the path {path} at its comma or quote");
             }
-            if is_within(&path, &place) {
-                *file = format!("{private}/{alias}/{}", &path[place.len()..]).into();
-            } else {
-                self.add_file(base, reference)?;
+            match &source {
+                _ if !is_within(&path, &place) => self.add_file(base, reference)?,
+                // The chart's `.helmignore` may leave it out of the chart.
+                ChartSource::Local(Found { is_directory: true, .. }) => {
+                    let workspace = &self.context.workspace;
+                    let content = workspace.read(&workspace.require_from(base, reference)?.path)?;
+                    let copy = format!("{private}/{alias}-values-{number}.yaml");
+                    write_file(&self.root.join(base).join(&copy), &content)?;
+                    *file = copy.into();
+                }
+                _ => *file = format!("{private}/{alias}/{}", &path[place.len()..]).into(),
             }
+        }
+        if is_debugging {
+            let reason = "it would put the rendered Secrets in an error";
+            self.context.messages.warn(format_args!("debug is off for the chart {name}: {reason}"));
+            set(entry, "debug", None);
         }
         set(entry, "name", Some(alias.into()));
         set(entry, "repo", None);

@@ -12,7 +12,7 @@ use crate::pipeline::context::Context;
 use crate::pipeline::stream::Stream;
 use crate::repository::Found;
 use crate::repository::path::{confine, join};
-use crate::tools::{disk_error, write_file};
+use crate::tools::{Program, disk_error, write_file};
 
 /// The name that the stream has for Kustomize, which `helm template > all.yaml` made customary.
 const STREAM_FILE: &str = "all.yaml";
@@ -20,7 +20,8 @@ const STREAM_FILE: &str = "all.yaml";
 pub(super) struct Mirror<'r, 'a> {
     pub context: &'r mut Context<'a>,
     pub root: PathBuf,
-    pub enable_helm: bool,
+    /// `None` unless `helmCharts` is allowed.
+    pub helm: Option<Program<'a>>,
     pub uses_network: bool,
     /// The repository's files that were copied.
     pub copied: BTreeSet<String>,
@@ -36,11 +37,11 @@ pub(super) struct Mirror<'r, 'a> {
 }
 
 impl<'r, 'a> Mirror<'r, 'a> {
-    pub fn new(context: &'r mut Context<'a>, root: PathBuf, enable_helm: bool) -> Self {
+    pub fn new(context: &'r mut Context<'a>, root: PathBuf, helm: Option<Program<'a>>) -> Self {
         Self {
             context,
             root,
-            enable_helm,
+            helm,
             uses_network: false,
             copied: BTreeSet::new(),
             visited: BTreeSet::new(),
@@ -109,7 +110,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
             return Err(Error::new(Cause::Path, format!("{shown} is not in the repository"))
                 .hint("commit a copy, or have the operator set --allow-remote-bases"));
         }
-        if self.enable_helm {
+        if self.helm.is_some() {
             refuse!(Path, "{shown} is remote, and could not be checked for what it asks of Helm");
         }
         self.uses_network = true;

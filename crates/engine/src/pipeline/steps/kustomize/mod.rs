@@ -12,9 +12,9 @@ use std::path::PathBuf;
 use self::mirror::Mirror;
 use self::quotes::Quotes;
 use crate::error::{Cause, Error, Result};
-use crate::pipeline::config::Config;
+use crate::pipeline::config::{Config, HelmMajorVersion};
 use crate::pipeline::context::Context;
-use crate::pipeline::keys::{Fields, Key, Shape};
+use crate::pipeline::keys::{Fields, HELM_MAJOR_VERSION, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, Output, Step};
 use crate::pipeline::stream::Stream;
 use crate::source::error::Error as SourceError;
@@ -29,6 +29,7 @@ pub(super) const KIND: Kind = Kind {
             "The kustomization's directory. The default is the app directory.",
         ),
         Key::new("enableHelm", Shape::Flag { default: false }, "Allows helmCharts."),
+        HELM_MAJOR_VERSION,
         Key::new(
             "loadRestrictor",
             Shape::OneOf(&["LoadRestrictionsRootOnly", UNRESTRICTED]),
@@ -46,6 +47,7 @@ const UNRESTRICTED: &str = "LoadRestrictionsNone";
 struct Kustomize {
     path: String,
     enable_helm: bool,
+    helm_major_version: Option<HelmMajorVersion>,
     is_unrestricted: bool,
 }
 
@@ -53,14 +55,15 @@ fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
     Ok(Box::new(Kustomize {
         path: fields.text("path").unwrap_or_else(|| ".".into()),
         enable_helm: fields.flag("enableHelm"),
+        helm_major_version: fields.helm_major_version(),
         is_unrestricted: fields.text("loadRestrictor").as_deref() == Some(UNRESTRICTED),
     }))
 }
 
 impl Step for Kustomize {
     fn programs(&self, config: &Config) -> Vec<PathBuf> {
-        let helm = self.enable_helm.then_some(&config.helm_binary);
-        [&config.kustomize_binary].into_iter().chain(helm).cloned().collect()
+        let helm = self.enable_helm.then(|| config.helm(self.helm_major_version).binary.to_owned());
+        [config.kustomize_binary.clone()].into_iter().chain(helm).collect()
     }
 
     fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome> {
@@ -71,7 +74,8 @@ impl Step for Kustomize {
         }
         let directory = context.workspace.directory(&self.path).map_err(|it| it.context("path"))?;
         let root = context.tools.fresh_path("repository")?;
-        let mut mirror = Mirror::new(context, root, self.enable_helm);
+        let helm = self.enable_helm.then(|| context.helm_program(self.helm_major_version));
+        let mut mirror = Mirror::new(context, root, helm);
         mirror.add_root(&directory, stream)?;
         let Mirror { root, uses_network, copied, secret_env_files, inline_plugins, .. } = mirror;
 
@@ -82,10 +86,10 @@ impl Step for Kustomize {
         if self.is_unrestricted {
             kustomize.option("load-restrictor", UNRESTRICTED);
         }
-        if self.enable_helm {
+        if let Some(helm) = helm {
             let app = context.app;
             kustomize.command.arg("--enable-helm");
-            kustomize.option("helm-command", &config.helm_binary);
+            kustomize.option("helm-command", helm.binary);
             kustomize.option("helm-kube-version", app.variable("KUBE_VERSION"));
             app.api_versions().for_each(|version| kustomize.option("helm-api-versions", version));
         }
@@ -95,7 +99,7 @@ impl Step for Kustomize {
         if uses_network {
             kustomize.allow_network();
         } else {
-            kustomize.allow_reuse(self.programs(config));
+            kustomize.allow_reuse(helm.iter().map(|it| it.binary.to_owned()).collect());
         }
         // The files that stand for inline plugins are not in the workspace.
         let content = |path: &String| match context.workspace.find_from("", &format!("./{path}")) {

@@ -1,6 +1,7 @@
 //! Which files a `ytt` step reads, and by what names.
 
 use super::Ytt;
+use super::beside_chart::is_the_charts;
 use super::values::BRANCH_FILE;
 use crate::error::{Cause, Error, Result, refuse};
 use crate::pipeline::context::{Context, STEPS_FILE};
@@ -43,7 +44,8 @@ pub(super) fn collect(
                     && !context.tool_inputs.contains(path)
                     && !is_ours(path, context)
             };
-            for file in context.workspace.walk(&context.workspace.app, &wanted)? {
+            let found = context.workspace.walk(&context.workspace.app, &wanted)?;
+            for file in found.into_iter().filter(|file| !is_the_charts(file, context)) {
                 files.push(load(file.name.clone(), file, context, values_paths)?);
             }
         }

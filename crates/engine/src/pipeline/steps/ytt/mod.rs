@@ -1,6 +1,7 @@
 //! The `ytt` step. It starts no process and writes no file.
 
 mod app_module;
+mod beside_chart;
 mod files;
 mod inspect;
 mod unrendered;

@@ -1,20 +1,32 @@
 //! Charts, beside the repo-server's own Helm source.
 
+mod dependencies;
 mod values;
 
-use fastrand::Rng;
+use std::env;
+use std::os::unix::fs::symlink;
+use std::process::Command;
 
+use fastrand::Rng;
+use tempfile::TempDir;
+
+use self::dependencies::REPOSITORY;
 use super::oracle::{Helm, Oracle};
 use super::{Case, compare, one_in};
+use crate::pipelines::HELMS;
+use crate::pipelines::chart_server::Served;
+use crate::pipelines::web::Web;
+use crate::support::files;
 
-/// Shows what a chart was given, both as Helm holds it and as Helm's output is read.
+/// Shows what a chart was given, both as Helm holds it and as Helm's output is read. The file that
+/// it skips is the repo-server's note of a build.
 const TEMPLATE: &str = r#"apiVersion: v1
 kind: Test
 metadata:
   name: {{ .Template.BasePath | replace "/" "." }}
   namespace: {{ .Release.Namespace }}
 chart: {{ .Release.Name }} {{ .Chart.Version }}
-files: {{ range $name, $_ := .Files }}{{ $name }} {{ end }}.
+files: {{ range $name, $_ := .Files }}{{ if ne $name ".argocd-helm-dep-up" }}{{ $name }} {{ end }}{{ end }}.
 json: {{ toJson .Values | b64enc }}
 yaml: {{ toYaml .Values | nindent 2 }}
 "#;
@@ -53,7 +65,37 @@ fn chart_with_values(rng: &mut Rng) -> Case {
     case
 }
 
+/// A repo-server whose own Helm is `helm`, as that of Argo CD 3.4 is Helm 3.
+fn oracle_with(helm: &str, configure: impl FnOnce(&mut Command)) -> (Oracle, TempDir) {
+    let (directory, path) = (files(&[]), env::var("PATH").unwrap());
+    let program = env::split_paths(&path).map(|it| it.join(helm)).find(|it| it.exists());
+    symlink(program.expect("it is installed"), directory.path().join("helm")).unwrap();
+    let path = format!("{}:{path}", directory.path().display());
+    let oracle = Oracle::start(&[("PATH", &path)], |sidecar| {
+        configure(sidecar.args(["--helm-binary", helm]));
+    });
+    (oracle, directory)
+}
+
 #[test]
 fn values() {
-    compare("Helm values", 10, &Oracle::start(&[], |_| {}), chart_with_values, |_| false);
+    for helm in HELMS {
+        let (oracle, _programs) = oracle_with(helm, |_| {});
+        compare(&format!("values, {helm}"), 8, &oracle, chart_with_values, |_| false);
+    }
+}
+
+#[test]
+fn dependencies() {
+    let served = Served::new();
+    let copy = served.clone();
+    let url = format!("{}/charts", Web::start(None, move |path, _| copy.answer(path)).url());
+    let secret = files(&[("url", &url), ("name", REPOSITORY)]);
+    for helm in HELMS {
+        let (mut oracle, _programs) =
+            oracle_with(helm, |sidecar| _ = sidecar.arg("--helm-credentials").arg(secret.path()));
+        oracle.chart_repositories.push((REPOSITORY.into(), url.clone()));
+        let generate = |rng: &mut Rng| dependencies::generate(rng, &url, &served);
+        compare(&format!("dependencies, {helm}"), 8, &oracle, generate, dependencies::is_listed);
+    }
 }

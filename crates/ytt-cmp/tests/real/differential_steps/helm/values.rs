@@ -27,7 +27,6 @@ pub fn map(rng: &mut Rng, keys: &[&str], indent: usize) -> String {
     for _ in 0..rng.usize(1..6) {
         let key =
             if !keys.is_empty() && one_in(rng, 3) { pick(rng, keys) } else { pick(rng, KEYS) };
-        // `on` and a second `on` are one key, but which of `1` and `'1'` wins is Go's map order.
         if used.contains(&key) && !one_in(rng, 4) {
             continue;
         }

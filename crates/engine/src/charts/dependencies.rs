@@ -1,0 +1,254 @@
+//! Gives a chart's directory the subcharts that `helm dependency build` would.
+//!
+//! Like Argo CD, it builds nothing if `charts/` has them all. Unlike Argo CD, it compares versions
+//! too: Helm renders a subchart of the wrong version, and without its alias.
+
+use super::chart::{Chart, MAX_DEPTH};
+use super::lock;
+use super::metadata::{Dependency, Metadata};
+use super::source::{ChartSource, Charts};
+use super::subchart::{Subchart, add, has_same_templates, subcharts};
+use super::version::{self, Range};
+use crate::error::{Cause, Error, Result, refuse};
+use crate::repository::path::is_within;
+
+/// A declared dependency, and what is known of it without a download.
+struct Need<'a> {
+    declared: &'a Dependency,
+    locked: Option<&'a str>,
+    /// The chart that a `file://` dependency names.
+    local: Option<Result<(Chart, Metadata)>>,
+    /// The entry of `charts/` that meets it.
+    vendored: Option<&'a Subchart>,
+}
+
+pub(super) fn build(chart: &mut Chart, charts: Charts<'_>) -> Result<()> {
+    let Metadata { name, dependencies, .. } = Metadata::read(chart, "")?;
+    chart.places.extend(chart.directory.clone().map(|directory| (name.clone(), directory)));
+    if dependencies.is_empty() {
+        return Ok(());
+    }
+    let vendored = subcharts(chart)?;
+    let lock = lock::versions(chart, &dependencies);
+    let mut needs = Vec::new();
+    for (index, declared) in dependencies.iter().enumerate() {
+        let locked = lock.as_ref().ok().and_then(|it| Some(it.as_ref()?[index].as_str()));
+        needs.push(Need::of(declared, locked, &vendored, chart, charts).map_err(about(declared))?);
+    }
+    let is_building =
+        needs.iter().any(|it| it.vendored.is_none() && !it.declared.repository.is_empty());
+    if is_building {
+        lock.as_ref().map_err(Error::clone)?;
+        needs.iter_mut().for_each(|need| {
+            _ = need
+                .vendored
+                .take_if(|it| it.is_archive() && is_renewed(need.declared, need.locked))
+        });
+    }
+    let mut removed = Vec::new();
+    for subchart in vendored.iter().filter(|it| !needs.iter().any(|need| need.vendored == Some(it)))
+    {
+        if is_outdated(subchart, &needs, is_building, chart, charts)? {
+            chart.files.retain(|path, _| !is_within(path, &subchart.root));
+            removed.push(subchart);
+        }
+    }
+
+    let mut present: Vec<_> = vendored.iter().filter(|it| !removed.contains(it)).cloned().collect();
+    for need in needs {
+        let declared = need.declared;
+        let place = need.meet(chart, &mut present, charts).map_err(about(declared))?;
+        chart.places.extend(place.map(|it| (format!("{name}/charts/{}", declared.key()), it)));
+    }
+    for old in removed.iter().filter(|old| !present.iter().any(|new| new.is_same_as(old))) {
+        let path = chart.shown(&old.root);
+        charts
+            .messages
+            .warn(format_args!("{path} is left out: `helm dependency build` would delete it"));
+    }
+    for declared in &dependencies {
+        if present.iter().filter(|it| it.fits(declared)).count() > 1 {
+            let key = declared.key();
+            charts.messages.warn(format_args!(
+                "several versions in charts/ fit dependency {key}, and Helm takes any of them"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a build could give another chart than the archive that is there.
+fn is_renewed(declared: &Dependency, locked: Option<&str>) -> bool {
+    let is_open = !version::is_exact(locked.unwrap_or(&declared.version));
+    declared.local_path().is_some() || is_open && !declared.repository.is_empty()
+}
+
+/// Whether to remove an entry of `charts/` that meets no need. One that cannot stay or go is an error.
+fn is_outdated(
+    subchart: &Subchart,
+    needs: &[Need<'_>],
+    is_building: bool,
+    chart: &Chart,
+    charts: Charts<'_>,
+) -> Result<bool> {
+    let namesakes = || needs.iter().filter(|need| need.declared.name == subchart.name);
+    let Some(unmet) = namesakes().find(|need| need.vendored.is_none()) else {
+        return Ok(subchart.is_archive() && (is_building || namesakes().next().is_some()));
+    };
+    let Dependency { name, version: range, repository, alias, .. } = unmet.declared;
+    if subchart.is_archive() && !repository.is_empty() {
+        return Ok(true);
+    }
+    let (path, version) = (chart.shown(&subchart.root), &subchart.version);
+    let problem =
+        format!("dependency {name}: {path} has version {version}, but {range} is declared");
+    if repository.is_empty() && alias.is_empty() && !is_building {
+        charts.messages.warn(problem);
+        return Ok(false);
+    }
+    Err(Error::new(Cause::Tool, problem)
+        .hint("change the declared version, or replace the subchart"))
+}
+
+impl<'a> Need<'a> {
+    fn of(
+        declared: &'a Dependency,
+        locked: Option<&'a str>,
+        vendored: &'a [Subchart],
+        chart: &mut Chart,
+        charts: Charts<'_>,
+    ) -> Result<Self> {
+        if Range::parse(&declared.version).is_none() && !declared.alias.is_empty() {
+            refuse!(
+                Tool,
+                "Helm would ignore its alias: '{}' is not a version or a range",
+                declared.version
+            );
+        }
+        let local = declared.local_path().map(|_| load(declared, "", chart, charts));
+        let own_version = local.as_ref().and_then(|it| Some(it.as_ref().ok()?.1.version.as_str()));
+        let pinned = locked.filter(|it| version::is_exact(it) && !declared.repository.is_empty());
+        let pinned = pinned.or(own_version.filter(|it| declared.allows(it)));
+        let is_current = |it: &&Subchart| {
+            !it.is_archive() || pinned.is_none_or(|pinned| version::is_same(pinned, &it.version))
+        };
+        let fitting = vendored.iter().filter(|it| it.fits(declared)).filter(is_current);
+        let vendored = fitting.max_by_key(|it| version::parse(&it.version));
+        Ok(Self { declared, locked, local, vendored })
+    }
+
+    /// Adds the dependency, unless it is `present`. Returns its directory in the repository.
+    fn meet(
+        self,
+        chart: &mut Chart,
+        present: &mut Vec<Subchart>,
+        charts: Charts<'_>,
+    ) -> Result<Option<String>> {
+        let Self { declared, locked, local, vendored } = self;
+        if let Some(vendored) = vendored {
+            let path = chart.shown(&vendored.root);
+            if let Some(Ok((source, _))) = local.filter(|_| vendored.is_archive())
+                && !has_same_templates(chart, &vendored.root, &source)
+            {
+                let source = source.shown("");
+                charts
+                    .messages
+                    .warn(format_args!("{path} is used, though {source} differs from it"));
+            }
+            return Ok(Some(path));
+        }
+        let wanted = locked.unwrap_or(&declared.version);
+        let (mut dependency, metadata) = match local {
+            None if declared.repository.is_empty() => return Ok(None),
+            None => load(declared, wanted, chart, charts)?,
+            Some(loaded) => {
+                let (dependency, metadata) = loaded?;
+                let version = &metadata.version;
+                if !wanted.is_empty() && !Range::parse(wanted).is_some_and(|it| it.allows(version))
+                {
+                    let (path, how) =
+                        (dependency.shown("Chart.yaml"), locked.map_or("declared", |_| "locked"));
+                    return Err(Error::new(
+                        Cause::Tool,
+                        format!("{path} has version {version}, but {wanted} is {how}"),
+                    )
+                    .hint(
+                        "correct the version, and run `helm dependency update` if there is a lock",
+                    ));
+                }
+                (dependency, metadata)
+            }
+        };
+        add_libraries(&mut dependency, &metadata, charts, 1)?;
+        let directory = dependency.directory.clone();
+        add(chart, dependency, metadata, present);
+        Ok(directory)
+    }
+}
+
+/// Helm does not build a `file://` dependency's own dependencies, and renders it without them.
+/// Libraries are added all the same: they make no object, and without them Helm could only fail.
+fn add_libraries(
+    chart: &mut Chart,
+    own: &Metadata,
+    charts: Charts<'_>,
+    depth: usize,
+) -> Result<()> {
+    if chart.directory.is_none() || own.dependencies.is_empty() {
+        return Ok(());
+    }
+    if depth > MAX_DEPTH {
+        refuse!(Tool, "dependencies are nested too deeply");
+    }
+    let mut present = subcharts(chart)?;
+    let locked = lock::versions(chart, &own.dependencies).ok().flatten();
+    for (index, declared) in own.dependencies.iter().enumerate() {
+        if declared.repository.is_empty() || present.iter().any(|it| it.name == declared.name) {
+            continue;
+        }
+        let wanted = locked.as_ref().map_or(&declared.version, |it| &it[index]);
+        match load(declared, wanted, chart, charts) {
+            Ok((mut library, metadata))
+                if metadata.is_library && declared.allows(&metadata.version) =>
+            {
+                add_libraries(&mut library, &metadata, charts, depth + 1)?;
+                add(chart, library, metadata, &mut present);
+            }
+            // What a server does at the moment must not decide what is rendered.
+            Err(error) if error.cause() != Cause::Path => return Err(about(declared)(error)),
+            _ => charts.messages.warn(format_args!(
+                "{} is not in {}, so it is left out: Helm does not build a dependency's own",
+                declared.name,
+                chart.shown("charts"),
+            )),
+        }
+    }
+    Ok(())
+}
+
+fn load(
+    declared: &Dependency,
+    version: &str,
+    parent: &mut Chart,
+    charts: Charts<'_>,
+) -> Result<(Chart, Metadata)> {
+    let source = match declared.local_path() {
+        Some(path) => {
+            let directory = parent.directory.as_deref().unwrap_or_default();
+            let found = charts.workspace.require_from(directory, path)?;
+            parent.local_dependencies.push(found.path.clone());
+            ChartSource::Local(found)
+        }
+        None => ChartSource::remote(&declared.repository, &declared.name, version),
+    };
+    let chart = Chart::load(&source, charts).map_err(|error| match source {
+        ChartSource::Local(_) => error.context(&source),
+        ChartSource::Remote { .. } => error,
+    })?;
+    let metadata = Metadata::read(&chart, "")?;
+    Ok((chart, metadata))
+}
+
+fn about(declared: &Dependency) -> impl Fn(Error) -> Error {
+    move |error| error.context(format_args!("dependency {}", declared.name))
+}
