@@ -1,6 +1,7 @@
 //! An uploaded repository in memory: a tree in which no name or link leads outside.
 
 mod budget;
+mod extensions;
 mod read;
 mod store;
 #[cfg(test)]

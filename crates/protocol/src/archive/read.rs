@@ -10,6 +10,7 @@ use flate2::bufread::GzDecoder;
 use tar::EntryType;
 
 use super::Archive;
+use super::extensions::Extensions;
 use crate::failure::Cause;
 use crate::tree::{self, Directory, MAX_DEPTH, Node, NodeId, ROOT, Tree, parts, refused};
 use crate::{Failure, Limits};
@@ -84,6 +85,7 @@ struct Builder<'a> {
     /// Each link's directory, path and target, to be followed once the tree is whole.
     links: Vec<(NodeId, Vec<u8>, Vec<u8>)>,
     entries: usize,
+    extensions: Extensions,
     contents: Contents,
     limits: &'a Limits,
     bound: usize,
@@ -99,11 +101,20 @@ impl<'a> Builder<'a> {
             size: NODE_BYTES,
             reservation: None,
         };
-        Self { archive, links: Vec::new(), entries: 0, contents, limits, bound, deadline }
+        Self {
+            archive,
+            links: Vec::new(),
+            entries: 0,
+            extensions: Extensions::default(),
+            contents,
+            limits,
+            bound,
+            deadline,
+        }
     }
 
     fn add_all(&mut self, tar: &mut tar::Archive<impl Read>) -> Result<(), Failure> {
-        for entry in tar.entries().map_err(damaged)? {
+        for entry in tar.entries().map_err(damaged)?.raw(true) {
             self.check_time()?;
             self.add(entry.map_err(damaged)?)?;
         }
@@ -120,8 +131,17 @@ impl<'a> Builder<'a> {
         let kind = entry.header().entry_type();
         if kind == EntryType::XGlobalHeader {
             return Ok(());
+        } else if Extensions::is_header(kind) {
+            let mut data = Vec::new();
+            entry.read_to_end(&mut data).map_err(damaged)?;
+            let added = self.extensions.add(kind, &data);
+            return added.ok_or_else(|| damaged("an extended header is malformed"));
         }
-        let path = entry.path_bytes().into_owned();
+        let Extensions { path, link_target, size } = std::mem::take(&mut self.extensions);
+        if size.is_some_and(|size| size != entry.size()) {
+            return Err(damaged("an entry has two sizes, so it is 8 GiB or more"));
+        }
+        let path = path.unwrap_or_else(|| entry.path_bytes().into_owned());
         let names = checked_names(&path)?;
         let Some((name, parents)) = names.split_last() else {
             return if kind.is_dir() { Ok(()) } else { Err(refused(&path, "has no name")) };
@@ -145,7 +165,8 @@ impl<'a> Builder<'a> {
                 self.insert(parent, name, Node::File { id, mode, size }, &path)
             }
             EntryType::Symlink => {
-                let target = entry.link_name_bytes().unwrap_or_default();
+                let target =
+                    link_target.map(Into::into).or(entry.link_name_bytes()).unwrap_or_default();
                 if target.is_empty() || target.len() > MAX_PATH_BYTES || target.contains(&0) {
                     return Err(refused(&path, "is a link without a valid target"));
                 }

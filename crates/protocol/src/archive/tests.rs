@@ -40,6 +40,25 @@ fn ways_out_are_refused() {
 }
 
 #[test]
+fn long_and_odd_names_come_from_extended_headers() {
+    let (long, odd) = ("long".repeat(50), "é\nx");
+    let mut tar = tar::Builder::new(Vec::new());
+    let header = |kind| {
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_mode(0o644);
+        header.set_size(0);
+        header
+    };
+    tar.append_data(&mut header(tar::EntryType::Regular), &long, &[][..]).unwrap();
+    tar.append_link(&mut header(tar::EntryType::Symlink), "gnu", &long).unwrap();
+    tar.append_pax_extensions([("path", odd.as_bytes()), ("linkpath", b"gnu")]).unwrap();
+    tar.append_link(&mut header(tar::EntryType::Symlink), "x", "none").unwrap();
+    let archive = unpack(&gzip(&tar.into_inner().unwrap()), Contents::Everything).unwrap();
+    assert!(matches!(archive.resolve(ROOT, odd.as_bytes()), Ok(Lookup::File(_))));
+}
+
+#[test]
 fn git_objects_can_be_left_out() {
     let packed = gzip(&tar_of(&[".git/HEAD", ".git/objects/ab/c", "app/.git/objects/d"]));
     let archive = unpack(&packed, Contents::WithoutGitObjects).unwrap();

@@ -46,7 +46,7 @@ fn awkward_repository() -> Repository {
         ("data/auto/text", "one\ntwo\n"),
         ("data/auto/binary", "one\0\ntwo\n"),
         ("data/auto/wide", "a\0\n\0"),
-        ("data/auto/-a b\t\"c\"\n*\\", "odd\n"),
+        ("data/auto/-a b\t\"c\"\n*é\\", "odd\n"),
         ("data/auto/é 日本", "odd\n"),
     ]);
     let path = |name: &str| directory.path().join("data").join(name);
