@@ -25,23 +25,28 @@ fn template(greeting: &str) -> String {
     )
 }
 
-fn start_controllers(cluster: &Cluster, repo_server: &RepoServer) -> [Server; 2] {
+pub(super) fn start_controllers(cluster: &Cluster, repo_server: &RepoServer) -> [Server; 2] {
     let RepoServer { address, redis_address, .. } = repo_server;
-    let applications =
+    let flags =
         format!("--repo-server {address} --redis {redis_address} --commit-server 127.0.0.1:8086");
-    let sets = format!(
-        "--argocd-repo-server {address} --enable-scm-providers=false --metrics-addr 127.0.0.1:8090 \
-         --probe-addr 127.0.0.1:8091 --webhook-addr 127.0.0.1:8092"
+    [start(cluster, "application-controller", &flags), start_set_controller(cluster, repo_server)]
+}
+
+pub(super) fn start_set_controller(cluster: &Cluster, repo_server: &RepoServer) -> Server {
+    let flags = format!(
+        "--argocd-repo-server {} --enable-scm-providers=false --metrics-addr 127.0.0.1:8090 \
+         --probe-addr 127.0.0.1:8091 --webhook-addr 127.0.0.1:8092",
+        repo_server.address
     );
-    [("application-controller", applications), ("applicationset-controller", sets)].map(
-        |(name, flags)| {
-            let mut controller = cluster.configure(argocd(name));
-            controller.arg("--repo-server-plaintext").args(flags.split_whitespace());
-            // The destination https://kubernetes.default.svc then means the kubeconfig's cluster.
-            controller.env("ARGOCD_FAKE_IN_CLUSTER", "true");
-            Server::start(&mut controller, cluster.path(&format!("{name}.log")))
-        },
-    )
+    start(cluster, "applicationset-controller", &flags)
+}
+
+fn start(cluster: &Cluster, name: &str, flags: &str) -> Server {
+    let mut controller = cluster.configure(argocd(name));
+    controller.arg("--repo-server-plaintext").args(flags.split_whitespace());
+    // The destination https://kubernetes.default.svc then means the kubeconfig's cluster.
+    controller.env("ARGOCD_FAKE_IN_CLUSTER", "true");
+    Server::start(&mut controller, cluster.path(&format!("{name}.log")))
 }
 
 fn first_sync() -> Value {
@@ -63,7 +68,7 @@ fn synced(cluster: &Cluster) -> Value {
 }
 
 #[track_caller]
-fn wait_for_sync(cluster: &Cluster, expected: &Value) {
+pub(super) fn wait_for_sync(cluster: &Cluster, expected: &Value) {
     eventually(&format!("the cluster has {expected}"), || {
         let found = synced(cluster);
         if found == *expected {
@@ -106,6 +111,7 @@ fn an_application_set_syncs_two_branches_follows_a_commit_and_survives_a_broken_
         let cluster = Cluster::start("");
         cluster.add_namespace("previews");
         cluster.add_custom_resources();
+        cluster.apply(include_str!("argocd.yaml"));
         cluster
             .apply(&include_str!("application-set.yaml").replace("REPOSITORY", &repository.url()));
         let sidecar = Sidecar::with(&[], |serve| _ = serve.arg("--enable=ytt-auto"));
@@ -187,6 +193,7 @@ fn an_application_set_syncs_with_the_charts_fetch_repositories() {
         let metadata =
             json!({"name": "monorepo", "labels": {"argocd.argoproj.io/secret-type": "repository"}});
         cluster.create("", &json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": keys}));
+        cluster.apply(include_str!("argocd.yaml"));
         cluster.apply(&include_str!("application-set.yaml").replace("REPOSITORY", &url));
         let notes = run(&mut install(
             &cluster,

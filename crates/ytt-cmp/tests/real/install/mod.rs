@@ -5,8 +5,10 @@ mod build_cache;
 mod cargo;
 mod chart;
 mod cluster;
+mod generated_sets;
 mod image;
 mod installers;
+mod preview;
 mod snippets;
 
 use std::io::Write;
