@@ -6,6 +6,7 @@ mod apps;
 mod cmp_server;
 mod command_line;
 mod corpus;
+mod diff;
 mod fleet_refresh;
 #[allow(dead_code)]
 #[path = "../../tests/real/git/servers.rs"]
@@ -29,7 +30,7 @@ use clap::{Parser, ValueEnum};
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Args {
-    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling` and `fleet-refresh` need none
+    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling`, `fleet-refresh` and `diff` need none
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
 
@@ -61,6 +62,7 @@ enum Section {
     Sidecar,
     RepoServer,
     FleetRefresh,
+    Diff,
     Memory,
 }
 
@@ -102,6 +104,7 @@ fn main() {
             Section::Sidecar => sidecar::on_the_socket(&bench),
             Section::RepoServer => sidecar::through_the_repo_server(&bench),
             Section::FleetRefresh => fleet_refresh::run(&bench),
+            Section::Diff => diff::run(&bench),
             Section::Memory => sidecar::memory(&bench),
         }
     }
