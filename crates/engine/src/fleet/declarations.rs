@@ -23,6 +23,7 @@ static MAY_DECLARE: LazyLock<Regex> =
 static YTT_CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(^|\s)#@"));
 /// `{{` or `{%` where YAML would take it for the start of a map.
 static TEXT_TEMPLATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(^\s*|[:-] +)\{[{%]"));
+static UNINDENTED_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\{[{%]"));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
@@ -38,6 +39,18 @@ pub struct Declarations {
 impl Declarations {
     /// Adds those in a file that the user named. `name` is what messages call it.
     pub fn read(&mut self, name: &str, content: &[u8]) {
+        let before = (self.found.len(), self.notices.len());
+        self.read_all(name, content);
+        if before == (self.found.len(), self.notices.len()) {
+            self.notices.push(Notice::new(
+                Severity::Warning,
+                name,
+                "it has no Application or ApplicationSet",
+            ));
+        }
+    }
+
+    fn read_all(&mut self, name: &str, content: &[u8]) {
         match documents::read(name, content) {
             Ok(documents) => {
                 documents.into_iter().for_each(|it| self.add_document(name, it, false))
@@ -119,7 +132,14 @@ impl Declarations {
         }
         match documents::read(path, content) {
             Ok(documents) => documents.into_iter().for_each(|it| self.add_document(path, it, true)),
-            Err(error) if has(&TEXT_TEMPLATE) => {
+            // A set has `{{` of its own, in strings and block scalars.
+            Err(error)
+                if has(if text.contains("ApplicationSet") {
+                    &UNINDENTED_TAG
+                } else {
+                    &TEXT_TEMPLATE
+                }) =>
+            {
                 let message = format!("{error}; it is taken for a template, and left out");
                 self.notices.push(Notice::new(Severity::Skipped, path, message));
             }
@@ -158,7 +178,7 @@ impl Declarations {
                 && MAY_DECLARE.is_match(text.as_bytes())
                 && !text.contains(SKIP_MARKER)
             {
-                self.read(&path, &content);
+                self.read_all(&path, &content);
             }
         }
         Ok(())

@@ -51,6 +51,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     for (name, error) in &found.failed_parents {
         output::say(format_args!("error: Application {name}, which may make others: {error}"));
     }
+    if found.fleet.applications.is_empty() && found.fleet.notices.is_empty() {
+        output::say("warning: found no Application");
+    }
     let applications = preview.select(&found.fleet.applications)?;
     output::print(match args.output {
         Format::Table => table(&applications),

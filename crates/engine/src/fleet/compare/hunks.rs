@@ -23,7 +23,9 @@ pub(super) fn unified(old: &str, new: &str) -> String {
                 (None, Some(at)) => Some(keys_above(&new[..=at])),
                 _ => None,
             });
-        out.extend(["@@ ", &place.filter(|it| !it.is_empty()).unwrap_or(".".into()), " @@\n"]);
+        if !old.is_empty() && !new.is_empty() {
+            out.extend(["@@ ", &place.filter(|it| !it.is_empty()).unwrap_or(".".into()), " @@\n"]);
+        }
         for change in changes {
             let sign = match change.tag() {
                 ChangeTag::Equal => " ",

@@ -57,6 +57,7 @@ impl GeneratorInputs {
                 }
             }
         }
+        warnings.extend(clusters.is_empty().then(|| format!("{file} has no cluster")));
         Ok(warnings)
     }
 

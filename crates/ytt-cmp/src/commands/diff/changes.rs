@@ -53,28 +53,30 @@ pub(super) fn between(
     if applications.is_empty() {
         output::say("warning: neither revision has an Application or an ApplicationSet");
     }
+    for app in applications.iter_mut().filter(|app| app.was_broken) {
+        app.message.get_or_insert_default().push_str("\nIt fails in the same way at the base.");
+    }
     Ok(Report { applications })
 }
 
 /// A file or a set that gives no Applications stands in the report in their place.
 fn entry_of(notice: &Notice, at_base: &[Notice]) -> Option<AppChange> {
-    let name = notice.subject.strip_prefix("ApplicationSet ").unwrap_or(&notice.subject);
-    let also = if at_base.contains(notice) { ALSO_AT_BASE } else { "" };
+    let (name, message) = match notice.subject.strip_prefix("ApplicationSet ") {
+        Some(name) => (name, format!("ApplicationSet: {}", notice.message)),
+        None => (&*notice.subject, notice.message.clone()),
+    };
     match notice.severity {
-        Severity::Failed => {
-            Some(AppChange::without_resources(name, Status::Failed, format!("{notice}{also}")))
-        }
-        Severity::Skipped => {
-            Some(AppChange::without_resources(name, Status::Skipped, notice.to_string()))
-        }
+        Severity::Failed => Some(AppChange {
+            was_broken: at_base.contains(notice),
+            ..AppChange::without_resources(name, Status::Failed, message)
+        }),
+        Severity::Skipped => Some(AppChange::without_resources(name, Status::Skipped, message)),
         _ => {
             output::say(format_args!("warning: {notice}"));
             None
         }
     }
 }
-
-const ALSO_AT_BASE: &str = "\nIt fails at the base too.";
 
 struct Comparison<'a> {
     states: [&'a RepoState<'a>; 2],
@@ -117,10 +119,9 @@ impl Comparison<'_> {
 
         let reason = skipped[1].first().or(skipped[0].first());
         let not_shown = reason.map(|reason| format!("its manifests are not compared: {reason}"));
+        let was_broken = new.error.is_some() && new.error == old.error && resources.is_empty();
         let (status, message) = match (pair, old.error, new.error) {
-            (_, old, Some(error)) => {
-                (Status::Failed, Some(error + if old.is_some() { ALSO_AT_BASE } else { "" }))
-            }
+            (_, _, Some(error)) => (Status::Failed, Some(error)),
             ([None, _], ..) => (Status::Added, not_shown),
             ([_, None], None, _) => (Status::Removed, not_shown),
             ([_, None], Some(_), _) => {
@@ -137,7 +138,7 @@ impl Comparison<'_> {
         for warning in new.warnings.iter().filter(|warning| !old.warnings.contains(warning)) {
             output::say(format_args!("warning: Application {name}: {warning}"));
         }
-        AppChange { name, status, message, resources }
+        AppChange { name, status, message, resources, was_broken }
     }
 
     /// If `are_alike`, a dry run is enough: both sides then get the same objects, or none.

@@ -77,7 +77,7 @@ fn fold(group: &[&AppChange], room: usize) -> String {
     for resource in &first.resources {
         body.extend(["# ", &heading(resource).replace('\n', " "), "\n", &resource.diff]);
     }
-    let open = if first.status == Status::Failed { " open" } else { "" };
+    let open = if first.status == Status::Failed && !first.was_broken { " open" } else { "" };
     let start = format!(
         "\n<details{open}><summary>{}: {}</summary>\n\n{introduction}",
         first.status.word(),

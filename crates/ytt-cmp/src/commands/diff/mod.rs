@@ -44,6 +44,10 @@ pub(crate) struct Args {
     #[arg(long)]
     render_all: bool,
 
+    /// Count an app that fails in the same way at both revisions as skipped
+    #[arg(long)]
+    skip_broken: bool,
+
     #[command(flatten)]
     fleet: FleetArgs,
 }
@@ -64,7 +68,10 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn diff(args: &Args) -> Result<ExitCode> {
-    let report = compare(args)?;
+    let mut report = compare(args)?;
+    for app in report.applications.iter_mut().filter(|app| app.was_broken && args.skip_broken) {
+        app.status = Status::Skipped;
+    }
     output::print(match args.output {
         Format::Text => text::write(
             &report,

@@ -17,6 +17,9 @@ pub(super) struct AppChange {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     pub resources: Vec<ResourceChange>,
+    /// It fails, but the change is not to blame.
+    #[serde(skip)]
+    pub was_broken: bool,
 }
 
 /// In the order in which a reviewer should see them.
@@ -42,12 +45,18 @@ impl Status {
 
 impl AppChange {
     pub fn without_resources(name: &str, status: Status, message: String) -> Self {
-        Self { name: name.to_owned(), status, message: Some(message), resources: Vec::new() }
+        Self {
+            name: name.to_owned(),
+            status,
+            message: Some(message),
+            resources: Vec::new(),
+            was_broken: false,
+        }
     }
 
     /// The same for two apps whose added and removed lines differ only by the app's name.
-    fn likeness(&self) -> (Status, String) {
-        let mut text = self.message.clone().unwrap_or_default();
+    fn likeness(&self) -> (Status, Option<&str>, String) {
+        let mut text = String::new();
         for resource in &self.resources {
             text.extend([
                 "\n",
@@ -57,7 +66,7 @@ impl AppChange {
             ]);
             text.extend(resource.diff.split_inclusive('\n').filter(|line| !line.starts_with(' ')));
         }
-        (self.status, without_word(&text, &self.name))
+        (self.status, self.message.as_deref(), without_word(&text, &self.name))
     }
 }
 
@@ -77,7 +86,7 @@ fn without_word(text: &str, word: &str) -> String {
 }
 
 impl Report {
-    /// The apps that are not unchanged, with those that change alike together. The worst come first.
+    /// The apps that are not unchanged, with those that change alike together. What the change does comes first.
     pub fn groups(&self) -> Vec<Vec<&AppChange>> {
         let (mut groups, mut places): (Vec<Vec<&AppChange>>, _) = (Vec::new(), HashMap::new());
         for app in self.applications.iter().filter(|app| app.status != Status::Unchanged) {
@@ -85,7 +94,7 @@ impl Report {
             groups.resize_with(groups.len().max(at + 1), Vec::new);
             groups[at].push(app);
         }
-        groups.sort_by_key(|group| group[0].status);
+        groups.sort_by_key(|group| (group[0].was_broken, group[0].status));
         groups
     }
 

@@ -221,8 +221,9 @@ fn skipping_unchanged_apps_hides_no_change() {
         assert!(skipping.keys().eq(rendering.keys()));
         for (name, expected) in rendering {
             // An app that a tool refuses at both revisions has not changed.
-            let was_broken =
-                expected["message"].as_str().is_some_and(|it| it.ends_with("at the base too."));
+            let was_broken = expected["message"]
+                .as_str()
+                .is_some_and(|it| it.ends_with("in the same way at the base."));
             changed += usize::from(expected["status"] == "changed");
             if !(was_broken && skipping[&name]["status"] == "unchanged") {
                 assert_eq!(skipping[&name], expected, "after {}", fleet::git(root, "show"));
