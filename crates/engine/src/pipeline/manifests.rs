@@ -8,7 +8,7 @@ use super::context::Context;
 use super::objects;
 use super::stream::Stream;
 use crate::error::{Cause, Error, Result};
-use crate::yaml::{Item, Value, json};
+use crate::yaml::{Item, Value, json, safe_as_yaml};
 
 /// Checked Kubernetes objects.
 pub struct Manifests {
@@ -36,6 +36,8 @@ impl Manifests {
         }
         let json = to_json(&stream, &["apiVersion", "kind"], context.config)
             .map_err(|error| context.secrets.redactor.redact_error(error))?;
+        // The repo-server reads each manifest as YAML.
+        let json: Vec<String> = json.into_iter().map(safe_as_yaml).collect();
         let is_lossy = |text: &str| memmem::find(text.as_bytes(), br"\ufffd").is_some();
         for (document, _) in stream.documents.iter().zip(&json).filter(|it| is_lossy(it.1)).take(20)
         {

@@ -28,8 +28,17 @@ pub(crate) fn from_json(json: &serde_json::Value) -> Value {
 pub(crate) fn to_json(value: &Value) -> Result<String> {
     let mut bytes = Vec::new();
     json::write_manifest(value, &mut bytes)?;
-    let mut text = String::with_capacity(bytes.len());
-    for character in String::from_utf8_lossy(&bytes).chars() {
+    Ok(safe_as_yaml(String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+/// JSON with escapes for the characters that a YAML reader refuses, or takes for a line break.
+pub(crate) fn safe_as_yaml(json: String) -> String {
+    // Their first bytes.
+    if memchr::memchr3(0x7f, 0xc2, 0xef, json.as_bytes()).is_none() {
+        return json;
+    }
+    let mut text = String::with_capacity(json.len());
+    for character in json.chars() {
         match character {
             '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
                 text.push_str(&format!("\\u{:04x}", u32::from(character)));
@@ -37,5 +46,5 @@ pub(crate) fn to_json(value: &Value) -> Result<String> {
             _ => text.push(character),
         }
     }
-    Ok(text)
+    text
 }

@@ -130,6 +130,10 @@ impl<'v> Writer<'_, 'v> {
             Value::Int(number) if self.manifest => number.to_string(),
             Value::Float(0.0) if self.manifest => "0".into(),
             Value::Float(number) if self.manifest => format_float(number as f32),
+            Value::Map(_) if self.manifest => {
+                return Err(Error::new("a key is a map, as in `{{ text }}` without quotes")
+                    .hint("put the text in quotes"));
+            }
             _ => {
                 return Err(Error::new("a key in JSON must be a string")
                     .note("found", key.type_name())

@@ -7,13 +7,14 @@ pub(crate) mod json;
 mod map;
 mod node;
 mod parse;
+mod read_json;
 mod reformat;
 mod resolve;
 mod sharing;
 mod spelling;
 mod text;
 
-pub(crate) use convert::{from_json, to_json};
+pub(crate) use convert::{from_json, safe_as_yaml, to_json};
 pub(crate) use emit::{emit, emit_documents, emit_positions};
 pub(crate) use float::{format_float, positional_float, scientific_float};
 pub(crate) use map::Map;
@@ -22,6 +23,7 @@ pub(crate) use parse::{
     Comment, ParseOptions, Parsed, as_yaml_1_2, override_repeated_keys, parse, parse_as_written,
     scanner,
 };
+pub(crate) use read_json::read_json;
 pub(crate) use reformat::reformat;
 pub(crate) use resolve::resolve_plain;
 pub(crate) use sharing::{Aliases, rewrite};

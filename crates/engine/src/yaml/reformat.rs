@@ -80,7 +80,8 @@ impl Page<'_> {
         for (index, item) in value.items().iter().enumerate() {
             let (suffix, set_apart) = self.comments_of(item, indent, index == 0);
             let label = if is_map { bare_key(&item.key)? + ":" } else { "-".into() };
-            let scalar = (!item.value.is_collection()).then(|| to_text(&item.value)).transpose()?;
+            // ytt leaves out the `{}` or `[]`, which changes what the file means.
+            let scalar = item.value.items().is_empty().then(|| to_text(&item.value)).transpose()?;
             match scalar {
                 Some(_) if item.value == Value::Null && !suffix.is_empty() => {
                     self.line(indent, &(label + &suffix), false);

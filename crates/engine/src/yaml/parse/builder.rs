@@ -86,6 +86,11 @@ impl<'a> Builder<'a> {
             .exceeding(Limit::Nesting)
     }
 
+    #[cold]
+    pub fn warn(&mut self, line: u32, warning: String) {
+        self.parsed.warnings.push((line, warning));
+    }
+
     pub fn comment(&mut self, line: u32, text: &str) {
         let document = self.parsed.documents.len() as u32;
         self.parsed.comments.push(Comment { line, text: text.into(), document });

@@ -4,11 +4,11 @@ use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
 use crate::source::error::{Error, Result, fail};
-use crate::yaml::Value;
+use crate::yaml::{Value, read_json};
 
 /// Keys come out sorted, and every number is a float.
 pub(crate) fn decode(text: &[u8]) -> Result<Value> {
-    let json = serde_json::from_slice(text).or_else(|_| serde_json::from_str(&mended(text)));
+    let json = read_json(text).or_else(|_| read_json(mended(text).as_bytes()));
     convert(json.map_err(|error| Error::new(format!("invalid JSON: {error}")))?)
 }
 

@@ -40,9 +40,7 @@ pub(super) const FUNCTIONS: Functions = &[
     }),
     ("parse", |_, args| {
         let text = args.exactly::<1>()?[0].expect_str()?;
-        Ok(url_value(
-            Url::parse(text).map_err(|error| error.context(format_args!("parse {text:?}")))?,
-        ))
+        Url::parse(text).map(url_value).map_err(|error| without_credentials(error, text))
     }),
 ];
 
@@ -56,6 +54,16 @@ const URL: Functions = &[
 
 const URL_USER: Functions =
     &[("string", |_, args| Ok(Value::str(&args.receiver::<User>()?.to_text())))];
+
+/// A URL may hold a password or a token, and an unescaped one is often why it is invalid.
+fn without_credentials(error: Error, url: &str) -> Error {
+    if !url.contains(['@', '?']) {
+        return error.context(format_args!("parse {url:?}"));
+    }
+    let cause = error.message().split('"').next().unwrap_or_default().trim_end();
+    Error::new(format!("cannot parse the URL: {cause}"))
+        .hint("the URL is not shown, as it may hold a password; escape any '/', '#' or '%' in that")
+}
 
 fn url_value(url: Url) -> Value {
     let user = url.user.clone().map_or(Value::None, |user| {

@@ -190,8 +190,13 @@ impl Commented {
     pub fn warnings(&self) -> impl Iterator<Item = (u32, String)> {
         self.annotations().filter(|(_, name, _)| !ANNOTATIONS.contains(name)).map(
             |(_, name, line)| {
-                let advice = match nearest(name, ANNOTATIONS) {
+                let is_start = |known: &&str| name.starts_with(known) || known.starts_with(name);
+                let similar = nearest(name, ANNOTATIONS).or_else(|| {
+                    ANNOTATIONS.into_iter().rfind(is_start).filter(|_| name.contains('/'))
+                });
+                let advice = match similar {
                     Some(known) => format!("did you mean @{known}?"),
+                    None if name.contains('/') => "check its spelling".into(),
                     None => "code needs a space after '#@'".into(),
                 };
                 (

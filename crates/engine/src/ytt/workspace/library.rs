@@ -50,7 +50,7 @@ const METHODS: Functions = &[
             PlainMerge::new(vm).annotate(&mut document);
         }
         let mut library: Library = args.this.expect_native::<Library>()?.clone();
-        library.values.push(Envelope { document, ..Envelope::default() });
+        library.values.push(Envelope { document, extends_any: true, ..Envelope::default() });
         Ok(library.into_value())
     }),
     ("with_data_values_schema", |vm, args| {

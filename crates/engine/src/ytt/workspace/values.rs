@@ -10,7 +10,7 @@ use super::loader::{FileScope, LibraryScope};
 use super::outside::UntypedValue;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::{Item, Origin, Value};
-use crate::ytt::overlay;
+use crate::ytt::overlay::{self, PlainMerge};
 use crate::ytt::runtime::{self, Built, State, Vm, plain};
 use crate::ytt::schema::{self, Type};
 use crate::ytt::template::{SCHEMA, Template, VALUES};
@@ -25,6 +25,8 @@ pub(super) struct Envelope {
     pub route: Vec<LibraryRef>,
     /// Whether it applies after `with_data_values`.
     pub applies_late: bool,
+    /// Whether it may add keys to a map that the schema gives any type.
+    pub extends_any: bool,
     pub used: Rc<Cell<bool>>,
 }
 
@@ -136,13 +138,16 @@ impl Execution {
                 for_libraries.push(envelope);
                 continue;
             }
-            let document = match &envelope.untyped {
+            let mut document = match &envelope.untyped {
                 Some(untyped) => untyped.document(declared, merged.as_ref())?,
                 None => envelope.document,
             };
             merged = Some(match merged {
                 None => as_base(document),
                 Some(base) => {
+                    if envelope.extends_any && schema.is_given {
+                        allow_new_keys(&mut document, &base.value, declared, PlainMerge::new(vm));
+                    }
                     let mut merged = overlay::merge_document(vm, base, &document)?;
                     declared.conform(vm, &mut merged, Some(&document))?;
                     merged
@@ -227,5 +232,24 @@ fn as_base(mut document: Item) -> Item {
     Item {
         origin: if document.value.items().is_empty() { document.origin } else { Origin::Written },
         ..document
+    }
+}
+
+/// Marks the keys that `base` lacks as `missing_ok`, below a value of any type. What has
+/// annotations of its own is left to them.
+fn allow_new_keys(overlay: &mut Item, base: &Value, declared: &Type, plain: PlainMerge) {
+    let (Value::Map(base), Value::Map(_), None) = (base, &overlay.value, overlay.annotations)
+    else {
+        return;
+    };
+    let is_any = declared.name() == "any";
+    for item in overlay.value.items_mut().into_iter().flatten() {
+        match (base.get(&item.key), declared.child(&item.key).or(is_any.then_some(declared))) {
+            (Some(existing), Some(declared)) => {
+                allow_new_keys(item, &existing.value, declared, plain)
+            }
+            (None, _) if is_any => item.annotations = item.annotations.or(plain.merge),
+            _ => {}
+        }
     }
 }

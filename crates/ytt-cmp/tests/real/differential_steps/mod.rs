@@ -4,8 +4,12 @@
 //! `STEP_CASES` sets the number of cases per generator, and `DIFFERENTIAL_SEED` the first one's
 //! seed. A case depends on its seed alone.
 
+mod directory;
 mod helm;
+mod kustomize;
+mod objects;
 mod oracle;
+mod unchanged;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

@@ -9,7 +9,7 @@ use crate::error::{Cause, Error, Result, refuse};
 use crate::pipeline::stream::Stream;
 use crate::repository::Found;
 use crate::repository::path::{join, split};
-use crate::yaml::{Value, from_json, to_json};
+use crate::yaml::{Value, from_json, read_json, to_json};
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -183,7 +183,7 @@ impl Mirror<'_, '_> {
 }
 
 pub(super) fn as_json(value: &Value) -> Result<Json> {
-    serde_json::from_str(&to_json(value)?).map_err(|it| Error::new(Cause::Tool, it.to_string()))
+    read_json(to_json(value)?.as_bytes()).map_err(|it| Error::new(Cause::Tool, it.to_string()))
 }
 
 /// Go matches keys whatever their case, and by Unicode's rules.

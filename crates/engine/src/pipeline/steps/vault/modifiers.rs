@@ -32,7 +32,7 @@ pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) ->
     let is_not =
         |what: &str| Error::new(Cause::Template, format!("{name}: the value is not {what}"));
     let parse_json =
-        |text| serde_json::from_slice(text).map(|it| from_json(&it)).map_err(|_| is_not("JSON"));
+        |text| yaml::read_json(text).map(|it| from_json(&it)).map_err(|_| is_not("JSON"));
     let text = to_text(value)?;
     let result = match name {
         "base64encode" => STANDARD.encode(text).into(),

@@ -9,6 +9,7 @@ use super::files::Loaded;
 use crate::error::{Result, refuse};
 use crate::pipeline::context::Context;
 use crate::repository::path::{is_yaml, join, split};
+use crate::yaml::{read_json, safe_as_yaml};
 use crate::ytt::{FileType, Values};
 
 /// Makes a manifest of each JSON object that no template can read, and warns of other such files.
@@ -58,7 +59,7 @@ fn is_suspect(Loaded { file, .. }: &Loaded) -> bool {
 
 fn mark_as_manifest(Loaded { file, .. }: &mut Loaded) -> Result<()> {
     let (text, ..) = encoding_rs::UTF_8.decode(&file.content);
-    let json: serde_json::Value = match serde_json::from_str(&text) {
+    let json = match read_json(text.as_bytes()) {
         Ok(json) => json,
         Err(error) => {
             refuse!(Template, "{}:{}: invalid JSON: {error}", file.shown_path(), error.line())
@@ -69,7 +70,7 @@ fn mark_as_manifest(Loaded { file, .. }: &mut Loaded) -> Result<()> {
         refuse!(Template, "{}:1: put an array of objects in a List's items", file.shown_path());
     }
     if is_object(&json) {
-        file.content = text.into_owned().into();
+        file.content = safe_as_yaml(text.into_owned()).into();
         (file.file_type, file.for_output) =
             (Some(FileType::YamlPlain), file.for_output.or(Some(true)));
     }

@@ -12,6 +12,9 @@ use crate::yaml;
 use crate::yaml::parse::builder::Builder;
 
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
+/// The standard tags whose meaning survives.
+const KNOWN_TAGS: [&str; 10] =
+    ["str", "int", "float", "bool", "null", "binary", "timestamp", "map", "seq", "merge"];
 
 /// Whether the next token is of one of these kinds.
 macro_rules! sees {
@@ -110,7 +113,14 @@ impl<'a> GeneralReader<'a, '_, '_> {
         while sees!(self, Anchor) && anchor.is_none() || sees!(self, Tag) && tag.is_none() {
             match self.advance()? {
                 Anchor { name, .. } => anchor = Some(self.builder.open_anchor(line, &name)),
-                Tag { handle, suffix, .. } => tag = Some(self.full_tag(line, &handle, &suffix)?),
+                Tag { handle, suffix, .. } => {
+                    let full = tag.insert(self.full_tag(line, &handle, &suffix)?);
+                    let name = full.strip_prefix(STANDARD_TAGS);
+                    if full != "!" && !name.is_some_and(|name| KNOWN_TAGS.contains(&name)) {
+                        let warning = format!("the tag {handle}{suffix} is dropped from its value");
+                        self.builder.warn(line, warning);
+                    }
+                }
                 _ => {}
             }
         }
@@ -209,6 +219,10 @@ impl<'a> GeneralReader<'a, '_, '_> {
             line = self.tokens.line;
             key = self.node(key_role)?;
             merges = self.is_merge_key;
+            if key_role == Role::FlowKey && matches!(key, yaml::Value::Map(_)) {
+                let warning = "`{{` starts a map in a map's key; put text in quotes";
+                self.builder.warn(line, warning.into());
+            }
         } else if key_role == Role::FlowKey {
             line = self.tokens.line;
         }

@@ -13,7 +13,8 @@ use regex_automata::{Input, meta};
 use super::syntax::translate;
 use crate::source::error::{Error, Result};
 
-const MAX_PATTERN_BYTES: usize = 10 << 20;
+/// Enough for a class such as `\pL` at Go's largest count of repeats, 1,000.
+const MAX_PATTERN_BYTES: usize = 64 << 20;
 const CACHE_BYTES: usize = 8 << 20;
 /// What a cached pattern takes beside the parts that report their size.
 const OVERHEAD_BYTES: usize = 1024;

@@ -1,7 +1,7 @@
 //! Charts, beside the repo-server's own Helm source.
 
 mod dependencies;
-mod values;
+pub mod values;
 
 use std::env;
 use std::os::unix::fs::symlink;
