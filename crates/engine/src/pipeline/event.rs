@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::messages;
+
 /// Something that happened in a render.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -22,6 +24,6 @@ impl Event<'_> {
     /// Whether this is a [`Self::Message`] that warns. Unlike what templates and tools print, a
     /// warning of ours quotes no data value, so it is fit for a log.
     pub fn is_warning(&self) -> bool {
-        matches!(self, Self::Message(text) if text.starts_with("warning: ") || text.starts_with("Warning: "))
+        matches!(self, Self::Message(text) if messages::is_warning(text))
     }
 }

@@ -178,7 +178,7 @@ fn with_block_header(text: &str, gap_start: usize, body: Range<usize>) -> Range<
 }
 
 /// The names and resolved paths of the files that a step is to rewrite, each once.
-/// A directory stands for the YAML files below it.
+/// A directory stands for the YAML files and JSON manifests below it.
 pub(super) fn files_to_rewrite(
     names: &[String],
     workspace: &Workspace<'_>,
@@ -187,9 +187,12 @@ pub(super) fn files_to_rewrite(
     for name in names {
         let found = workspace.require(name).map_err(|error| error.context("files"))?;
         if found.is_directory {
-            let below = workspace.walk(&found.path, &|_, _| true)?.into_iter();
-            let below = below.filter(|file| is_yaml(&file.name));
-            files.extend(below.map(|it| (join(name.trim_end_matches('/'), &it.name), it.path)));
+            for file in workspace.walk(&found.path, &|_, _| true)? {
+                let is_json = file.name.ends_with(".json");
+                if is_yaml(&file.name) || is_json && may_be_manifest(&workspace.read(&file.path)?) {
+                    files.push((join(name.trim_end_matches('/'), &file.name), file.path));
+                }
+            }
         } else {
             files.push((name.clone(), found.path));
         }
@@ -197,4 +200,10 @@ pub(super) fn files_to_rewrite(
     let mut seen = BTreeSet::new();
     files.retain(|(_, path)| seen.insert(path.clone()));
     Ok(files)
+}
+
+/// Whether the text of a JSON file has the keys of a Kubernetes object.
+pub(super) fn may_be_manifest(json: &[u8]) -> bool {
+    let (text, ..) = encoding_rs::UTF_8.decode(json);
+    text.contains("\"apiVersion\"") && text.contains("\"kind\"")
 }

@@ -189,7 +189,11 @@ impl<'a> Workspace<'a> {
         } else {
             self.repository.list(directory).map_err(|error| unreadable(directory, &error))?
         };
-        let own = self.written.keys().chain(&self.made_directories).map(|path| split(path));
+        let prefix = join(directory, "");
+        let is_below = |path: &&String| path.starts_with(&prefix);
+        let files = self.written.range(prefix.clone()..).map(|(path, _)| path).take_while(is_below);
+        let directories = self.made_directories.range(prefix.clone()..).take_while(is_below);
+        let own = files.chain(directories).map(|path| split(path));
         names.extend(own.filter(|(parent, _)| *parent == directory).map(|it| it.1.to_owned()));
         names.sort_unstable();
         names.dedup();

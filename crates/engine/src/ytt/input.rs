@@ -23,6 +23,8 @@ pub struct Input {
     pub product: Product,
     /// Receives what templates `print`, and warnings. They are dropped if it is unset.
     pub messages: Option<Messages>,
+    /// Receives the warnings in place of `messages`.
+    pub(crate) warnings: Option<Messages>,
     /// Modules that the host offers: `load("@argocd:app", "app")` reads `("@argocd:app", "app", _)`.
     /// Maps become structs.
     pub(crate) modules: Vec<(&'static str, &'static str, yaml::Value)>,

@@ -81,7 +81,7 @@ fn each_render_logs_one_line_with_its_app_and_no_value() {
 #[test]
 fn a_renders_warnings_are_logged_and_what_it_prints_is_not() {
     let sidecar = Sidecar::start();
-    let text = format!("#@ print('hunter' + '2')\n---\n{0}---\n{0}", config_map("twice"));
+    let text = format!("#@ print('warning: hunter' + '2')\n---\n{0}---\n{0}", config_map("twice"));
     sidecar.client("ytt").names(&template(&text).env("ARGOCD_APP_NAME", "shop"));
     let [line] = &sidecar.logged("a render warned")[..] else { panic!("{}", sidecar.server.log()) };
     assert_eq!([&line["level"], &line["app"]], ["WARN", "shop"]);

@@ -7,6 +7,7 @@ mod inspect;
 mod unrendered;
 mod values;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
@@ -122,20 +123,28 @@ impl Ytt {
 }
 
 fn render(mut input: Input, context: &mut Context<'_>) -> Result<Output> {
+    // Each with whether it is a warning.
     let messages = Arc::new(Mutex::new(Vec::new()));
-    let sink = messages.clone();
-    input.messages = Some(Arc::new(move |text: &str| {
-        let mut messages = sink.lock().unwrap_or_else(PoisonError::into_inner);
-        if messages.len() < MAX_MESSAGES {
-            messages.push(text.to_owned());
+    let sink = |is_warning: bool| {
+        let (messages, count) = (messages.clone(), AtomicUsize::new(0));
+        move |text: &str| {
+            let text = match count.fetch_add(1, Ordering::Relaxed) {
+                ..MAX_MESSAGES => text.to_owned(),
+                MAX_MESSAGES => format!("more than {MAX_MESSAGES} such messages are not shown"),
+                _ => return,
+            };
+            messages.lock().unwrap_or_else(PoisonError::into_inner).push((text, is_warning));
         }
-    }));
+    };
+    input.messages = Some(Arc::new(sink(false)));
+    input.warnings = Some(Arc::new(sink(true)));
     let result = ytt::render(&input, context.templates);
-    messages
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .iter()
-        .for_each(|text| context.messages.say(text));
+    for (text, is_warning) in messages.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+        match is_warning {
+            true => context.messages.warn(text),
+            false => context.messages.say(text),
+        }
+    }
     result.map_err(|error| describe(&error, &input, context))
 }
 

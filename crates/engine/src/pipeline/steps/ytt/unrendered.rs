@@ -8,6 +8,7 @@ use regex::bytes::Regex;
 use super::files::Loaded;
 use crate::error::{Result, refuse};
 use crate::pipeline::context::Context;
+use crate::pipeline::rewrite::may_be_manifest;
 use crate::repository::path::{is_yaml, join, split};
 use crate::yaml::{read_json, safe_as_yaml};
 use crate::ytt::{FileType, Values};
@@ -49,8 +50,7 @@ fn is_suspect(Loaded { file, .. }: &Loaded) -> bool {
         return false;
     }
     if path.ends_with(".json") {
-        let (text, ..) = encoding_rs::UTF_8.decode(&file.content);
-        return text.contains("\"apiVersion\"") && text.contains("\"kind\"");
+        return may_be_manifest(&file.content);
     }
     let is_miscased = !is_yaml(path) && is_yaml(&path.to_ascii_lowercase());
     let is_text = path.ends_with(".txt") && !path.ends_with(".lib.txt");

@@ -31,6 +31,7 @@ pub(crate) struct State {
     pub(super) call_depth: Cell<usize>,
     annotations: AnnotationTable,
     messages: Option<Messages>,
+    warnings: Option<Messages>,
     warned: RefCell<HashSet<(Pos, SmolStr)>>,
     ticks: Cell<u32>,
     /// The thread's memory in use and its stack position when the render started.
@@ -55,6 +56,7 @@ impl State {
             call_depth: Cell::new(0),
             annotations: AnnotationTable::default(),
             messages: input.messages.clone(),
+            warnings: input.warnings.clone().or_else(|| input.messages.clone()),
             warned: RefCell::default(),
             ticks: Cell::new(0),
             memory_at_start: memory::in_use(),
@@ -69,12 +71,14 @@ impl State {
 
     /// Prints a warning, unless it has been printed for that position.
     pub fn warn(&self, pos: Pos, warning: &str) {
-        if self.messages.is_some() && self.warned.borrow_mut().insert((pos, warning.into())) {
+        if let Some(warn) = &self.warnings
+            && self.warned.borrow_mut().insert((pos, warning.into()))
+        {
             let message = match self.sources.borrow().get(pos).filter(|_| pos.is_known()) {
                 Some(source) => format!("Warning: {}:{}: {warning}", source.name, pos.line),
                 None => format!("Warning: {warning}"),
             };
-            self.print(&message);
+            warn(&message);
         }
     }
 
