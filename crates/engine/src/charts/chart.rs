@@ -7,7 +7,7 @@ use super::fetch::fetch;
 use super::ignore::{IGNORE_FILE, Rules};
 use super::source::{ChartSource, Charts};
 use crate::error::{Cause, Error, Result, refuse};
-use crate::repository::path::join;
+use crate::repository::path::{is_within, join};
 use crate::repository::{Found, Workspace};
 use crate::tools::{disk_error, write_file};
 
@@ -80,6 +80,18 @@ impl Chart {
     /// One of its paths, for a message.
     pub(super) fn shown(&self, path: &str) -> String {
         join(self.directory.as_deref().unwrap_or_default(), &path.replace(UNPACKED, ""))
+    }
+
+    /// The repository's path for one of Helm's, which has charts' names and aliases for directories.
+    pub fn repository_path(&self, path: &str) -> String {
+        let places =
+            self.places.iter().filter(|(name, _)| !name.is_empty() && is_within(path, name));
+        match places.max_by_key(|(name, _)| name.len()) {
+            Some((name, directory)) => {
+                format!("{directory}{}", &path[name.len()..]).trim_start_matches('/').into()
+            }
+            None => path.into(),
+        }
     }
 
     /// Each file's path and content.

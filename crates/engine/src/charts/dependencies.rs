@@ -163,7 +163,10 @@ impl<'a> Need<'a> {
             None => load(declared, wanted, chart, charts)?,
             Some(loaded) => {
                 let (dependency, metadata) = loaded?;
-                let version = &metadata.version;
+                let Metadata { name, version, .. } = &metadata;
+                if *name != declared.name {
+                    refuse!(Tool, "{} has the name '{name}'", dependency.shown("Chart.yaml"));
+                }
                 if !wanted.is_empty() && !Range::parse(wanted).is_some_and(|it| it.allows(version))
                 {
                     let (path, how) =

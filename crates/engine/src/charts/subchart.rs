@@ -3,6 +3,7 @@
 use super::chart::{Chart, UNPACKED};
 use super::metadata::{Dependency, Metadata};
 use crate::error::Result;
+use crate::repository::path::split;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Subchart {
@@ -42,6 +43,7 @@ pub(super) fn add(
     let subchart = Subchart { root, name, version };
     parent.local_dependencies.extend(chart.local_dependencies);
     if !present.iter().any(|it| it.is_same_as(&subchart)) {
+        parent.places.extend(chart.directory.map(|it| (split(&subchart.root).1.to_owned(), it)));
         let files = chart.files.into_iter();
         parent.files.extend(files.map(|(path, it)| (format!("{}/{path}", subchart.root), it)));
         present.push(subchart);

@@ -9,12 +9,11 @@ use regex::{Captures, Regex};
 use crate::charts::{Chart, ChartSource, UNPACKED};
 use crate::pipeline::config::Config;
 use crate::pipeline::stream::Stream;
-use crate::repository::path::{is_within, join};
 use crate::secrets::Redactor;
 use crate::yaml::Value;
 
-/// Where Helm quotes its input, and what to say instead.
-const QUOTATIONS: [(&str, &str); 7] = [
+/// Where Helm quotes its input or gives advice that does not apply, and what to say instead.
+const QUOTATIONS: [(&str, &str); 8] = [
     (
         r"(?s)failed parsing (--set(?:-string)?) data.*",
         "a $1 is not a list of KEY=VALUE\n  hint: write a comma in a value as \\, or use --set-literal",
@@ -26,6 +25,7 @@ const QUOTATIONS: [(&str, &str); 7] = [
         "unknown anchor: put quotes around a value that starts with *",
     ),
     (r"(invalid map key|unsupported map key|invalid Yaml document separator).*", "$1"),
+    (r"\s*Use --debug flag to render out invalid YAML", ""),
     (r"(cannot (?:unmarshal|decode) !!\w+) `(?s:.*?)`", "$1"),
     (
         r#"(warning: [^(\n]*(?:table|value)[^(\n]*) \((?s:.*?)\)("?(?:\n(?:level=|coalesce)|$))"#,
@@ -53,7 +53,11 @@ impl Inputs<'_> {
         static PATTERNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
             QUOTATIONS.iter().filter_map(|(from, to)| Some((Regex::new(from).ok()?, *to))).collect()
         });
-        let mut message = self.with_repository_paths(message).replace(UNPACKED, "");
+        let message = match message.split_once("\nError: ") {
+            Some((warnings, cause)) => format!("{cause}\n{warnings}"),
+            None => message.to_owned(),
+        };
+        let mut message = self.with_repository_paths(&message).replace(UNPACKED, "");
         if LOADING_FAULTS.iter().any(|start| message.starts_with(start)) {
             message.insert_str(0, &format!("chart {}: ", self.source));
         }
@@ -63,20 +67,33 @@ impl Inputs<'_> {
         self.without_values(message)
     }
 
-    /// Helm names a template by its chart's name, and a subchart's by its alias.
     fn with_repository_paths(&self, message: &str) -> String {
-        static PATH: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r"[\w.+-]+(?:/[\w.+-]+)*/templates/").ok());
-        let moved = |found: &Captures<'_>| {
-            let places = self.chart.places.iter().filter(|it| is_within(&found[0], &it.0));
-            match places.max_by_key(|(name, _)| name.len()) {
-                Some((name, directory)) => {
-                    join(directory, found[0][name.len()..].trim_start_matches('/'))
-                }
-                None => found[0].to_owned(),
-            }
-        };
+        static PATH: LazyLock<Option<Regex>> = LazyLock::new(|| {
+            Regex::new(r"[\w.+-]+(?:/[\w.+-]+)*/templates/[\w.+-]*|[\w.+-]+\.tgz[\w.]*").ok()
+        });
+        let moved = |found: &Captures<'_>| self.chart.repository_path(&found[0]);
         PATH.as_ref().map_or(message.into(), |path| path.replace_all(message, moved)).into_owned()
+    }
+
+    /// Helm's output with the repository's paths in its `# Source:` lines, which errors cite.
+    pub fn with_sources(&self, printed: &[u8]) -> Vec<u8> {
+        const MARK: &[u8] = b"---\n# Source: ";
+        let (mut text, mut copied) = (Vec::with_capacity(printed.len()), 0);
+        for at in memmem::find_iter(printed, MARK).filter(|&at| at == 0 || printed[at - 1] == b'\n')
+        {
+            let start = at + MARK.len();
+            let name = printed[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+            let path = self.chart.repository_path(&String::from_utf8_lossy(name));
+            // A line break in a directory's name would end the comment.
+            if start >= copied
+                && !path.contains(|it: char| it.is_control() || it.is_whitespace() && it != ' ')
+            {
+                text.extend([&printed[copied..start], path.as_bytes()].concat());
+                copied = start + name.len();
+            }
+        }
+        text.extend(&printed[copied..]);
+        text
     }
 
     /// Hides the values that could be secrets. A schema, `fail` or a function may quote any.

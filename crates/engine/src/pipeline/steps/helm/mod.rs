@@ -141,7 +141,9 @@ impl Step for Helm {
         let inputs =
             Inputs { source: &source, chart: &chart, values: &values, flags: &args.flags, config };
         let printed = helm.reworded_output(&|message| inputs.reword(message))?;
-        Ok(Outcome::Append(Output::of_tool(HELM_OUTPUT, printed, config)?))
+        let mut output = Output::of_tool(HELM_OUTPUT, inputs.with_sources(&printed), config)?;
+        output.printed = output.printed.map(|_| printed.into());
+        Ok(Outcome::Append(output))
     }
 }
 
