@@ -16,20 +16,28 @@ ARG KUSTOMIZE_URL=https://github.com/kubernetes-sigs/kustomize/releases/download
 ARG KUSTOMIZE_VERSION=5.8.1
 ARG KUSTOMIZE_SHA256_AMD64=029a7f0f4e1932c52a0476cf02a0fd855c0bb85694b82c338fc648dcb53a819d
 ARG KUSTOMIZE_SHA256_ARM64=0953ea3e476f66d6ddfcd911d750f5167b9365aa9491b2326398e289fef2c142
+ARG SOPS_URL=https://github.com/getsops/sops/releases/download
+ARG SOPS_VERSION=3.13.1
+ARG SOPS_SHA256_AMD64=620a9d7e3352ababeca6908cea24a6e8b14ce89a448ddbd3f94f1ef3398f470a
+ARG SOPS_SHA256_ARM64=19576fb1734dbf8fb77eda0cf0f3a2218f99bf4d33b814318e5e10d6babb9820
 WORKDIR /tools
 RUN set -eu; \
     arch=$(dpkg --print-architecture); \
     case $arch in \
-      amd64) helm_sum=$HELM_SHA256_AMD64 helm3_sum=$HELM3_SHA256_AMD64 kustomize_sum=$KUSTOMIZE_SHA256_AMD64 ;; \
-      arm64) helm_sum=$HELM_SHA256_ARM64 helm3_sum=$HELM3_SHA256_ARM64 kustomize_sum=$KUSTOMIZE_SHA256_ARM64 ;; \
+      amd64) helm_sum=$HELM_SHA256_AMD64 helm3_sum=$HELM3_SHA256_AMD64 kustomize_sum=$KUSTOMIZE_SHA256_AMD64 \
+        sops_sum=$SOPS_SHA256_AMD64 ;; \
+      arm64) helm_sum=$HELM_SHA256_ARM64 helm3_sum=$HELM3_SHA256_ARM64 kustomize_sum=$KUSTOMIZE_SHA256_ARM64 \
+        sops_sum=$SOPS_SHA256_ARM64 ;; \
       *) echo "no checksums for $arch" >&2; exit 1 ;; \
     esac; \
     curl -fsSL --retry 3 -o helm.tar.gz "$HELM_URL/helm-v$HELM_VERSION-linux-$arch.tar.gz"; \
     curl -fsSL --retry 3 -o helm3.tar.gz "$HELM_URL/helm-v$HELM3_VERSION-linux-$arch.tar.gz"; \
     curl -fsSL --retry 3 -o kustomize.tar.gz \
       "$KUSTOMIZE_URL/kustomize/v$KUSTOMIZE_VERSION/kustomize_v${KUSTOMIZE_VERSION}_linux_$arch.tar.gz"; \
+    curl -fsSL --retry 3 -o sops "$SOPS_URL/v$SOPS_VERSION/sops-v$SOPS_VERSION.linux.$arch"; \
     printf '%s  %s\n' "$helm_sum" helm.tar.gz "$helm3_sum" helm3.tar.gz "$kustomize_sum" kustomize.tar.gz \
-      | sha256sum --check --strict; \
+      "$sops_sum" sops | sha256sum --check --strict; \
+    chmod 755 sops; \
     tar --no-same-owner -xzf helm3.tar.gz --strip-components 1 "linux-$arch/helm"; \
     mv helm helm3; \
     tar --no-same-owner -xzf helm.tar.gz --strip-components 1 "linux-$arch/helm"; \
@@ -63,7 +71,7 @@ RUN set -eu; \
     install -d -m 1777 /home/argocd/cmp-server/plugins; \
     ln -s helm /usr/local/bin/helm4; \
     ln -s ytt-cmp /usr/local/bin/ytt
-COPY --from=tools /tools/helm /tools/helm3 /tools/kustomize /usr/local/bin/
+COPY --from=tools /tools/helm /tools/helm3 /tools/kustomize /tools/sops /usr/local/bin/
 COPY --from=build /out/usr/local/bin/ytt-cmp /usr/local/bin/
 # The chart's extraBinaries come first, so that one can replace Helm. Only /tmp is writable for every UID.
 ENV PATH=/opt/ytt-cmp/bin:/usr/local/bin:/usr/bin:/bin HOME=/tmp

@@ -48,7 +48,7 @@ toolCache:
 
 # Programs to copy from other images, which must have `cp`. They come first on the PATH.
 extraBinaries: {}
-#  sops: {image: registry.example.com/sops:3, path: /usr/local/bin/sops}
+#  jq: {image: registry.example.com/jq:1, path: /usr/local/bin/jq}
 
 # The sidecar sizes its limits to fit the memory limit.
 resources:
@@ -104,7 +104,7 @@ vault:
   # Turns Vault on.
   address: ""
   namespace: ""
-  # k8s, token, approle, github or userpass.
+  # k8s, token, approle, github, userpass or cert.
   authType: k8s
   # The login's mount, if it is not the default one.
   mountPath: ""
@@ -117,6 +117,20 @@ vault:
   allowedPaths: {}
   #  retail: [secret/data/retail]
   #  "*": ["secret/data/{project}"]
+
+sops:
+  # Each Argo CD project, or "*" for any, with the Secret that holds its age keys.
+  ageKeys: {}
+  #  retail: {secret: retail-age, key: keys.txt}
+  # The kinds of key that a file may name. Empty allows only age.
+  keyTypes: []
+  # Placeholders name encrypted files of the repository, as with AVP_TYPE=sops.
+  fillsPlaceholders: false
+
+# Volumes that fill placeholders: <path:NAME#KEY> is the file KEY of the volume NAME. vault.allowedPaths applies.
+mountedSecrets: {}
+#  retail/db: {secret: {secretName: retail-db}}
+#  retail/cloud: {csi: {driver: secrets-store.csi.k8s.io, readOnly: true, volumeAttributes: {secretProviderClass: retail}}}
 
 podMonitor:
   enabled: false

@@ -122,12 +122,30 @@ AVP_K8S_TOKEN_PATH: /etc/ytt-cmp/vault/token
 {{- else if not (or .credentialsSecret $.Values.env $.Values.envFrom) }}
 {{- fail (print "set vault.credentialsSecret for vault.authType " .authType) }}
 {{- end }}
+{{- end }}
+{{- if or .address $.Values.mountedSecrets }}
 {{- $rules := list }}
 {{- range $project, $prefixes := .allowedPaths }}
 {{- range $prefixes }}{{ $rules = append $rules (print $project "=" .) }}{{ end }}
 {{- end }}
 YTT_CMP_VAULT_PATHS: {{ join "," $rules | quote }}
 {{- end }}
+{{- end }}
+{{- $sops := default dict .Values.sops }}
+{{- $ageKeys := list }}
+{{- range $index, $project := default dict $sops.ageKeys | keys | sortAlpha }}
+{{- $ageKeys = append $ageKeys (print $project "=/etc/ytt-cmp/age/" $index) }}
+{{- end }}
+YTT_CMP_SOPS_AGE_KEYS: {{ join "," $ageKeys | quote }}
+YTT_CMP_SOPS_KEY_TYPES: {{ join "," $sops.keyTypes | quote }}
+{{- $vaultFills := and .Values.vault.address (not (has "hc_vault" (default list $sops.keyTypes))) }}
+{{- if gt (list $vaultFills .Values.mountedSecrets $sops.fillsPlaceholders | compact | len) 1 }}
+{{- fail "placeholders have one store: set only one of vault.address, mountedSecrets and sops.fillsPlaceholders" }}
+{{- else if .Values.mountedSecrets }}
+AVP_TYPE: directory
+YTT_CMP_SECRET_DIR: /etc/ytt-cmp/secrets
+{{- else if $sops.fillsPlaceholders }}
+AVP_TYPE: sops
 {{- end }}
 {{- end }}
 
@@ -189,6 +207,25 @@ YTT_CMP_VAULT_PATHS: {{ join "," $rules | quote }}
   mountPath: /etc/ytt-cmp/helm
   readOnly: true
   source: {secret: {secretName: {{ quote . }}}}
+{{- end }}
+{{- with (default dict .Values.sops).ageKeys }}
+{{- $ageKeys := . }}
+- name: ytt-cmp-age
+  mountPath: /etc/ytt-cmp/age
+  readOnly: true
+  source:
+    projected:
+      sources:
+        {{- range $index, $project := keys . | sortAlpha }}
+        {{- $entry := get $ageKeys $project }}
+        - secret: {name: {{ quote $entry.secret }}, items: [{key: {{ quote $entry.key }}, path: {{ quote $index }}}]}
+        {{- end }}
+{{- end }}
+{{- range $index, $name := default dict .Values.mountedSecrets | keys | sortAlpha }}
+- name: ytt-cmp-secret-{{ $index }}
+  mountPath: /etc/ytt-cmp/secrets/{{ $name }}
+  readOnly: true
+  source: {{ get $.Values.mountedSecrets $name | toJson }}
 {{- end }}
 {{- with .Values.vault }}
 {{- if and .address (eq .authType "k8s") }}

@@ -28,6 +28,7 @@ const PIPELINE: &[&str] = &[
     "dry_run",
     "driver",
     "manifests",
+    "ciphertext",
     "request",
     "step_list",
     "steps",

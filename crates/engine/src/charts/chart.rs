@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::archive::{self, Files, MAX_UNPACKED_BYTES};
+use super::decrypt::read_files;
 use super::fetch::fetch;
 use super::ignore::{IGNORE_FILE, Rules};
 use super::source::{ChartSource, Charts};
@@ -147,6 +148,5 @@ fn read_directory(directory: &str, workspace: &Workspace<'_>) -> Result<Files> {
         let found = || workspace.find_from("", &format!("./{path}")).ok().flatten();
         !rules.ignore(name, || found().is_some_and(|it| it.is_directory))
     };
-    let files = workspace.walk(directory, &is_wanted)?.into_iter();
-    files.map(|file| Ok((file.name, workspace.read(&file.path)?))).collect()
+    read_files(workspace.walk(directory, &is_wanted)?, workspace)
 }

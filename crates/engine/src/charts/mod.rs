@@ -6,6 +6,7 @@ mod assemble;
 mod cache;
 mod chart;
 mod credentials;
+mod decrypt;
 mod dependencies;
 mod fetch;
 mod ignore;

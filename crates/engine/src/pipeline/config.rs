@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::charts::ChartConfig;
-use crate::secrets::{GuardedStore, VaultConfig};
+use crate::secrets::{FileStoreConfig, SecretConfig, SopsConfig, VaultConfig};
 use crate::tools::{Environment, OutputCache, Program, ToolConfig};
 use crate::ytt;
 
@@ -49,6 +49,10 @@ pub struct Config {
     pub allow_unrestricted_kustomize: bool,
 
     pub vault: Option<VaultConfig>,
+    /// Fills placeholders in Vault's stead.
+    pub file_store: Option<FileStoreConfig>,
+    pub sops: SopsConfig,
+    pub sops_binary: PathBuf,
     /// Uses no key and no secret store. Each secret becomes a stand-in, which changes when its
     /// reference or its ciphertext does.
     pub no_secrets: bool,
@@ -98,6 +102,9 @@ impl Config {
             allow_remote_bases: false,
             allow_unrestricted_kustomize: false,
             vault: None,
+            file_store: None,
+            sops: SopsConfig::default(),
+            sops_binary: "sops".into(),
             no_secrets: false,
             scratch_parent: temporary,
         }
@@ -137,8 +144,14 @@ impl Config {
         }
     }
 
-    pub(super) fn secret_store(&self) -> Option<GuardedStore> {
-        let authorities = self.ca_file.iter().chain(&self.ca_directories).cloned();
-        Some(GuardedStore::vault(self.vault.as_ref()?, authorities.collect()))
+    pub(super) fn for_secrets(&self) -> SecretConfig {
+        SecretConfig {
+            vault: self.vault.clone(),
+            file_store: self.file_store.clone(),
+            sops: self.sops.clone(),
+            sops_binary: self.sops_binary.clone(),
+            authorities: self.ca_file.iter().chain(&self.ca_directories).cloned().collect(),
+            no_secrets: self.no_secrets,
+        }
     }
 }

@@ -20,7 +20,7 @@ use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::messages::Messages;
 use crate::repository::{Repository, Workspace};
-use crate::secrets::{GuardedStore, Secrets};
+use crate::secrets::{SecretSources, Secrets};
 use crate::tools::{ToolConfig, Tools};
 use crate::ytt;
 
@@ -66,7 +66,7 @@ pub struct Renderer {
     config: Config,
     tools: ToolConfig,
     charts: ChartConfig,
-    store: Option<GuardedStore>,
+    secrets: SecretSources,
     templates: ytt::Cache,
 }
 
@@ -75,7 +75,7 @@ impl Renderer {
         Self {
             tools: config.for_tools(),
             charts: config.for_charts(),
-            store: config.secret_store(),
+            secrets: SecretSources::new(config.for_secrets()),
             templates: ytt::Cache::with_capacity(config.template_cache_bytes),
             config,
         }
@@ -140,6 +140,7 @@ impl Renderer {
         let steps = steps_of(request, &workspace).map_err(Error::shortened)?;
         let (deadline, messages) = (Deadline(request.deadline), Messages::default());
         let owner = [request.app.variable("ARGOCD_APP_NAME"), request.app.project()];
+        let tools = || Tools::new(&self.tools, owner, deadline, &messages);
         let context = Context {
             config: &self.config,
             app: &request.app,
@@ -150,9 +151,9 @@ impl Renderer {
             is_only_of_kind: true,
             workspace,
             tool_inputs: BTreeSet::new(),
-            tools: Tools::new(&self.tools, owner, deadline, &messages),
+            tools: tools(),
             chart_config: &self.charts,
-            secrets: Secrets::new(self.store.as_ref(), request.app.project(), deadline),
+            secrets: Secrets::new(&self.secrets, request.app.project(), deadline, tools()),
             templates: &self.templates,
             messages: &messages,
             reporter: Reporter::new(observer),

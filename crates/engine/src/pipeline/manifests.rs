@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use memchr::memmem;
 
+use super::ciphertext;
 use super::config::Config;
 use super::context::Context;
 use super::objects;
@@ -38,6 +39,7 @@ impl Manifests {
             .map_err(|error| context.secrets.redactor.redact_error(error))?;
         // The repo-server reads each manifest as YAML.
         let json: Vec<String> = json.into_iter().map(safe_as_yaml).collect();
+        ciphertext::refuse(&stream, &json, &context)?;
         let is_lossy = |text: &str| memmem::find(text.as_bytes(), br"\ufffd").is_some();
         for (document, _) in stream.documents.iter().zip(&json).filter(|it| is_lossy(it.1)).take(20)
         {

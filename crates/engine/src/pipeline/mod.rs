@@ -3,6 +3,7 @@
 //! The repository and the request are untrusted; only [`Config`] is the operator's.
 //! [`Renderer`] has an example.
 
+mod ciphertext;
 mod config;
 mod context;
 mod driver;
@@ -37,5 +38,5 @@ pub use step_list::Steps;
 
 pub use crate::error::{Cause, Error};
 pub use crate::repository::{Entry, Repository};
-pub use crate::secrets::VaultConfig;
+pub use crate::secrets::{FileStoreConfig, SopsConfig, VaultConfig};
 pub use crate::tools::{OutputCache, guard};

@@ -5,4 +5,4 @@ mod tree;
 mod workspace;
 
 pub use tree::{Entry, Repository};
-pub(crate) use workspace::{Found, Walked, Workspace};
+pub(crate) use workspace::{Decrypter, Found, Walked, Workspace};

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use bytes::Bytes;
 
@@ -22,6 +23,15 @@ pub(crate) struct Workspace<'a> {
     made_directories: BTreeSet<String>,
     /// The repository's files that were read, in order.
     reads: RefCell<Vec<String>>,
+    decrypter: Option<Rc<dyn Decrypter + 'a>>,
+    /// The files and directories that it applies to.
+    decrypted: Vec<String>,
+}
+
+pub(crate) trait Decrypter {
+    /// `content` itself if it is not encrypted. The cause of an error is [`Cause::Setting`] if
+    /// there is no key for the file.
+    fn plain_text(&self, path: &str, content: Bytes) -> Result<Bytes>;
 }
 
 struct Written {
@@ -52,6 +62,8 @@ impl<'a> Workspace<'a> {
             written: BTreeMap::new(),
             made_directories: BTreeSet::new(),
             reads: RefCell::default(),
+            decrypter: None,
+            decrypted: Vec::new(),
         };
         workspace.app = workspace.directory(app_path).map_err(|it| it.context("the app path"))?;
         Ok(workspace)
@@ -99,8 +111,38 @@ impl<'a> Workspace<'a> {
         }
     }
 
+    /// From here on, the encrypted files within these resolved paths read as their plain text.
+    pub fn decrypt_within(&mut self, paths: Vec<String>, decrypter: Rc<dyn Decrypter + 'a>) {
+        self.decrypted.extend(paths);
+        self.decrypter = Some(decrypter);
+    }
+
+    pub fn decrypts(&self, path: &str) -> bool {
+        self.decrypted.iter().any(|scope| is_within(path, scope))
+    }
+
+    pub fn decrypts_any(&self) -> bool {
+        self.decrypter.is_some()
+    }
+
     /// The content at a resolved path.
     pub fn read(&self, path: &str) -> Result<Bytes> {
+        let content = self.read_undecrypted(path)?;
+        match &self.decrypter {
+            Some(decrypter) if self.decrypts(path) => decrypter.plain_text(path, content),
+            _ => Ok(content),
+        }
+    }
+
+    /// For a file that a template may or may not ask for: it stays encrypted if there is no key.
+    pub fn read_in_case(&self, path: &str) -> Result<Bytes> {
+        match self.read(path) {
+            Err(error) if error.cause() == Cause::Setting => self.read_undecrypted(path),
+            result => result,
+        }
+    }
+
+    pub fn read_undecrypted(&self, path: &str) -> Result<Bytes> {
         if let Some(written) = self.written.get(path) {
             return Ok(written.content.clone());
         }

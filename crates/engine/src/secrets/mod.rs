@@ -1,67 +1,157 @@
-//! Secret stores, with the operator's policy and the redaction above every one of them.
+//! Secret stores and SOPS files, with the operator's policy and the redaction above them all.
 //! Knows nothing of placeholders or steps.
 
+mod files;
 mod policy;
 mod redact;
+pub(crate) mod sops;
+pub(crate) mod stand_in;
 mod store;
 mod vault;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 
+pub use self::files::FileStoreConfig;
 use self::policy::PathPolicy;
 pub(crate) use self::redact::Redactor;
+pub use self::sops::SopsConfig;
+use self::sops::{Keyring, Sops};
 pub(crate) use self::store::Reference;
 use self::store::Store;
 pub use self::vault::VaultConfig;
 pub(crate) use self::vault::is_true;
 use crate::deadline::Deadline;
 use crate::error::{Cause, Error, Result};
+use crate::repository::Workspace;
+use crate::tools::Tools;
 use crate::yaml::Value;
 
-/// The operator's store, with the paths that each project may read in it. It outlives renders.
-pub(crate) struct GuardedStore {
-    store: Box<dyn Store>,
-    policy: PathPolicy,
+/// The operator's settings for secrets. See [`Config`](crate::pipeline::Config).
+pub(crate) struct SecretConfig {
+    pub vault: Option<VaultConfig>,
+    pub file_store: Option<FileStoreConfig>,
+    pub sops: SopsConfig,
+    pub sops_binary: PathBuf,
+    /// Trusted for Vault besides the system's, unless it has its own.
+    pub authorities: Vec<PathBuf>,
+    pub no_secrets: bool,
 }
 
-impl GuardedStore {
-    /// `authorities` are trusted besides the system's, unless `config` names its own.
-    pub fn vault(config: &VaultConfig, authorities: Vec<PathBuf>) -> Self {
-        let client = vault::Client::new(config.connection.clone(), authorities);
-        Self { store: Box::new(client), policy: config.policy.clone() }
+/// Where secrets come from, with what each project may read. It outlives renders.
+pub(crate) struct SecretSources {
+    placeholders: Option<(Backend, PathPolicy)>,
+    keyring: Keyring,
+    no_secrets: bool,
+}
+
+/// What fills placeholders.
+enum Backend {
+    Vault(Box<dyn Store>),
+    Directory(Box<dyn Store>),
+    SopsFiles,
+}
+
+impl SecretSources {
+    pub fn new(config: SecretConfig) -> Self {
+        let SecretConfig { vault, file_store, sops, sops_binary, authorities, no_secrets } = config;
+        let vault = vault.map(|VaultConfig { connection, policy }| {
+            (Backend::Vault(Box::new(vault::Client::new(connection, authorities.clone()))), policy)
+        });
+        let files = file_store.map(|FileStoreConfig { directory, policy }| {
+            (directory.map_or(Backend::SopsFiles, |it| Backend::Directory(Box::new(it))), policy)
+        });
+        let keyring = Keyring::new(sops_binary, sops, authorities);
+        Self { placeholders: files.or(vault), keyring, no_secrets }
     }
 }
 
 /// One render's access to secrets.
 pub(crate) struct Secrets<'a> {
-    store: Option<&'a GuardedStore>,
-    project: &'a str,
-    deadline: Deadline,
+    sources: &'a SecretSources,
     /// So that a render reads each secret once.
     read: RefCell<BTreeMap<Reference, Value>>,
+    pub sops: Rc<Sops<'a>>,
     pub redactor: Redactor,
 }
 
 impl<'a> Secrets<'a> {
-    pub fn new(store: Option<&'a GuardedStore>, project: &'a str, deadline: Deadline) -> Self {
-        Self { store, project, deadline, read: RefCell::default(), redactor: Redactor::default() }
+    pub fn new(
+        sources: &'a SecretSources,
+        project: &'a str,
+        deadline: Deadline,
+        tools: Tools<'a>,
+    ) -> Self {
+        let redactor = Redactor::default();
+        let sops = Sops {
+            keyring: &sources.keyring,
+            project,
+            deadline,
+            no_secrets: sources.no_secrets.into(),
+            tools,
+            redactor: redactor.clone(),
+            results: RefCell::default(),
+        };
+        Self { sources, read: RefCell::default(), sops: Rc::new(sops), redactor }
+    }
+
+    /// Whether placeholders name files of the repository.
+    pub fn are_in_repository(&self) -> bool {
+        matches!(self.sources.placeholders, Some((Backend::SopsFiles, _)))
+    }
+
+    pub fn are_files(&self) -> bool {
+        matches!(self.sources.placeholders, Some((Backend::SopsFiles | Backend::Directory(_), _)))
+    }
+
+    /// Redacts a value that is, or was made from, a secret. A stand-in is to be seen.
+    pub fn remember(&self, value: &Value) {
+        if !self.sources.no_secrets {
+            self.redactor.add_stored(value);
+        }
     }
 
     /// One key of a secret, which is redacted from here on. `None` if the secret lacks the key.
-    pub fn get(&self, reference: &Reference, key: &str) -> Result<Option<Value>> {
-        let Some(GuardedStore { store, policy }) = self.store else {
-            let message = "there is a placeholder, but Vault is not configured";
-            return Err(Error::new(Cause::Vault, message)
-                .hint("the operator sets VAULT_ADDR and AVP_AUTH_TYPE on the sidecar"));
-        };
+    pub fn get(
+        &self,
+        reference: &Reference,
+        key: &str,
+        workspace: &Workspace<'_>,
+    ) -> Result<Option<Value>> {
         let mut read = self.read.borrow_mut();
         if !read.contains_key(reference) {
-            policy.check(&reference.path, self.project)?;
-            read.insert(reference.clone(), store.read(reference, self.deadline)?);
+            let Some(secret) = self.fetch(reference, workspace)? else {
+                let Reference { path, version, .. } = reference;
+                let origin = format!("{path}#{key}#{}", version.as_deref().unwrap_or_default());
+                return Ok(Some(stand_in::text(origin.as_bytes()).into()));
+            };
+            read.insert(reference.clone(), secret);
         }
         let value = read[reference].get(key).filter(|value| **value != Value::Null);
-        Ok(value.inspect(|value| self.redactor.add_stored(value)).cloned())
+        Ok(value.inspect(|value| self.remember(value)).cloned())
+    }
+
+    /// `None` if the store is not to be asked.
+    fn fetch(&self, reference: &Reference, workspace: &Workspace<'_>) -> Result<Option<Value>> {
+        let (path, no_secrets) = (&reference.path, self.sources.no_secrets);
+        match &self.sources.placeholders {
+            Some((Backend::SopsFiles, policy)) => {
+                policy.check_file(path)?;
+                let file = workspace.file(path)?;
+                self.sops.read_map(&file, workspace.read_undecrypted(&file)?).map(Some)
+            }
+            Some((Backend::Vault(store) | Backend::Directory(store), policy)) => {
+                policy.check(path, self.sops.project)?;
+                (!no_secrets).then(|| store.read(reference, self.sops.deadline)).transpose()
+            }
+            None if no_secrets => Ok(None),
+            None => Err(Error::new(
+                Cause::Vault,
+                "there is a placeholder, but Vault is not configured",
+            )
+            .hint("the operator sets VAULT_ADDR and AVP_AUTH_TYPE, or AVP_TYPE, on the sidecar")),
+        }
     }
 }

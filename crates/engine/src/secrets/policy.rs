@@ -21,26 +21,35 @@ impl PathPolicy {
                 .map_err(|it| problems.push(format!("AVP_PATH_VALIDATION: {it}")))
                 .ok()
         });
-        let mut policy = Self { pattern, rules: Vec::new() };
-        for rule in rules {
-            match rule.split_once('=').map(|(project, prefix)| (project.trim(), prefix.trim())) {
-                Some((project, prefix)) if !project.is_empty() && !prefix.is_empty() => {
-                    let prefix = prefix.trim_end_matches('*').trim_matches('/');
-                    policy.rules.push((project.to_owned(), prefix.to_owned()));
-                }
-                _ => problems.push(format!("--vault-paths: '{rule}' is not PROJECT=PREFIX")),
-            }
+        let mut rules = project_rules(rules, "--vault-paths", "PREFIX", problems);
+        for (_, prefix) in &mut rules {
+            *prefix = prefix.trim_end_matches('*').trim_matches('/').to_owned();
         }
-        policy
+        Self { pattern, rules }
     }
 
     pub fn check(&self, path: &str, project: &str) -> Result<()> {
-        if path.split('/').any(|part| matches!(part, "" | "." | "..")) {
-            refuse!(Vault, "'{path}' is not a plain path in Vault");
+        self.check_spelling(path, path)?;
+        self.check_project(path, project)
+    }
+
+    /// For a file of the repository, which may be above the app.
+    pub fn check_file(&self, path: &str) -> Result<()> {
+        self.check_spelling(path, path.trim_start_matches("./").trim_start_matches("../"))
+    }
+
+    /// `names` is the part of `path` that must lead straight down.
+    fn check_spelling(&self, path: &str, names: &str) -> Result<()> {
+        if names.split('/').any(|part| matches!(part, "" | "." | "..")) {
+            refuse!(Vault, "'{path}' is not a plain path");
         }
         if self.pattern.as_ref().is_some_and(|pattern| !pattern.is_match(path)) {
             refuse!(Vault, "{path} is not allowed by AVP_PATH_VALIDATION");
         }
+        Ok(())
+    }
+
+    pub fn check_project(&self, path: &str, project: &str) -> Result<()> {
         if !self.rules.is_empty() && project.is_empty() {
             return Err(no_project("--vault-paths"));
         }
@@ -63,4 +72,29 @@ pub(super) fn no_project(flag: &str) -> Error {
     let message = format!("{flag} has rules for projects, but the request names no project");
     Error::new(Cause::Setting, message)
         .hint("Argo CD sends it as ARGOCD_APP_PROJECT_NAME, but only from version 3.0")
+}
+
+/// Splits the `PROJECT=WHAT` rules of `flag`. Adds a line to `problems` for each mistake.
+pub(super) fn project_rules(
+    rules: &[String],
+    flag: &str,
+    what: &str,
+    problems: &mut Vec<String>,
+) -> Vec<(String, String)> {
+    let mut split = Vec::new();
+    for rule in rules {
+        match rule.split_once('=').map(|(project, value)| (project.trim(), value.trim())) {
+            Some((project, value)) if !project.is_empty() && !value.is_empty() => {
+                split.push((project.to_owned(), value.to_owned()));
+            }
+            _ => problems.push(format!("{flag}: '{rule}' is not PROJECT={what}")),
+        }
+    }
+    split
+}
+
+/// Whether `name` is one part of a path or a URL, which leads nowhere else.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "-_.".contains(it);
+    !name.is_empty() && !name.starts_with('.') && name.chars().all(is_plain)
 }

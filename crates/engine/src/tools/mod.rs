@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::call::Host;
-pub(crate) use self::call::{Call, Environment};
+pub(crate) use self::call::{Call, Environment, Finished};
 pub use self::reuse::OutputCache;
 use self::scratch::Scratch;
 pub use self::scratch::guard;
@@ -65,6 +65,10 @@ impl<'a> Tools<'a> {
         self.call(helm.name, helm.binary)
     }
 
+    pub fn sops(&self, binary: &Path) -> Result<Call<'_>> {
+        self.call("sops", binary)
+    }
+
     pub fn kustomize(&self) -> Result<Call<'_>> {
         self.call("kustomize", &self.config.kustomize_binary)
     }
@@ -105,8 +109,9 @@ impl<'a> Tools<'a> {
         let ToolConfig { scratch_parent, guard_command, .. } = self.config;
         let scratch = Scratch::new(scratch_parent, guard_command).map_err(|error| {
             let parent = scratch_parent.display();
-            Error::new(Cause::Tool, format!("cannot make a directory in {parent}: {error}"))
-                .hint("Helm and Kustomize need a writable TMPDIR, such as an emptyDir at /tmp")
+            Error::new(Cause::Tool, format!("cannot make a directory in {parent}: {error}")).hint(
+                "Helm, Kustomize and SOPS need a writable TMPDIR, such as an emptyDir at /tmp",
+            )
         })?;
         Ok(self.scratch.get_or_init(|| scratch))
     }

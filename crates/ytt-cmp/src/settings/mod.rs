@@ -23,6 +23,9 @@ pub(crate) const BUNDLED: &[(&str, &str)] = bundle![
     "kustomized-helm",
     "kustomize-helm",
     "avp-helm",
+    "sops-ytt",
+    "sops-helm",
+    "sops-kustomize",
     "show-env"
 ];
 

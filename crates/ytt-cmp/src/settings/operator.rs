@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use bytesize::ByteSize;
-use ytt_cmp_engine::pipeline::{Config, VaultConfig};
+use ytt_cmp_engine::pipeline::{Config, FileStoreConfig, SopsConfig, VaultConfig};
 use ytt_cmp_engine::ytt::Limits;
 
 /// The hidden subcommand that calls `pipeline::guard`.
@@ -65,9 +65,31 @@ pub(crate) struct Operator {
     #[arg(long, env = "YTT_CMP_ALLOW_UNRESTRICTED_KUSTOMIZE")]
     allow_unrestricted_kustomize: bool,
 
-    /// The only Vault paths that each Argo CD project may read [default: any]
+    /// The only Vault paths, or mounted secrets, that each Argo CD project may read [default: any]
     #[arg(long, env = "YTT_CMP_VAULT_PATHS", value_name = "PROJECT=PREFIX", value_delimiter = ',')]
     vault_paths: Vec<String>,
+
+    /// Where AVP_TYPE=directory reads <path:NAME#KEY>, as DIR/NAME/KEY
+    #[arg(long, env = "YTT_CMP_SECRET_DIR", value_name = "DIR")]
+    secret_dir: Option<PathBuf>,
+
+    /// The SOPS program
+    #[arg(long, env = "YTT_CMP_SOPS_BINARY", value_name = "PATH", default_value = "sops")]
+    sops_binary: PathBuf,
+
+    /// The age keys of each Argo CD project; * is any project [default: $SOPS_AGE_KEY_FILE for all]
+    #[arg(long, env = "YTT_CMP_SOPS_AGE_KEYS", value_name = "PROJECT=FILE", value_delimiter = ',')]
+    sops_age_keys: Vec<String>,
+
+    /// The kinds of key that a SOPS file may name: age, pgp, hc_vault, kms, gcp_kms, azure_kv, hckms
+    #[arg(
+        long,
+        env = "YTT_CMP_SOPS_KEY_TYPES",
+        value_name = "TYPE",
+        value_delimiter = ',',
+        default_value = "age"
+    )]
+    sops_key_types: Vec<String>,
 
     /// The most that a step or a render may produce
     #[arg(long, env = "YTT_CMP_MAX_OUTPUT_SIZE", value_name = "SIZE", default_value = "64Mi")]
@@ -91,7 +113,7 @@ pub(crate) struct Operator {
 }
 
 impl Operator {
-    /// The engine's configuration, with Vault's from the environment. Reports every problem.
+    /// The engine's configuration, with that of secrets from the environment. Reports every problem.
     pub fn config(&self) -> anyhow::Result<Config> {
         let size = |size: ByteSize| usize::try_from(size.as_u64()).unwrap_or(usize::MAX);
         let mut config = Config::new(std::path::absolute(env::temp_dir())?);
@@ -128,15 +150,37 @@ impl Operator {
                 Err(error) => problems.push(format!("--helm-credentials: {path}: {error}")),
             }
         }
-        match VaultConfig::from_variables(&|name| env::var(name).ok(), &entries(&self.vault_paths))
-        {
-            Ok(vault) => config.vault = vault,
-            Err(error) => problems.push(error.to_string()),
-        }
+        config.sops_binary = program(&self.sops_binary)?;
+        self.add_secrets(&mut config, &mut problems);
         if !problems.is_empty() {
             bail!(problems.join("\n"));
         }
         Ok(config)
+    }
+
+    fn add_secrets(&self, config: &mut Config, problems: &mut Vec<String>) {
+        let (variable, paths) = (|name: &str| env::var(name).ok(), entries(&self.vault_paths));
+        let all = env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        let (age_keys, key_types) = (entries(&self.sops_age_keys), entries(&self.sops_key_types));
+        let results = [
+            VaultConfig::from_variables(&variable, &paths).map(|it| config.vault = it),
+            FileStoreConfig::from_variables(&variable, self.secret_dir.as_deref(), &paths)
+                .map(|it| config.file_store = it),
+            SopsConfig::from_variables(&all.collect::<Vec<_>>(), &age_keys, &key_types, &paths)
+                .map(|it| config.sops = it),
+        ];
+        for error in results.into_iter().filter_map(Result::err) {
+            // SOPS may use the same Vault.
+            let lines: Vec<_> = error
+                .to_string()
+                .lines()
+                .map(str::to_owned)
+                .filter(|it| !problems.contains(it))
+                .collect();
+            problems.extend(lines);
+        }
     }
 }
 

@@ -19,4 +19,5 @@ kinds! {
     kustomize,
     envsubst,
     vault,
+    sops,
 }

@@ -40,6 +40,11 @@ pub(super) enum Login {
 }
 
 impl VaultConfig {
+    /// With no slash at its end.
+    pub(in crate::secrets) fn address(&self) -> &str {
+        &self.connection.address
+    }
+
     /// `None` unless a login is configured. `paths` are `PROJECT=PREFIX` rules; with none, every
     /// project may read what Vault's policy allows. The error has a line for each problem.
     pub fn from_variables(

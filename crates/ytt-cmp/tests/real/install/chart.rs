@@ -180,6 +180,9 @@ fn every_value_reaches_the_pod_and_the_sidecar_starts_with_them() {
             ("helm-secrets/charts.example.com/url", "https://charts.example.com"),
             ("git-secrets/monorepo/url", "https://git.example.com"),
             ("helm/repositories.yaml", "repositories: []"),
+            ("age/0", ""),
+            ("age/1", ""),
+            ("secrets/retail/db/password", ""),
         ]);
         let running = Sidecar::with(&definitions, |serve| {
             for variable in sidecar(&pods[0])["env"].as_array().unwrap() {
@@ -229,6 +232,10 @@ fn a_bad_value_is_refused_by_name() {
         ("env[0].name=WORKERS,env[0].value=4", "/env/0/value"),
         ("securityContext.readOnlyRootFileSystem=false", "'readOnlyRootFileSystem' not allowed"),
         ("resources.limits.memory=1GB", "/resources/limits/memory"),
+        (
+            "sops.fillsPlaceholders=true,mountedSecrets.a.secret.secretName=a",
+            "placeholders have one store",
+        ),
         ("vault.address=https://vault", "set vault.role"),
         ("vault.address=https://vault,vault.authType=token", "set vault.credentialsSecret"),
     ] {

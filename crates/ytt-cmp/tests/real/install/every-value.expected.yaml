@@ -8,6 +8,7 @@ sidecar:
     - {name: AVP_K8S_ROLE, value: argocd}
     - {name: AVP_K8S_TOKEN_PATH, value: /etc/ytt-cmp/vault/token}
     - {name: AVP_MOUNT_PATH, value: auth/cluster}
+    - {name: AVP_TYPE, value: directory}
     - {name: SSL_CERT_DIR, value: "/etc/ssl/certs:/etc/ytt-cmp/authorities"}
     - {name: VAULT_ADDR, value: "https://127.0.0.1:8200"}
     - {name: VAULT_NAMESPACE, value: platform}
@@ -20,6 +21,9 @@ sidecar:
     - {name: YTT_CMP_HELM_REPOS, value: "https://charts.example.com,oci://registry.example.com"}
     - {name: YTT_CMP_TOOL_CACHE_AGE, value: "3600"}
     - {name: YTT_CMP_TOOL_CACHE_SIZE, value: "0"}
+    - {name: YTT_CMP_SECRET_DIR, value: /etc/ytt-cmp/secrets}
+    - {name: YTT_CMP_SOPS_AGE_KEYS, value: "*=/etc/ytt-cmp/age/0,retail=/etc/ytt-cmp/age/1"}
+    - {name: YTT_CMP_SOPS_KEY_TYPES, value: "age,hc_vault"}
     - name: YTT_CMP_VAULT_PATHS
       value: "*=secret/data/{project},retail=secret/data/retail,retail=secret/data/shared"
     - {name: YTT_CMP_HTTP_ADDR, value: "127.0.0.1:9000"}
@@ -71,6 +75,15 @@ mounts:
     projected:
       defaultMode: 420
       sources: [{serviceAccountToken: {path: token, audience: vault, expirationSeconds: 3600}}]
+  /etc/ytt-cmp/age:
+    projected:
+      defaultMode: 420
+      sources:
+        - secret: {name: shared-age, items: [{key: age.agekey, path: "0"}]}
+        - secret: {name: retail-age, items: [{key: keys.txt, path: "1"}]}
+  /etc/ytt-cmp/secrets/retail/db: {secret: {secretName: retail-db, defaultMode: 420}}
+  /etc/ytt-cmp/secrets/cloud:
+    csi: {driver: secrets-store.csi.k8s.io, readOnly: true, volumeAttributes: {secretProviderClass: retail}}
   /scripts: {configMap: {name: scripts, defaultMode: 493}}
 # The command that runs in each image.
 binaries:

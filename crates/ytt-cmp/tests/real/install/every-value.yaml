@@ -43,4 +43,10 @@ vault:
   audience: vault
   credentialsSecret: vault
   allowedPaths: {retail: [secret/data/retail, secret/data/shared], "*": ["secret/data/{project}"]}
+sops:
+  ageKeys: {retail: {secret: retail-age, key: keys.txt}, "*": {secret: shared-age, key: age.agekey}}
+  keyTypes: [age, hc_vault]
+mountedSecrets:
+  retail/db: {secret: {secretName: retail-db}}
+  cloud: {csi: {driver: secrets-store.csi.k8s.io, readOnly: true, volumeAttributes: {secretProviderClass: retail}}}
 podMonitor: {enabled: true, interval: 1m, labels: {release: prometheus}}

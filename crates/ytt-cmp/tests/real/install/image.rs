@@ -98,7 +98,20 @@ fn make_downloads(directory: &Path) -> Vec<String> {
             _ => checksum,
         }
     });
-    arguments.into()
+    let mut arguments = Vec::from(arguments);
+    arguments.push(copy_sops(directory, &architecture));
+    arguments
+}
+
+/// SOPS is not released in an archive.
+fn copy_sops(directory: &Path, architecture: &str) -> String {
+    let version = run(&mut command("sops --version --disable-version-check"));
+    let version = version.split_whitespace().nth(1).unwrap();
+    let copy = directory.join(format!("v{version}/sops-v{version}.linux.{architecture}"));
+    fs::create_dir_all(copy.parent().unwrap()).unwrap();
+    run(command("sh -c").arg(r#"cp "$(command -v sops)" "$0""#).arg(&copy));
+    let checksum = run(command("sha256sum").arg(copy));
+    format!("--build-arg=SOPS_SHA256_{}={}", architecture.to_uppercase(), &checksum[..64])
 }
 
 fn build_images() -> Buildah {
@@ -128,7 +141,8 @@ fn build_images() -> Buildah {
         let mut build = buildah.command(&format!(
             "build --pull-never --build-arg BUILD_BASE=localhost/rust \
              --build-arg RUNTIME_BASE=localhost/debian --build-arg CARGO_PROFILE=dev \
-             --build-arg HELM_URL=file:///downloads --build-arg KUSTOMIZE_URL=file:///downloads {flags}"
+             --build-arg HELM_URL=file:///downloads --build-arg KUSTOMIZE_URL=file:///downloads \
+             --build-arg SOPS_URL=file:///downloads {flags}"
         ));
         build.arg(format!("--volume={}:/downloads", downloads.display()));
         for directory in [&rust, &cargo_home.join("registry"), &cache.directory] {
@@ -140,7 +154,12 @@ fn build_images() -> Buildah {
     let refusal = build(&format!("--target tools {helm3_version}")).unwrap_err();
     assert_contains(
         &refusal,
-        &["helm.tar.gz: FAILED", "helm3.tar.gz: FAILED", "kustomize.tar.gz: FAILED"],
+        &[
+            "helm.tar.gz: FAILED",
+            "helm3.tar.gz: FAILED",
+            "kustomize.tar.gz: FAILED",
+            "sops: FAILED",
+        ],
     );
     for flags in ["--tag localhost/full", "--tag localhost/slim --target slim"] {
         build(&format!("{flags} {}", checksums.join(" "))).unwrap_or_else(|log| panic!("{log}"));

@@ -11,6 +11,7 @@ use crate::support::client::Upload;
 use crate::support::sidecar::{Sidecar, entries};
 use crate::support::{examples, files};
 
+const AGE_KEY: &str = "testdata/example-age-key.txt";
 const CLUSTER: [(&str, &str); 2] =
     [("KUBE_VERSION", "1.31.2"), ("KUBE_API_VERSIONS", "v1,monitoring.coreos.com/v1")];
 
@@ -25,6 +26,7 @@ fn by_hand(example: &str, argument: &str, vault: &Vault) -> Vec<Value> {
     output(Command::new("cp").arg("-R").arg(examples::root().join("testdata")).arg(copy.path()));
     let mut script = Command::new("sh");
     script.args(["by-hand.sh", argument]).current_dir(copy.path().join("testdata").join(example));
+    script.env("SOPS_AGE_KEY_FILE", examples::root().join(AGE_KEY));
     objects(&output(vault.as_root(&mut script).envs(CLUSTER)))
 }
 
@@ -55,10 +57,11 @@ fn every_bundled_plugin_agrees_with_the_tools() {
     let plugins = entries(&examples::root().join("plugins"));
     let plugins: Vec<&str> =
         plugins.iter().map(|it| it.file_stem().unwrap().to_str().unwrap()).collect();
-    assert_eq!(plugins.len(), 8);
+    assert_eq!(plugins.len(), 11);
     let vault = Vault::start();
     let sidecar = Sidecar::with(&[], |command| {
         command.arg("--plugins").arg(examples::root().join("testdata/two-stage/plugin.yaml"));
+        command.arg(format!("--sops-age-keys=*={}", examples::root().join(AGE_KEY).display()));
         vault.configure(command.arg("--enable").arg(plugins.join(",")))
     });
     for plugin in plugins {

@@ -1,9 +1,11 @@
-//! The steps that use Helm, Kustomize and Vault.
+//! The steps that use Helm, Kustomize, SOPS and Vault.
 
 mod bundled;
 pub mod chart_server;
 mod charts;
+mod leaks;
 mod reuse;
+mod sops;
 mod tools;
 mod vault;
 mod vault_connection;

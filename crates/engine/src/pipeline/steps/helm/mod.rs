@@ -19,6 +19,7 @@ use crate::pipeline::settings;
 use crate::pipeline::settings::folded::unfold;
 use crate::pipeline::stream::{HELM_OUTPUT, Stream};
 use crate::repository::path::join;
+use crate::secrets::sops;
 use crate::source::error::Error as SourceError;
 use crate::tools::write_file;
 
@@ -152,8 +153,9 @@ impl Helm {
     fn mark_inputs(&self, context: &mut Context<'_>) -> Result<()> {
         let args = self.args(context)?;
         let named = self.values_files.iter().chain(&context.helm.values_files);
-        let found =
-            named.chain(&args.values_files).filter_map(|it| context.workspace.file(it).ok());
+        let found = named
+            .chain(&args.values_files)
+            .filter_map(|it| context.workspace.file(sops::plain_name(it)).ok());
         let mut paths: Vec<String> = found.collect();
         match self.source(context)? {
             ChartSource::Remote { .. } => {}
@@ -215,6 +217,8 @@ impl Helm {
     /// Names and contents, the later winning.
     fn values(&self, args: &Args, context: &Context<'_>) -> Result<Vec<(String, Bytes)>> {
         let read = |setting: &str, names: &[String]| {
+            let names = sops::values_paths(names, &context.workspace, context.messages)
+                .map_err(|it| it.context(setting))?;
             let one = |name: &String| {
                 let path = context.workspace.file(name)?;
                 let content = context.workspace.read(&path)?;

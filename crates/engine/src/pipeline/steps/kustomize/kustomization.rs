@@ -91,6 +91,9 @@ impl Mirror<'_, '_> {
                 _ => {}
             }
         }
+        if plugins_for.is_none() {
+            self.add_generated(kustomization, base)?;
+        }
         self.add_charts(kustomization, base)
     }
 

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
+use super::ksops::Generated;
 use crate::error::{Cause, Error, Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::stream::Stream;
@@ -34,6 +35,7 @@ pub(super) struct Mirror<'r, 'a> {
     /// The names of the files that stand for inline plugins, each with its kustomization's name.
     pub inline_plugins: Vec<(String, String)>,
     pub private_names: usize,
+    pub generated: Vec<Generated>,
 }
 
 impl<'r, 'a> Mirror<'r, 'a> {
@@ -50,6 +52,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
             secret_env_files: Vec::new(),
             inline_plugins: Vec::new(),
             private_names: 0,
+            generated: Vec::new(),
         }
     }
 

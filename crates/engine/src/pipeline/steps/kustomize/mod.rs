@@ -1,6 +1,8 @@
 //! The `kustomize` step.
 
 mod charts;
+mod dotenv;
+mod ksops;
 mod kustomization;
 mod mirror;
 mod plugins;

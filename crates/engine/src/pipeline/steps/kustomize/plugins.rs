@@ -57,8 +57,9 @@ impl Mirror<'_, '_> {
 
     /// The YAML that was checked. Scalars keep their spelling, since here `yes` is a string.
     fn check_plugins(&mut self, name: &str, text: Bytes, user: &str) -> Result<String> {
-        let plugins = Stream::parse(name, text, self.context.config)?;
+        let mut plugins = Stream::parse(name, text, self.context.config)?;
         plugins.check_size(self.context.config)?;
+        self.run_ksops(&mut plugins, name, user)?;
         for value in plugins.values() {
             if has_quoted_merge_key(value) {
                 refuse!(Tool, "{name}: Kustomize may or may not merge a key '<<' in quotes");

@@ -1,4 +1,4 @@
-//! The `vault` step: argocd-vault-plugin's placeholders, filled from HashiCorp Vault.
+//! The `vault` step: argocd-vault-plugin's placeholders, filled from a secret store.
 
 mod encoded;
 mod json_path;
@@ -10,7 +10,7 @@ mod unfilled;
 use memchr::memmem;
 
 use self::object::Object;
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, Step};
@@ -22,7 +22,7 @@ use crate::source::error::Error as SourceError;
 
 pub(super) const KIND: Kind = Kind {
     name: "vault",
-    summary: "Fills argocd-vault-plugin's placeholders from Vault.",
+    summary: "Fills argocd-vault-plugin's placeholders from the operator's secret store.",
     keys: &[Key::new(
         "files",
         Shape::Texts,
@@ -48,6 +48,9 @@ impl Step for Vault {
     }
 
     fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome> {
+        if context.tools.has_skipped() && context.secrets.are_in_repository() {
+            refuse!(Tool, "a dry run cannot know which files the placeholders name");
+        }
         if self.has_output() {
             return Ok(Outcome::Replace(fill_objects(stream, context)?.into()));
         }

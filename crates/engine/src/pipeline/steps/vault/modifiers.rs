@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use super::json_path;
 use crate::encoding::{decode_base64, hex};
 use crate::error::{Cause, Error, Result, refuse};
+use crate::secrets::stand_in;
 use crate::source::Source;
 use crate::source::error::Error as SourceError;
 use crate::yaml::{self, ParseOptions, Value, from_json, to_json};
@@ -15,8 +16,19 @@ const NAMES: [&str; 7] =
     ["base64encode", "base64decode", "jsonPath", "jsonParse", "yamlParse", "indent", "sha256sum"];
 const MAX_INDENT: usize = 1000;
 
-/// `limit` bounds the result, since a chain of modifiers can grow it exponentially.
-pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) -> Result<Value> {
+/// A stand-in has nothing to decode or parse, so those modifiers give another stand-in.
+pub(super) fn apply_to_stand_in(modifier: &str, value: &Value, limit: usize) -> Result<Value> {
+    let text = to_text(value)?;
+    match parse(modifier)?.0 {
+        "base64decode" | "jsonPath" | "jsonParse" if stand_in::is_text(&text) => {
+            Ok(stand_in::text(&[&text, modifier.as_bytes()].concat()).into())
+        }
+        _ => apply(modifier, value, limit),
+    }
+}
+
+/// A modifier's name and its argument.
+fn parse(modifier: &str) -> Result<(&str, &str)> {
     let (name, argument) = modifier.split_once(char::is_whitespace).unwrap_or((modifier, ""));
     if !NAMES.contains(&name) {
         let error = SourceError::new(format!("there is no modifier '{name}'"));
@@ -29,6 +41,12 @@ pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) ->
             if argument.is_empty() { "an" } else { "no" }
         );
     }
+    Ok((name, argument))
+}
+
+/// `limit` bounds the result, since a chain of modifiers can grow it exponentially.
+pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) -> Result<Value> {
+    let (name, argument) = parse(modifier)?;
     let is_not =
         |what: &str| Error::new(Cause::Template, format!("{name}: the value is not {what}"));
     let parse_json =

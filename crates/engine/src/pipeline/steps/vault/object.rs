@@ -11,7 +11,7 @@ use crate::encoding::decode_base64;
 use crate::error::{Cause, Error, Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::rewrite::{Edit, Node};
-use crate::secrets::{Reference, is_true};
+use crate::secrets::{Reference, is_true, stand_in};
 use crate::yaml::{self, Value};
 
 /// What an object's kind and annotations say about its placeholders.
@@ -79,7 +79,7 @@ impl Object {
         let value = match filled {
             Filled::Value(value) => value,
             Filled::Missing(_) if self.remove_missing => return Ok(Edit::Remove),
-            Filled::Missing(names) => return Err(missing(&names)),
+            Filled::Missing(names) => return Err(missing(&names, context)),
             Filled::Unchanged => {
                 if let Some(reason) = unfilled::reason(text, node.is_key, is_secret) {
                     context.messages.warn(format_args!("{}: {reason}", self.describe(node)));
@@ -98,7 +98,12 @@ impl Object {
             return require_text(value, node.text).map(Edit::Set);
         }
         let text = to_text(&value)?;
-        if is_secret && node.keys[0] == "data" && decode_base64(&text).is_none() {
+        let needs_base64 = is_secret && node.keys[0] == "data";
+        // The real value would be stored in base64.
+        if needs_base64 && context.config.no_secrets && stand_in::is_text(&text) {
+            return Ok(Edit::Set(STANDARD.encode(text).into()));
+        }
+        if needs_base64 && decode_base64(&text).is_none() {
             return Err(Error::new(Cause::Template, "the value is not base64")
                 .hint("add `| base64encode` to the placeholder, or move it to stringData"));
         }
@@ -115,7 +120,7 @@ impl Object {
         match self.fill(text.as_bytes(), only_text, context)? {
             Filled::Unchanged => Ok(None),
             Filled::Value(value) => require_text(value, text).map(Some),
-            Filled::Missing(names) => Err(missing(&names)),
+            Filled::Missing(names) => Err(missing(&names, context)),
         }
     }
 
@@ -159,19 +164,30 @@ impl Object {
             version: version.filter(|version| !version.is_empty()).map(str::to_owned),
             kv_version: self.kv_version.clone(),
         };
-        let Some(mut value) = context.secrets.get(&reference, placeholder.key)? else {
+        let secrets = &context.secrets;
+        if reference.version.is_some() && secrets.are_files() {
+            context
+                .messages
+                .warn(format_args!("the version of {path} is ignored: a file has only one"));
+        }
+        let Some(mut value) = secrets.get(&reference, placeholder.key, &context.workspace)? else {
             return Ok(None);
         };
+        let limit = context.config.max_output_bytes;
         for modifier in &placeholder.modifiers {
-            value = modifiers::apply(modifier, &value, context.config.max_output_bytes)?;
-            context.secrets.redactor.add_stored(&value);
+            value = match context.config.no_secrets {
+                true => modifiers::apply_to_stand_in(modifier, &value, limit)?,
+                false => modifiers::apply(modifier, &value, limit)?,
+            };
+            secrets.remember(&value);
         }
         Ok(Some(value))
     }
 }
 
-fn missing(placeholders: &[String]) -> Error {
-    Error::new(Cause::Vault, format!("Vault has no value for {}", placeholders.join(", ")))
+fn missing(placeholders: &[String], context: &Context<'_>) -> Error {
+    let store = if context.secrets.are_files() { "the secret" } else { "Vault" };
+    Error::new(Cause::Vault, format!("{store} has no value for {}", placeholders.join(", ")))
 }
 
 /// YAML and JSON cannot hold other bytes. `written` has the placeholders.

@@ -123,7 +123,9 @@ fn load(
     values_paths: &[String],
 ) -> Result<Loaded> {
     let workspace = &context.workspace;
-    let mut file = File::new(&name, workspace.read(&path)?);
+    let is_used = is_yaml(&name) || name.ends_with(".json");
+    let content = if is_used { workspace.read(&path) } else { workspace.read_in_case(&path) };
+    let mut file = File::new(&name, content?);
     let is_step_output = workspace.is_output(&path);
     if values_paths.contains(&path) {
         file.file_type = Some(FileType::Data);
