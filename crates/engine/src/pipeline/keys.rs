@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::config::HelmMajorVersion;
 use crate::source::error::{Error, Result};
-use crate::yaml::{self, Item, Value};
+use crate::yaml::{self, Item, Spelling, Value};
 
 #[derive(Debug)]
 pub(super) struct Key {
@@ -97,11 +97,26 @@ impl<'a> Fields<'a> {
         let mut text = Vec::new();
         match self.item(name).map(|item| &item.value) {
             Some(Value::Str(given)) => text.extend(given.bytes()),
-            Some(map) if !map.items().is_empty() => yaml::emit(map, &mut text)?,
+            Some(map) if !map.items().is_empty() => {
+                let mut map = map.clone();
+                yaml::rewrite(&mut map, &mut with_signed_zero);
+                yaml::emit(&map, &mut text)?;
+            }
             _ => return Ok(None),
         }
         Ok(Some(text.into()))
     }
+}
+
+/// ytt prints `-0.0` as `-0`, which is then read as the integer 0.
+fn with_signed_zero(item: &Item) -> Option<Item> {
+    let is_negative_zero =
+        matches!(item.value, Value::Float(it) if it == 0.0 && it.is_sign_negative());
+    is_negative_zero.then(|| Item {
+        value: "-0.0".into(),
+        spelling: Spelling::Unresolved,
+        ..item.clone()
+    })
 }
 
 /// The items of a map that has no keys but `names`, and none twice.
