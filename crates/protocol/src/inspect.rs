@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
@@ -17,7 +17,7 @@ use crate::api::app_stream_request::Request as Part;
 use crate::api::config_management_plugin_service_client::ConfigManagementPluginServiceClient as Client;
 use crate::api::{AppStreamRequest, Empty, EnvEntry, File, ManifestRequestMetadata};
 use crate::app::App;
-use crate::archive::{self, Contents};
+use crate::archive::{self, Archive, Contents};
 use crate::definition::Definition;
 pub use crate::discovery::Verdict;
 use crate::failure::Cause;
@@ -58,7 +58,11 @@ pub struct Description {
 }
 
 /// A repository, packed as the repo-server packs it.
-pub struct Packed(Bytes);
+pub struct Packed {
+    bytes: Bytes,
+    /// Kept, since `check` may ask about hundreds of apps.
+    unpacked: OnceLock<Result<Arc<Archive>, Failure>>,
+}
 
 /// An app to ask about.
 pub struct Question<'a> {
@@ -115,7 +119,7 @@ impl Socket {
 
     /// Asks the plugin whether it claims an app.
     pub fn claims(&self, question: &Question<'_>) -> Result<Verdict, Failure> {
-        let packed = &question.repository.0;
+        let packed = &question.repository.bytes;
         let metadata = ManifestRequestMetadata {
             app_name: question.app_path.rsplit('/').next().unwrap_or_default().to_owned(),
             app_rel_path: question.app_path.to_owned(),
@@ -174,7 +178,7 @@ impl Packed {
                 tar.append_path_with_name(entry.path(), name)?;
             }
         }
-        Ok(Self(tar.into_inner()?.finish()?.into()))
+        Ok(Self { bytes: tar.into_inner()?.finish()?.into(), unpacked: OnceLock::new() })
     }
 }
 
@@ -189,8 +193,10 @@ impl Question<'_> {
     ) -> Result<Verdict, Failure> {
         let limits = Arc::new(Limits::for_this_container());
         let deadline = Instant::now() + DISCOVERY_TIME;
-        let archive = archive::read(&self.repository.0, Contents::Everything, &limits, deadline)?;
-        let app = App::new(Arc::new(archive), self.app_path.to_owned(), self.entries())?;
+        let Packed { bytes, unpacked } = self.repository;
+        let unpack = || archive::read(bytes, Contents::Everything, &limits, deadline).map(Arc::new);
+        let archive = unpacked.get_or_init(unpack).clone()?;
+        let app = App::new(archive, self.app_path.to_owned(), self.entries())?;
         let commands =
             Commands::new(work_dir.into(), programs.into(), limits, Arc::new(Metrics::new()));
         block_on(DISCOVERY_TIME, discovery::decide(definition, &app, &commands))

@@ -12,7 +12,7 @@ const MESSAGE_SIZE_VARIABLE: &str = "ARGOCD_GRPC_MAX_SIZE_MB";
 pub(crate) struct Flags {
     /// Renders at one time [default: 4 for each CPU, from 8 to 32]
     #[arg(long, env = "YTT_CMP_WORKERS", value_name = "COUNT")]
-    pub workers: Option<NonZero<usize>>,
+    workers: Option<NonZero<usize>>,
 
     /// Renders that may wait for a worker [default: 1000]
     #[arg(long, env = "YTT_CMP_MAX_QUEUE", value_name = "COUNT")]
@@ -76,7 +76,7 @@ impl Flags {
     }
 }
 
-fn size(text: &str) -> Result<usize, String> {
+pub(crate) fn size(text: &str) -> Result<usize, String> {
     let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| size.0.try_into().ok());
     bytes.ok_or_else(|| "expected a size such as 512Mi".to_owned())
 }

@@ -59,19 +59,18 @@ impl Declarations {
         }
     }
 
-    /// Adds those at `path`, a file or a directory. Says whether there is such a path.
+    /// Adds those at `path`, a file or a directory, if there is one.
     ///
     /// A search of a directory leaves out hidden directories, and files that are not what Argo CD
     /// would get: ytt templates, the templates of Helm charts, and patches.
-    pub fn search(&mut self, repository: &dyn Repository, path: &str) -> bool {
-        self.try_search(repository, path).unwrap_or_else(|error| {
+    pub fn search(&mut self, repository: &dyn Repository, path: &str) {
+        if let Err(error) = self.try_search(repository, path) {
             self.notices.push(Notice::new(
                 Severity::Failed,
                 if path.is_empty() { "." } else { path },
                 error,
             ));
-            true
-        })
+        }
     }
 
     /// Adds those that Argo CD itself would apply for `source`, if that is a plain directory.
@@ -94,12 +93,12 @@ impl Declarations {
         self.found.len() > before
     }
 
-    fn try_search(&mut self, repository: &dyn Repository, path: &str) -> Result<bool> {
+    fn try_search(&mut self, repository: &dyn Repository, path: &str) -> Result<()> {
         let workspace = Workspace::new(repository, "")?;
-        let Some(found) = workspace.find(path)? else { return Ok(false) };
+        let Some(found) = workspace.find(path)? else { return Ok(()) };
         if !found.is_directory {
             self.read(path, &workspace.read(&found.path)?);
-            return Ok(true);
+            return Ok(());
         }
         files::walk(repository, &found.path, &mut |path, is_directory| {
             let (parent, name) = split(path);
@@ -117,7 +116,7 @@ impl Declarations {
             }
             false
         })?;
-        Ok(true)
+        Ok(())
     }
 
     fn consider(&mut self, path: &str, content: &[u8]) {

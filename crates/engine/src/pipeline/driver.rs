@@ -172,11 +172,14 @@ fn steps_of(request: &Request, workspace: &Workspace<'_>) -> Result<Steps> {
     }
 }
 
-/// `review` sees each step's result, and may change it. The error holds no secret.
+/// Sees each step's result, and may change it.
+type Review<'a> = dyn FnMut(&Listed, &Context<'_>, Result<()>) -> Result<()> + 'a;
+
+/// The error holds no secret.
 pub(super) fn run_steps(
     steps: &Steps,
     context: &mut Context<'_>,
-    review: &mut dyn FnMut(&Listed, &Context<'_>, Result<()>) -> Result<()>,
+    review: &mut Review<'_>,
 ) -> Result<Stream> {
     for kind in KINDS.iter().filter(|kind| steps.count(kind) == 0 && (kind.has_settings)(context)) {
         let name = kind.name;

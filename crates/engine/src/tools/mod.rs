@@ -97,7 +97,7 @@ impl<'a> Tools<'a> {
             deadline: self.deadline,
             messages: self.messages,
             max_output_bytes: self.config.max_output_bytes,
-            is_skipped: matches!(name, "helm" | "kustomize") && self.skips(),
+            is_skipped: (name.starts_with("helm") || name == "kustomize") && self.skips(),
         };
         Ok(Call::new(name, binary, host))
     }

@@ -25,8 +25,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let matches = crate::Cli::command().try_get_matches_from(args.parent)?;
     let rendering = RenderingArgs::from_arg_matches(matches.subcommand().context("no command")?.1)?;
-    // The parent has already reported any problem with these.
-    let (limits, config) = (rendering.limits.resolve(&mut Vec::new()), rendering.config()?);
+    let (limits, config) = (rendering.limits(), rendering.config()?);
     render_thread::run(|| worker::run(PreviewWorker(Worker::new(config, &limits)), &limits))??;
     Ok(ExitCode::SUCCESS)
 }

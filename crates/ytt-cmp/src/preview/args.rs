@@ -1,9 +1,12 @@
 //! The flags that the commands for fleets share.
 
+use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use globset::{Glob, GlobMatcher};
 use ytt_cmp_engine::pipeline::Config;
+use ytt_cmp_protocol::Limits;
 
 use crate::limits;
 use crate::plugins::Plugins;
@@ -55,8 +58,17 @@ pub(crate) struct RenderingArgs {
     #[arg(long)]
     no_secrets: bool,
 
-    #[command(flatten, next_help_heading = "The sidecar's limits")]
-    pub limits: limits::Flags,
+    /// Renders at one time [default: one for each CPU]
+    #[arg(long, env = "YTT_CMP_WORKERS", value_name = "COUNT")]
+    workers: Option<NonZero<usize>>,
+
+    /// Memory of one render, with the programs that it starts [default: 1Gi]
+    #[arg(long, env = "YTT_CMP_MAX_RENDER_MEMORY", value_name = "SIZE", value_parser = limits::size)]
+    max_render_memory: Option<usize>,
+
+    /// Time of one render [default: 600]
+    #[arg(long, env = "YTT_CMP_MAX_RENDER_TIME", value_name = "SECONDS", value_parser = limits::seconds)]
+    max_render_time: Option<Duration>,
 
     #[command(flatten)]
     operator: Operator,
@@ -73,6 +85,17 @@ impl FleetArgs {
 }
 
 impl RenderingArgs {
+    /// The sidecar's defaults for this machine, with what the user set instead.
+    pub fn limits(&self) -> Limits {
+        let mut limits = Limits::for_this_container();
+        // A sidecar has more workers than CPUs to keep its latency low. Only the total time counts here.
+        let cpus = std::thread::available_parallelism().map_or(1, NonZero::get);
+        limits.workers = self.workers.map_or(cpus.min(limits.workers), NonZero::get);
+        limits.render_memory = self.max_render_memory.unwrap_or(limits.render_memory);
+        limits.render_time = self.max_render_time.unwrap_or(limits.render_time);
+        limits
+    }
+
     pub fn config(&self) -> anyhow::Result<Config> {
         let mut config = self.operator.config()?;
         config.no_secrets = self.no_secrets;

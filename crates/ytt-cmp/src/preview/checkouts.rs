@@ -7,9 +7,13 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, ensure};
 use ytt_cmp_protocol::Snapshot;
 
-use super::git::{self, Facts};
+use super::git::{self, Facts, USUAL_BRANCHES};
 use super::{Tree, lock, urls};
 use crate::app_dir::existing;
+use crate::output;
+
+/// A revision's files, or why they are not to be had.
+type Opened = Result<Arc<Tree>, String>;
 
 pub(crate) struct Checkouts {
     pub root: Checkout,
@@ -22,8 +26,10 @@ pub(crate) struct Checkout {
     pub directory: PathBuf,
     urls: Vec<String>,
     facts: Facts,
+    /// What may be the default branch, if the clone does not say which is.
+    likely_defaults: Vec<String>,
     /// Each revision that has been opened. The work tree is under `None`.
-    opened: Mutex<HashMap<Option<String>, Result<Arc<Tree>, String>>>,
+    opened: Mutex<HashMap<Option<String>, Opened>>,
 }
 
 impl Checkouts {
@@ -31,7 +37,7 @@ impl Checkouts {
     pub fn new(root: &Path, others: &[(String, PathBuf)], branch: Option<&str>) -> Result<Self> {
         let mut root = Checkout::new(root.to_owned());
         if let Some(branch) = branch {
-            root.facts.default_branches = vec![branch.to_owned()];
+            root.facts.default_branch = Some(branch.to_owned());
         }
         let is_root_every_url = root.facts.remote_urls.is_empty() && others.is_empty();
         let mut checkouts = Self { root, others: Vec::new(), is_root_every_url };
@@ -65,14 +71,25 @@ impl Checkout {
         let facts = Facts::of(&directory);
         let own = directory.to_string_lossy().into_owned();
         let urls = facts.remote_urls.iter().chain([&own]).map(|url| urls::normalize(url)).collect();
-        Self { directory, urls, facts, opened: Mutex::default() }
+        let likely_defaults = USUAL_BRANCHES.map(str::to_owned).into();
+        Self { directory, urls, facts, likely_defaults, opened: Mutex::default() }
     }
 
     /// Whether an app at `revision` follows the default branch. Without Git, every app does.
     pub fn is_default(&self, revision: &str) -> bool {
+        let defaults = self
+            .facts
+            .default_branch
+            .as_ref()
+            .map_or(&self.likely_defaults[..], std::slice::from_ref);
         !self.facts.is_repository
             || matches!(revision, "" | "HEAD")
-            || self.facts.default_branches.iter().any(|name| name == branch_name(revision))
+            || defaults.iter().any(|name| name == branch_name(revision))
+    }
+
+    /// If the clone does not say which branch is the default, a diff's base probably is.
+    pub fn suggest_default(&mut self, branch: &str) {
+        self.likely_defaults.push(branch.to_owned());
     }
 
     pub fn is_checked_out(&self, revision: &str) -> bool {
@@ -91,7 +108,13 @@ impl Checkout {
         }
         self.open(None, || match self.facts.is_repository {
             true => Snapshot::of_work_tree(&self.directory).map_err(|error| error.to_string()),
-            false => Ok(Snapshot::of_directory(&self.directory)),
+            false => {
+                if self.directory.join(".git").exists() {
+                    let shown = self.directory.display();
+                    output::say(format_args!("warning: git is missing or cannot read {shown}, so it stands for every revision"));
+                }
+                Ok(Snapshot::of_directory(&self.directory))
+            }
         })
     }
 

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+pub(super) const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
+
 /// What a checkout says of itself. A directory that is not the root of one says nothing.
 #[derive(Default)]
 pub(super) struct Facts {
@@ -10,8 +12,8 @@ pub(super) struct Facts {
     pub is_bare: bool,
     pub remote_urls: Vec<String>,
     pub current_branch: Option<String>,
-    /// One name, or the usual two if the clone has nothing to tell them apart.
-    pub default_branches: Vec<String>,
+    /// None if the clone does not tell, as is common in CI.
+    pub default_branch: Option<String>,
 }
 
 impl Facts {
@@ -37,13 +39,16 @@ impl Facts {
                 .iter()
                 .any(|it| refs.contains(&format!("refs/{it}/{name} ")))
         };
-        let usual = ["main", "master"];
-        let default_branches = match of_origin.map(|it| it.1).or(usual.into_iter().find(exists)) {
-            Some(name) => vec![name.to_owned()],
-            None => usual.map(str::to_owned).into(),
+        let usual = || {
+            [current_branch.as_deref().unwrap_or_default()]
+                .into_iter()
+                .filter(|it| USUAL_BRANCHES.contains(it))
         };
+        let default_branch =
+            of_origin.map(|it| it.1).or_else(|| usual().chain(USUAL_BRANCHES).find(exists));
+        let default_branch = default_branch.map(str::to_owned);
         let remote_urls = urls.map(|(_, url)| url.to_owned()).collect();
-        Self { is_repository: true, is_bare, remote_urls, current_branch, default_branches }
+        Self { is_repository: true, is_bare, remote_urls, current_branch, default_branch }
     }
 }
 

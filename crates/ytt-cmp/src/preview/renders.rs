@@ -1,13 +1,12 @@
 //! Renders in parallel, in workers, and never twice from the same inputs.
 
 use std::collections::HashMap;
-use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use ytt_cmp_protocol::server::WorkerCommand;
 use ytt_cmp_protocol::{Limits, LocalSidecar};
 
@@ -21,7 +20,6 @@ pub(crate) const WORKER_COMMAND: &str = "preview-worker";
 
 pub(crate) struct Renders {
     limits: Limits,
-    runners: usize,
     program: PathBuf,
     programs: Vec<(String, PathBuf)>,
     /// What every render is asked for.
@@ -43,14 +41,9 @@ pub(crate) struct Runner<'a> {
 
 impl Renders {
     pub fn new(args: &RenderingArgs) -> Result<Self> {
-        let mut problems = Vec::new();
-        let mut limits = args.limits.resolve(&mut problems);
-        ensure!(problems.is_empty(), problems.join("\n"));
+        let mut limits = args.limits();
         limits.output_size = args.config()?.max_output_bytes;
-        // A sidecar has more workers than CPUs to keep its latency low. Only the total counts here.
-        let cpus = thread::available_parallelism().map_or(1, NonZero::get);
         Ok(Self {
-            runners: args.limits.workers.map_or(cpus.min(limits.workers), NonZero::get),
             limits,
             program: std::env::current_exe().context("cannot find this program's own path")?,
             programs: plugins::provided_programs()?,
@@ -78,8 +71,9 @@ impl Renders {
             }
         };
         let runners: Result<Vec<Vec<_>>> = thread::scope(|scope| {
-            let threads: Vec<_> =
-                (0..self.runners.min(items.len())).map(|_| scope.spawn(run_thread)).collect();
+            let threads: Vec<_> = (0..self.limits.workers.min(items.len()))
+                .map(|_| scope.spawn(run_thread))
+                .collect();
             threads
                 .into_iter()
                 .map(|it| it.join().map_err(|_| anyhow!("a thread panicked"))?)

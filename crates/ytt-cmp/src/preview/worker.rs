@@ -38,6 +38,8 @@ pub(crate) struct Rendered {
     pub yaml: String,
     /// Lines for standard error.
     pub messages: Vec<String>,
+    /// Those of `messages` that are sure to quote no value.
+    pub warnings: Vec<String>,
     /// None if they are not known, as for a stock plugin's commands.
     pub inputs: Option<Inputs>,
     /// For a render without objects, whether they might have included an Application.
@@ -69,6 +71,7 @@ pub(crate) fn render(
         (request.explain, request.deadline) = (wants.explanation, app.deadline);
         let mut observe = |event: Event<'_>| {
             watch(event);
+            rendered.warnings.extend(describe(event, false).filter(|_| event.is_warning()));
             rendered.messages.extend(describe(event, wants.explanation));
         };
         Ok::<_, Error>(match wants.is_dry_run {

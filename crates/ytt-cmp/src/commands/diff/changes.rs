@@ -4,19 +4,37 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use ytt_cmp_engine::fleet::{self, Application, Fleet, Notice, Objects, Severity};
+use ytt_cmp_engine::fleet::{self, Application, Fleet, Notice, Objects, Severity, Source};
 
 use super::report::{AppChange, Report, Status};
 use crate::output;
 use crate::preview::{Found, Job, Plan, Plans, Preview, RepoState, Runner};
 
+/// `base_branch` is what the user called the base, in case that is a branch.
 pub(super) fn between(
     preview: &Preview<'_>,
     states: [&RepoState<'_>; 2],
     paths: &[PathBuf],
+    base_branch: &str,
 ) -> Result<Report> {
     let [base, head] =
         [states[0].search(paths, Some(states[1]))?, states[1].search(paths, Some(states[0]))?];
+    let is_pinned_to_base = |source: &Source| {
+        source.target_revision == base_branch
+            && preview.checkouts.find(&source.repo_url).is_ok_and(|it| it.1)
+    };
+    if !preview.checkouts.root.is_default(base_branch)
+        && head
+            .fleet
+            .applications
+            .iter()
+            .flat_map(Application::sources)
+            .any(|it| is_pinned_to_base(&it))
+    {
+        output::say(format_args!(
+            "note: apps that follow {base_branch} are read there on both sides; if the change goes there, add --branch {base_branch}"
+        ));
+    }
     let secrets = [&base.inherited_secrets[..], &head.inherited_secrets].concat();
     let comparison =
         Comparison { states, secrets, skips_unchanged: preview.renders.skips_unchanged };
@@ -152,7 +170,7 @@ impl Comparison<'_> {
                     side.objects.add(&rendered.json, &rendered.secret_values);
                     // What a template prints is left out, since it may be anything.
                     let warnings =
-                        rendered.messages.iter().filter_map(|it| it.strip_prefix("warning: "));
+                        rendered.warnings.iter().map(|it| it.trim_start_matches("warning: "));
                     side.warnings.extend(warnings.map(str::to_owned));
                     rendered.error.clone()
                 }

@@ -93,6 +93,9 @@ fn compare(args: &Args) -> Result<Report> {
     preview.known.entry("ARGOCD_APP_REVISION".into()).or_insert(SAME_REVISION.into());
     preview.renders.skips_unchanged = !args.render_all;
 
+    let base_branch =
+        args.base.split("..").next().unwrap_or_default().trim_start_matches("origin/");
+    preview.checkouts.root.suggest_default(base_branch);
     let root = &preview.checkouts.root;
     let or_head = |name: &str| if name.is_empty() { "HEAD".to_owned() } else { name.to_owned() };
     let (base, head) = match (&args.head, args.base.split_once("..."), args.base.split_once("..")) {
@@ -109,5 +112,5 @@ fn compare(args: &Args) -> Result<Report> {
     let options = Options { follows: true, is_compared: true, ..Options::default() };
     let [base, head] = trees
         .map(|tree| RepoState::of_tree(&preview, tree.map_err(|it| anyhow!(it))?, options.clone()));
-    changes::between(&preview, [&base?, &head?], &args.app)
+    changes::between(&preview, [&base?, &head?], &args.app, base_branch)
 }

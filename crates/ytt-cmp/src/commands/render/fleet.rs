@@ -1,14 +1,11 @@
 //! `render --app`: every Application that the paths lead to.
 
-use std::collections::HashSet;
-use std::fs;
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ytt_cmp_engine::fleet::{Application, Objects};
 
-use super::Args;
+use super::{Args, output_dir};
 use crate::app_dir::AppDir;
 use crate::output;
 use crate::preview::worker::Wants;
@@ -78,7 +75,9 @@ pub(super) fn render(args: &Args, app_dir: AppDir) -> Result<ExitCode> {
     );
 
     if let Some(directory) = &args.output_dir {
-        write_directories(directory, &app_dir.repo_root, &rendered)?;
+        let objects: Vec<_> =
+            rendered.iter().map(|(application, it)| (*application, &it.objects)).collect();
+        output_dir::write(directory, &objects)?;
     } else if !has_failed {
         // Nothing is printed unless everything rendered, since a part might be applied with pruning.
         let header =
@@ -133,55 +132,4 @@ fn stock_yaml(json: &[String]) -> String {
     let mut objects = Objects::default();
     objects.add(json, &[]);
     objects.to_files().into_iter().map(|(_, yaml)| yaml).collect::<Vec<_>>().join("---\n")
-}
-
-fn write_directories(
-    directory: &Path,
-    repo_root: &Path,
-    rendered: &[(&Application, Outcome)],
-) -> Result<()> {
-    let mut names = HashSet::new();
-    for (application, _) in rendered {
-        let name = application.name();
-        ensure!(
-            !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\0']),
-            "--output-dir: \"{name}\" cannot name a directory"
-        );
-        ensure!(
-            names.insert(name),
-            "--output-dir: two Applications are named {name}; name only one of their files"
-        );
-        let target = directory.join(name);
-        let is_source =
-            |path: &str| target.canonicalize().is_ok_and(|it| repo_root.join(path).starts_with(it));
-        let sources = rendered.iter().filter(|_| target.exists()).flat_map(|(it, _)| it.sources());
-        let is_foreign = |entry: fs::DirEntry| {
-            !entry.file_name().to_string_lossy().ends_with(".yaml") || !entry.path().is_file()
-        };
-        let has_other_files =
-            fs::read_dir(&target).is_ok_and(|entries| entries.flatten().any(is_foreign));
-        ensure!(
-            !target.is_symlink()
-                && !has_other_files
-                && !sources.into_iter().any(|source| is_source(&source.path)),
-            "--output-dir: {} holds more than rendered objects, so it is not replaced",
-            target.display()
-        );
-    }
-    for (application, outcome) in rendered {
-        let target = directory.join(application.name());
-        let write = || {
-            if target.exists() {
-                fs::remove_dir_all(&target)?;
-            }
-            fs::create_dir_all(&target)?;
-            outcome
-                .objects
-                .to_files()
-                .into_iter()
-                .try_for_each(|(name, yaml)| fs::write(target.join(name), yaml))
-        };
-        write().with_context(|| format!("cannot write {}", target.display()))?;
-    }
-    Ok(())
 }

@@ -1,6 +1,7 @@
 //! `ytt-cmp render`: what the sidecar would return, through the same code.
 
 mod fleet;
+mod output_dir;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,7 +28,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME|FILE")]
     plugin: Option<String>,
 
-    /// Write DIR/APP/, with one file for each object, in place of what it held
+    /// Write DIR/APP/, with one file for each object
     #[arg(long, value_name = "DIR", requires = "app")]
     output_dir: Option<PathBuf>,
 
@@ -65,6 +66,11 @@ fn render_directory(args: &Args, app_dir: &AppDir) -> Result<ExitCode> {
     let (plugin, steps) = args.fleet.plugins.with_steps(args.plugin.as_deref())?;
     let renderer = Renderer::new(args.fleet.rendering.config()?);
     let env = app_dir::variables()?;
+    // As a stock plugin's command, it gets variables that the repo-server has already overridden.
+    let overrides = app_dir.repo_root.join(&app_dir.path).join(".argocd-source.yaml");
+    if overrides.is_file() && !env.iter().any(|(name, _)| name == "ARGOCD_APP_SOURCE_PATH") {
+        output::say("warning: the app's .argocd-source.yaml applies only with --app");
+    }
     let rendered = render_thread::run(|| {
         let app = AppWithSteps {
             repository: &Disk::new(&app_dir.repo_root),

@@ -56,6 +56,10 @@ fn helm_runs_only_for_the_app_that_changed() {
         let overlay = "#@ load('@ytt:overlay', 'overlay')\n#@overlay/match by=overlay.subset({'data': {}})\n---\nkind: ConfigMap\n";
         write(&root.join(format!("apps/{app}/overlay.yml")), overlay);
     }
+    write(
+        &root.join("apps/three/.argocd-source.yaml"),
+        "plugin: {env: [{name: HELM_MAJOR_VERSION, value: v3}]}",
+    );
     // If it were downloaded, this address would refuse.
     write(
         &root.join("apps/remote/ytt-cmp.yaml"),
@@ -64,7 +68,10 @@ fn helm_runs_only_for_the_app_that_changed() {
     commit(&root, "base");
     write(&root.join("apps/two/values.yaml"), "size: 2");
 
-    let report = diff(&root, &format!("base --enable helm-ytt --helm-binary {}", helm.display()));
+    let report = diff(
+        &root,
+        &format!("base --enable helm-ytt --helm-binary {0} --helm3-binary {0}", helm.display()),
+    );
     let statuses: Vec<_> = report
         .iter()
         .map(|(name, it)| format!("{name} {}", it["status"].as_str().unwrap()))
