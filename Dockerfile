@@ -62,10 +62,11 @@ ENTRYPOINT ["ytt-cmp"]
 CMD ["serve"]
 
 FROM ${RUNTIME_BASE} AS full
+# ssh refuses a UID without an account, so libnss-unknown makes one up. connect-proxy is for SSH over SOCKS.
 RUN set -eu; \
     apt-get update; \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-      bash ca-certificates connect-proxy git openssh-client; \
+      bash ca-certificates connect-proxy git libnss-unknown openssh-client; \
     rm -rf /var/lib/apt/lists/*; \
     echo 'argocd:x:999:999::/tmp:/usr/sbin/nologin' >>/etc/passwd; \
     install -d -m 1777 /home/argocd/cmp-server/plugins; \

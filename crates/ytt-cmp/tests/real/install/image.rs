@@ -242,7 +242,8 @@ fn both_images_build_and_render_as_any_user_on_a_read_only_root() {
 }
 
 fn assert_its_programs_work(root: &Path, config: &Value, user: &str) {
-    let script = "git init --quiet && type ssh connect-proxy >&2 && /usr/local/bin/ytt -f app.yml -v user=$(id -u)";
+    let script = "git init --quiet && ssh -G localhost >&2 && type connect-proxy >&2 && \
+        /usr/local/bin/ytt -f app.yml -v user=$(id -u)";
     let spec = json!({"generate": {"command": ["bash", "-c", script]}});
     let plugin = definition("script", &spec.to_string());
     let container = Container::start(root, config, user, &[("config/script.yaml", &plugin)]);
