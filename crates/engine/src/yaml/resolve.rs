@@ -203,7 +203,7 @@ pub(super) fn resolve_tagged(name: &str, text: &str) -> Result<Value> {
         | ("null", value @ Value::Null) => value,
         ("timestamp", value) if is_timestamp(text) => value,
         ("bool" | "int" | "float" | "null" | "timestamp", value) => {
-            fail!("cannot read the {} '{text}' as !!{name}", value.type_name())
+            fail!("cannot read the {} as !!{name}", value.type_name())
         }
         _ => text.into(),
     })

@@ -69,6 +69,8 @@ impl Redactor {
     pub fn add_object(&self, object: &Value) {
         if object.get("kind").and_then(Value::as_str).is_none_or(|kind| kind == "Secret") {
             for data in ["data", "stringData"].into_iter().filter_map(|key| object.get(key)) {
+                // YAML takes a password in braces for a map with that key.
+                data.items().iter().for_each(|entry| self.add_keys(&entry.value));
                 each_scalar(data, &mut |text| {
                     self.add_written(text);
                     self.add_written(&decode_base64(text).unwrap_or_default());
@@ -104,6 +106,13 @@ impl Redactor {
             hiding = hide;
         }
         out
+    }
+
+    fn add_keys(&self, value: &Value) {
+        for item in value.items() {
+            each_scalar(&item.key, &mut |text| self.add_written(text));
+            self.add_keys(&item.value);
+        }
     }
 
     /// A value from the repository that is shorter would hide ordinary words.

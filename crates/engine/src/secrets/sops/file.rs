@@ -167,6 +167,13 @@ impl EncryptedFile {
     }
 }
 
+/// Whether this is a SOPS file as PowerShell's `>` writes one, which sops cannot read.
+pub(super) fn is_utf16(content: &[u8]) -> bool {
+    encoding_rs::Encoding::for_bom(content).is_some_and(|(encoding, _)| {
+        encoding != encoding_rs::UTF_8 && encoding.decode(content).0.contains(MARKER)
+    })
+}
+
 /// sops drops the `---` below `#@data/values`, without which ytt refuses the file.
 pub(super) fn with_document_start(text: &[u8]) -> Vec<u8> {
     let (mut end, mut at) = (0, 0);

@@ -47,6 +47,9 @@ impl Decrypter for Sops<'_> {
             Some(file) if !file.documents.iter().any(stays_encrypted) => {
                 self.open(path, content, &file)
             }
+            None if file::is_utf16(&content) => {
+                refuse!(Tool, "{path} is encrypted, but was saved as UTF-16: save it as UTF-8")
+            }
             _ => Ok(content),
         }
     }

@@ -39,7 +39,10 @@ impl Sops<'_> {
         let keys = master_keys(&file.metadata);
         let objections: Vec<_> =
             keys.iter().map(|key| config.objection(key, self.project)).collect();
-        let age_keys = config.age_keys(self.project)?;
+        let (age_keys, unreadable) = match config.age_keys(self.project) {
+            Ok(keys) => (keys, None),
+            Err(error) => (String::new(), Some(error)),
+        };
         let is_usable = |key: &MasterKey| key.kind.name != AGE || !age_keys.trim().is_empty();
         let allowed = keys.iter().zip(&objections).filter(|it| it.1.is_none() && is_usable(it.0));
         let allowed: Vec<&MasterKey> = allowed.map(|it| it.0).collect();
@@ -80,6 +83,7 @@ impl Sops<'_> {
             None => format!("\n    {key}"),
         });
         let mut recipients: String = lines.collect();
+        recipients.extend(unreadable.map(|error| format!("\n  {error}")));
         if has_others || last_message.contains("failed to parse") {
             // It has not come to the file's values.
             age_keys

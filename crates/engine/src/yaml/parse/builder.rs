@@ -234,7 +234,8 @@ impl<'a> Builder<'a> {
             Some(Some(anchored)) => anchored,
             Some(None) => return Err(self.error(line, format!("anchor '{name}' contains itself"))),
             None => {
-                let message = format!("no anchor '{name}' comes before this alias in its document");
+                // Without the name, which may be a password that starts with `*`.
+                let message = "this alias names no anchor that comes before it in its document";
                 return Err(self.error(line, message).suggest(name, self.anchors.keys()));
             }
         };

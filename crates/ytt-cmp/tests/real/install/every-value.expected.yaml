@@ -19,11 +19,11 @@ sidecar:
     - name: YTT_CMP_HELM_CREDENTIALS
       value: /etc/ytt-cmp/helm-secrets/charts.example.com,/etc/ytt-cmp/helm/repositories.yaml
     - {name: YTT_CMP_HELM_REPOS, value: "https://charts.example.com,oci://registry.example.com"}
-    - {name: YTT_CMP_TOOL_CACHE_AGE, value: "3600"}
-    - {name: YTT_CMP_TOOL_CACHE_SIZE, value: "0"}
     - {name: YTT_CMP_SECRET_DIR, value: /etc/ytt-cmp/secrets}
     - {name: YTT_CMP_SOPS_AGE_KEYS, value: "*=/etc/ytt-cmp/age/0,retail=/etc/ytt-cmp/age/1"}
     - {name: YTT_CMP_SOPS_KEY_TYPES, value: "age,hc_vault"}
+    - {name: YTT_CMP_TOOL_CACHE_AGE, value: "3600"}
+    - {name: YTT_CMP_TOOL_CACHE_SIZE, value: "0"}
     - name: YTT_CMP_VAULT_PATHS
       value: "*=secret/data/{project},retail=secret/data/retail,retail=secret/data/shared"
     - {name: YTT_CMP_HTTP_ADDR, value: "127.0.0.1:9000"}

@@ -107,7 +107,11 @@ const APPS: &[(&str, &[(&str, &str)])] = &[
     ),
 ];
 
-const BREAKS: [&str; 18] = [
+/// What YAML takes for syntax at the start of a password. Every input gets each of these.
+const FIRST_CHARACTERS: [&str; 3] = ["*", "!", "!!int "];
+const BREAKS: [&str; 20] = [
+    "&",
+    "%",
     "\"",
     "'",
     "\t",
@@ -151,17 +155,22 @@ fn broken(text: &str, rng: &mut Rng) -> String {
 fn no_message_has_a_secret_from_a_broken_input() {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     let (rounds, mut rng) =
-        (setting("LEAK_ROUNDS", 6), Rng::with_seed(setting("DIFFERENTIAL_SEED", 1)));
+        (setting("LEAK_ROUNDS", 4), Rng::with_seed(setting("DIFFERENTIAL_SEED", 1)));
     let (keys, mounts) = (Keys::new(), files(&[("db/password", SECRET)]));
     let mut spellings = vec![SECRET.to_owned()];
     spellings.extend((0..3).map(|skip| STANDARD.encode(&SECRET[skip..])));
     let (mut leaks, mut failures) = (Vec::new(), 0);
-    for (steps, inputs) in (0..rounds).flat_map(|_| APPS) {
+    let fixed = FIRST_CHARACTERS.iter().map(Some).chain((0..rounds).map(|_| None));
+    for (start, (steps, inputs)) in fixed.flat_map(|it| APPS.iter().map(move |app| (it, app))) {
         let mut render = Command::new(BINARY);
         render.args(["render", "--repo-root=.", "."]).env("ARGOCD_ENV_STEPS", steps);
         render.env("SOPS_AGE_KEY_FILE", keys.path("shop")).env("AVP_TYPE", "directory");
         render.env("YTT_CMP_SECRET_DIR", mounts.path());
-        let (root, first) = (files(&[]), broken(inputs[0].1, &mut rng));
+        let root = files(&[]);
+        let first = match start {
+            Some(start) => inputs[0].1.replace("SECRET", &format!("{start}SECRET")),
+            None => broken(inputs[0].1, &mut rng),
+        };
         for (index, &(name, text)) in inputs.iter().enumerate() {
             let mut text = if index == 0 { &first } else { text }.replace("SECRET", SECRET);
             if name.contains(".enc.") {

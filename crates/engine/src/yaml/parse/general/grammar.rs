@@ -117,7 +117,21 @@ impl<'a> GeneralReader<'a, '_, '_> {
                     let full = tag.insert(self.full_tag(line, &handle, &suffix)?);
                     let name = full.strip_prefix(STANDARD_TAGS);
                     if full != "!" && !name.is_some_and(|name| KNOWN_TAGS.contains(&name)) {
-                        let warning = format!("the tag {handle}{suffix} is dropped from its value");
+                        // With nothing after it, it may be a password that starts with `!`.
+                        let warning = match sees!(
+                            self,
+                            Scalar
+                                | Anchor
+                                | BlockMappingStart
+                                | BlockSequenceStart
+                                | FlowMappingStart
+                                | FlowSequenceStart
+                        ) {
+                            true => format!("the tag {handle}{suffix} is dropped from its value"),
+                            false => {
+                                "text after ! is a tag, and is dropped; quote it to keep it".into()
+                            }
+                        };
                         self.builder.warn(line, warning);
                     }
                 }
