@@ -39,8 +39,12 @@ impl Limits {
     /// The defaults for this process's CPU and memory limits.
     pub fn for_this_container() -> Self {
         let cgroups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        let cpus = std::thread::available_parallelism().map_or(1, usize::from);
-        Self::sized(cpus, memory_limit(Path::new("/sys/fs/cgroup"), &cgroups))
+        Self::sized(cpus(), memory_limit(Path::new("/sys/fs/cgroup"), &cgroups))
+    }
+
+    /// The defaults for a container whose memory limit is `bytes`.
+    pub fn for_memory_limit(bytes: usize) -> Self {
+        Self::sized(cpus(), Some(bytes))
     }
 
     pub(crate) fn sized(cpus: usize, container_memory: Option<usize>) -> Self {
@@ -79,6 +83,10 @@ impl Limits {
     pub(crate) fn fair_share(&self) -> usize {
         self.container_memory.map_or(usize::MAX, |memory| memory / self.workers.max(1))
     }
+}
+
+fn cpus() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// The lowest limit on the cgroups named in `cgroups` and on their parents, in either version.

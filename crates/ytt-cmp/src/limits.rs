@@ -10,6 +10,10 @@ const MESSAGE_SIZE_VARIABLE: &str = "ARGOCD_GRPC_MAX_SIZE_MB";
 #[derive(clap::Args)]
 #[group(id = "limits")]
 pub(crate) struct Flags {
+    /// The memory that the other defaults are sized for [default: the container's limit]
+    #[arg(long, env = "YTT_CMP_MEMORY_LIMIT", value_name = "SIZE", value_parser = size)]
+    memory_limit: Option<usize>,
+
     /// Renders at one time [default: 4 for each CPU, from 8 to 32]
     #[arg(long, env = "YTT_CMP_WORKERS", value_name = "COUNT")]
     workers: Option<NonZero<usize>>,
@@ -54,7 +58,8 @@ pub(crate) struct Flags {
 impl Flags {
     /// The defaults for this container, with what the operator set instead.
     pub fn resolve(&self, problems: &mut Vec<String>) -> Limits {
-        let mut limits = Limits::for_this_container();
+        let mut limits =
+            self.memory_limit.map_or_else(Limits::for_this_container, Limits::for_memory_limit);
         limits.workers = self.workers.map_or(limits.workers, NonZero::get);
         limits.queue = self.max_queue.unwrap_or(limits.queue);
         limits.render_memory = self.max_render_memory.unwrap_or(limits.render_memory);

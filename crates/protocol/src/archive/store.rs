@@ -17,6 +17,8 @@ use crate::{Failure, Limits, lock};
 /// The apps of one commit are rendered in a burst, after which the memory is better given back.
 const KEEP_FOR: Duration = Duration::from_secs(120);
 const MAX_KEPT: usize = 256;
+/// After this long without a chunk, other uploads of the same archive stop waiting for this one.
+const STALLED_AFTER: Duration = Duration::from_secs(1);
 
 pub(crate) struct Store {
     limits: Arc<Limits>,
@@ -29,7 +31,24 @@ pub(crate) struct Store {
 }
 
 /// Held while an archive is received and unpacked, so that other uploads of it reuse the result.
-type UnpackLock = tokio::sync::Mutex<Weak<Archive>>;
+#[derive(Default)]
+struct UnpackLock {
+    archive: tokio::sync::Mutex<Weak<Archive>>,
+    /// When the holder last got a chunk. None unless it is waiting for the next.
+    last_chunk: Mutex<Option<Instant>>,
+}
+
+impl UnpackLock {
+    /// None if the holder's upload has stalled.
+    async fn acquire(&self) -> Option<tokio::sync::MutexGuard<'_, Weak<Archive>>> {
+        let stalled = async {
+            while lock(&self.last_chunk).is_none_or(|time| time.elapsed() < STALLED_AFTER) {
+                tokio::time::sleep(STALLED_AFTER / 4).await;
+            }
+        };
+        tokio::select! { biased; guard = self.archive.lock() => Some(guard), () = stalled => None }
+    }
+}
 
 impl Store {
     pub fn new(limits: Arc<Limits>, metrics: Arc<Metrics>) -> Self {
@@ -59,9 +78,14 @@ impl Store {
         let checksum = checksum.to_ascii_lowercase();
         let slot =
             Arc::clone(lock(&self.unpack_locks).entry((checksum.clone(), contents)).or_default());
-        // If the upload that holds the lock stalls, stop waiting and unpack this one.
-        let max_wait = deadline.saturating_duration_since(Instant::now()) / 3;
-        let mut slot = tokio::time::timeout(max_wait, slot.lock()).await.ok();
+        let (unpack_lock, mut slot) = (&slot, slot.acquire().await);
+        let holds_lock = slot.is_some();
+        let report_chunk = |time| {
+            if holds_lock {
+                *lock(&unpack_lock.last_chunk) = time;
+            }
+        };
+        report_chunk(None);
         let archive = match slot.as_ref().and_then(|slot| slot.upgrade()) {
             Some(archive) => {
                 drop(slot);
@@ -70,7 +94,9 @@ impl Store {
                 archive
             }
             None => {
-                let archive = self.unpack(upload, &checksum, length, contents, deadline).await?;
+                let archive = self
+                    .unpack(upload, &checksum, length, contents, deadline, report_chunk)
+                    .await?;
                 if let Some(slot) = &mut slot {
                     **slot = Arc::downgrade(&archive);
                 }
@@ -87,7 +113,8 @@ impl Store {
     pub fn maintain(&self) {
         lock(&self.kept).retain(|(_, used)| used.elapsed() < KEEP_FOR);
         lock(&self.unpack_locks).retain(|_, slot| {
-            Arc::strong_count(slot) > 1 || slot.try_lock().is_ok_and(|it| it.strong_count() > 0)
+            Arc::strong_count(slot) > 1
+                || slot.archive.try_lock().is_ok_and(|it| it.strong_count() > 0)
         });
         self.metrics.archive_memory.set(self.unpacked.used() as i64);
     }
@@ -112,10 +139,18 @@ impl Store {
         length: usize,
         contents: Contents,
         deadline: Instant,
+        report_chunk: impl Fn(Option<Instant>),
     ) -> Result<Arc<Archive>, Failure> {
         let packed_reservation = self.packed.reserve(length, || false).await;
         let mut packed = Vec::with_capacity(length);
-        verify(upload, checksum, length, |chunk| packed.extend_from_slice(chunk)).await?;
+        report_chunk(Some(Instant::now()));
+        let keep = |chunk: &[u8]| {
+            packed.extend_from_slice(chunk);
+            report_chunk(Some(Instant::now()));
+        };
+        let verified = verify(upload, checksum, length, keep).await;
+        report_chunk(None);
+        verified?;
         let evict = || lock(&self.kept).pop_front().is_some();
         let mut reservation =
             self.unpacked.reserve(unpacked_bound(&packed, &self.limits), evict).await;

@@ -27,7 +27,8 @@ pub(crate) async fn exceeded(pid: Option<u32>, limits: &Limits) -> Failure {
             let (used, container) = (size(used), size(container));
             let message = format!(
                 "the render was stopped at {used} of memory, since the sidecar's {container} were \
-                 nearly used up; to allow more, raise its container's memory limit"
+                 nearly used up; to allow more, raise its container's memory limit, or its \
+                 --memory-limit if it has one"
             );
             return Failure::public(Cause::Limit, message);
         }

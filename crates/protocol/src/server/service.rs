@@ -12,7 +12,7 @@ use super::origin::{self, Origin};
 use super::received::Received;
 use crate::api::config_management_plugin_service_server::ConfigManagementPluginService;
 use crate::api::{
-    AppStreamRequest, CheckPluginConfigurationResponse, Empty, ManifestRequestMetadata,
+    AppStreamRequest, CheckPluginConfigurationResponse, Empty, EnvEntry, ManifestRequestMetadata,
     ManifestResponse, ParametersAnnouncementResponse, RepositoryResponse,
 };
 use crate::app::{App, variable};
@@ -109,26 +109,33 @@ impl Service {
     ) -> Result<(T, Outcome), Failure> {
         let (origin, metadata) = self.receive(request, definition, call).await?;
         let received = |app| Received { shared: &self.shared, definition, call, app };
-        let mut env = metadata.env.clone();
-        // In that case the repo-server sent credentials because the sidecar asked, not the plugin.
-        if self.shared.fetcher.is_some() && !definition.provide_git_creds {
-            env.retain(|entry| !fetch::is_credential_variable(&entry.name));
-        }
+        // With fetching on, the repo-server sends credentials even if the plugin did not ask.
+        let hides_credentials = self.shared.fetcher.is_some() && !definition.provide_git_creds;
+        let for_plugin = |mut env: Vec<EnvEntry>| {
+            env.retain(|it| !(hides_credentials && fetch::is_credential_variable(&it.name)));
+            env
+        };
         let (id, fetcher) = match (origin, &self.shared.fetcher) {
             (Origin::Upload(tree), _) => {
-                return work(received(App::new(tree, metadata.app_rel_path, env)?)).await;
+                return work(received(App::new(
+                    tree,
+                    metadata.app_rel_path,
+                    for_plugin(metadata.env),
+                )?))
+                .await;
             }
             (Origin::Commit(id), Some(fetcher)) => (id, fetcher),
             (Origin::Commit(_), None) => return Err(Failure::internal("fetching is off")),
         };
-        let url = variable(&env, "ARGOCD_APP_SOURCE_REPO_URL");
+        let url = variable(&metadata.env, "ARGOCD_APP_SOURCE_REPO_URL");
         let path = origin::path_in_repository(&metadata);
         let mut is_retry = false;
         loop {
             call.stage.set(fetch::redact(&format!("fetching the commit {id} of {url}"), url));
             let fetched = fetcher.commit(&id, &metadata.env, call.method == Method::Render).await?;
             call.stage.set("reading the commit");
-            let (tree, path, env) = (Arc::clone(&fetched.tree), path.clone(), env.clone());
+            let (tree, path, env) =
+                (Arc::clone(&fetched.tree), path.clone(), for_plugin(metadata.env.clone()));
             let app = tokio::task::spawn_blocking(move || App::new(tree, path, env));
             let result = match app.await.map_err(Failure::internal)? {
                 Ok(app) => work(received(app)).await,

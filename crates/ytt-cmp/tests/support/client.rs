@@ -13,6 +13,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tar::EntryType;
 use tokio::sync::Notify;
+use tokio_stream::StreamExt;
 use tonic::Status;
 use tonic::transport::Endpoint;
 
@@ -196,6 +197,7 @@ pub struct Client {
     deadline: Duration,
     gives_up_after: Duration,
     gives_up_on: Arc<Notify>,
+    stalls: bool,
 }
 
 impl Client {
@@ -209,6 +211,7 @@ impl Client {
             deadline: super::PATIENCE,
             gives_up_after: Duration::MAX,
             gives_up_on: Arc::default(),
+            stalls: false,
         }
     }
 
@@ -220,6 +223,11 @@ impl Client {
     /// Hangs up without warning.
     pub fn giving_up_after(self, gives_up_after: Duration) -> Self {
         Self { gives_up_after, ..self }
+    }
+
+    /// Sends its messages, and then never ends the request.
+    pub fn stalling(self) -> Self {
+        Self { stalls: true, ..self }
     }
 
     /// Hangs up when notified.
@@ -278,7 +286,10 @@ impl Client {
             let channel = channel.map_err(|error| Status::unavailable(format!("{error:?}")))?;
             let mut grpc = tonic::client::Grpc::new(channel).max_decoding_message_size(usize::MAX);
             grpc.ready().await.map_err(|error| Status::unavailable(format!("{error:?}")))?;
-            let mut request = tonic::Request::new(tokio_stream::iter(messages));
+            let mut request = tonic::Request::new(
+                tokio_stream::iter(messages)
+                    .chain(tokio_stream::pending().take(self.stalls.into())),
+            );
             request.set_timeout(self.deadline);
             let codec = tonic_prost::ProstCodec::default();
             Ok(grpc.client_streaming(request, path.parse().unwrap(), codec).await?.into_inner())

@@ -161,3 +161,26 @@ fn an_idle_sidecar_gives_its_memory_back() {
     wait_until("it is given back", || total() < at_start + (10 << 20));
     assert!(processes.into_iter().all(is_running));
 }
+
+#[test]
+fn a_stalled_upload_does_not_hold_up_another_of_the_same_archive() {
+    let sidecar = with_flags(&["--max-render-time=3600"]);
+    let upload = template(&config_map("a"));
+    let hour = Duration::from_secs(3600);
+    let hang_up = Arc::new(Notify::new());
+    let stalling = sidecar.client("ytt").deadline(hour).stalling().giving_up_on(hang_up.clone());
+    let request = upload.clone();
+    let stalled = thread::spawn(move || stalling.generate(&request));
+    // This call's whole round trip lets the stalled one arrive first.
+    assert_renders(&sidecar);
+    let patient = sidecar.client("ytt").deadline(hour).giving_up_after(crate::support::PATIENCE);
+    assert_eq!(patient.names(&upload), ["a"]);
+    hang_up.notify_one();
+    assert_eq!(stalled.join().unwrap().unwrap_err().code(), tonic::Code::Cancelled);
+}
+
+#[test]
+fn the_memory_limit_flag_sizes_the_defaults() {
+    let ready = &with_flags(&["--memory-limit=256Mi"]).logged("ready")[0];
+    assert_eq!([&ready["workers"], &ready["render_memory"]], [4, 128 << 20]);
+}
