@@ -205,5 +205,6 @@ pub(super) fn files_to_rewrite(
 /// Whether the text of a JSON file has the keys of a Kubernetes object.
 pub(super) fn may_be_manifest(json: &[u8]) -> bool {
     let (text, ..) = encoding_rs::UTF_8.decode(json);
-    text.contains("\"apiVersion\"") && text.contains("\"kind\"")
+    let has = |key: &str| text.contains(&format!("\"{key}\""));
+    has("apiVersion") && (has("kind") || has("metadata"))
 }

@@ -34,7 +34,7 @@ pub(super) fn settle(files: &mut [Loaded], values: &[Values], context: &Context<
                  say what it is with fileMarks: type=yaml-plain or type=data"
             )),
             Reach::Possible => {}
-            Reach::None if is_json => mark_as_manifest(loaded)?,
+            Reach::None if is_json => mark_as_manifest(loaded, context)?,
             Reach::None => context.messages.warn(format_args!(
                 "{shown} is unused: manifests come from .yaml, .yml and .json files, \
                  and no template reads it"
@@ -57,7 +57,7 @@ fn is_suspect(Loaded { file, .. }: &Loaded) -> bool {
     is_miscased || is_text || path.ends_with(".jsonnet")
 }
 
-fn mark_as_manifest(Loaded { file, .. }: &mut Loaded) -> Result<()> {
+fn mark_as_manifest(Loaded { file, .. }: &mut Loaded, context: &Context<'_>) -> Result<()> {
     let (text, ..) = encoding_rs::UTF_8.decode(&file.content);
     let json = match read_json(text.as_bytes()) {
         Ok(json) => json,
@@ -73,6 +73,8 @@ fn mark_as_manifest(Loaded { file, .. }: &mut Loaded) -> Result<()> {
         file.content = safe_as_yaml(text.into_owned()).into();
         (file.file_type, file.for_output) =
             (Some(FileType::YamlPlain), file.for_output.or(Some(true)));
+    } else if json["apiVersion"].is_string() {
+        context.messages.warn(format_args!("{} is unused: it has no kind", file.shown_path()));
     }
     Ok(())
 }
