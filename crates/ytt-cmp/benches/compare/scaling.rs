@@ -1,4 +1,4 @@
-//! What ten times the input costs.
+//! What ten times the input costs, and what code that makes much garbage costs.
 
 use tempfile::TempDir;
 
@@ -12,17 +12,56 @@ type Files = Vec<(String, String)>;
 type Generate = fn(usize) -> Files;
 
 /// Each has the size at which ytt still ends within seconds.
-const WORKLOADS: [(&str, usize, Generate); 6] = [
+const WORKLOADS: [(&str, usize, Generate); 8] = [
     ("documents", 2000, documents),
     ("keys in one map", 5000, keys),
+    ("keys with `and`, `or` and conditionals", 5000, conditional_keys),
+    ("unknown annotations", 2000, unknown_annotations),
     ("subset overlays on as many documents", 500, overlays),
     ("values documents", 500, values_documents),
     ("library evaluations", 200, library_evaluations),
     ("files loading one module", 200, loading_files),
 ];
 
-const APPENDING: &str = "#@ def build():\n#@   s = ''\n#@   for i in range(10000):\n\
-    #@     s += 'twenty bytes of text'\n#@   end\n#@   return s\n#@ end\nlength: #@ len(build())\n";
+/// The bodies of functions that make far more values than they keep, or that lean on one builtin.
+const LOOPS: [(&str, &str); 9] = [
+    (
+        "`s = s.replace(...)` 1,000 times on 500 KB",
+        "s = 'abcdefghij' * 50000\nfor _ in range(500):\ns = s.replace('a', 'A')\n\
+         s = s.replace('A', 'a')\nend\nreturn len(s)",
+    ),
+    (
+        "`s = \"{}...\".format(s)` 7,000 times",
+        "s = ''\nfor _ in range(7000): s = '{}twenty bytes of text'.format(s)\nreturn len(s)",
+    ),
+    (
+        "`s += \"...\"` 10,000 times",
+        "s = ''\nfor _ in range(10000): s += 'twenty bytes of text'\nreturn len(s)",
+    ),
+    ("`l = l + [i]` 10,000 times", "l = []\nfor i in range(10000): l = l + [i]\nreturn len(l)"),
+    (
+        "2,000,000 rounds of integer arithmetic",
+        "x = 1\nfor _ in range(2000000): x = (x * 1103515245 + 12345) % 2147483648\nreturn x",
+    ),
+    (
+        "830,000 recursive calls",
+        "def fib(n):\nif n < 2: return n\nreturn fib(n - 1) + fib(n - 2)\nend\nreturn fib(28)",
+    ),
+    (
+        "a dict of 100,000 keys, emptied from its front",
+        "d = {i: i for i in range(100000)}\nfor key in d.keys(): d.pop(key)\nreturn len(d)",
+    ),
+    (
+        "200 regular expressions, each used 100 times",
+        "return len([1 for _ in range(100) for n in range(200) \
+         if regexp.match('^app-{}-[a-z]+$'.format(n), 'app-7-web')])",
+    ),
+    (
+        "20,000 regular expressions, each used once",
+        "return len([1 for n in range(20000) \
+         if regexp.match('^app-{}-[a-z]+$'.format(n), 'app-7-web')])",
+    ),
+];
 
 pub fn run(bench: &Bench) {
     table(
@@ -54,14 +93,47 @@ pub fn run(bench: &Bench) {
         ];
         row(name, &cells);
     }
-    if bench.wants("s +=") {
-        let directory = files(&[("app.yml", APPENDING)]);
+    loops(bench);
+}
+
+fn loops(bench: &Bench) {
+    table(
+        "Loops",
+        "Wall time and peak resident memory of a new process. ytt runs once.",
+        &["Input", "ytt ms", "ytt-cmp ms", "ytt MB", "ytt-cmp MB"],
+    );
+    let matchers = ("300 overlays with `by=lambda` on 4,000 documents", lambda_overlays(300, 4000));
+    let inputs = [matchers].into_iter().chain(LOOPS.map(|(name, body)| (name, function(body))));
+    for (name, contents) in inputs.filter(|it| bench.wants(it.0)) {
+        let directory = on_disk(contents);
         let sides = Invocation::both(bench, directory.path(), &["-f", "."]);
-        let [theirs, ours] = observe_both("s +=", &sides).map(|it| {
-            format!("{} MB and {} ms", number(it.peak_megabytes), number(it.milliseconds))
-        });
-        println!("\n`s += \"...\"` 10,000 times in a loop: ytt {theirs}; ytt-cmp {ours}.");
+        let [theirs, ours] = observe_both(name, &sides);
+        let time = Samples((0..bench.rounds).map(|_| sides[1].milliseconds()).collect());
+        let cells =
+            [theirs.milliseconds, time.median(), theirs.peak_megabytes, ours.peak_megabytes];
+        row(name, &cells.map(number));
     }
+}
+
+/// A template that prints what a function with this body returns.
+fn function(body: &str) -> Files {
+    let body: String = body.lines().map(|line| format!("#@ {line}\n")).collect();
+    let load = "#@ load('@ytt:regexp', 'regexp')";
+    vec![("app.yml".into(), format!("{load}\n#@ def f():\n{body}#@ end\nresult: #@ f()\n"))]
+}
+
+fn lambda_overlays(overlays: usize, documents: usize) -> Files {
+    let document = |n| format!("---\nkind: ConfigMap\nmetadata:\n  name: app-{n}\ndata:\n  a: b\n");
+    let overlay = |n| {
+        format!(
+            "#@overlay/match by=lambda _, left, right: left['metadata']['name'] == 'app-{n}'\n\
+             ---\ndata:\n  a: c\n"
+        )
+    };
+    vec![
+        ("app.yml".into(), repeated(documents, document)),
+        ("overlays.yml".into(), repeated(overlays, overlay)),
+    ]
 }
 
 fn on_disk(contents: Files) -> TempDir {
@@ -89,6 +161,16 @@ fn documents(count: usize) -> Files {
 
 fn keys(count: usize) -> Files {
     vec![("app.yml".into(), repeated(count, |n| format!("key-{n}: #@ {n} + 1\n")))]
+}
+
+fn conditional_keys(count: usize) -> Files {
+    let operators = ["and 1", "or 1", "if True else 1"];
+    vec![("app.yml".into(), repeated(count, |n| format!("key-{n}: #@ {n} {}\n", operators[n % 3])))]
+}
+
+/// Each is a warning.
+fn unknown_annotations(count: usize) -> Files {
+    vec![("app.yml".into(), repeated(count, |n| format!("#@team/owner\nkey-{n}: {n}\n")))]
 }
 
 fn overlays(count: usize) -> Files {
