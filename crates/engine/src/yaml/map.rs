@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::extent::KnownExtent;
 use super::{Item, Value};
 
 /// Up to this many items, scanning is cheaper than hashing.
@@ -16,6 +17,8 @@ const NARROW: usize = 24;
 pub(crate) struct Map {
     items: Vec<Item>,
     index: OnceLock<Box<KeyIndex>>,
+    /// Every method that can change an item resets it.
+    pub(super) extent: KnownExtent,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,7 +39,7 @@ impl KeyIndex {
 
 impl From<Vec<Item>> for Map {
     fn from(items: Vec<Item>) -> Self {
-        Self { items, index: OnceLock::new() }
+        Self { items, ..Self::default() }
     }
 }
 
@@ -47,16 +50,19 @@ impl Map {
 
     /// For changes to keys or their order. The next look-up hashes the map again.
     pub fn items_mut(&mut self) -> &mut Vec<Item> {
+        self.extent = KnownExtent::default();
         self.index.take();
         &mut self.items
     }
 
     /// For changes that leave the item's key as it is.
     pub fn item_mut(&mut self, at: usize) -> &mut Item {
+        self.extent = KnownExtent::default();
         &mut self.items[at]
     }
 
     pub fn push(&mut self, item: Item) {
+        self.extent = KnownExtent::default();
         self.items.push(item);
         if let Some(index) = self.index.get_mut() {
             index.insert(&self.items, self.items.len() - 1);
@@ -64,6 +70,7 @@ impl Map {
     }
 
     pub fn pop(&mut self) -> Option<Item> {
+        self.extent = KnownExtent::default();
         let item = self.items.pop()?;
         if let Some(KeyIndex { hasher, slots }) = self.index.get_mut().map(Box::as_mut)
             && let Ok(slot) =

@@ -2,6 +2,7 @@
 
 mod convert;
 mod emit;
+mod extent;
 mod float;
 pub(crate) mod json;
 mod map;
@@ -16,6 +17,7 @@ mod text;
 
 pub(crate) use convert::{from_json, safe_as_yaml, to_json};
 pub(crate) use emit::{emit, emit_documents, emit_positions};
+pub(crate) use extent::{Bounds, Extent};
 pub(crate) use float::{format_float, positional_float, scientific_float};
 pub(crate) use map::Map;
 pub(crate) use node::{AnnotationsId, Item, Origin, Spelling, Value};

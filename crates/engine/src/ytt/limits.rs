@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::yaml::ParseOptions;
+use crate::yaml::{Bounds, ParseOptions};
 
 /// The stack that [`render`](super::render) needs to reach the default [`Limits`] without
 /// overflowing.
@@ -23,6 +23,12 @@ pub struct Limits {
     pub memory: usize,
     /// Bytes that the result, or any YAML that a template builds, would take when printed.
     pub output: usize,
+}
+
+impl Limits {
+    pub(crate) fn bounds(&self) -> Bounds {
+        Bounds { nesting: self.nesting, bytes: self.output }
+    }
 }
 
 impl Default for Limits {

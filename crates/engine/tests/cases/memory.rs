@@ -83,6 +83,8 @@ fn deeply_nested_values_are_dropped_without_recursion() {
 fn what_a_template_builds_is_within_the_limits_of_nesting_and_output() {
     let build = |times, step| format!("x = 1\nfor _ in range({times}): x = {step}");
     let large = "x = 'x' * 100000";
+    let grow_after_measuring = "y = once(x)\nm = overlay.apply({'a': []})\n\
+        for _ in range(20): once(overlay.apply(m, {'a': [y]}))";
     for (code, yaml, limit) in [
         (build(5000, "once(x)"), "a: 1", "nesting"),
         (build(600, "once([x])"), "a: 1", "nesting"),
@@ -91,6 +93,7 @@ fn what_a_template_builds_is_within_the_limits_of_nesting_and_output() {
         (build(60, "once([x, x])"), "a: 1", "output"),
         (build(900, "once(x if _ else 'a\\n' * 50000)"), "a: 1", "output"),
         (format!("{large}\ny = once(x)"), "#@ for/end _ in range(20):\n- #@ y", "output"),
+        (format!("{large}\n{grow_after_measuring}"), "", "output"),
         (format!("{large}\ntoml.encode({{x: {{str(i): {{}} for i in range(99)}}}})"), "", "memory"),
     ] {
         let error = run(&input(&code, yaml)).expect_err(&code);

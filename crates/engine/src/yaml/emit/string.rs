@@ -76,19 +76,21 @@ impl Traits {
             | flag(Self::UNUSUAL, (byte.wrapping_sub(b' ') > b'~' - b' ') & (byte != b'\n'))
     }
 
+    /// Looks at each character that is not printable ASCII or a newline, and at its neighbours.
     fn of_unusual(text: &str) -> u8 {
-        let (mut found, mut previous) = (0, '\0');
-        for next in text.chars() {
-            if is_break(next) && next != '\n' {
-                found |= Self::OTHER_BREAK;
-            }
-            if !is_printable(next) || previous == ' ' && is_break(next) {
+        let is_unusual = |byte: u8| !matches!(byte, b' '..=b'~' | b'\n');
+        let (mut found, mut rest) = (0, text);
+        while let Some(at) = rest.bytes().position(is_unusual) {
+            let (before, mut after) = (&rest[..at], rest[at..].chars());
+            let Some(character) = after.next() else { break };
+            rest = after.as_str();
+            if !is_printable(character) || is_break(character) && before.ends_with(' ') {
                 found |= Self::NEEDS_ESCAPE;
             }
-            if next == ' ' && is_break(previous) {
-                found |= Self::INDENTED_LINE;
+            if is_break(character) {
+                found |= Self::OTHER_BREAK;
+                found |= if rest.starts_with(' ') { Self::INDENTED_LINE } else { 0 };
             }
-            previous = next;
         }
         found
     }

@@ -53,7 +53,9 @@ pub(crate) struct Expr {
     pub line: u32,
 }
 
+/// An explicit tag is quicker to dispatch on than one that is packed into the fields.
 #[derive(Debug)]
+#[repr(u8)]
 pub(crate) enum ExprKind {
     /// A scalar.
     Constant(yaml::Value),

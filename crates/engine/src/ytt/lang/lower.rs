@@ -63,8 +63,12 @@ fn number(number: usize, line: u32) -> Expr {
     Expr { kind: ExprKind::Constant(yaml::Value::Int(number as i64)), line }
 }
 
-fn sequence(expressions: Vec<Expr>, line: u32) -> Expr {
-    Expr::control(Control::Sequence, expressions, line)
+fn sequence(mut expressions: Vec<Expr>, line: u32) -> Expr {
+    match expressions.len() {
+        0 => Expr::none(line),
+        1 => expressions.remove(0),
+        _ => Expr::control(Control::Sequence, expressions, line),
+    }
 }
 
 impl Lowering {
@@ -83,7 +87,7 @@ impl Lowering {
             Body::Expression(sequence(mem::take(&mut self.unit.pending), line))
         } else {
             self.statement(Statement::Return { value, line });
-            self.units.push(format!("def f():\n{}", self.unit.text));
+            self.units.push(format!("def f(R,FOREVER):\n{}", self.unit.text));
             Body::Unit(self.units.len() - 1)
         };
         self.unit = outer;

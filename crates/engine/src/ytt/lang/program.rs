@@ -39,8 +39,8 @@ pub(crate) struct Routine {
 pub(crate) enum Body {
     /// A body without loops or early returns is one expression.
     Expression(Expr),
-    /// Any other is a unit: a function `f()` in standard Starlark with only the body's control
-    /// flow. It evaluates site `n` by calling `R(n)`, and its loops go through `FOREVER`.
+    /// Any other is a unit: a function `f(R, FOREVER)` in standard Starlark with only the body's
+    /// control flow. It evaluates site `n` by calling `R(n)`, and it loops over `FOREVER`.
     Unit(usize),
 }
 

@@ -1,8 +1,8 @@
 //! Runs loops and jumps on the starlark crate. No other file names the crate.
 //!
 //! The crate frees nothing while a function runs, so no value of a template is ever on its heap.
-//! A unit sees only small integers and two constants: `R`, which evaluates a site, and `FOREVER`.
-#![allow(unsafe_code, reason = "the crate's derives, and signatures that its trait dictates")]
+//! A unit sees only small integers and its two arguments: `R`, which evaluates a site, and `FOREVER`.
+#![allow(unsafe_code, reason = "the crate's macros, and signatures that its trait dictates")]
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
@@ -11,9 +11,10 @@ use std::sync::{LazyLock, OnceLock};
 
 use allocative::Allocative;
 use starlark::any::ProvidesStaticType;
-use starlark::environment::{Globals, GlobalsBuilder, Module};
+use starlark::environment::{Globals, Module};
 use starlark::errors::Frame;
 use starlark::eval::{Arguments, CallStack, Evaluator};
+use starlark::static_starlark_value;
 use starlark::syntax::{AstModule, Dialect};
 use starlark::values::{Heap, NoSerialize, OwnedFrozenValue, StarlarkValue, Value, starlark_value};
 
@@ -25,7 +26,10 @@ const FRAMES_PER_CALL: usize = 3;
 /// The crate allocates its call stack whole. The thread's stack has no room for more calls.
 const MAX_CALLS: usize = STACK_BYTES / 1024;
 
-/// Standard Starlark that defines `f()`. It is compiled when it first runs.
+static_starlark_value!(CALL_SITE: CallSite = CallSite);
+static_starlark_value!(FOREVER: Forever = Forever);
+
+/// Standard Starlark that defines `f(R, FOREVER)`. It is compiled when it first runs.
 pub(super) struct Unit {
     text: String,
     compiled: OnceLock<Result<OwnedFrozenValue>>,
@@ -87,14 +91,8 @@ impl Unit {
 }
 
 fn compile(text: &str) -> Result<OwnedFrozenValue> {
-    static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
-        let mut globals = GlobalsBuilder::new();
-        let heap = globals.frozen_heap();
-        let (call_site, forever) = (heap.alloc_simple(CallSite), heap.alloc_simple(Forever));
-        globals.set("R", call_site);
-        globals.set("FOREVER", forever);
-        globals.build()
-    });
+    // `R` is no global: compiling a call of one makes the crate build its whole standard library.
+    static GLOBALS: LazyLock<Globals> = LazyLock::new(Globals::new);
     let ast = AstModule::parse("unit", text.to_owned(), &Dialect::Standard).map_err(internal)?;
     Module::with_temp_heap(|module| {
         Evaluator::new(&module).eval_module(ast, &GLOBALS).map_err(internal)?;
@@ -107,8 +105,10 @@ impl Machine for Evaluator<'_, '_, '_> {
     fn run(&mut self, unit: &Unit, sites: Rc<dyn Sites>) -> Result<()> {
         let host = host(self).ok_or_else(|| internal("the evaluator has no host"))?;
         let function = self.heap().access_owned_frozen_value(unit.compile()?);
+        let arguments =
+            [CALL_SITE.to_frozen_value(), FOREVER.to_frozen_value()].map(|it| it.to_value());
         let outer = host.sites.replace(Some(sites));
-        let result = self.eval_function(function, &[], &[]);
+        let result = self.eval_function(function, &arguments, &[]);
         host.sites.replace(outer);
         result.map(drop).map_err(|stop| {
             let error = internal(stop.without_diagnostic());

@@ -22,7 +22,7 @@ pub(super) fn render(vm: &mut Vm, input: &Input, cache: &Cache) -> Result<Output
     let workspace = Rc::new(Workspace::new(input, cache));
     let files =
         produce(vm, input, Execution { workspace, root: files::ROOT, options: input.options })?;
-    vm.check_documents(files.iter().map(OutputFile::documents))?;
+    vm.check_documents(files.iter().flat_map(OutputFile::documents))?;
     Ok(Output { files, sources: vm.sources.take() })
 }
 

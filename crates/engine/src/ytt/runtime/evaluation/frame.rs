@@ -9,7 +9,7 @@ use crate::ytt::runtime::values::{State, Value, Variable};
 
 #[derive(Default)]
 pub(super) struct Frame {
-    slots: SmallVec<[Slot; 6]>,
+    slots: SmallVec<[Slot; 4]>,
     /// The innermost is last.
     pub loops: Vec<Iteration>,
     /// What a `return` in a unit gave.
@@ -37,6 +37,12 @@ impl Frame {
             Slot::Captured(variable) => variable.borrow().clone(),
             Slot::Unassigned => None,
         }
+    }
+
+    /// The value in `slot`, if it is assigned and no closure shares it.
+    #[inline]
+    pub fn own(&self, slot: u32) -> Option<&Value> {
+        if let Slot::Assigned(value) = &self.slots[slot as usize] { Some(value) } else { None }
     }
 
     pub fn is_assigned(&self, slot: u32) -> bool {

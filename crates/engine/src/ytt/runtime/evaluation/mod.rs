@@ -41,7 +41,7 @@ pub(crate) fn evaluate(
         Ok(builder::finish(vm, &vm.retained))
     })?;
     if let Built::Yaml(documents) = &built {
-        vm.check_documents([documents.items()])?;
+        vm.check_documents(documents.items())?;
     }
     Ok((built, instance.export(vm)?))
 }

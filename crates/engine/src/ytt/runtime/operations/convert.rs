@@ -4,8 +4,8 @@ use num_traits::ToPrimitive;
 
 use crate::source::Pos;
 use crate::source::error::{Error, Result, fail};
-use crate::yaml::{self, Item, Origin};
-use crate::ytt::runtime::values::{Charge, Extent, Key, State, Str, Table, Value};
+use crate::yaml::{self, Extent, Item, Origin};
+use crate::ytt::runtime::values::{Charge, Key, State, Str, Table, Value};
 
 /// What YAML's collections become.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -151,7 +151,8 @@ impl<'a> Converter<'a> {
             },
             Value::Float(number) => yaml::Value::Float(*number),
             Value::Fragment(fragment) => {
-                let extent = self.state.extent_of(fragment)?.check(depth, &self.state.limits)?;
+                let extent =
+                    self.state.extent_of(fragment)?.check(depth, self.state.limits.bounds())?;
                 if let Conversion::Kept(charge) | Conversion::Placed(charge) = self.conversion {
                     charge.absorb(&fragment.charge);
                 }
@@ -210,7 +211,7 @@ impl<'a> Converter<'a> {
             let (key, key_extent, value) = entry?;
             let (item, value_extent) = self.item(value, depth + 1)?;
             extent.add(key_extent, value_extent, true);
-            extent.check(depth, &self.state.limits)?;
+            extent.check(depth, self.state.limits.bounds())?;
             items.push(Item { key, ..item });
         }
         Ok((Item { origin: Origin::Computed, ..Item::new(collect(items), self.pos) }, extent))

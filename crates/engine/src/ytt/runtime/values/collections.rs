@@ -7,12 +7,11 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use smol_str::SmolStr;
 
-use super::extent::Extent;
 use super::memory::{Charge, Contents, Cycles, Cyclic, VALUE_BYTES};
 use super::table::Table;
 use super::value::Value;
 use crate::source::error::{Error, Result, fail};
-use crate::yaml;
+use crate::yaml::{self, Extent};
 
 /// A list or a dict.
 pub(crate) struct Mutable<T: Growable> {

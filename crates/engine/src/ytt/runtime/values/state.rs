@@ -9,12 +9,11 @@ use smol_str::SmolStr;
 
 use super::annotations::{Annotation, AnnotationTable, Annotations};
 use super::collections::{Fragment, Growable, Mutable};
-use super::extent::{Extent, too_large};
 use super::memory::{self, Charge, Cycles, Cyclic};
 use super::output::PartialOutput;
 use crate::source::error::{Error, Limit, Result};
 use crate::source::{Pos, Sources};
-use crate::yaml::{Aliases, AnnotationsId, Item};
+use crate::yaml::{Aliases, AnnotationsId, Extent, Item};
 use crate::ytt::input::{Input, Messages};
 use crate::ytt::limits::{Limits, STACK_BYTES};
 
@@ -121,6 +120,7 @@ impl State {
 
     /// Counts one more call, and returns the depth to go back to when it ends.
     pub(super) fn descend(&self) -> Result<usize> {
+        self.tick()?;
         let depth = self.call_depth.get();
         // Calls within deep expressions can fill the stack before they reach the limit. A quarter
         // of the stack is left for the deepest expression or value within the last call.
@@ -144,30 +144,20 @@ impl State {
     }
 
     /// Fails if these documents, taken together, pass the limit on nesting or on output.
-    pub fn check_documents<'a>(&self, files: impl IntoIterator<Item = &'a [Item]>) -> Result<()> {
-        let mut total = Extent::default();
-        for documents in files {
-            total.add(
-                Extent::default(),
-                Extent::of_items(documents, false, 0, &self.limits)?,
-                false,
-            );
-            let last = documents.last().map(|document| document.pos).unwrap_or_default();
-            total.check(0, &self.limits).map_err(|error| error.at(last))?;
-        }
-        Ok(())
+    pub fn check_documents<'a>(&self, documents: impl IntoIterator<Item = &'a Item>) -> Result<()> {
+        Extent::of_documents(documents, self.limits.bounds()).map(drop)
     }
 
     /// Fails if a text template's result passes the limit on output.
     pub(in crate::ytt::runtime) fn check_text(&self, text: &[u8]) -> Result<()> {
-        if text.len() > self.limits.output { Err(too_large(&self.limits)) } else { Ok(()) }
+        if text.len() > self.limits.output { Err(self.limits.bounds().too_large()) } else { Ok(()) }
     }
 
     pub(in crate::ytt::runtime) fn extent_of(&self, fragment: &Fragment) -> Result<Extent> {
         if let Some(known) = fragment.extent.get() {
             return Ok(known);
         }
-        let extent = Extent::of(&fragment.borrow(), &self.limits)?;
+        let extent = Extent::of(&fragment.borrow(), 0, self.limits.bounds())?;
         fragment.extent.set(Some(extent));
         Ok(extent)
     }

@@ -27,10 +27,8 @@ impl Interpreter<'_, '_> {
                     self.locate(statement, self.vm.tick())?;
                     self.evaluate(statement)?;
                 }
-                self.locate(last, self.vm.tick())?;
                 self.evaluate(last)
             }
-            (Control::Sequence, []) => Ok(Value::None),
             (Control::Conditional, [branches @ .., otherwise]) => {
                 for [condition, then] in branches.as_chunks().0 {
                     if self.evaluate(condition)?.to_bool() {
@@ -131,6 +129,7 @@ impl Interpreter<'_, '_> {
         self.locate(target, new)
     }
 
+    #[inline(never)]
     pub(super) fn comprehension(&mut self, expression: &Expr, it: &Comprehension) -> Result<Value> {
         let mut collected = match it.key {
             Some(_) => Collected::Dict(Table::default()),

@@ -58,7 +58,9 @@ impl Sites for UnitCall {
     fn evaluate(&self, machine: &mut dyn Machine, site: usize) -> Option<i32> {
         let Self { state, instance, frame, failure } = self;
         let (vm, frame) = (&mut Vm { state, machine }, &mut *frame.borrow_mut());
-        match (Interpreter { vm, instance, frame }).evaluate(&instance.code.program.sites[site]) {
+        let (site, mut interpreter) =
+            (&instance.code.program.sites[site], Interpreter { vm, instance, frame });
+        match interpreter.locate(site, state.tick()).and_then(|()| interpreter.evaluate(site)) {
             Ok(Value::Int(branch)) => Some(branch as i32),
             Ok(_) => Some(0),
             Err(error) => {
@@ -96,7 +98,22 @@ impl Interpreter<'_, '_> {
         result.map_err(|error| error.called_from(self.pos(expression)))
     }
 
+    /// An integer in a constant or a local variable is read without a call.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate(&mut self, expression: &Expr) -> Result<Value> {
+        match &expression.kind {
+            ExprKind::Local(slot, _) if let Some(&Value::Int(number)) = self.frame.own(*slot) => {
+                Ok(Value::Int(number))
+            }
+            ExprKind::Constant(yaml::Value::Int(number)) => Ok(Value::Int(*number)),
+            ExprKind::Apply(operation, operands) => self.apply(expression, operation, operands),
+            ExprKind::Control(control, operands) => self.control(expression, control, operands),
+            _ => self.evaluate_other(expression),
+        }
+    }
+
+    #[inline(never)]
+    fn evaluate_other(&mut self, expression: &Expr) -> Result<Value> {
         match &expression.kind {
             ExprKind::Local(slot, name) => {
                 self.frame.get(*slot).ok_or_else(|| self.unassigned(expression, "local", name))
@@ -105,17 +122,6 @@ impl Interpreter<'_, '_> {
                 let global = &self.instance.code.program.globals[*slot as usize];
                 self.unassigned(expression, "global", &global.name)
             }),
-            ExprKind::Constant(yaml::Value::Int(number)) => Ok(Value::Int(*number)),
-            ExprKind::Constant(yaml::Value::Str(text)) => Ok(Value::shared_str(text)),
-            ExprKind::Apply(operation, operands) => self.apply(expression, operation, operands),
-            ExprKind::Control(control, operands) => self.control(expression, control, operands),
-            _ => self.evaluate_rare(expression),
-        }
-    }
-
-    #[inline(never)]
-    fn evaluate_rare(&mut self, expression: &Expr) -> Result<Value> {
-        match &expression.kind {
             ExprKind::Constant(value) => to_starlark(self.vm, value, Maps::Dicts),
             ExprKind::BigInt(number) => Ok(Value::big((**number).clone())),
             ExprKind::Builtin(number) => Ok(functions::function(*number).into_value()),
