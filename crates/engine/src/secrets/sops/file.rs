@@ -13,8 +13,6 @@ use crate::yaml::{self, ParseOptions, Value, from_json, to_json};
 
 /// How every encrypted value starts.
 pub(super) const MARKER: &str = "ENC[AES256_GCM,";
-/// What sops prints for the document that [`EncryptedFile::with_metadata`] puts first.
-const EMPTY_DOCUMENT: &[u8] = b"{}\n---\n";
 const INI_SECTION: &str = "[sops]";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,8 +87,9 @@ impl EncryptedFile {
 
     fn dotenv(text: &str) -> Option<Self> {
         let (own, body): (Vec<_>, Vec<_>) =
-            text.split('\n').partition(|it| it.starts_with("sops_"));
-        let entries = own.iter().filter_map(|line| line["sops_".len()..].split_once('='));
+            text.lines().filter(|it| !it.trim().is_empty()).partition(|it| it.starts_with("sops_"));
+        let entries =
+            own.iter().filter_map(|line| line["sops_".len()..].trim_end().split_once('='));
         let metadata = flat::to_tree(entries.collect())?;
         Some(Self {
             format: Format::Dotenv,
@@ -160,10 +159,13 @@ impl EncryptedFile {
 
     /// The plain text, given what sops printed for [`Self::with_metadata`].
     pub fn plain_text(&self, printed: Vec<u8>) -> Option<Vec<u8>> {
-        match self.format {
-            Format::Yaml => printed.strip_prefix(EMPTY_DOCUMENT).map(with_document_start),
-            _ => Some(printed),
+        if self.format != Format::Yaml {
+            return Some(printed);
         }
+        // The metadata's own document is empty now, but for any comments that sops moved into it.
+        let (first, rest) = str::from_utf8(&printed).ok()?.split_once("\n---\n")?;
+        let comments = first.lines().filter(|line| line.starts_with('#')).flat_map(|it| [it, "\n"]);
+        Some(with_document_start(comments.chain([rest]).collect::<String>().as_bytes()))
     }
 }
 

@@ -72,8 +72,11 @@ impl Sops<'_> {
                     );
                 }
                 _ => {
-                    return Err(Error::new(Cause::Tool, format!("sops cannot read it ({status})"))
-                        .hint("`sops decrypt` on your own machine says why"));
+                    return Err(Error::new(
+                        Cause::Tool,
+                        format!("sops cannot read its syntax or metadata ({status})"),
+                    )
+                    .hint("`sops decrypt` on your own machine says why"));
                 }
             }
         }

@@ -97,6 +97,7 @@ fn cases() {
             ("{WINDOWS_JSON}", &as_saved_on_windows(&json)),
             ("{VALUES}", &shop("a.yaml", values, &[])),
             ("{DATA_VALUES}", &shop("a.yaml", "#@data/values\n---\npassword: plum-tree\n", &[])),
+            ("{NO_VALUES}", &shop("a.yaml", "# A comment.\n{}\n", &[])),
             ("{ENV}", &env),
             ("{INI}", &ini),
             ("{JSON}", &json),

@@ -56,7 +56,7 @@ impl Encoding {
 /// that part's place. `None` if nothing changed.
 pub(super) fn fill_encoded(
     text: &[u8],
-    fill: &mut dyn FnMut(&[u8]) -> Result<Option<Vec<u8>>>,
+    fill: &mut impl FnMut(&[u8]) -> Result<Option<Vec<u8>>>,
 ) -> Result<Option<Vec<u8>>> {
     let (mut out, mut copied) = (Vec::new(), 0);
     for found in ENCODED.find_iter(text) {
