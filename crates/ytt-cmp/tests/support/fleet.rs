@@ -5,7 +5,7 @@
 //!
 //! - `-- path` writes a file, `-- path -> target` a link, and `-- remove path` deletes either.
 //! - `-- git ARGUMENTS` runs Git, and `-- commit TAG` commits everything and tags it.
-//! - `-- run ARGUMENTS` runs the binary, with the section's text on its standard input.
+//! - `-- run [NAME=VALUE] ARGUMENTS` runs the binary, with the section's text on its standard input.
 //! - `-- status N` and `-- output` are the last run's exit status and exact standard output.
 //! - `-- output has`, `-- says` and `-- file has PATH` list text that must be in standard output,
 //!   in standard error and in a file. A leading `!` means that it must not be.
@@ -109,8 +109,11 @@ pub fn command(directory: &Path) -> Command {
 
 pub fn run(directory: &Path, arguments: &str, input: &str) -> Output {
     let mut command = command(directory);
+    let words: Vec<_> = arguments.split(' ').collect();
+    let variables: Vec<_> = words.iter().map_while(|word| word.split_once('=')).collect();
     command
-        .args(arguments.split(' '))
+        .args(&words[variables.len()..])
+        .envs(variables)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());

@@ -9,7 +9,6 @@ use crate::secrets::Redactor;
 use crate::yaml;
 
 const HIDDEN: &str = "[redacted]";
-const CHANGED: &str = " (changed)";
 /// A Secret's shorter values are hidden in the Secret only. Elsewhere, they are ordinary words.
 const MIN_COPIED_LENGTH: usize = 6;
 /// kubectl copies a whole Secret into this annotation.
@@ -90,13 +89,21 @@ impl Mask {
             }
             _ => match scalar(value) {
                 Json::String(shown) if old != value && !old.is_null() && scalar(old) == *shown => {
-                    let at = shown.rfind(HIDDEN).map_or(shown.len(), |at| at + HIDDEN.len());
-                    [&shown[..at], CHANGED, &shown[at..]].concat().into()
+                    marked(&shown).into()
                 }
                 shown => shown,
             },
         }
     }
+}
+
+/// Says that what is hidden in `text` has changed. Of several hidden parts, we do not know which.
+fn marked(text: &str) -> String {
+    if text.matches(HIDDEN).count() == 1 {
+        return text.replace(HIDDEN, &format!("{HIDDEN} (changed)"));
+    }
+    let (body, line_ends) = text.split_at(text.trim_end_matches('\n').len());
+    format!("{body} (a redacted part changed){line_ends}")
 }
 
 /// The values of a Secret, decoded. The redactor finds their base64 too.
