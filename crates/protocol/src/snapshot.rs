@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::git::{CommitPath, WorkTreePath, open_clone};
-use crate::tree::{Directory, DiskPath, LazyTree, Node, ROOT, Tree};
+use crate::tree::{Directory, DiskPath, LazyTree, LocalTree, Node, ROOT, Tree};
 use crate::worker::Entry;
 use crate::{Failure, Limits};
 
@@ -29,20 +29,21 @@ impl Snapshot {
     pub fn of_commit(directory: &Path, revision: &str) -> Result<Self, Failure> {
         let (id, commit) = open_clone(directory, revision)?;
         let root = CommitPath::root(Arc::new(commit));
-        let tree = Arc::new(LazyTree::new(root, Arc::new(Limits::for_this_container())));
+        let tree =
+            Arc::new(LocalTree::new(LazyTree::new(root, Arc::new(Limits::for_this_container()))));
         Ok(Self { tree, commit: Some(id) })
     }
 
     /// What is on disk below `root`.
     pub fn of_directory(root: &Path) -> Self {
         let tree = LazyTree::new(DiskPath(root.to_owned()), Arc::new(Limits::for_this_container()));
-        Self { tree: Arc::new(tree), commit: None }
+        Self { tree: Arc::new(LocalTree::new(tree)), commit: None }
     }
 
     /// What `git add --all` would commit of the work tree at `root`. Needs `git`.
     pub fn of_work_tree(root: &Path) -> Result<Self, Failure> {
         let tree = LazyTree::new(WorkTreePath::root(root)?, Arc::new(Limits::for_this_container()));
-        Ok(Self { tree: Arc::new(tree), commit: None })
+        Ok(Self { tree: Arc::new(LocalTree::new(tree)), commit: None })
     }
 
     /// The commit's full id, unless this is a directory.

@@ -2,6 +2,7 @@
 
 mod disk;
 mod lazy;
+mod local;
 mod write;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use bytes::Bytes;
 
 pub(crate) use disk::DiskPath;
 pub(crate) use lazy::{LazyTree, Listed, Source};
+pub(crate) use local::LocalTree;
 
 use crate::failure::LimitFlag;
 use crate::{Failure, Limits};
@@ -35,7 +37,7 @@ pub(crate) trait Tree: Send + Sync {
 
     fn content(&self, id: NodeId) -> Result<Bytes, Failure>;
 
-    /// Whether the methods may block. If so, the server calls them on another thread.
+    /// Whether the methods may hold up other calls. If so, they are called on another thread.
     fn does_io(&self) -> bool;
 }
 

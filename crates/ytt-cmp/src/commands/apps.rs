@@ -46,7 +46,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         &preview,
         Options { follows: !args.no_follow, ..Options::default() },
     )?;
-    let found = state.search(&[&args.paths[..], &args.app].concat(), None)?;
+    let found = state.search(&[&args.paths[..], &args.app].concat())?;
     let has_failed = preview::report(&found.fleet.notices) || !found.failed_parents.is_empty();
     for (name, error) in &found.failed_parents {
         output::say(format_args!("error: Application {name}, which may make others: {error}"));

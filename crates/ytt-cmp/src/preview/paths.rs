@@ -132,11 +132,14 @@ fn name_of(path: &Path) -> String {
 
 /// `-` is standard input, which is kept, since a diff reads it for each side.
 fn read_file(path: &Path) -> Result<Vec<u8>> {
-    static STDIN: OnceLock<Vec<u8>> = OnceLock::new();
+    static STDIN: OnceLock<Result<Vec<u8>, String>> = OnceLock::new();
     if path != "-" {
         return std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     }
-    let mut content = Vec::new();
-    std::io::stdin().read_to_end(&mut content).context("cannot read standard input")?;
-    Ok(STDIN.get_or_init(|| content).clone())
+    let read = || {
+        let mut content = Vec::new();
+        let result = std::io::stdin().read_to_end(&mut content);
+        result.map(|_| content).map_err(|error| format!("cannot read standard input: {error}"))
+    };
+    STDIN.get_or_init(read).clone().map_err(anyhow::Error::msg)
 }

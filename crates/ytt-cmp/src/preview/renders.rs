@@ -121,7 +121,9 @@ impl Runner<'_> {
     fn find_or_run(&self, job: &Job, is_dry_run: bool) -> Arc<Rendered> {
         let Renders { finished, skips_unchanged, wants, .. } = self.renders;
         let settings = (job.plugin.fingerprint.clone(), job.path.clone(), job.env.clone());
-        let earlier = lock(finished).get(&settings).cloned().unwrap_or_default();
+        let mut earlier = lock(finished).get(&settings).cloned().unwrap_or_default();
+        // A render of this very tree needs no comparing.
+        earlier.sort_by_key(|(tree, _)| !Arc::ptr_eq(tree, &job.tree));
         let fits = |(tree, rendered): &Finished| {
             let are_alike =
                 || rendered.inputs.as_ref().is_some_and(|it| it.are_alike(&**tree, &*job.tree));

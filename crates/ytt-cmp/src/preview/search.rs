@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::thread;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use ytt_cmp_engine::fleet::{Application, Declarations, Fleet, Surroundings};
 use ytt_cmp_engine::pipeline::Repository;
 
@@ -20,11 +21,25 @@ pub(crate) struct Found {
 }
 
 impl RepoState<'_> {
-    /// Every Application that `paths` lead to. `other` is the other side of a diff.
-    pub fn search(&self, paths: &[PathBuf], other: Option<&Self>) -> Result<Found> {
+    /// Every Application that `paths` lead to.
+    pub fn search(&self, paths: &[PathBuf]) -> Result<Found> {
+        self.expand(self.declarations(paths, None)?)
+    }
+
+    /// As [`Self::search`], for both sides of a diff.
+    pub fn search_both([base, head]: [&Self; 2], paths: &[PathBuf]) -> Result<[Found; 2]> {
+        let (old, new) = thread::scope(|scope| {
+            let old = scope.spawn(|| base.declarations(paths, Some(head)));
+            let new = head.declarations(paths, Some(base));
+            (old.join().map_err(|_| anyhow!("a thread panicked")), new)
+        });
+        // One after the other, so that the head can reuse the base's renders.
+        Ok([base.expand(old??)?, head.expand(new?)?])
+    }
+
+    fn expand(&self, declarations: Declarations) -> Result<Found> {
         let search = Search { state: self, found: Mutex::default(), error: Mutex::default() };
-        let fleet =
-            Fleet::expand(self.declarations(paths, other)?, &self.generator_inputs()?, &search);
+        let fleet = Fleet::expand(declarations, &self.generator_inputs()?, &search);
         let found = Found { fleet, ..std::mem::take(&mut *lock(&search.found)) };
         lock(&search.error).take().map_or(Ok(found), Err)
     }

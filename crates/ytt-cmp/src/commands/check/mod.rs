@@ -123,7 +123,7 @@ fn check_apps(
         ..Options::default()
     };
     let state = RepoState::of_work_tree(&preview, options)?;
-    let fleet = state.search(&args.app, None)?.fleet;
+    let fleet = state.search(&args.app)?.fleet;
     let mut targets = Target::of_fleet(&fleet, &preview, &state, is_search, report)?;
     for target in &mut targets {
         target.plugin = args.plugin.clone().or(target.plugin.take());

@@ -17,8 +17,7 @@ pub(super) fn between(
     paths: &[PathBuf],
     base_branch: &str,
 ) -> Result<Report> {
-    let [base, head] =
-        [states[0].search(paths, Some(states[1]))?, states[1].search(paths, Some(states[0]))?];
+    let [base, head] = RepoState::search_both(states, paths)?;
     let is_pinned_to_base = |source: &Source| {
         source.target_revision == base_branch
             && preview.checkouts.find(&source.repo_url).is_ok_and(|it| it.1)

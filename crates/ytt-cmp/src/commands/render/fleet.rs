@@ -37,7 +37,7 @@ pub(super) fn render(args: &Args, app_dir: AppDir) -> Result<ExitCode> {
         ..Options::default()
     };
     let state = RepoState::of_work_tree(&preview, options)?;
-    let fleet = state.search(&args.app, None)?.fleet;
+    let fleet = state.search(&args.app)?.fleet;
     let mut has_failed = preview::report(&fleet.notices);
     let applications = preview.select(&fleet.applications)?;
     let outcomes = preview
