@@ -104,6 +104,18 @@ fn what_a_template_builds_is_within_the_limits_of_nesting_and_output() {
 }
 
 #[test]
+fn a_list_that_doubles_at_each_level_meets_a_limit_before_it_is_copied() {
+    let doubled = |times| format!("x = ['leaf']\nfor _ in range({times}): x = [x, x]");
+    let mut huge = input(&doubled(60), "a: #@ x");
+    (huge.limits.memory, huge.limits.output) = (1 << 50, 1 << 40);
+    assert_eq!(run(&huge).unwrap_err().limit(), Some("output"));
+
+    let mut large = input(&doubled(12), "a: #@ x");
+    large.limits.memory = 64 << 20;
+    assert_eq!(run(&large).unwrap().matches("leaf").count(), 1 << 12);
+}
+
+#[test]
 fn a_chain_of_elif_may_have_any_length() {
     for body in ["y = n", "return n"] {
         let branches: String = (1..20000)

@@ -24,7 +24,7 @@ const WORKLOADS: [(&str, usize, Generate); 8] = [
 ];
 
 /// The bodies of functions that make far more values than they keep, or that lean on one builtin.
-const LOOPS: [(&str, &str); 9] = [
+const LOOPS: [(&str, &str); 10] = [
     (
         "`s = s.replace(...)` 1,000 times on 500 KB",
         "s = 'abcdefghij' * 50000\nfor _ in range(500):\ns = s.replace('a', 'A')\n\
@@ -44,7 +44,13 @@ const LOOPS: [(&str, &str); 9] = [
         "x = 1\nfor _ in range(2000000): x = (x * 1103515245 + 12345) % 2147483648\nreturn x",
     ),
     (
-        "830,000 recursive calls",
+        "300,000 rounds of method calls and a comprehension",
+        "d = {}\nt = 0\nfor i in range(300000):\nk = 'key-' + str(i % 1000)\nd[k] = d.get(k, 0) + 1\n\
+         if i % 3 == 0 and k.endswith('7'): continue\nt += len([x for x in (1, 2, 3) if x > 1])\n\
+         end\nreturn t",
+    ),
+    (
+        "1,000,000 recursive calls",
         "def fib(n):\nif n < 2: return n\nreturn fib(n - 1) + fib(n - 2)\nend\nreturn fib(28)",
     ),
     (

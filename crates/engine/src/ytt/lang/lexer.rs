@@ -95,9 +95,7 @@ impl Tokens {
                     match token {
                         Some(Token::Symbol("(" | "[" | "{")) => depth += 1,
                         Some(Token::Symbol(")" | "]" | "}")) => depth = depth.saturating_sub(1),
-                        Some(Token::Constant(_)) => {
-                            offset += rest.bytes().take(length).filter(|&it| it == b'\n').count()
-                        }
+                        Some(Token::Constant(_)) => offset += rest[..length].matches('\n').count(),
                         _ => {}
                     }
                     self.tokens.extend(token.map(|token| (token, line)));
@@ -126,11 +124,10 @@ fn next_token(text: &str) -> Result<(Option<Token>, usize)> {
         [b'"' | b'\'', ..] | [b'r', b'"' | b'\'', ..] => literals::string(text)?,
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => literals::number(text)?,
         bytes => {
-            let length = name_length(text);
+            let length = text.find(|c| !is_in_name(c)).unwrap_or(text.len());
             let word = &text[..length];
             if length > 0 {
-                let keyword =
-                    KEYWORDS.iter().find(|it| it.as_bytes()[0] == bytes[0] && **it == word);
+                let keyword = KEYWORDS.iter().find(|keyword| **keyword == word);
                 (keyword.map_or_else(|| Token::Name(word.into()), |it| Token::Symbol(it)), length)
             } else if let Some(it) = punctuation(bytes[0]).iter().find(|it| text.starts_with(**it))
             {
@@ -148,13 +145,6 @@ fn next_token(text: &str) -> Result<(Option<Token>, usize)> {
     Ok((Some(token), length))
 }
 
-/// The length of the name or keyword that `text` starts with, or 0.
-fn name_length(text: &str) -> usize {
-    let is_in_name = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
-    let ascii = text.bytes().position(|byte| !is_in_name(byte)).unwrap_or(text.len());
-    if text.as_bytes().get(ascii).is_none_or(u8::is_ascii) {
-        return ascii;
-    }
-    let ends = |c: char| if c.is_ascii() { !is_in_name(c as u8) } else { !c.is_alphabetic() };
-    text.find(ends).unwrap_or(text.len())
+fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || (!c.is_ascii() && c.is_alphabetic())
 }

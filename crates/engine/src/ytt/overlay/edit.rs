@@ -229,7 +229,7 @@ impl<'a, 'b> Editor<'a, 'b> {
     }
 }
 
-fn operation<'x>(annotations: &'x Annotations) -> Result<Option<&'x Annotation>> {
+fn operation(annotations: &Annotations) -> Result<Option<&Annotation>> {
     let mut operations = annotations.iter().filter(|annotation| {
         let name = annotation.name.strip_prefix("overlay/");
         matches!(name, Some("merge" | "remove" | "replace" | "insert" | "append" | "assert"))

@@ -3,8 +3,9 @@
 use std::mem;
 
 use super::arguments::Arguments;
-use super::convert::{Conversion, Maps, plain, set_value, to_measured_yaml, to_starlark};
+use super::from_yaml::{Maps, to_starlark};
 use super::repr::repr;
+use super::to_yaml::{Conversion, plain, set_value, to_measured_yaml};
 use crate::source::Pos;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item, Origin};
@@ -77,11 +78,7 @@ pub(in crate::ytt::runtime) fn follow(
             let items = &from.items()[items.clone()];
             tree.charge.add(size_of_val(items));
             let open = tree.parent_of(*node, to)?;
-            if open.written.collection != Collection::Map || open.items.items().is_empty() {
-                open.items.items_mut().extend_from_slice(items);
-            } else {
-                items.iter().try_for_each(|item| add(state, open, item.clone(), *overrides))?;
-            }
+            items.iter().try_for_each(|item| add(state, open, item.clone(), *overrides))?;
         }
         (
             Directive::Open { to, node, item, children, overrides },

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use super::convert::{item_value, to_yaml};
+use super::from_yaml::item_value;
 use super::iterate::elements;
 use super::repr::repr;
+use super::to_yaml::to_yaml;
 use crate::source::Pos;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml;

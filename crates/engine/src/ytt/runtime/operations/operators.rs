@@ -93,9 +93,9 @@ fn any_binary(state: &State, operator: BinaryOp, left: &Value, right: &Value) ->
             Value::Int(_) | Value::BigInt(_),
             Value::Str(_) | Value::List(_) | Value::Tuple(_),
         ) => Some(repeat(state, right, left)?),
-        (_, Value::Set(a), Value::Set(b)) => sets(operator, a, b).map(|set| Value::set(set)),
+        (_, Value::Set(a), Value::Set(b)) => sets(operator, a, b).map(Value::set),
         _ => match (left.to_float(), right.to_float()) {
-            (Some(a), Some(b)) => floats(operator, a, b)?.map(|number| Value::Float(number)),
+            (Some(a), Some(b)) => floats(operator, a, b)?.map(Value::Float),
             _ => None,
         },
     };

@@ -1,71 +1,18 @@
-//! Between Starlark values and the YAML tree.
+//! From Starlark values to the YAML tree.
 
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use foldhash::HashMap;
 use num_traits::ToPrimitive;
 
 use crate::source::Pos;
 use crate::source::error::{Error, Result, fail};
 use crate::yaml::{self, Extent, Item, Origin};
-use crate::ytt::runtime::values::{Charge, Key, State, Str, Table, Value};
+use crate::ytt::runtime::values::{Charge, Key, State, Str, Value};
 
-/// What YAML's collections become.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Maps {
-    Dicts,
-    Structs,
-    /// Dicts and lists where code made them from dicts and lists, and fragments where YAML was written.
-    AsComputed,
-}
-
-/// An item's value as a template sees it.
-pub(crate) fn item_value(state: &State, item: &Item) -> Result<Value> {
-    convert_item(state, item, Maps::AsComputed)
-}
-
-fn convert_item(state: &State, item: &Item, maps: Maps) -> Result<Value> {
-    if maps == Maps::AsComputed && item.value.is_collection() && item.origin != Origin::Computed {
-        return Ok(Value::fragment(item.value.clone()));
-    }
-    to_starlark(state, &item.value, maps)
-}
-
-pub(crate) fn to_starlark(state: &State, value: &yaml::Value, maps: Maps) -> Result<Value> {
-    let values = || {
-        value.items().iter().map(|item| state.tick().and_then(|()| convert_item(state, item, maps)))
-    };
-    Ok(match value {
-        yaml::Value::Str(text) => Value::shared_str(text),
-        yaml::Value::Null => Value::None,
-        yaml::Value::Bool(flag) => Value::Bool(*flag),
-        yaml::Value::Int(number) => Value::Int(*number),
-        yaml::Value::Uint(number) => Value::big((*number).into()),
-        yaml::Value::Float(number) => Value::Float(*number),
-        yaml::Value::Binary(bytes) => Value::string(bytes),
-        yaml::Value::Array(_) | yaml::Value::Documents(_) => {
-            Value::list(values().collect::<Result<_>>()?)
-        }
-        yaml::Value::Map(map) if maps == Maps::Structs => {
-            let fields = map.items().iter().zip(values()).map(|(item, value)| match &item.key {
-                yaml::Value::Str(name) => Ok((name.clone(), value?)),
-                key => {
-                    Err(Error::new(format!("a key here must be a string, not {}", key.type_name()))
-                        .at(item.pos)
-                        .hint("quote the key: YAML reads y, n, on, off and numbers as other types"))
-                }
-            });
-            Value::structure("struct", fields.collect::<Result<Vec<_>>>()?)
-        }
-        yaml::Value::Map(map) => {
-            let mut entries = Table::with_capacity(map.items().len());
-            for (item, value) in map.items().iter().zip(values()) {
-                // A key that was a tuple comes back as a list, which ytt leaves out.
-                if let Ok(key) = Key::new(to_starlark(state, &item.key, maps)?) {
-                    entries.insert(key, value?);
-                }
-            }
-            Value::dict(entries)
-        }
-    })
-}
+/// A collection that takes this much as a tree is worth remembering, in case it comes again.
+const LARGE_BYTES: usize = 64 << 10;
 
 /// What becomes of the tree that a value is converted to.
 #[derive(Clone, Copy)]
@@ -119,15 +66,29 @@ struct Converter<'a> {
     pos: Pos,
     conversion: Conversion<'a>,
     temporary: Charge,
+    charged_bytes: Cell<usize>,
+    /// Large collections that have been converted, by their address. A list that holds another
+    /// twice, at each of many levels, then meets a limit before its copies fill the memory.
+    seen: RefCell<HashMap<usize, Option<Converted>>>,
+}
+
+/// A collection as a tree, and the memory that a copy of it takes.
+#[derive(Clone)]
+struct Converted {
+    item: Item,
+    extent: Extent,
+    bytes: usize,
 }
 
 impl<'a> Converter<'a> {
     fn new(state: &'a State, pos: Pos, conversion: Conversion<'a>) -> Self {
-        Self { state, pos, conversion, temporary: Charge::default() }
+        let (temporary, charged_bytes, seen) = Default::default();
+        Self { state, pos, conversion, temporary, charged_bytes, seen }
     }
 
     fn charge(&self, bytes: usize) -> Result<()> {
         self.state.reserve(bytes)?;
+        self.charged_bytes.set(self.charged_bytes.get() + bytes);
         match self.conversion {
             Conversion::Temporary => self.temporary.add(bytes),
             Conversion::Kept(charge) | Conversion::Placed(charge) => charge.add(bytes),
@@ -136,6 +97,31 @@ impl<'a> Converter<'a> {
     }
 
     fn item(&self, value: &Value, depth: usize) -> Result<(Item, Extent)> {
+        let address = match value {
+            Value::List(it) => Rc::as_ptr(it).addr(),
+            Value::Tuple(it) => Rc::as_ptr(it).addr(),
+            Value::Dict(it) => Rc::as_ptr(it).addr(),
+            Value::Struct(it) => Rc::as_ptr(it).addr(),
+            _ => return self.convert(value, depth),
+        };
+        let earlier = self.seen.borrow().get(&address).cloned();
+        if let Some(Some(Converted { item, extent, bytes })) = earlier {
+            // An overlay may yet copy all of it.
+            self.charge(bytes)?;
+            return Ok((item, extent.check(depth, self.state.limits.bounds())?));
+        }
+        let before = self.charged_bytes.get();
+        let (item, extent) = self.convert(value, depth)?;
+        let bytes = self.charged_bytes.get() - before;
+        if bytes >= LARGE_BYTES {
+            // Only the second conversion is reused, so that its fragments count as used twice.
+            let converted = earlier.map(|_| Converted { item: item.clone(), extent, bytes });
+            self.seen.borrow_mut().insert(address, converted);
+        }
+        Ok((item, extent))
+    }
+
+    fn convert(&self, value: &Value, depth: usize) -> Result<(Item, Extent)> {
         let scalar = match value {
             Value::Str(Str::Text(text)) => yaml::Value::Str(text.clone()),
             Value::Str(bytes) => {
