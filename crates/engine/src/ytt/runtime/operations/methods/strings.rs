@@ -239,7 +239,7 @@ fn partition(args: Args, from: Side) -> Result<Value> {
         None if from == Side::Left => [text, &[], &[]],
         None => [&[], &[], text],
     };
-    Ok(Value::tuple(parts.map(|part| Value::string(part))))
+    Ok(Value::tuple(parts.map(Value::string)))
 }
 
 fn title_unless(within_word: bool, c: char) -> char {
