@@ -7,7 +7,7 @@ use super::ciphertext;
 use super::config::Config;
 use super::context::Context;
 use super::objects;
-use super::stream::Stream;
+use super::stream::{HELM_OUTPUT, Stream};
 use crate::error::{Cause, Error, Result};
 use crate::yaml::{Item, Value, json, safe_as_yaml};
 
@@ -116,7 +116,13 @@ fn check_object(document: &Item, required: &[&str], stream: &Stream) -> Result<(
     match required.iter().copied().filter(lacks).collect::<Vec<_>>()[..] {
         [] => Ok(()),
         [key] => Err(error(format!("has no {key}"))),
-        ref keys => Err(error(format!("has no {}", keys.join(" and no ")))
-            .hint("if the file is not a manifest, name the files to render in YTT_FILES")),
+        ref keys => {
+            let error = error(format!("has no {}", keys.join(" and no ")));
+            Err(match stream.sources.get(document.pos) {
+                Some(source) if source.name == HELM_OUTPUT => error,
+                _ => error
+                    .hint("if the file is not a manifest, name the files to render in YTT_FILES"),
+            })
+        }
     }
 }

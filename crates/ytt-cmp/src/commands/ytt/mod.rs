@@ -3,7 +3,6 @@
 mod bulk;
 mod directory;
 mod flags;
-mod huge_pages;
 mod inputs;
 mod values;
 
@@ -32,7 +31,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 /// `args` are the arguments after the program's name, or after `ytt-cmp ytt`.
 pub(crate) fn main(args: Vec<OsString>) -> ExitCode {
-    huge_pages::enable();
     let (error, status) = match crate::render_thread::run(|| execute(args)) {
         Ok(Ok(())) => return ExitCode::SUCCESS,
         Ok(Err(error)) => (error, ExitCode::FAILURE),
