@@ -81,7 +81,7 @@ template -f app/a -f loose.yml
 -f links/link.yml --allow-symlink-destination .
 -f URL/a.yml?x=1 -o pos
 -f b.yml=URL/a?x=1 -f app --data-values-file URL/values
-fmt -f untidy.yml -f app
+fmt -f untidy.yml -f app/a.yml -f app/values.yml -f values
 fmt -f -
 ";
 
