@@ -1,7 +1,7 @@
 //! `ytt-cmp ytt` beside ytt, each a new process.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -27,10 +27,13 @@ pub struct Observed {
 impl<'a> Invocation<'a> {
     /// ytt's, then ours.
     pub fn both(bench: &Bench, directory: &'a Path, args: &[impl AsRef<str>]) -> [Self; 2] {
-        [vec!["ytt".into()], vec![bench.binary.clone().into(), "ytt".into()]].map(|mut words| {
-            words.extend(args.iter().map(|arg| OsString::from(arg.as_ref())));
-            Self { words, directory }
-        })
+        let ytt_of = |binary: &PathBuf| vec![binary.into(), "ytt".into()];
+        [bench.baseline.as_ref().map_or(vec!["ytt".into()], ytt_of), ytt_of(&bench.binary)].map(
+            |mut words| {
+                words.extend(args.iter().map(|arg| OsString::from(arg.as_ref())));
+                Self { words, directory }
+            },
+        )
     }
 
     /// The wall time from start to exit.

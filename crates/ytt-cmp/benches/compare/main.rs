@@ -50,6 +50,10 @@ struct Args {
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
 
+    /// Another build of ytt-cmp, to stand in for ytt and the stock server. `fleet-refresh` and `diff` ignore it
+    #[arg(long, value_name = "PATH")]
+    baseline: Option<PathBuf>,
+
     /// Set by `cargo bench`, and not by `cargo test --all-targets`.
     #[arg(long, hide = true)]
     bench: bool,
@@ -69,6 +73,7 @@ enum Section {
 /// What the sections share.
 struct Bench {
     binary: PathBuf,
+    baseline: Option<PathBuf>,
     corpus: Option<PathBuf>,
     rows: String,
     rounds: usize,
@@ -89,11 +94,15 @@ fn main() {
     let from_caller = |path| PathBuf::from(std::env::var_os("PWD").unwrap_or_default()).join(path);
     // A copy shares its pages with no other process, and cannot change during the run.
     let directory = tempfile::tempdir().unwrap();
-    let binary = directory.path().join("ytt-cmp");
-    let original = args.binary.map_or(support::BINARY.into(), from_caller);
-    std::fs::copy(&original, &binary).unwrap_or_else(|it| panic!("{}: {it}", original.display()));
+    let copy = |original: PathBuf, name: &str| {
+        let copy = directory.path().join(name);
+        std::fs::copy(&original, &copy).unwrap_or_else(|it| panic!("{}: {it}", original.display()));
+        copy
+    };
+    let binary = copy(args.binary.map_or(support::BINARY.into(), from_caller), "ytt-cmp");
+    let baseline = args.baseline.map(|path| copy(from_caller(path), "baseline"));
     let corpus = args.corpus.map(from_caller);
-    let bench = Bench { binary, corpus, rows: args.rows, rounds: args.rounds.get() };
+    let bench = Bench { binary, baseline, corpus, rows: args.rows, rounds: args.rounds.get() };
 
     describe(&bench);
     for section in Section::value_variants() {

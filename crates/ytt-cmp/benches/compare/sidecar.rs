@@ -28,10 +28,9 @@ impl Side {
     /// The stock server, then ours.
     fn both(bench: &Bench, app: &App) -> [Self; 2] {
         let plugins = std::slice::from_ref(&app.our_plugin);
-        let sides = [
-            Self::Stock(StockServer::start(&app.stock_plugin, &[])),
-            Self::Ours(Sidecar::launched_by(Command::new(&bench.binary), plugins, |_| {})),
-        ];
+        let ours = |binary| Self::Ours(Sidecar::launched_by(Command::new(binary), plugins, |_| {}));
+        let stock = || Self::Stock(StockServer::start(&app.stock_plugin, &[]));
+        let sides = [bench.baseline.as_ref().map_or_else(stock, ours), ours(&bench.binary)];
         // Start-up is not part of the first request.
         thread::sleep(Duration::from_millis(200));
         sides
