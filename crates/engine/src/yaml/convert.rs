@@ -33,18 +33,32 @@ pub(crate) fn to_json(value: &Value) -> Result<String> {
 
 /// JSON with escapes for the characters that a YAML reader refuses, or takes for a line break.
 pub(crate) fn safe_as_yaml(json: String) -> String {
+    let (mut text, mut copied) = (String::new(), 0);
     // Their first bytes.
-    if memchr::memchr3(0x7f, 0xc2, 0xef, json.as_bytes()).is_none() {
-        return json;
-    }
-    let mut text = String::with_capacity(json.len());
-    for character in json.chars() {
-        match character {
-            '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-                text.push_str(&format!("\\u{:04x}", u32::from(character)));
-            }
-            _ => text.push(character),
+    for at in memchr::memchr3_iter(0x7f, 0xc2, 0xef, json.as_bytes()) {
+        if let Some(character @ ('\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')) =
+            json[at..].chars().next()
+        {
+            text.push_str(&json[copied..at]);
+            text.push_str(&format!("\\u{:04x}", u32::from(character)));
+            copied = at + character.len_utf8();
         }
     }
-    text
+    if copied == 0 { json } else { text + &json[copied..] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_yaml_reader_would_change_is_escaped() {
+        for (text, expected) in [
+            ("5µs \u{fffd}", "\"5µs \u{fffd}\""),
+            ("\u{7f}µ\u{85}\u{feff}, then \u{ffff}", r#""\u007fµ\u0085\ufeff, then \uffff""#),
+            ("12345678\"1234567\"123456789<", r#""12345678\"1234567\"123456789\u003c""#),
+        ] {
+            assert_eq!(to_json(&text.into()).unwrap(), expected);
+        }
+    }
 }

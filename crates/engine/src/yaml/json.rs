@@ -162,7 +162,7 @@ impl<'v> Writer<'_, 'v> {
 
     fn string(&mut self, mut rest: &[u8]) {
         self.out.push(b'"');
-        while let Some(run) = rest.iter().position(|&byte| !VERBATIM[usize::from(byte)]) {
+        while let Some(run) = first_special(rest) {
             self.out.extend_from_slice(&rest[..run]);
             rest = &rest[run..];
             rest = &rest[self.special(rest)..];
@@ -197,6 +197,15 @@ impl<'v> Writer<'_, 'v> {
         self.out.extend_from_slice(written);
         original.len()
     }
+}
+
+/// Where the first byte is that may need an escape.
+fn first_special(text: &[u8]) -> Option<usize> {
+    let is_verbatim = |byte: &u8| VERBATIM[usize::from(*byte)];
+    // One branch for eight bytes halves the time for a CRD's long descriptions.
+    let is_plain = |block: &&[u8; 8]| block.iter().fold(true, |all, byte| all & is_verbatim(byte));
+    let start = 8 * text.as_chunks().0.iter().take_while(is_plain).count();
+    Some(start + text[start..].iter().position(|byte| !is_verbatim(byte))?)
 }
 
 /// The bytes that are never escaped.
