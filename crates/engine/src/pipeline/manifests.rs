@@ -41,8 +41,8 @@ impl Manifests {
         let json: Vec<String> = json.into_iter().map(safe_as_yaml).collect();
         ciphertext::refuse(&stream, &json, &context)?;
         let is_lossy = |text: &str| memmem::find(text.as_bytes(), br"\ufffd").is_some();
-        for (document, _) in stream.documents.iter().zip(&json).filter(|it| is_lossy(it.1)).take(20)
-        {
+        let lossy = stream.documents.iter().zip(&json).filter(|it| is_lossy(it.1));
+        for (document, _) in lossy.take(objects::MAX_WARNINGS) {
             objects::warn_of_binary(document, &stream, context.messages);
         }
         context.flush();

@@ -9,7 +9,7 @@ use crate::source::Pos;
 use crate::yaml::{Item, Value};
 
 /// Of one render's objects. Each looks up a line, and an operator reads them all.
-const MAX_WARNINGS: usize = 20;
+pub(super) const MAX_WARNINGS: usize = 20;
 
 /// The API groups of the documents that configure Carvel's own tools. No cluster has them.
 const CARVEL_TOOLS: [(&str, &str); 4] = [
