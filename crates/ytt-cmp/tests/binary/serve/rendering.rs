@@ -72,13 +72,20 @@ fn kept_archives_stay_within_their_memory() {
     let sidecar = Sidecar::with(&[], |serve| {
         serve.args(["--archive-cache-size=1Mi", "--max-unpacked-size=1Mi"]);
     });
+    let upload =
+        |name: &str| app_named_by_values(name).file("zeros", 0o644, &[0; 400_000]).upload();
     std::thread::scope(|scope| {
         for index in 0..12 {
             let (client, name) = (sidecar.client("ytt"), format!("app-{index}"));
-            let upload = app_named_by_values(&name).file("zeros", 0o644, &[0; 400_000]).upload();
+            let upload = upload(&name);
             scope.spawn(move || assert_eq!(client.names(&upload.app("app")), [name]));
         }
     });
+    crate::support::wait_until("at most two archives are left", || {
+        sidecar.metric("archive_memory_bytes") < 900_000.0
+    });
+    // An upload that waits for memory also evicts archives in use, so the burst may leave only one.
+    assert_eq!(sidecar.client("ytt").names(&upload("last").app("app")), ["last"]);
     crate::support::wait_until("two archives are left", || {
         (800_000.0..900_000.0).contains(&sidecar.metric("archive_memory_bytes"))
     });
