@@ -49,8 +49,41 @@ pub struct Source {
     pub path: String,
     #[prost(string, tag = 4)]
     pub revision: String,
+    #[prost(message, optional, tag = 7)]
+    pub helm: Option<Helm>,
+    #[prost(message, optional, tag = 10)]
+    pub directory: Option<Directory>,
     #[prost(message, optional, tag = 11)]
     pub plugin: Option<Plugin>,
+}
+
+/// An Application's own options. With none, Argo CD chooses the tool by the app's files.
+#[derive(Clone, Default)]
+pub struct Native {
+    pub helm: Option<Helm>,
+    pub directory: Option<Directory>,
+    /// `kustomize.buildOptions` in `argocd-cm`.
+    pub kustomize_options: String,
+}
+
+#[derive(Clone, Message)]
+pub struct Helm {
+    #[prost(string, repeated, tag = 1)]
+    pub value_files: Vec<String>,
+    #[prost(string, tag = 4)]
+    pub values: String,
+}
+
+#[derive(Clone, Message)]
+pub struct Directory {
+    #[prost(bool, tag = 1)]
+    pub recurse: bool,
+}
+
+#[derive(Message)]
+struct KustomizeOptions {
+    #[prost(string, tag = 1)]
+    build_options: String,
 }
 
 #[derive(Clone, Message)]
@@ -89,6 +122,8 @@ struct Repo {
     password: String,
     #[prost(string, tag = 4)]
     ssh_key: String,
+    #[prost(string, tag = 12)]
+    name: String,
 }
 
 #[derive(Message)]
@@ -103,6 +138,10 @@ struct ManifestRequest {
     namespace: String,
     #[prost(message, optional, tag = 10)]
     source: Option<Source>,
+    #[prost(message, repeated, tag = 11)]
+    chart_repositories: Vec<Repo>,
+    #[prost(message, optional, tag = 13)]
+    kustomize: Option<KustomizeOptions>,
     #[prost(string, tag = 25)]
     project: String,
     #[prost(string, tag = 26)]
@@ -199,7 +238,7 @@ impl RepoServer {
         let key = |name| secret.iter().find(|it| it.0 == name).map_or("", |it| it.1).to_owned();
         let (username, password, ssh_key) =
             (key("username"), key("password"), key("sshPrivateKey"));
-        Self { login: Repo { url: String::new(), username, password, ssh_key }, ..self }
+        Self { login: Repo { username, password, ssh_key, ..Repo::default() }, ..self }
     }
 
     /// Renders `source` for the Application `shop` in the namespace `retail`.
@@ -218,15 +257,44 @@ impl RepoServer {
         is_hard_refresh: bool,
         generate_paths: &str,
     ) -> Result<Vec<String>, Status> {
-        let request = ManifestRequest {
-            repo: Some(Repo { url: source.url.clone(), ..self.login.clone() }),
+        self.send(ManifestRequest {
             no_cache: is_hard_refresh,
             generate_paths: generate_paths.into(),
+            ..self.request(source.clone())
+        })
+    }
+
+    /// Renders `source` with no plugin. Each of `chart_repositories` is a name and a URL.
+    pub fn generate_natively(
+        &self,
+        source: Source,
+        native: &Native,
+        chart_repositories: &[(String, String)],
+    ) -> Result<Vec<String>, Status> {
+        let Native { helm, directory, kustomize_options } = native.clone();
+        let known = chart_repositories.iter().cloned();
+        self.send(ManifestRequest {
+            chart_repositories: known
+                .map(|(name, url)| Repo { url, name, ..Repo::default() })
+                .collect(),
+            kustomize: Some(KustomizeOptions { build_options: kustomize_options }),
+            ..self.request(Source { helm, directory, plugin: None, ..source })
+        })
+    }
+
+    fn request(&self, source: Source) -> ManifestRequest {
+        ManifestRequest {
+            repo: Some(Repo { url: source.url.clone(), ..self.login.clone() }),
+            no_cache: true,
             project: self.project.clone(),
             app_name: "shop".into(),
             namespace: "retail".into(),
-            source: Some(source.clone()),
-        };
+            source: Some(source),
+            ..ManifestRequest::default()
+        }
+    }
+
+    fn send(&self, request: ManifestRequest) -> Result<Vec<String>, Status> {
         let reply: Manifests =
             self.client.call("/repository.RepoServerService/GenerateManifest", vec![request])?;
         Ok(reply.manifests)
@@ -296,6 +364,7 @@ impl Repository {
             path: path.into(),
             revision: "HEAD".into(),
             plugin: Some(Plugin { name: plugin.into(), ..Plugin::default() }),
+            ..Source::default()
         }
     }
 }

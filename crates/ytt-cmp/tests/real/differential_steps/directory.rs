@@ -4,8 +4,9 @@ use fastrand::Rng;
 
 use super::helm::values::saved;
 use super::objects::object;
-use super::oracle::{Directory, Oracle};
+use super::oracle::Oracle;
 use super::{Case, compare, one_in, pick};
+use crate::repo_server::Directory;
 
 const JSON: &[&str] = &[
     "1.10",

@@ -17,8 +17,8 @@ use std::fs;
 
 use fastrand::Rng;
 
-use self::oracle::{Native, Oracle, Outcome};
-use crate::repo_server::Repository;
+use self::oracle::{Oracle, Outcome};
+use crate::repo_server::{Native, Repository};
 use crate::support::files;
 
 /// Cases in one Git repository, all of which is sent to the plugin for each.

@@ -49,13 +49,30 @@ fn start(cluster: &Cluster, name: &str, flags: &str) -> Server {
     Server::start(&mut controller, cluster.path(&format!("{name}.log")))
 }
 
-fn first_sync() -> Value {
-    json!({
+/// The branches `main` and `big-db`, with the second checked out.
+fn two_branches() -> Repository {
+    let repository =
+        Repository::of(&[("shop/schema.yml", SCHEMA), ("shop/app.yml", &template("'hello'"))]);
+    repository.git("switch --create big-db");
+    repository.change(&[("shop/big-db/data.yml", "database: large\n")]);
+    repository
+}
+
+/// Waits for the first sync, and for that of a commit to `big-db`. Returns what is then synced.
+fn sync_and_follow_a_commit(cluster: &Cluster, repository: &Repository) -> Value {
+    let mut expected = json!({
         "shop-main": {"replicas": "2", "database": "small"},
         "shop-main-greeting": {"text": "hello"},
         "shop-big-db": {"replicas": "2", "database": "large"},
         "shop-big-db-greeting": {"text": "hello"},
-    })
+    });
+    wait_for_sync(cluster, &expected);
+
+    repository.change(&[("shop/app.yml", &template("'welcome'"))]);
+    refresh(cluster);
+    expected["shop-big-db-greeting"]["text"] = "welcome".into();
+    wait_for_sync(cluster, &expected);
+    expected
 }
 
 /// The data of each synced ConfigMap, by name.
@@ -103,10 +120,7 @@ fn refresh(cluster: &Cluster) {
 #[test]
 fn an_application_set_syncs_two_branches_follows_a_commit_and_survives_a_broken_template() {
     isolated(|| {
-        let repository =
-            Repository::of(&[("shop/schema.yml", SCHEMA), ("shop/app.yml", &template("'hello'"))]);
-        repository.git("switch --create big-db");
-        repository.change(&[("shop/big-db/data.yml", "database: large\n")]);
+        let repository = two_branches();
 
         let cluster = Cluster::start("");
         cluster.add_namespace("previews");
@@ -118,13 +132,7 @@ fn an_application_set_syncs_two_branches_follows_a_commit_and_survives_a_broken_
         let repo_server = RepoServer::start(&sidecar.path("sockets"));
         let _controllers = start_controllers(&cluster, &repo_server);
 
-        let mut expected = first_sync();
-        wait_for_sync(&cluster, &expected);
-
-        repository.change(&[("shop/app.yml", &template("'welcome'"))]);
-        refresh(&cluster);
-        expected["shop-big-db-greeting"]["text"] = "welcome".into();
-        wait_for_sync(&cluster, &expected);
+        let mut expected = sync_and_follow_a_commit(&cluster, &repository);
 
         let objects = || cluster.get("configmaps -n previews").unwrap()["items"].clone();
         let before = objects();
@@ -177,10 +185,7 @@ fn other_errors_are_as_documented(cluster: &Cluster, repository: &Repository) {
 #[test]
 fn an_application_set_syncs_with_the_charts_fetch_repositories() {
     isolated(|| {
-        let repository =
-            Repository::of(&[("shop/schema.yml", SCHEMA), ("shop/app.yml", &template("'hello'"))]);
-        repository.git("switch --create big-db");
-        repository.change(&[("shop/big-db/data.yml", "database: large\n")]);
+        let repository = two_branches();
         let git = HttpServer::plain();
         git.require(&crate::git::basic("reader", "password"));
 
@@ -224,12 +229,7 @@ fn an_application_set_syncs_with_the_charts_fetch_repositories() {
         let repo_server = RepoServer::with(&sidecar.path("sockets"), &server_env);
         let _controllers = start_controllers(&cluster, &repo_server);
 
-        let mut expected = first_sync();
-        wait_for_sync(&cluster, &expected);
-        repository.change(&[("shop/app.yml", &template("'welcome'"))]);
-        refresh(&cluster);
-        expected["shop-big-db-greeting"]["text"] = "welcome".into();
-        wait_for_sync(&cluster, &expected);
+        sync_and_follow_a_commit(&cluster, &repository);
         assert_eq!(sidecar.metric(r#"git_fetches_total{result="ok"}"#), 3.0);
         assert!(sidecar.logged("render").iter().all(|it| it["archive_bytes"].as_u64() < Some(500)));
     });

@@ -11,11 +11,12 @@ use fastrand::Rng;
 use tempfile::TempDir;
 
 use self::dependencies::REPOSITORY;
-use super::oracle::{Helm, Oracle};
+use super::oracle::Oracle;
 use super::{Case, compare, one_in};
 use crate::pipelines::HELMS;
 use crate::pipelines::chart_server::Served;
 use crate::pipelines::web::Web;
+use crate::repo_server::Helm;
 use crate::support::files;
 
 /// Shows what a chart was given, both as Helm holds it and as Helm's output is read. The file that
