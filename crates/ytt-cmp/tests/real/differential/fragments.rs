@@ -6,12 +6,13 @@ use super::grammar::{Symbol, expand};
 use super::starlark::{VALUES, differs_only_in_crashes};
 use super::{Case, Mismatch, compare};
 
+/// The key that is not a string is no integer: ytt tells one in YAML from the same one in code.
 const FUNCTIONS: &str = "\
 #@ def map(v=1):
 a: #@ v
 b: {c: [1, {d: null}]}
 #@ if/end v:
-7: seven
+7.5: seven
 #@ end
 ---
 #@ def array(n=2):
