@@ -102,6 +102,7 @@ fn cases() {
             ("{INI}", &ini),
             ("{JSON}", &json),
             ("{BINARY}", &shop("a.bin", "plum-tree", &[])),
+            ("{REPEATED_KEY}", &shop("a.bin", "#@ x = 1\nplum-tree: 1\nplum-tree: 2\n", &[])),
             ("{SHARED_ENV}", &shared),
             ("{SOPS_SECRET}", &custom("SopsSecret")),
             ("{ISSUER}", &custom("Issuer")),
