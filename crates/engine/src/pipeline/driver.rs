@@ -186,6 +186,7 @@ pub(super) fn run_steps(
         context.messages.warn(format!("the {name} settings are unused: there is no {name} step"));
     }
     foreign::warnings(context.app).for_each(|warning| context.messages.warn(warning));
+    steps.ignored_settings(context).iter().for_each(|warning| context.messages.warn(warning));
     let mut stream = Stream::default();
     for (number, listed) in (1..).zip(steps.iter()) {
         let kind = listed.kind.name;

@@ -44,6 +44,11 @@ pub(super) trait Step: Debug + Send + Sync + RefUnwindSafe + std::panic::UnwindS
         false
     }
 
+    /// Each of the Application's settings that could stand for one of its keys, and whether it does.
+    fn key_settings(&self, _context: &Context<'_>, _is_only_of_kind: bool) -> Vec<KeySetting> {
+        Vec::new()
+    }
+
     /// The programs that it runs.
     fn programs(&self, _config: &Config) -> Vec<PathBuf> {
         Vec::new()
@@ -57,6 +62,28 @@ pub(super) trait Step: Debug + Send + Sync + RefUnwindSafe + std::panic::UnwindS
     /// As [`Self::inspect`], for the data values as a JSON Schema.
     fn json_schema(&self, context: &mut Context<'_>) -> Result<Option<serde_json::Value>> {
         self.inspect(context).map(|_| None)
+    }
+}
+
+/// A setting that competes with a step's key. See [`Context::choose`].
+pub(super) struct KeySetting {
+    pub name: &'static str,
+    pub is_set: bool,
+    pub is_used: bool,
+}
+
+impl KeySetting {
+    pub fn new<T>(
+        setting: &Setting,
+        value: &Option<T>,
+        own: &Option<T>,
+        is_only_of_kind: bool,
+    ) -> Self {
+        Self {
+            name: setting.name,
+            is_set: value.is_some(),
+            is_used: is_only_of_kind || own.is_none(),
+        }
     }
 }
 

@@ -106,7 +106,7 @@ fn trimmed<'a>(items: impl Iterator<Item = &'a str>) -> Vec<String> {
 /// Declares a constant for each setting, and `ALL`.
 macro_rules! settings {
     ($($name:ident: $type:ident, $meaning:literal;)*) => {
-        $(const $name: $crate::pipeline::settings::Setting = $crate::pipeline::settings::Setting::new(
+        $(pub(in crate::pipeline) const $name: $crate::pipeline::settings::Setting = $crate::pipeline::settings::Setting::new(
             stringify!($name),
             $crate::pipeline::settings::SettingType::$type,
             $meaning,

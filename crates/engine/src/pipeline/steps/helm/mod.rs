@@ -14,7 +14,7 @@ use crate::error::{Result, refuse};
 use crate::pipeline::config::{Config, HelmMajorVersion};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, HELM_MAJOR_VERSION, Key, Shape};
-use crate::pipeline::kind::{Kind, Outcome, Output, SchemaValue, Step};
+use crate::pipeline::kind::{KeySetting, Kind, Outcome, Output, SchemaValue, Step};
 use crate::pipeline::settings;
 use crate::pipeline::settings::folded::unfold;
 use crate::pipeline::stream::{HELM_OUTPUT, Stream};
@@ -95,6 +95,27 @@ fn read(fields: &Fields<'_>) -> Result<Box<dyn Step>, SourceError> {
 impl Step for Helm {
     fn programs(&self, config: &Config) -> Vec<PathBuf> {
         vec![config.helm(self.major_version).binary.to_owned()]
+    }
+
+    fn key_settings(&self, context: &Context<'_>, is_only: bool) -> Vec<KeySetting> {
+        let set = context.helm;
+        vec![
+            KeySetting::new(&settings::helm::HELM_CHART, &set.chart, &self.chart, is_only),
+            KeySetting::new(&settings::helm::HELM_REPO, &set.repo, &self.repo, is_only),
+            KeySetting::new(&settings::helm::HELM_VERSION, &set.version, &self.version, is_only),
+            KeySetting::new(
+                &settings::helm::HELM_RELEASE_NAME,
+                &set.release_name,
+                &self.release_name,
+                is_only,
+            ),
+            KeySetting::new(
+                &settings::helm::HELM_MAJOR_VERSION,
+                &set.major_version,
+                &self.major_version,
+                is_only,
+            ),
+        ]
     }
 
     fn inspect(&self, context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {

@@ -1,7 +1,7 @@
 //! The `kustomize` step.
 
 mod charts;
-mod dotenv;
+pub(in crate::pipeline) mod dotenv;
 mod ksops;
 mod kustomization;
 mod mirror;
@@ -17,7 +17,8 @@ use crate::error::{Cause, Error, Result};
 use crate::pipeline::config::{Config, HelmMajorVersion};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, HELM_MAJOR_VERSION, Key, Shape};
-use crate::pipeline::kind::{Kind, Outcome, Output, Step};
+use crate::pipeline::kind::{KeySetting, Kind, Outcome, Output, Step};
+use crate::pipeline::settings;
 use crate::pipeline::stream::Stream;
 use crate::source::error::Error as SourceError;
 
@@ -66,6 +67,12 @@ impl Step for Kustomize {
     fn programs(&self, config: &Config) -> Vec<PathBuf> {
         let helm = self.enable_helm.then(|| config.helm(self.helm_major_version).binary.to_owned());
         [config.kustomize_binary.clone()].into_iter().chain(helm).collect()
+    }
+
+    fn key_settings(&self, context: &Context<'_>, is_only: bool) -> Vec<KeySetting> {
+        let (setting, value) = (&settings::helm::HELM_MAJOR_VERSION, &context.helm.major_version);
+        let version = KeySetting::new(setting, value, &self.helm_major_version, is_only);
+        self.enable_helm.then_some(version).into_iter().collect()
     }
 
     fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome> {

@@ -23,7 +23,7 @@ pub(super) fn collect(
     context: &Context<'_>,
     values_paths: &[String],
 ) -> Result<Vec<Loaded>> {
-    let is_all_inline = step.files.is_none() && !step.inline.is_empty();
+    let is_all_inline = step.is_all_inline();
     let setting = Some(&context.ytt.files).filter(|it| !it.is_empty() && !is_all_inline);
     let mut files = Vec::new();
     match context.choose(step.files.as_ref(), setting) {

@@ -16,7 +16,7 @@ use memchr::memmem;
 use crate::error::{Cause, Error, Result};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
-use crate::pipeline::kind::{Kind, Outcome, SchemaValue, Step};
+use crate::pipeline::kind::{KeySetting, Kind, Outcome, SchemaValue, Step};
 use crate::pipeline::settings;
 use crate::pipeline::stream::Stream;
 use crate::source::error::Error as SourceError;
@@ -89,6 +89,15 @@ impl Step for Ytt {
         Ok(Outcome::Replace(Stream::new(documents, output.sources).into()))
     }
 
+    fn key_settings(&self, context: &Context<'_>, is_only: bool) -> Vec<KeySetting> {
+        let is_used = !self.is_all_inline() && (is_only || self.files.is_none());
+        vec![KeySetting {
+            name: settings::ytt::YTT_FILES.name,
+            is_set: !context.ytt.files.is_empty(),
+            is_used,
+        }]
+    }
+
     fn reads_files_first(&self) -> bool {
         true
     }
@@ -103,6 +112,10 @@ impl Step for Ytt {
 }
 
 impl Ytt {
+    fn is_all_inline(&self) -> bool {
+        self.files.is_none() && !self.inline.is_empty()
+    }
+
     fn input(&self, context: &Context<'_>) -> Result<Input> {
         let values = values::collect(self, context)?;
         let mut files = files::collect(self, context, &values.paths)?;
