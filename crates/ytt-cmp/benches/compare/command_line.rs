@@ -11,7 +11,7 @@ use crate::{Bench, corpus, output, usage};
 /// A round is the median of this many runs of each side, taken in turn.
 const RUNS_PER_ROUND: usize = 3;
 
-/// One ytt command line, for one of the two programs.
+/// A command line, and where it runs.
 pub struct Invocation<'a> {
     words: Vec<OsString>,
     directory: &'a Path,
@@ -25,6 +25,10 @@ pub struct Observed {
 }
 
 impl<'a> Invocation<'a> {
+    pub fn new(directory: &'a Path, words: Vec<OsString>) -> Self {
+        Self { words, directory }
+    }
+
     /// ytt's, then ours.
     pub fn both(bench: &Bench, directory: &'a Path, args: &[impl AsRef<str>]) -> [Self; 2] {
         let ytt_of = |binary: &PathBuf| vec![binary.into(), "ytt".into()];

@@ -17,9 +17,13 @@ mod repo_server;
 mod report;
 mod scaling;
 mod sidecar;
+mod steps;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod usage;
+#[allow(dead_code)]
+#[path = "../../tests/real/pipelines/web.rs"]
+mod web;
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -30,7 +34,7 @@ use clap::{Parser, ValueEnum};
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Args {
-    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling`, `fleet-refresh` and `diff` need none
+    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling`, `steps`, `fleet-refresh` and `diff` need none
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
 
@@ -50,7 +54,7 @@ struct Args {
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
 
-    /// Another build of ytt-cmp, to stand in for ytt and the stock server. `fleet-refresh` and `diff` ignore it
+    /// Another build of ytt-cmp, to stand in for ytt and the stock server. `steps`, `fleet-refresh` and `diff` ignore it
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
 
@@ -63,6 +67,7 @@ struct Args {
 enum Section {
     CommandLine,
     Scaling,
+    Steps,
     Sidecar,
     RepoServer,
     FleetRefresh,
@@ -110,6 +115,7 @@ fn main() {
             _ if !args.only.is_empty() && !args.only.contains(section) => {}
             Section::CommandLine => command_line::run(&bench),
             Section::Scaling => scaling::run(&bench),
+            Section::Steps => steps::run(&bench),
             Section::Sidecar => sidecar::on_the_socket(&bench),
             Section::RepoServer => sidecar::through_the_repo_server(&bench),
             Section::FleetRefresh => fleet_refresh::run(&bench),

@@ -8,7 +8,7 @@ use crate::report::{Samples, number, row, table};
 use crate::support::{files, write};
 
 /// Each file's path and text.
-type Files = Vec<(String, String)>;
+pub type Files = Vec<(String, String)>;
 type Generate = fn(usize) -> Files;
 
 /// Each has the size at which ytt still ends within seconds.
@@ -142,17 +142,17 @@ fn lambda_overlays(overlays: usize, documents: usize) -> Files {
     ]
 }
 
-fn on_disk(contents: Files) -> TempDir {
+pub fn on_disk(contents: Files) -> TempDir {
     let directory = files(&[]);
     contents.iter().for_each(|(path, text)| write(&directory.path().join(path), text));
     directory
 }
 
-fn repeated(count: usize, text: impl Fn(usize) -> String) -> String {
+pub fn repeated(count: usize, text: impl Fn(usize) -> String) -> String {
     (0..count).map(text).collect()
 }
 
-fn deployment(name: &str, replicas: &str) -> String {
+pub fn deployment(name: &str, replicas: &str) -> String {
     format!(
         "---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: {name}\n  labels: {{tier: web}}\n\
          spec:\n  replicas: {replicas}\n  template:\n    spec:\n      containers:\n      - name: main\n        \
