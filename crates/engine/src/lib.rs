@@ -7,6 +7,8 @@ mod deadline;
 mod encoding;
 mod error;
 pub mod fleet;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod messages;
 pub mod pipeline;
 mod repository;

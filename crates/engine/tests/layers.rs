@@ -7,6 +7,7 @@ use regex::Regex;
 
 /// From the top down.
 const ENGINE: &[&str] = &[
+    "fuzzing",
     "fleet",
     "pipeline",
     "charts",

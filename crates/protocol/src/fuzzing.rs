@@ -7,6 +7,9 @@ use tokio::io::ReadBuf;
 
 use crate::Limits;
 use crate::archive::{self, Contents};
+use crate::definition::{self, Pattern};
+use crate::fetch::url;
+pub use crate::git::fuzzing::git_objects;
 use crate::transport::authority::Rewriter;
 use crate::tree::{Lookup, Node, ROOT, Tree};
 
@@ -107,4 +110,47 @@ pub(crate) fn tar_of(entries: &[impl AsRef<str>]) -> Vec<u8> {
     }
     tar.extend([0; 1024]);
     tar
+}
+
+/// `lines` are a URL, and a prefix or a submodule's URL. Credentials go only to the host that they
+/// are for, and a login stays out of messages.
+pub fn git_urls(lines: &str) {
+    let (first, second) = lines.split_once('\n').unwrap_or((lines, ""));
+    if url::is_under(first, second) {
+        assert!(url::host_name(first).eq_ignore_ascii_case(url::host_name(second)));
+    }
+    url::join(first, second);
+    url::redact(second, first);
+
+    let inner = format!("https://git.example/org/{first}");
+    assert_eq!(url::origin(&inner), "https://git.example");
+    assert!(!url::is_under(&inner, "https://git.example/other"));
+    if !first.contains('/') {
+        let with_login = format!("https://{first}@git.example/app");
+        let said = url::redact(&format!("'{with_login}'"), &with_login);
+        assert!(!said.contains('@'), "{said}");
+    }
+}
+
+/// A file gives a plugin definition or an error. The text is also read as announced parameters,
+/// and as both kinds of discovery pattern.
+pub fn definitions(text: &str) {
+    let parsed = definition::parse("plugin.yaml", text);
+    assert!(!parsed.definitions.is_empty() || parsed.problems.iter().any(|it| it.is_error));
+    for name in parsed.definitions.iter().map(definition::Definition::full_name) {
+        assert!(!name.is_empty() && !name.contains(['/', '\0']), "{name} names a socket");
+    }
+    _ = definition::parameters_from_json(text.as_bytes());
+    let line = text.lines().next().unwrap_or_default();
+    _ = (Pattern::file_name(line), Pattern::glob(line));
+}
+
+#[test]
+fn any_part_of_a_url_or_a_definition_is_safe_to_read() {
+    let parts = |text: &'static str| (0..=text.len()).map(|length| &text[..length]);
+    parts("https://u:p@git.example:8443/org/app.git\n../../lib").for_each(git_urls);
+    parts("git@git.example:org/app\nssh://git@GIT.example/org/").for_each(git_urls);
+    parts("**/{a,b}[^c-d]!(e)\\*").for_each(definitions);
+    parts("kind: ConfigManagementPlugin\nmetadata: {name: a}\nspec: {generate: {command: [a]}}")
+        .for_each(definitions);
 }

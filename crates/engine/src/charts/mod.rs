@@ -9,6 +9,8 @@ mod credentials;
 mod decrypt;
 mod dependencies;
 mod fetch;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod ignore;
 mod index;
 mod lock;

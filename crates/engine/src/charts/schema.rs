@@ -40,7 +40,7 @@ pub(super) fn confine_all(chart: &mut Chart, messages: &Messages) {
     }
 }
 
-fn has_only_fragments(value: &Value) -> bool {
+pub(super) fn has_only_fragments(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().all(has_only_fragments),
         Value::Object(members) => members.iter().all(|(key, value)| match value.as_str() {

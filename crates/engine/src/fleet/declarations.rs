@@ -158,7 +158,8 @@ impl Declarations {
         let [include, exclude] = ["include", "exclude"].map(|key| match text(settings, key) {
             "" => Ok(None),
             pattern => globset::Glob::new(pattern)
-                .map(|glob| Some(glob.compile_matcher()))
+                .and_then(|glob| globset::GlobSet::new([glob]))
+                .map(Some)
                 .map_err(|error| invalid(format!("directory.{key}: {error}"))),
         });
         let (include, exclude, mut paths) = (include?, exclude?, Vec::new());

@@ -1,7 +1,7 @@
 //! Walking a repository, and matching its paths as Go and Git do.
 
 use bytes::Bytes;
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use crate::error::{Cause, Error, Result};
 use crate::repository::path::join;
@@ -34,18 +34,18 @@ pub(super) fn read(repository: &dyn Repository, path: &str) -> Result<Option<Byt
 }
 
 /// Go's `path.Match`: `*` stays within one level. None if the pattern is malformed.
-pub(super) fn go_pattern(pattern: &str) -> Option<GlobMatcher> {
+pub(super) fn go_pattern(pattern: &str) -> Option<GlobSet> {
     // In Go only `^` negates a class, so this `!` is a member of it.
     matcher(&pattern.replace("[!", "[\0!"), true)
 }
 
 /// The wildcards of a Git pathspec: `*` crosses directories.
-pub(super) fn git_pattern(pattern: &str) -> Option<GlobMatcher> {
+pub(super) fn git_pattern(pattern: &str) -> Option<GlobSet> {
     matcher(pattern, false)
 }
 
 /// Neither syntax has braces, nor a special meaning for `**`.
-fn matcher(pattern: &str, stays_in_level: bool) -> Option<GlobMatcher> {
+fn matcher(pattern: &str, stays_in_level: bool) -> Option<GlobSet> {
     let mut plain = String::new();
     for character in pattern.chars() {
         match character {
@@ -55,5 +55,6 @@ fn matcher(pattern: &str, stays_in_level: bool) -> Option<GlobMatcher> {
         }
     }
     let glob = GlobBuilder::new(&plain).literal_separator(stays_in_level).build();
-    glob.ok().map(|glob| glob.compile_matcher())
+    // A lone glob's matcher panics if it is too large, where a set's is an error.
+    glob.and_then(|glob| GlobSet::new([glob])).ok()
 }

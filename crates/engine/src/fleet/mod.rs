@@ -40,6 +40,8 @@ mod declarations;
 mod documents;
 mod expand;
 mod files;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod go_template;
 mod inputs;
 mod names;

@@ -1,13 +1,22 @@
 //! What must hold of our own parsers on any input, for cargo-fuzz and for seeded tests.
 //! Each function panics if it does not.
 
+use std::time::{Duration, Instant};
+
 use bytes::Bytes;
 
+use super::config::Config;
+use super::driver::Renderer;
+use super::dry_run::DryRun;
+use super::request::Request;
 use super::rewrite::rewrite_file;
+use super::settings::App;
 use super::settings::folded::unfold;
 use super::steps::envsubst::expand::{Variables, expand};
+use super::steps::kustomize;
 use super::steps::vault::modifiers;
 use super::steps::vault::placeholder::{Filled, fill};
+use crate::repository::fuzzing::InMemory;
 use crate::yaml::Value;
 
 const LIMIT: usize = 1 << 20;
@@ -42,12 +51,58 @@ pub fn placeholders(text: &str) {
     _ = rewrite_file("any.yaml", content, &mut |scalar| Ok(Some(scalar.text.into())));
 }
 
+/// A value in single quotes is read as it stands, whatever comes before it.
+pub fn dotenv(text: &str) {
+    _ = kustomize::dotenv::parse("any.env", text);
+    if !text.contains(['\'', '\\']) {
+        let values = kustomize::dotenv::parse("any.env", &format!("B=1\nA='{text}'\n"));
+        assert_eq!(values.expect("its quotes are closed")["A"], text);
+    }
+}
+
+/// A dry run without secrets, which reads all that a render does but starts no program. It ends
+/// with JSON objects or a short error. `case` is written as in crates/ytt-cmp/tests/cases.
+pub fn apps(case: &str) {
+    let (mut repository, mut app) = (InMemory::default(), App::default());
+    let mut sections = case.split("\n-- ");
+    let variables = sections.next().unwrap_or_default().lines().filter_map(|it| it.split_once('='));
+    let mut set = |name: &str, value: &str| match name.strip_prefix("ARGOCD_ENV_") {
+        Some(name) => app.env.insert(name.into(), value.into()),
+        None => app.variables.insert(name.into(), value.into()),
+    };
+    variables.for_each(|(name, value)| _ = set(name, value));
+    for (name, content) in sections.map(|it| it.split_once('\n').unwrap_or((it, ""))) {
+        match name.strip_prefix('$') {
+            Some(name) => _ = set(name, content),
+            None => repository.add(name, content),
+        }
+    }
+    let Ok(mut request) = Request::of(app) else { return };
+    request.app_path = "app".into();
+    request.deadline = Some(Instant::now() + Duration::from_secs(1));
+
+    let mut config = Config::new(std::env::temp_dir());
+    (config.no_secrets, config.search_path) = (true, "/nonexistent".into());
+    (config.max_output_bytes, config.limits.memory) = (LIMIT, 16 * LIMIT);
+    (config.limits.call_depth, config.limits.nesting, config.limits.alias_nodes) = (50, 50, 10_000);
+    let renderer = Renderer::new(config);
+    _ = renderer.schema(&repository, &request);
+    match renderer.dry_run(&repository, &request, &mut |_| {}) {
+        Ok(DryRun::Rendered(manifests)) => {
+            for json in manifests.into_json() {
+                assert!(crate::yaml::read_json(json.as_bytes()).is_ok_and(|it| it.is_object()));
+            }
+        }
+        Ok(_) => {}
+        Err(error) => assert!((1..4096).contains(&error.to_string().len())),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use fastrand::Rng;
 
     use super::*;
-    use crate::pipeline::config::Config;
     use crate::pipeline::stream::Stream;
 
     fn noise(rng: &mut Rng, pieces: &[&str]) -> String {

@@ -1,5 +1,7 @@
 //! A tree of files, and the only code that resolves a path in it. Knows nothing of YAML or steps.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 pub(crate) mod path;
 mod tree;
 mod workspace;

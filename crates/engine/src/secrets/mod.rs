@@ -2,6 +2,8 @@
 //! Knows nothing of placeholders or steps.
 
 mod files;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod policy;
 mod redact;
 pub(crate) mod sops;

@@ -4,7 +4,7 @@ mod askpass;
 mod copies;
 mod credentials;
 mod remote;
-mod url;
+pub(crate) mod url;
 
 use std::num::NonZero;
 use std::path::PathBuf;

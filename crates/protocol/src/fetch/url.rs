@@ -13,18 +13,18 @@ fn parts(url: &str) -> (&str, Option<&str>, &str, &str) {
 }
 
 /// `scheme://host:port`.
-pub(super) fn origin(url: &str) -> String {
+pub(crate) fn origin(url: &str) -> String {
     let (scheme, _, host, _) = parts(url);
     format!("{scheme}://{host}").to_ascii_lowercase()
 }
 
-pub(super) fn host_name(url: &str) -> &str {
+pub(crate) fn host_name(url: &str) -> &str {
     parts(url).2.split(':').next().unwrap_or_default()
 }
 
 /// Whether `url` is the repository `prefix`, or one below it. As in Argo CD, neither case nor a
 /// final `.git` matters.
-pub(super) fn is_under(url: &str, prefix: &str) -> bool {
+pub(crate) fn is_under(url: &str, prefix: &str) -> bool {
     let path = |url| {
         let path = parts(url).3.trim_matches('/').to_ascii_lowercase();
         format!("/{}/", path.strip_suffix(".git").unwrap_or(&path)).replace("//", "/")
@@ -34,7 +34,7 @@ pub(super) fn is_under(url: &str, prefix: &str) -> bool {
 }
 
 /// A submodule's URL, which may be relative to that of its parent.
-pub(super) fn join(parent: &str, mut url: &str) -> String {
+pub(crate) fn join(parent: &str, mut url: &str) -> String {
     if !url.starts_with("./") && !url.starts_with("../") {
         return url.to_owned();
     }

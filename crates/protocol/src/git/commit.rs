@@ -176,7 +176,7 @@ fn is_valid(name: &OsStr) -> bool {
 }
 
 /// Each entry is an octal mode, a space, a name, a NUL and a binary id.
-fn parse_tree(mut data: &[u8], id_bytes: usize) -> Option<Vec<TreeEntry>> {
+pub(super) fn parse_tree(mut data: &[u8], id_bytes: usize) -> Option<Vec<TreeEntry>> {
     let mut entries = Vec::new();
     while !data.is_empty() {
         let head = data.split_off(..data.iter().position(|byte| *byte == 0)?)?;

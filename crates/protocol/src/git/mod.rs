@@ -5,6 +5,8 @@
 
 mod attributes;
 mod commit;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod objects;
 mod submodules;
 mod work_tree;

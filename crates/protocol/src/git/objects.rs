@@ -1,6 +1,6 @@
 //! Reads objects through one long-lived `git cat-file --batch`.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Mutex;
@@ -80,8 +80,12 @@ impl Objects {
 
 fn request(process: &mut BatchProcess, name: &str, max_bytes: usize) -> io::Result<Option<Object>> {
     process.input.write_all(format!("{name}\n").as_bytes())?;
+    read_reply(&mut process.output, max_bytes)
+}
+
+pub(super) fn read_reply(reply: &mut impl BufRead, max_bytes: usize) -> io::Result<Option<Object>> {
     let mut header = String::new();
-    process.output.read_line(&mut header)?;
+    reply.read_line(&mut header)?;
     let [id, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else {
         return Err(io::ErrorKind::NotFound.into());
     };
@@ -90,7 +94,7 @@ fn request(process: &mut BatchProcess, name: &str, max_bytes: usize) -> io::Resu
         return Ok(None);
     }
     let mut data = vec![0; size + 1];
-    process.output.read_exact(&mut data)?;
+    reply.read_exact(&mut data)?;
     data.pop();
     // `cat-file` does not check that the content matches the id.
     let prefix = format!("{kind} {size}\0");

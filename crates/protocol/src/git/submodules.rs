@@ -30,16 +30,8 @@ impl Commit {
             output(config.args(["config", "-z", "--list", "--no-includes", "--blob", &file.id]))
                 .map_err(|error| failure(format!(".gitmodules: {error}")))?;
         let config = String::from_utf8_lossy(&config);
-        let mut sections = BTreeMap::<&str, BTreeMap<&str, &str>>::new();
-        for (key, value) in config.split('\0').filter_map(|entry| entry.split_once('\n')) {
-            if let Some((name, key)) =
-                key.strip_prefix("submodule.").and_then(|it| it.rsplit_once('.'))
-            {
-                sections.entry(name).or_default().insert(key, value);
-            }
-        }
         let mut submodules = Vec::new();
-        for (name, keys) in sections {
+        for (name, keys) in sections(&config) {
             let path = PathBuf::from(keys.get("path").unwrap_or(&""));
             if keys.get("update") != Some(&"none")
                 && let Some(TreeEntry { kind: EntryKind::Submodule, id, .. }) = self.find(&path)?
@@ -61,6 +53,18 @@ impl Commit {
         }
         Ok(found)
     }
+}
+
+/// Each submodule's keys, from what `git config -z --list` prints.
+pub(super) fn sections(config: &str) -> BTreeMap<&str, BTreeMap<&str, &str>> {
+    let mut sections = BTreeMap::<&str, BTreeMap<&str, &str>>::new();
+    for (key, value) in config.split('\0').filter_map(|entry| entry.split_once('\n')) {
+        if let Some((name, key)) = key.strip_prefix("submodule.").and_then(|it| it.rsplit_once('.'))
+        {
+            sections.entry(name).or_default().insert(key, value);
+        }
+    }
+    sections
 }
 
 /// Opens `revision` of the repository that holds `directory`, with the submodules that it has

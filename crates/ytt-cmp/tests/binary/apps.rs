@@ -61,6 +61,40 @@ fn a_changed_map_is_seen_through_every_reference() {
     assert_eq!(filled(template).unwrap(), "1 map[a:map[k:1]]");
 }
 
+/// An `if` with this many `else if`, which ends in `last`.
+fn chain(length: usize, last: &str) -> String {
+    ["{{ if 0 }}", &"{{ else if 0 }}".repeat(length), "{{ else }}", last, "{{ end }}"].concat()
+}
+
+#[test]
+fn long_chains_and_lists_are_followed() {
+    assert_eq!(filled(&chain(150, "last")).unwrap(), "last");
+    let template = r#"{{ until 100000 | uniq | len }} {{ list 1 "1" 1 0.0 -0.0 | uniq }}"#;
+    assert_eq!(filled(template).unwrap(), "100000 [1 1 0]");
+}
+
+#[test]
+fn a_huge_path_pattern_is_refused() {
+    let pattern = "?".repeat(200_000);
+    for (kind, spec, message) in [
+        (
+            "ApplicationSet",
+            json!({"generators": [{"git": {"repoURL": "r", "files": [{"path": pattern}]}}]}),
+            "longer than 4096 bytes",
+        ),
+        (
+            "Application",
+            json!({"source": {"repoURL": "r", "path": ".", "directory": {"include": pattern}}}),
+            "directory.include",
+        ),
+    ] {
+        let manifest = json!({"kind": kind, "metadata": {"name": "a"}, "spec": spec});
+        let output = fleet::run(files(&[]).path(), "apps -", &manifest.to_string());
+        assert_eq!(output.status.code(), Some(1));
+        assert_contains(&String::from_utf8_lossy(&output.stderr), &[message]);
+    }
+}
+
 #[test]
 fn a_template_that_we_cannot_follow_is_an_error() {
     for (template, message) in [
@@ -72,6 +106,14 @@ fn a_template_that_we_cannot_follow_is_an_error() {
         ("{{ range 999999999999 }}{{ end }}", "loops more than"),
         ("{{ define \"a\" }}{{ template \"a\" }}{{ end }}{{ template \"a\" }}", "recursion limit"),
         ("{{ $a := dict }}{{ $_ := set $a \"a\" $a }}{{ $a }}", "a map contains itself"),
+        (&chain(100_000, ""), "more than 500 of else if"),
+        (
+            &format!(
+                "{{{{ define `a` }}}}{}{{{{ end }}}}{{{{ template `a` }}}}",
+                chain(500, "{{ template `a` }}")
+            ),
+            "recursion limit",
+        ),
     ] {
         assert_contains(
             &filled(template).unwrap_err(),

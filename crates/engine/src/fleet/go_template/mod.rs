@@ -19,6 +19,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use gotmpl::parse::Parser;
 use gotmpl::{MissingKey, Template, TemplateError};
 
+#[cfg(any(test, fuzzing))]
+pub(super) use self::functions::names as function_names;
 pub(super) use self::maps::Maps;
 pub(super) use self::values::{Map, Value, from_json, list, map, string, text, to_json};
 
@@ -29,6 +31,8 @@ type Result<T, E = String> = std::result::Result<T, E>;
 const MAX_BYTES: usize = 4 << 20;
 /// The most function calls, and the most loop iterations, in one execution.
 const MAX_STEPS: usize = 1_000_000;
+/// The most `else if` and `else with` in a template. Each nests, and the crate does not count them.
+const MAX_CHAINED: usize = 500;
 const MAIN: &str = "<main>";
 
 /// Executes the templates of one ApplicationSet.
@@ -73,6 +77,10 @@ impl GoTemplates {
     }
 
     fn parse(&self, source: &str) -> Result<Template> {
+        let words = source.split("else").skip(1).map(str::trim_start);
+        if words.filter(|it| it.starts_with("if") || it.starts_with("with")).count() > MAX_CHAINED {
+            return Err(format!("it has more than {MAX_CHAINED} of else if and else with"));
+        }
         let (main, defines) =
             Parser::new(source, "{{", "}}").and_then(Parser::parse).map_err(describe)?;
         let defines = defines.into_iter().map(|define| (define.name.to_string(), define.body));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use globset::GlobMatcher;
+use globset::GlobSet;
 use serde_json::Value as Json;
 
 use super::parameters::{Parameters, Syntax};
@@ -14,6 +14,9 @@ use crate::fleet::names::normalize;
 use crate::repository::Repository;
 use crate::repository::path::{confine, is_within, split};
 
+/// As long as a path can be.
+const MAX_PATTERN_BYTES: usize = 4096;
+
 pub(super) fn generate(
     git: &Json,
     repository: &dyn Repository,
@@ -24,7 +27,11 @@ pub(super) fn generate(
         add_path(&mut parameters, text(git, "pathParamPrefix"), directory, file, syntax);
         syntax.with_values(parameters, &git["values"])
     };
-    match (items(&git["directories"]), items(&git["files"])) {
+    let (directories, files) = (items(&git["directories"]), items(&git["files"]));
+    if directories.iter().chain(files).any(|it| text(it, "path").len() > MAX_PATTERN_BYTES) {
+        return Err(invalid(format!("a path pattern is longer than {MAX_PATTERN_BYTES} bytes")));
+    }
+    match (directories, files) {
         ([], []) => Err(invalid("it needs directories or files")),
         ([], patterns) => {
             let mut rows = Vec::new();
@@ -86,7 +93,7 @@ fn matching_directories(
 /// A pattern as `git ls-files` reads it.
 struct Pathspec {
     path: String,
-    wildcards: Option<GlobMatcher>,
+    wildcards: Option<GlobSet>,
     excludes: bool,
 }
 

@@ -4,6 +4,8 @@ mod ciphertext;
 mod config;
 mod file;
 mod flat;
+#[cfg(any(test, fuzzing))]
+pub(super) mod fuzzing;
 mod helm_secrets;
 mod metadata;
 mod program;

@@ -1,5 +1,6 @@
 //! Functions of lists and maps, defaults, and types.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::super::values::{Map, Value, list, map, string, text};
@@ -39,11 +40,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("compact mustCompact", 1..=1, |call| {
         Ok(copied(call.list(0)?.iter().filter(|it| it.is_truthy())))
     }),
-    ("uniq mustUniq", 1..=1, |call| {
-        let items = call.list(0)?;
-        let firsts = items.iter().enumerate().filter(|(at, item)| !items[..*at].contains(item));
-        Ok(copied(firsts.map(|(_, item)| item)))
-    }),
+    ("uniq mustUniq", 1..=1, |call| call.list(0).map(unique)),
     ("without mustWithout", 1..=MANY, |call| {
         Ok(copied(call.list(0)?.iter().filter(|it| !call.arguments[1..].contains(it))))
     }),
@@ -115,6 +112,17 @@ fn or_nil(value: Option<&Value>) -> Value {
 
 fn copied<'a>(items: impl IntoIterator<Item = &'a Value>) -> Value {
     list(items.into_iter().cloned())
+}
+
+/// Compares only items that print alike, as equal ones do but for the sign of a zero.
+fn unique(items: &[Value]) -> Value {
+    let mut seen = HashMap::<String, Vec<&Value>>::new();
+    copied(items.iter().filter(|item| {
+        let alike = seen.entry(text(item).replace("-0", "0")).or_default();
+        let is_new = !alike.contains(item);
+        alike.extend(is_new.then_some(item));
+        is_new
+    }))
 }
 
 /// The items of a list, or a single value, as text. Nil is left out.

@@ -32,6 +32,11 @@ const TABLES: [&[Function]; 6] = [
 /// Go's own functions that the gotmpl crate already gets right.
 const OF_THE_CRATE: [&str; 10] = ["and", "or", "not", "len", "eq", "ne", "lt", "le", "gt", "ge"];
 
+#[cfg(any(test, fuzzing))]
+pub(in crate::fleet) fn names() -> impl Iterator<Item = &'static str> {
+    TABLES.into_iter().flatten().flat_map(|(names, ..)| names.split(' ')).chain(OF_THE_CRATE)
+}
+
 /// The function of this name, or none if the crate's own is to be used.
 pub(super) fn bind(
     name: &str,

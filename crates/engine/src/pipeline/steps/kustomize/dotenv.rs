@@ -16,7 +16,7 @@ static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
         .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
 });
 
-pub(super) fn parse(path: &str, text: &str) -> Result<BTreeMap<String, String>> {
+pub(in crate::pipeline) fn parse(path: &str, text: &str) -> Result<BTreeMap<String, String>> {
     let [statement, before_comment, escape, variable] = &*PATTERNS;
     let mut values = BTreeMap::<String, String>::new();
     let mut rest = text.trim_start();

@@ -1,0 +1,125 @@
+//! What must hold of ApplicationSets, Go templates and diffs on any input.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::{Value as Json, json};
+
+use super::documents::{self, members, text};
+use super::go_template::{self, GoTemplates};
+use super::{
+    Application, Declarations, Fleet, GeneratorInputs, Objects, Surroundings, compare, files,
+};
+use crate::repository::Repository;
+use crate::repository::fuzzing::InMemory;
+
+struct OneRepository(Arc<InMemory>);
+
+impl Surroundings for OneRepository {
+    fn repository(&self, _: &str, _: &str) -> Result<Arc<dyn Repository>, String> {
+        Ok(self.0.clone())
+    }
+
+    fn children(&self, parents: &[&Application]) -> Vec<Declarations> {
+        vec![Declarations::default(); parents.len()]
+    }
+}
+
+/// Each Application of a set is one that can be declared in a file. `case` is written as in
+/// crates/ytt-cmp/tests/appsets. Its first line is also read as a path pattern.
+pub fn application_sets(case: &str) {
+    let line = case.lines().next().unwrap_or_default();
+    _ = [files::go_pattern(line), files::git_pattern(line)]
+        .map(|it| it.map(|it| it.is_match(line)));
+    let Ok(case) = documents::first("case", case.as_bytes()) else { return };
+    let (mut repository, mut inputs) = (InMemory::default(), GeneratorInputs::default());
+    for (path, content) in members(&case["files"]) {
+        repository.add(path, content.as_str().unwrap_or_default());
+    }
+    _ = inputs.read_clusters("clusters", text(&case, "clusters").as_bytes());
+    _ = inputs.read_parameters("parameters", text(&case, "parameters").as_bytes());
+    let mut declarations = Declarations::default();
+    declarations.read("set", text(&case, "applicationSet").as_bytes());
+    declarations.search(&repository, "");
+
+    let surroundings = OneRepository(Arc::new(repository));
+    for application in Fleet::expand(declarations, &inputs, &surroundings).applications {
+        let mut again = Declarations::default();
+        again.extract(&[application.manifest().to_string()]);
+        assert_eq!(again.found.len(), 1, "{:?}", again.notices);
+        for source in application.sources() {
+            source.variables(&application, &BTreeMap::new(), &mut drop);
+            again.read_directory(&*surroundings.0, &source);
+            _ = source.with_overrides(&*surroundings.0, application.name());
+        }
+    }
+}
+
+/// Arguments at the edges of what functions take. `.text` is the fuzzer's.
+const ARGUMENTS: [&str; 20] = [
+    ".text",
+    ".text",
+    ".text",
+    ".other",
+    ".other",
+    ".list",
+    ".map",
+    ".missing",
+    "(dict)",
+    "(list)",
+    "\"\"",
+    "0",
+    "1",
+    "-1",
+    "5",
+    "9223372036854775807",
+    "-9223372036854775808",
+    "1e308",
+    "0.5",
+    "true",
+];
+
+/// A template gives the same result each time. The first line of `source` also chooses a function
+/// and its arguments, and the others are the texts that it gets.
+pub fn go_templates(source: &str) {
+    let mut lines = source.splitn(3, '\n');
+    let [choices, other, text] = [(); 3].map(|()| lines.next().unwrap_or_default());
+    let mut call = String::new();
+    if let [high, low, arguments @ ..] = choices.as_bytes() {
+        let names: Vec<_> = go_template::function_names().collect();
+        let name = names[usize::from(u16::from_be_bytes([*high, *low])) % names.len()];
+        let arguments =
+            arguments.iter().take(5).map(|it| ARGUMENTS[usize::from(*it) % ARGUMENTS.len()]);
+        call = format!("{{{{ {name} {} }}}}", arguments.collect::<Vec<_>>().join(" "));
+    }
+    let data = json!({"text": text, "other": other, "list": [1, text, [null]], "map": {"a": {"b": 1}, text: other}});
+    for source in [source, &call] {
+        let [first, second] = [(); 2].map(|()| {
+            GoTemplates::new(&[]).and_then(|it| it.execute(source, &go_template::from_json(&data)))
+        });
+        assert_eq!(first.ok(), second.ok(), "{source}");
+    }
+}
+
+/// `yaml` is an object before and after a change. `SECRET` in it stands for a value from a secret
+/// store, which the diff does not show.
+pub fn diffs(yaml: &str) {
+    const SECRET: &str = "plum7tree9gate";
+    let Ok(read) = documents::read("objects", yaml.replace("SECRET", SECRET).as_bytes()) else {
+        return;
+    };
+    let mut sides = <[Objects; 2]>::default();
+    for (at, (_, object)) in read.iter().enumerate().filter(|(_, it)| it.1.is_object()) {
+        sides[at % 2].add(&[object.to_string()], &[SECRET.into()]);
+    }
+    let manifest: Json = json!({"kind": "Application"});
+    let application =
+        Application(super::application::Declaration { manifest, lineage: Vec::new() });
+    let [base, head] = sides.each_ref().map(|objects| Some((&application, objects)));
+    assert!(compare(base, base).is_empty());
+    for change in compare(base, head) {
+        let shown = serde_json::to_string(&change).expect("it has only strings");
+        assert!(!change.diff.is_empty() && !shown.contains(SECRET), "{shown}");
+    }
+    sides[0].to_files().iter().for_each(|(name, _)| assert!(!name.contains('/')));
+}

@@ -1,0 +1,8 @@
+#![no_main]
+
+use ytt_cmp_engine::fuzzing;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    fuzzing::chart_files(bytes);
+    fuzzing::chart_archives(bytes);
+});

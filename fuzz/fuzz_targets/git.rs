@@ -1,0 +1,8 @@
+#![no_main]
+
+use ytt_cmp_protocol::fuzzing;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    fuzzing::git_objects(bytes);
+    fuzzing::git_urls(&String::from_utf8_lossy(bytes));
+});

@@ -1,0 +1,5 @@
+#![no_main]
+
+use ytt_cmp_engine::fuzzing;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| fuzzing::yaml_and_json(bytes));
