@@ -10,6 +10,7 @@ pub mod fleet;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod messages;
+mod parallel;
 pub mod pipeline;
 mod repository;
 mod secrets;

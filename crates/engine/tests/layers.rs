@@ -20,6 +20,7 @@ const ENGINE: &[&str] = &[
     "messages",
     "error",
     "encoding",
+    "parallel",
     "source",
 ];
 const PIPELINE: &[&str] = &[

@@ -116,6 +116,8 @@ impl Extent {
 }
 
 impl Bounds {
+    pub const NONE: Self = Self { nesting: usize::MAX, bytes: usize::MAX };
+
     #[cold]
     fn too_deep(self) -> Error {
         Error::new(format!("maps and arrays are nested more than {} deep", self.nesting))

@@ -28,6 +28,8 @@ pub struct Input {
     /// Modules that the host offers: `load("@argocd:app", "app")` reads `("@argocd:app", "app", _)`.
     /// Maps become structs.
     pub(crate) modules: Vec<(&'static str, &'static str, yaml::Value)>,
+    /// The process ends after this render, so nothing need be freed.
+    pub(crate) is_only_render: bool,
 }
 
 /// One input file with its marks.

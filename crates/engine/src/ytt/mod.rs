@@ -25,6 +25,7 @@ pub use limits::{Limits, STACK_BYTES};
 pub use marks::FileMarks;
 pub use output::{Format, Output, OutputFile};
 
+use crate::parallel;
 pub use crate::source::Location;
 use crate::source::Source;
 pub use crate::source::error::Error;
@@ -47,6 +48,18 @@ pub const VERSION: &str = "0.52.0";
 /// ```
 pub fn render(input: &Input, cache: &Cache) -> Result<Output, Error> {
     runtime::run(input, |vm| workspace::render(vm, input, cache))
+}
+
+/// As [`render`], for a process that renders once and then ends. It may start threads that help the
+/// caller's to read files and to print, and it leaves them and its memory to the operating system.
+pub fn render_once(mut input: Input) -> Result<Output, Error> {
+    /// With less input, the render is over before a thread has started.
+    const BYTES_FOR_HELPERS: usize = 48 << 10;
+    if input.files.iter().map(|file| file.content.len()).sum::<usize>() >= BYTES_FOR_HELPERS {
+        parallel::start_helpers(STACK_BYTES);
+    }
+    input.is_only_render = true;
+    render(&std::mem::ManuallyDrop::new(input), &Cache::default())
 }
 
 /// What `ytt fmt` prints for a YAML file. `strict` is ytt's `--strict`.

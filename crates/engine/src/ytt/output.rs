@@ -1,10 +1,13 @@
 //! What a render returns.
 
+use std::mem;
+
 use bytes::Bytes;
 
+use crate::parallel;
 use crate::source::Sources;
 use crate::source::error::Error;
-use crate::yaml::{self, Item};
+use crate::yaml::{self, Bounds, Extent, Item};
 
 /// The result of a render.
 #[derive(Default)]
@@ -36,6 +39,23 @@ pub enum Format {
     Json,
     /// An outline with the file and line that each item came from.
     Positions,
+}
+
+/// A run of the output's documents.
+#[derive(Default)]
+struct Piece<'a> {
+    start: &'static [u8],
+    documents: Vec<&'a Item>,
+    estimated_bytes: usize,
+}
+
+impl Piece<'_> {
+    fn print(&self) -> Result<Vec<u8>, Error> {
+        // The estimate leaves out half of the indentation.
+        let mut out = Vec::with_capacity(2 * self.estimated_bytes);
+        out.extend_from_slice(self.start);
+        yaml::emit_documents(self.documents.iter().copied(), &mut out).map(|()| out)
+    }
 }
 
 impl OutputFile {
@@ -72,6 +92,27 @@ impl Output {
         }
         .map_err(|error| error.located(&self.sources))?;
         Ok(out)
+    }
+
+    /// The bytes of [`Self::print`], in pieces to be written one after another. After
+    /// [`render_once`](super::render_once), its threads share the work.
+    pub fn print_in_pieces(&self, format: Format) -> Result<Vec<Vec<u8>>, Error> {
+        /// Enough work to be worth handing to another thread.
+        const PIECE_BYTES: usize = 16 << 10;
+        if format != Format::Yaml {
+            return Ok(vec![self.print(format)?]);
+        }
+        let (mut pieces, mut last) = (Vec::new(), Piece::default());
+        for document in self.documents() {
+            if last.estimated_bytes >= PIECE_BYTES {
+                pieces.push(mem::replace(&mut last, Piece { start: b"---\n", ..Piece::default() }));
+            }
+            last.estimated_bytes += Extent::of(&document.value, 0, Bounds::NONE)?.bytes;
+            last.documents.push(document);
+        }
+        pieces.push(last);
+        let printed = parallel::map(&pieces, &Piece::print).into_iter();
+        printed.map(|piece| piece.map_err(|error| error.located(&self.sources))).collect()
     }
 
     /// The files that ytt writes to an output directory.

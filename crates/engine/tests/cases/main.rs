@@ -7,6 +7,7 @@ mod case;
 mod completeness;
 mod limits;
 mod memory;
+mod render_once;
 mod run;
 mod tree_limits;
 

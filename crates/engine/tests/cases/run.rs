@@ -76,7 +76,7 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8(bytes.into()).unwrap()
 }
 
-fn on_a_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub fn on_a_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(ytt::STACK_BYTES);
         thread.spawn_scoped(scope, work).unwrap().join().unwrap()

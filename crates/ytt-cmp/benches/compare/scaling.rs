@@ -24,7 +24,7 @@ const WORKLOADS: [(&str, usize, Generate); 8] = [
 ];
 
 /// The bodies of functions that make far more values than they keep, or that lean on one builtin.
-const LOOPS: [(&str, &str); 10] = [
+const LOOPS: [(&str, &str); 11] = [
     (
         "`s = s.replace(...)` 1,000 times on 500 KB",
         "s = 'abcdefghij' * 50000\nfor _ in range(500):\ns = s.replace('a', 'A')\n\
@@ -52,6 +52,11 @@ const LOOPS: [(&str, &str); 10] = [
     (
         "1,000,000 recursive calls",
         "def fib(n):\nif n < 2: return n\nreturn fib(n - 1) + fib(n - 2)\nend\nreturn fib(28)",
+    ),
+    (
+        "500,000 recursive calls that each loop",
+        "def walk(n):\nt = 1\nfor k in [n - 1, n - 2]:\nif k >= 0: t += walk(k)\nend\nreturn t\nend\n\
+         return walk(26)",
     ),
     (
         "a dict of 100,000 keys, emptied from its front",

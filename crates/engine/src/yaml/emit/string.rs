@@ -19,7 +19,7 @@ pub(super) fn write_line(text: &str, indent: usize, out: &mut Vec<u8>) {
     let traits = Traits::of(text);
     match traits.style(text) {
         ScalarStyle::Plain => out.extend_from_slice(text.as_bytes()),
-        ScalarStyle::SingleQuoted => single_quoted(text, indent, out),
+        ScalarStyle::SingleQuoted => single_quoted(text, traits, indent, out),
         ScalarStyle::DoubleQuoted => double_quoted(text, out),
         ScalarStyle::Literal => return literal(text, traits, indent, out),
     }
@@ -35,7 +35,7 @@ pub(super) fn write_key(text: &str, out: &mut Vec<u8>) -> bool {
     }
     match traits.style(text) {
         ScalarStyle::Plain => out.extend_from_slice(text.as_bytes()),
-        ScalarStyle::SingleQuoted => single_quoted(text, 0, out),
+        ScalarStyle::SingleQuoted => single_quoted(text, traits, 0, out),
         ScalarStyle::DoubleQuoted | ScalarStyle::Literal => double_quoted(text, out),
     }
     true
@@ -134,10 +134,27 @@ fn is_printable(character: char) -> bool {
     matches!(character, '\n' | ' '..='~' | '\u{a0}'..='\u{fefe}' | '\u{ff00}'..='\u{fffd}')
 }
 
-fn single_quoted(text: &str, indent: usize, out: &mut Vec<u8>) {
+/// Calls `visit` with each line of `text`, its line break included.
+#[inline]
+fn for_each_line(text: &str, traits: Traits, mut visit: impl FnMut(&str)) {
+    if traits.has(Traits::OTHER_BREAK) {
+        return text.split_inclusive(is_break).for_each(visit);
+    }
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        visit(&text[start..=end]);
+        start = end + 1;
+    }
+    if start < text.len() {
+        visit(&text[start..]);
+    }
+}
+
+fn single_quoted(text: &str, traits: Traits, indent: usize, out: &mut Vec<u8>) {
     out.push(b'\'');
-    for (index, line) in text.split_inclusive(is_break).enumerate() {
-        if index > 0 && !line.starts_with(is_break) {
+    let mut is_first = true;
+    for_each_line(text, traits, |line| {
+        if !std::mem::take(&mut is_first) && !line.starts_with(is_break) {
             pad(indent, out);
         }
         for part in line.split_inclusive('\'') {
@@ -146,7 +163,7 @@ fn single_quoted(text: &str, indent: usize, out: &mut Vec<u8>) {
                 out.push(b'\'');
             }
         }
-    }
+    });
     out.push(b'\'');
 }
 
@@ -205,17 +222,12 @@ fn literal(text: &str, traits: Traits, indent: usize, out: &mut Vec<u8>) {
         Some(_) => {}
     }
     out.push(b'\n');
-    let write = |line: &str| {
+    for_each_line(text, traits, |line| {
         if !line.starts_with(is_break) {
             pad(indent, out);
         }
         out.extend_from_slice(line.as_bytes());
-    };
-    if traits.has(Traits::OTHER_BREAK) {
-        text.split_inclusive(is_break).for_each(write);
-    } else {
-        text.split_inclusive('\n').for_each(write);
-    }
+    });
     if !text.ends_with(is_break) {
         out.push(b'\n');
     }

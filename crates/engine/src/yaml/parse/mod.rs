@@ -4,6 +4,7 @@ mod builder;
 mod characters;
 mod direct;
 mod general;
+mod pieces;
 #[cfg(test)]
 mod tests;
 
@@ -14,8 +15,12 @@ use smol_str::SmolStr;
 use self::builder::Builder;
 pub(crate) use self::general::tokens::scanner;
 use super::{Item, Map, Spelling, Value};
+use crate::parallel;
 use crate::source::Source;
 use crate::source::error::Result;
+
+/// Enough work to be worth handing to another thread.
+const PIECE_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ParseOptions {
@@ -60,15 +65,21 @@ pub(crate) struct Comment {
 
 pub(crate) fn parse(source: &Source, options: ParseOptions) -> Result<Parsed> {
     let (text, warnings) = characters::prepare(source)?;
-    let new_builder = || Builder::new(source, options, !starts_with_marker(&text));
-    let mut builder = new_builder();
-    if direct::read(&text, &mut builder).is_none() {
-        builder = new_builder();
-        general::read(&text, &mut builder)?;
-    }
-    let mut parsed = builder.finish();
+    let in_pieces =
+        parallel::has_helpers().then(|| pieces::read(source, &text, options, PIECE_BYTES));
+    let mut parsed = in_pieces.flatten().map_or_else(|| read_whole(source, &text, options), Ok)?;
     parsed.warnings.extend(warnings);
     Ok(parsed)
+}
+
+fn read_whole(source: &Source, text: &str, options: ParseOptions) -> Result<Parsed> {
+    let new_builder = || Builder::new(source, options, !starts_with_marker(text));
+    let mut builder = new_builder();
+    if direct::read(text, 1, &mut builder).is_none() {
+        builder = new_builder();
+        general::read(text, &mut builder)?;
+    }
+    Ok(builder.finish())
 }
 
 /// As [`parse`], but each scalar keeps its [`Spelling`], for YAML that is on its way to another tool.

@@ -79,7 +79,7 @@ fn both_readings(text: &str) -> Option<(String, String)> {
     let options = ParseOptions { comments: true, ..ParseOptions::default() };
     let [mut fast, mut full] =
         [(); 2].map(|()| Builder::new(&source, options, !starts_with_marker(text)));
-    direct::read(text, &mut fast)?;
+    direct::read(text, 1, &mut fast)?;
     let full = general::read(text, &mut full).map(|()| full.finish()).map_err(|it| it.to_string());
     Some((format!("{:?}", Ok::<_, String>(fast.finish())), format!("{full:?}")))
 }
@@ -112,6 +112,24 @@ fn the_direct_reader_agrees_with_the_general_one_on_every_slip_of_the_pen() {
         }
     }
     assert_eq!(differences, [""; 0]);
+}
+
+#[test]
+fn a_stream_reads_the_same_in_pieces() {
+    let readable = ["", "\n", "#@a\n", "a: |+\n  b\n\n", "a\nb\n", "a:\n#b\n", "a: 1\na: 2\n"];
+    let aliases = ["a: &x #@ 1\nb: *x\n", "- &x [1, 2, 3]\n- *x\n"];
+    let unusual = ["'a\n", "b'\n", "[a,\n", "*x\n", "|\n a\n", "a\n...\n#b\n", "%YAML 1.2\n"];
+    let documents = [&readable[..], &aliases, &unusual].concat();
+    let options = ParseOptions { comments: true, alias_nodes: 5, ..ParseOptions::default() };
+    for (first, second) in documents.iter().flat_map(|a| documents.iter().map(move |b| (a, b))) {
+        let text = format!("{first}---\n{second}---\nz\n");
+        let source = Source::new("in.yml", text.clone());
+        let whole = read_whole(&source, &text, options).ok();
+        match pieces::read(&source, &text, options, 0) {
+            None => assert!(!(readable.contains(first) && readable.contains(second)), "{text}"),
+            in_pieces => assert_eq!(format!("{in_pieces:?}"), format!("{whole:?}"), "{text}"),
+        }
+    }
 }
 
 #[test]

@@ -6,17 +6,18 @@ use smol_str::SmolStr;
 use super::directive::OutputKind;
 use crate::yaml;
 
+/// Most statements of a template are `Evaluate`, so the others are boxed down to its size.
 #[derive(Debug)]
 pub(super) enum Statement {
     Evaluate(Expr),
     Assign {
-        target: Expr,
+        target: Box<Expr>,
         operator: Option<BinaryOp>,
-        value: Expr,
+        value: Box<Expr>,
     },
     Define {
-        target: Expr,
-        function: FunctionDef,
+        target: Box<Expr>,
+        function: Box<FunctionDef>,
     },
     Load {
         module: SmolStr,
@@ -28,12 +29,12 @@ pub(super) enum Statement {
         otherwise: Vec<Statement>,
     },
     For {
-        target: Expr,
-        iterable: Expr,
+        target: Box<Expr>,
+        iterable: Box<Expr>,
         body: Vec<Statement>,
     },
     While {
-        condition: Expr,
+        condition: Box<Expr>,
         body: Vec<Statement>,
     },
     Return {
@@ -87,7 +88,7 @@ pub(crate) enum Control {
     Assign,
     /// `+=` and its like: the target, then the value.
     Update(BinaryOp),
-    /// Assigns the innermost loop's next element to the operand. False if there is none.
+    /// Only as a condition: assigns the innermost loop's next element to the operand, if it has one.
     NextElement,
 }
 
@@ -167,7 +168,7 @@ pub(crate) enum Operation {
     StartLoop,
     /// Ends the innermost `for` loop.
     EndLoop,
-    /// Makes the operand the running function's result.
+    /// Gives the operand, and ends every [`Control::Sequence`] of the running function with it.
     Return,
     Load(Box<Import>),
     /// The directive with this number, with its arguments.

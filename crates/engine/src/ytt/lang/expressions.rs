@@ -292,6 +292,11 @@ impl Parser<'_> {
                 }
                 _ => {}
             }
+            // Most calls have one argument, and a first push would make room for four.
+            if arguments.is_empty() {
+                arguments.reserve_exact(1);
+                operands.reserve_exact(1);
+            }
             arguments.push(argument);
             operands.push(self.expression()?);
             if !self.eat(",") {

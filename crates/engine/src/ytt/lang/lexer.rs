@@ -45,7 +45,8 @@ pub(crate) struct Tokens {
 
 impl Tokens {
     pub fn new(file: Pos) -> Self {
-        Self { tokens: Vec::new(), directives: Vec::new(), file }
+        // One size for most files, so that each reuses the memory of the one before.
+        Self { tokens: Vec::with_capacity(2048), directives: Vec::new(), file }
     }
 
     /// Adds statements. `line_of` maps a line of `code`, counted from 0, to its line in the file.
@@ -95,7 +96,9 @@ impl Tokens {
                     match token {
                         Some(Token::Symbol("(" | "[" | "{")) => depth += 1,
                         Some(Token::Symbol(")" | "]" | "}")) => depth = depth.saturating_sub(1),
-                        Some(Token::Constant(_)) => offset += rest[..length].matches('\n').count(),
+                        Some(Token::Constant(_)) => {
+                            offset += rest.bytes().take(length).filter(|&it| it == b'\n').count();
+                        }
                         _ => {}
                     }
                     self.tokens.extend(token.map(|token| (token, line)));

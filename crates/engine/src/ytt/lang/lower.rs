@@ -20,7 +20,7 @@ struct Lowering {
     file: Pos,
     signatures: Vec<Signature>,
     units: Vec<String>,
-    sites: Vec<Expr>,
+    sites: Vec<Vec<Expr>>,
     unit: UnitWriter,
 }
 
@@ -28,6 +28,10 @@ struct Lowering {
 struct UnitWriter {
     text: String,
     indent: usize,
+    /// They are numbered within the unit, so that bodies of the same shape have the same text.
+    sites: Vec<Expr>,
+    /// Whether the body has a loop. If not, it has no unit, and a `return` only ends its expression.
+    has_loop: bool,
     /// Statements that are waiting to become one site.
     pending: Vec<Expr>,
     builds: OutputKind,
@@ -45,18 +49,21 @@ pub(super) fn lower(
     Program { file, main, signatures, units, sites, directives, globals }
 }
 
+/// Whether `statement`, or one in its branches, is of the kind that is `wanted`.
+fn holds(statement: &Statement, wanted: fn(&Statement) -> bool) -> bool {
+    let Statement::If { branches, otherwise } = statement else { return wanted(statement) };
+    branches.iter().flat_map(|branch| &branch.1).chain(otherwise).any(|it| holds(it, wanted))
+}
+
+fn is_loop(statement: &Statement) -> bool {
+    matches!(statement, Statement::For { .. } | Statement::While { .. })
+}
+
 /// Whether a loop or a jump is at or within `statement`.
 fn needs_unit(statement: &Statement) -> bool {
-    match statement {
-        Statement::For { .. }
-        | Statement::While { .. }
-        | Statement::Return { .. }
-        | Statement::Jump { .. } => true,
-        Statement::If { branches, otherwise } => {
-            branches.iter().flat_map(|branch| &branch.1).chain(otherwise).any(needs_unit)
-        }
-        _ => false,
-    }
+    holds(statement, |it| {
+        is_loop(it) || matches!(it, Statement::Return { .. } | Statement::Jump { .. })
+    })
 }
 
 fn number(number: usize, line: u32) -> Expr {
@@ -73,7 +80,8 @@ fn sequence(mut expressions: Vec<Expr>, line: u32) -> Expr {
 
 impl Lowering {
     fn body(&mut self, mut statements: Vec<Statement>, builds: OutputKind, line: u32) -> Body {
-        let writer = UnitWriter { indent: 1, builds, ..UnitWriter::default() };
+        let has_loop = statements.iter().any(|statement| holds(statement, is_loop));
+        let writer = UnitWriter { indent: 1, builds, has_loop, ..UnitWriter::default() };
         let outer = mem::replace(&mut self.unit, writer);
         let last = statements.pop_if(|last| matches!(last, Statement::Return { .. }));
         let (value, line) = match last {
@@ -81,13 +89,14 @@ impl Lowering {
             _ => (None, line),
         };
         self.statements(statements);
-        let body = if self.unit.text.is_empty() {
+        let body = if !has_loop {
             let result = self.result(value, line);
             self.unit.pending.push(result);
             Body::Expression(sequence(mem::take(&mut self.unit.pending), line))
         } else {
             self.statement(Statement::Return { value, line });
             self.units.push(format!("def f(R,FOREVER):\n{}", self.unit.text));
+            self.sites.push(mem::take(&mut self.unit.sites));
             Body::Unit(self.units.len() - 1)
         };
         self.unit = outer;
@@ -109,8 +118,8 @@ impl Lowering {
     fn site(&mut self, last: Expr) -> usize {
         let (mut expressions, line) = (mem::take(&mut self.unit.pending), last.line);
         expressions.push(last);
-        self.sites.push(sequence(expressions, line));
-        self.sites.len() - 1
+        self.unit.sites.push(sequence(expressions, line));
+        self.unit.sites.len() - 1
     }
 
     fn flush(&mut self) {
@@ -142,7 +151,7 @@ impl Lowering {
         statements.into_iter().for_each(|statement| self.statement(statement));
     }
 
-    /// `statements`, of which none [`needs_unit`], as expressions.
+    /// `statements`, which add nothing to the unit, as expressions.
     fn straight(&mut self, statements: Vec<Statement>) -> Vec<Expr> {
         let outer = mem::take(&mut self.unit.pending);
         self.statements(statements);
@@ -150,17 +159,17 @@ impl Lowering {
     }
 
     fn statement(&mut self, statement: Statement) {
-        let is_straight = !needs_unit(&statement);
+        let is_straight = !self.unit.has_loop || !needs_unit(&statement);
         let expression = match statement {
             Statement::Evaluate(expression) => self.expression(expression),
             Statement::Assign { target, operator, value } => {
                 let (control, line) =
                     (operator.map_or(Control::Assign, Control::Update), target.line);
-                self.expression(Expr::control(control, vec![target, value], line))
+                self.expression(Expr::control(control, vec![*target, *value], line))
             }
             Statement::Define { target, mut function } => {
                 let (function, line) = (self.function(&mut function), target.line);
-                Expr::control(Control::Assign, vec![target, function], line)
+                Expr::control(Control::Assign, vec![*target, function], line)
             }
             Statement::Load { module, names, line } => {
                 let slots = names.into_iter().filter_map(|(name, target)| match target.kind {
@@ -183,16 +192,19 @@ impl Lowering {
             Statement::For { target, iterable, body } => {
                 let line = iterable.line;
                 let start =
-                    self.expression(Expr::apply(Operation::StartLoop, vec![iterable], line));
+                    self.expression(Expr::apply(Operation::StartLoop, vec![*iterable], line));
                 self.unit.pending.push(start);
-                self.repeat(Expr::control(Control::NextElement, vec![target], line), body);
+                self.repeat(Expr::control(Control::NextElement, vec![*target], line), body);
                 Expr::apply(Operation::EndLoop, Vec::new(), line)
             }
-            Statement::While { condition, body } => return self.repeat(condition, body),
+            Statement::While { condition, body } => return self.repeat(*condition, body),
             Statement::Return { value, line } => {
                 let result = self.result(value, line);
                 self.unit.pending.push(Expr::apply(Operation::Return, vec![result], line));
-                return self.write("return");
+                if self.unit.has_loop {
+                    self.write("return");
+                }
+                return;
             }
             Statement::Jump { keyword, .. } => return self.write(keyword),
         };

@@ -15,8 +15,8 @@ pub(crate) struct Program {
     pub signatures: Vec<Signature>,
     /// The standard Starlark of each [`Body::Unit`].
     pub units: Vec<String>,
-    /// The expressions that units call by number.
-    pub sites: Vec<Expr>,
+    /// For each unit, the expressions that it calls by number.
+    pub sites: Vec<Vec<Expr>>,
     pub directives: Vec<Directive>,
     pub globals: Vec<Global>,
 }
@@ -37,7 +37,7 @@ pub(crate) struct Routine {
 
 #[derive(Debug)]
 pub(crate) enum Body {
-    /// A body without loops or early returns is one expression.
+    /// A body without loops is one expression.
     Expression(Expr),
     /// Any other is a unit: a function `f(R, FOREVER)` in standard Starlark with only the body's
     /// control flow. It evaluates site `n` by calling `R(n)`, and it loops over `FOREVER`.

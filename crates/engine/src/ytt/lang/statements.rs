@@ -53,6 +53,7 @@ impl Parser<'_> {
         let arguments = match directive {
             Directive::Annotate(_) => self.arguments(&mut operands)?,
             Directive::SetValue | Directive::Print => {
+                operands.reserve_exact(1);
                 operands.push(match self.token {
                     Token::Newline => Expr::apply(Operation::Tuple, Vec::new(), line),
                     _ => self.expression_list(true)?,
@@ -122,15 +123,15 @@ impl Parser<'_> {
         let builds = mem::replace(&mut self.builds, outer);
         let target = Expr { kind: ExprKind::Name(name.clone()), line };
         Ok(Statement::Define {
-            target,
-            function: FunctionDef {
+            target: target.into(),
+            function: Box::new(FunctionDef {
                 name,
                 parameters,
                 body,
                 builds,
                 line,
                 frame: FrameLayout::default(),
-            },
+            }),
         })
     }
 
@@ -157,13 +158,17 @@ impl Parser<'_> {
     fn loop_statement(&mut self) -> Result<Statement> {
         if self.advance() == Token::Symbol("while") {
             return Ok(Statement::While {
-                condition: self.expression()?,
+                condition: Box::new(self.expression()?),
                 body: self.closed_suite()?,
             });
         }
         let target = self.loop_target()?;
         let iterable = self.expression_list(false)?;
-        Ok(Statement::For { target, iterable, body: self.closed_suite()? })
+        Ok(Statement::For {
+            target: target.into(),
+            iterable: iterable.into(),
+            body: self.closed_suite()?,
+        })
     }
 
     fn simple_statements(&mut self, statements: &mut Vec<Statement>) -> Result<()> {
@@ -196,7 +201,11 @@ impl Parser<'_> {
         };
         self.advance();
         let operator = BinaryOp::from_symbol(operator).map(|(operator, _)| operator);
-        Ok(Statement::Assign { target, operator, value: self.expression_list(false)? })
+        Ok(Statement::Assign {
+            target: target.into(),
+            operator,
+            value: self.expression_list(false)?.into(),
+        })
     }
 
     fn load(&mut self, line: u32) -> Result<Statement> {

@@ -7,9 +7,10 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::rc::Rc;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 use allocative::Allocative;
+use foldhash::HashMap;
 use starlark::any::ProvidesStaticType;
 use starlark::environment::{Globals, Module};
 use starlark::errors::Frame;
@@ -19,12 +20,14 @@ use starlark::syntax::{AstModule, Dialect};
 use starlark::values::{Heap, NoSerialize, OwnedFrozenValue, StarlarkValue, Value, starlark_value};
 
 use crate::source::error::{Error, Result};
-use crate::ytt::limits::STACK_BYTES;
 
 /// The crate stacks three frames for each of our calls: an empty one, the unit's and a site's.
 const FRAMES_PER_CALL: usize = 3;
-/// The crate allocates its call stack whole. The thread's stack has no room for more calls.
-const MAX_CALLS: usize = STACK_BYTES / 1024;
+/// An evaluator allocates its call stack whole, so deeper calls go on to another evaluator.
+const CALLS_PER_EVALUATOR: usize = 128;
+/// How many compiled units are kept for other bodies of the same shape, and their longest text.
+const SHARED_UNITS: usize = 128;
+const SHARED_UNIT_BYTES: usize = 1024;
 
 static_starlark_value!(CALL_SITE: CallSite = CallSite);
 static_starlark_value!(FOREVER: Forever = Forever);
@@ -52,21 +55,20 @@ pub(super) trait Machine {
 struct Host {
     /// Those of the innermost running unit.
     sites: RefCell<Option<Rc<dyn Sites>>>,
+    running_units: Cell<usize>,
     /// The error that stopped an inner unit, for the outer ones to reuse. Making one can record a
     /// backtrace of the whole stack.
     stop: Cell<Option<starlark::Error>>,
 }
 
-/// Calls `render` with a machine on which units can nest `call_depth` deep.
-pub(super) fn with_machine<T>(
-    call_depth: usize,
-    render: impl FnOnce(&mut dyn Machine) -> Result<T>,
-) -> Result<T> {
+/// Calls `render` with a new machine.
+#[inline(never)]
+pub(super) fn with_machine<T>(render: impl FnOnce(&mut dyn Machine) -> Result<T>) -> Result<T> {
     let host = Host::default();
     Module::with_temp_heap(|module| {
         let mut evaluator = Evaluator::new(&module);
         evaluator.extra = Some(&host);
-        let frames = (call_depth.min(MAX_CALLS) + 2) * FRAMES_PER_CALL;
+        let frames = (CALLS_PER_EVALUATOR + 2) * FRAMES_PER_CALL;
         evaluator.set_max_callstack_size(frames).map_err(internal)?;
         render(&mut evaluator)
     })
@@ -86,8 +88,23 @@ impl Unit {
     }
 
     pub fn compile(&self) -> Result<&OwnedFrozenValue> {
-        self.compiled.get_or_init(|| compile(&self.text)).as_ref().map_err(Error::clone)
+        self.compiled.get_or_init(|| shared(&self.text)).as_ref().map_err(Error::clone)
     }
+}
+
+/// A unit holds nothing of its template but the shape of the loops, and few shapes are common.
+fn shared(text: &str) -> Result<OwnedFrozenValue> {
+    static UNITS: LazyLock<Mutex<HashMap<String, OwnedFrozenValue>>> =
+        LazyLock::new(Mutex::default);
+    let units = || UNITS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = units().get(text) {
+        return Ok(known.clone());
+    }
+    let (unit, mut units) = (compile(text)?, units());
+    if units.len() < SHARED_UNITS && text.len() <= SHARED_UNIT_BYTES {
+        units.insert(text.to_owned(), unit.clone());
+    }
+    Ok(unit)
 }
 
 fn compile(text: &str) -> Result<OwnedFrozenValue> {
@@ -104,11 +121,17 @@ fn compile(text: &str) -> Result<OwnedFrozenValue> {
 impl Machine for Evaluator<'_, '_, '_> {
     fn run(&mut self, unit: &Unit, sites: Rc<dyn Sites>) -> Result<()> {
         let host = host(self).ok_or_else(|| internal("the evaluator has no host"))?;
+        let running = host.running_units.get();
+        if running == CALLS_PER_EVALUATOR {
+            return with_machine(|machine| machine.run(unit, sites));
+        }
         let function = self.heap().access_owned_frozen_value(unit.compile()?);
         let arguments =
             [CALL_SITE.to_frozen_value(), FOREVER.to_frozen_value()].map(|it| it.to_value());
         let outer = host.sites.replace(Some(sites));
+        host.running_units.set(running + 1);
         let result = self.eval_function(function, &arguments, &[]);
+        host.running_units.set(running);
         host.sites.replace(outer);
         result.map(drop).map_err(|stop| {
             let error = internal(stop.without_diagnostic());

@@ -10,7 +10,9 @@ use super::lang::{OutputKind, Tokens};
 use super::runtime::Code;
 use crate::source::Source;
 use crate::source::error::{Error, Result};
-use crate::yaml::{Item, ParseOptions, Parsed, decode_text, override_repeated_keys, parse};
+use crate::yaml::{
+    Bounds, Extent, Item, ParseOptions, Parsed, decode_text, override_repeated_keys, parse,
+};
 
 /// How to read a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,6 +85,15 @@ impl Template {
             }
         };
         Ok(Self { source, body, has_schema, has_values, warnings })
+    }
+
+    /// Does now what the first run would, and keeps it. That run reports any error.
+    pub fn warm_up(&self) {
+        match &self.body {
+            Ok(Compiled::Code(code, _)) => _ = code.compile_units(),
+            Ok(Compiled::Documents(documents)) => _ = Extent::of_documents(documents, Bounds::NONE),
+            Err(_) => {}
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
+use crate::parallel;
 use crate::source::error::{Error, Result};
 use crate::yaml::{self, ParseOptions};
 use crate::ytt::runtime::State;
@@ -19,13 +20,17 @@ const PRIVATE: &str = "_ytt_lib";
 /// A file's index in the input, which is also the order of overlays, values and output.
 pub(super) type FileId = usize;
 pub(super) type DirectoryId = usize;
+/// A file may be read in more than one way, by libraries with different options.
+type ByReading<T> = RefCell<HashMap<(FileId, Syntax), T>>;
 
 pub(super) struct Workspace {
     pub files: Vec<WorkspaceFile>,
     directories: Vec<Directory>,
     pub host_modules: Vec<(&'static str, &'static str, yaml::Value)>,
     cache: Cache,
-    read: RefCell<HashMap<(FileId, Syntax), Arc<Template>>>,
+    read: ByReading<Arc<Template>>,
+    /// Files that have been read, but whose errors and warnings are not due yet.
+    read_ahead: ByReading<Result<Arc<Template>>>,
 }
 
 #[derive(Default)]
@@ -84,6 +89,18 @@ impl WorkspaceFile {
             for_output,
         }
     }
+
+    fn syntax(&self, state: &State, options: Options) -> Syntax {
+        match self.language {
+            Language::Starlark => Syntax::Starlark,
+            Language::Text | Language::Other => Syntax::Text,
+            Language::Yaml => yaml_syntax(state, options, self.is_template || self.is_library),
+        }
+    }
+
+    fn read(&self, cache: &Cache, syntax: Syntax) -> Result<Arc<Template>> {
+        cache.template(self.file.shown_path(), &self.file.content, syntax)
+    }
 }
 
 impl Workspace {
@@ -112,6 +129,7 @@ impl Workspace {
             host_modules: input.modules.clone(),
             cache: cache.clone(),
             read: RefCell::default(),
+            read_ahead: RefCell::default(),
         }
     }
 
@@ -176,19 +194,38 @@ impl Workspace {
         }
     }
 
+    /// Shares the reading of the templates and modules under `directory` with any helper threads.
+    pub fn read_ahead(&self, state: &State, directory: DirectoryId, options: Options) {
+        if !parallel::has_helpers() {
+            return;
+        }
+        let Self { files, cache, .. } = self;
+        let jobs: Vec<_> = (self.files_under(directory).into_iter())
+            .filter(|&id| files[id].language != Language::Other)
+            .filter(|&id| files[id].is_template || files[id].is_library)
+            .map(|id| (id, files[id].syntax(state, options)))
+            .filter(|job| !self.read.borrow().contains_key(job))
+            .filter(|job| !self.read_ahead.borrow().contains_key(job))
+            .collect();
+        if jobs.is_empty() {
+            return;
+        }
+        let read = parallel::map(&jobs, &|&(id, syntax)| files[id].read(cache, syntax));
+        let templates: Vec<_> = read.iter().flatten().cloned().collect();
+        parallel::when_idle(move || templates.iter().for_each(|template| template.warm_up()));
+        self.read_ahead.borrow_mut().extend(jobs.into_iter().zip(read));
+    }
+
     /// The file, parsed and compiled once for any number of runs.
     pub fn template(&self, state: &State, id: FileId, options: Options) -> Result<Arc<Template>> {
         let entry = &self.files[id];
-        let syntax = match entry.language {
-            Language::Starlark => Syntax::Starlark,
-            Language::Text | Language::Other => Syntax::Text,
-            Language::Yaml => yaml_syntax(state, options, entry.is_template || entry.is_library),
-        };
+        let syntax = entry.syntax(state, options);
         if let Some(template) = self.read.borrow().get(&(id, syntax)) {
             return Ok(template.clone());
         }
         state.check_limits().map_err(|error| error.context(&entry.file.path))?;
-        let template = self.cache.template(entry.file.shown_path(), &entry.file.content, syntax)?;
+        let ahead = self.read_ahead.borrow_mut().remove(&(id, syntax));
+        let template = ahead.unwrap_or_else(|| entry.read(&self.cache, syntax))?;
         register(state, &template);
         self.read.borrow_mut().insert((id, syntax), template.clone());
         Ok(template)

@@ -20,6 +20,9 @@ use crate::yaml::{Item, Value};
 
 pub(super) fn render(vm: &mut Vm, input: &Input, cache: &Cache) -> Result<Output> {
     let workspace = Rc::new(Workspace::new(input, cache));
+    if input.is_only_render {
+        std::mem::forget(workspace.clone());
+    }
     let files =
         produce(vm, input, Execution { workspace, root: files::ROOT, options: input.options })?;
     vm.check_documents(files.iter().flat_map(OutputFile::documents))?;

@@ -100,6 +100,7 @@ impl Envelope {
 
 impl Execution {
     pub fn schema(&self, vm: &mut Vm, outside: Vec<Envelope>) -> Result<Schema> {
+        self.workspace.read_ahead(vm, self.root, self.options);
         let (files, mut envelopes) = self.annotated(vm, SCHEMA, |template| &template.has_schema)?;
         envelopes.extend(outside);
         let (mut declared, mut merged, mut for_libraries) = (None, None, Vec::new());

@@ -6,7 +6,8 @@ mod flags;
 mod inputs;
 mod values;
 
-use std::ffi::OsString;
+use std::convert::Infallible;
+use std::ffi::{OsString, c_long};
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::process::ExitCode;
@@ -14,7 +15,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use ytt_cmp_engine::ytt::{self, Cache, Format, Input, Output, OutputFile, Product};
+use ytt_cmp_engine::ytt::{self, Format, Input, Output, OutputFile, Product};
 
 use self::flags::{Flags, OutputType, Task};
 use self::inputs::{Candidate, Finder};
@@ -31,8 +32,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 /// `args` are the arguments after the program's name, or after `ytt-cmp ytt`.
 pub(crate) fn main(args: Vec<OsString>) -> ExitCode {
-    let (error, status) = match crate::render_thread::run(|| execute(args)) {
-        Ok(Ok(())) => return ExitCode::SUCCESS,
+    let work = || execute(args).map(|()| exit_at_once());
+    let (error, status) = match crate::render_thread::run_in_place(work) {
         Ok(Err(error)) => (error, ExitCode::FAILURE),
         // ytt exits with 2 when it panics.
         Err(error) => (error, ExitCode::from(2)),
@@ -42,6 +43,13 @@ pub(crate) fn main(args: Vec<OsString>) -> ExitCode {
         warn(&format!("ytt: Error: {}", describe(&error)));
     }
     status
+}
+
+/// Ends the process without first handing its stack and its heap back piece by piece.
+fn exit_at_once() -> Infallible {
+    const SKIP_CLEANUP: c_long = 2;
+    mimalloc::option_set(mimalloc::sys::mi_option_destroy_on_exit, SKIP_CLEANUP);
+    std::process::exit(0)
 }
 
 fn execute(args: Vec<OsString>) -> Result<()> {
@@ -87,7 +95,7 @@ fn template(flags: &Flags) -> Result<()> {
         return directory::add(&flags.output_files, &output);
     }
     let format = flags.output.iter().find_map(|it| it.format()).unwrap_or(Format::Yaml);
-    print(&output.print(format)?)?;
+    ManuallyDrop::new(output.print_in_pieces(format)?).iter().try_for_each(|piece| print(piece))?;
     if output.files().any(OutputFile::is_text) {
         warn("ytt: Warning: text templates are not printed; use --output-files to get them");
     }
@@ -95,7 +103,7 @@ fn template(flags: &Flags) -> Result<()> {
 }
 
 fn render(flags: &Flags, mut candidates: Vec<Candidate>, finder: &mut Finder) -> Result<Output> {
-    let mut input = ManuallyDrop::new(Input::default());
+    let mut input = Input::default();
     input.product = product(flags)?;
     let refusal = |error| anyhow::anyhow!("--file-mark {error}");
     let marks = ytt::FileMarks::parse(&flags.file_mark).map_err(refusal)?;
@@ -127,7 +135,7 @@ fn render(flags: &Flags, mut candidates: Vec<Candidate>, finder: &mut Finder) ->
     input.options.strict = flags.strict;
     input.options.skip_validation = flags.dangerous_data_values_disable_validation;
     input.messages = Some(Arc::new(warn));
-    Ok(ytt::render(&input, &ManuallyDrop::new(Cache::default()))?)
+    Ok(ytt::render_once(input)?)
 }
 
 fn product(flags: &Flags) -> Result<Product> {

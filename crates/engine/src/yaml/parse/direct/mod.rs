@@ -16,10 +16,10 @@ const OUTSIDE: isize = -1;
 /// YAML limits the length of a key.
 const LONGEST_KEY: usize = 1000;
 
-/// The only line break in `text` is `\n`.
-pub(super) fn read(text: &str, builder: &mut Builder) -> Option<()> {
+/// The only line break in `text` is `\n`. It starts at `line` of its file.
+pub(super) fn read(text: &str, line: u32, builder: &mut Builder) -> Option<()> {
     let has_tabs = memchr(b'\t', text.as_bytes()).is_some();
-    DirectReader { text, builder, at: 0, line: 1, line_start: 0, has_tabs, buffer: String::new() }
+    DirectReader { text, builder, at: 0, line, line_start: 0, has_tabs, buffer: String::new() }
         .documents()
 }
 
@@ -143,7 +143,7 @@ impl<'a> DirectReader<'a, '_, '_> {
 
     fn documents(&mut self) -> Option<()> {
         if self.builder.implicit_start() {
-            self.document(1, true)?;
+            self.document(self.line, true)?;
         } else {
             self.skip()?;
         }

@@ -45,9 +45,9 @@ pub(super) fn bind(
             frame.set(slot as u32, default.clone());
         }
     }
-    let missing = (0..).zip(names).skip(given.len()).filter(|it| !frame.is_assigned(it.0));
-    let missing: Vec<&str> = missing.map(|it| it.1.as_str()).collect();
-    if !missing.is_empty() {
+    let missing = (given.len()..names.len()).filter(|&slot| !frame.is_assigned(slot as u32));
+    if missing.clone().next().is_some() {
+        let missing: Vec<&str> = missing.map(|slot| names[slot].as_str()).collect();
         let (count, missing) = (missing.len(), missing.join(", "));
         fail!("function {name} missing {count} {} ({missing})", plural(count));
     }

@@ -24,7 +24,6 @@ impl Code {
     }
 
     /// Compiles now what a render compiles only when it runs.
-    #[cfg(any(test, fuzzing))]
     pub fn compile_units(&self) -> Result<()> {
         self.units.iter().try_for_each(|unit| unit.compile().map(drop))
     }

@@ -7,13 +7,14 @@ use smallvec::SmallVec;
 use crate::ytt::runtime::operations::iterate::Iteration;
 use crate::ytt::runtime::values::{State, Value, Variable};
 
+const INLINE_SLOTS: usize = 4;
+
 #[derive(Default)]
 pub(super) struct Frame {
-    slots: SmallVec<[Slot; 4]>,
+    slots: SmallVec<[Slot; INLINE_SLOTS]>,
     /// The innermost is last.
     pub loops: Vec<Iteration>,
-    /// What a `return` in a unit gave.
-    pub result: Value,
+    pub has_returned: bool,
 }
 
 enum Slot {
@@ -24,10 +25,13 @@ enum Slot {
 }
 
 impl Frame {
+    #[inline]
     pub fn new(slots: u32) -> Self {
-        let mut frame = Self::default();
-        frame.slots.resize_with(slots as usize, || Slot::Unassigned);
-        frame
+        let slots = match slots as usize {
+            ..=INLINE_SLOTS => SmallVec::from_buf([const { Slot::Unassigned }; INLINE_SLOTS]),
+            count => (0..count).map(|_| Slot::Unassigned).collect(),
+        };
+        Self { slots, loops: Vec::new(), has_returned: false }
     }
 
     #[inline]
@@ -54,6 +58,16 @@ impl Frame {
         match &mut self.slots[slot as usize] {
             Slot::Captured(variable) => drop(variable.replace(Some(value))),
             other => *other = Slot::Assigned(value),
+        }
+    }
+
+    /// As [`Self::set`], without building a value only to copy it.
+    #[inline]
+    pub fn set_integer(&mut self, slot: u32, number: i64) {
+        match &mut self.slots[slot as usize] {
+            Slot::Assigned(Value::Int(old)) => *old = number,
+            unassigned @ Slot::Unassigned => *unassigned = Slot::Assigned(Value::Int(number)),
+            _ => self.set(slot, Value::Int(number)),
         }
     }
 

@@ -23,7 +23,10 @@ use crate::ytt::lang::OutputKind;
 /// Calls `render` with a new [`Vm`], and looks up the files and lines of its error.
 pub(crate) fn run<T>(input: &Input, render: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
     let state = &Rc::new(State::new(input));
-    with_machine(input.limits.call_depth, |machine| render(&mut Vm { state, machine }))
+    if input.is_only_render {
+        std::mem::forget(state.clone());
+    }
+    with_machine(|machine| render(&mut Vm { state, machine }))
         .map_err(|error| error.located(&state.sources.borrow()))
 }
 

@@ -143,8 +143,8 @@ fn repeat(state: &State, sequence: &Value, count: &Value) -> Result<Value> {
 }
 
 /// The common operations on integers that fit 64 bits, which need no `BigInt`.
-#[inline]
-fn small_integers(operator: BinaryOp, a: i64, b: i64) -> Option<Value> {
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(in crate::ytt::runtime) fn small_integers(operator: BinaryOp, a: i64, b: i64) -> Option<Value> {
     use BinaryOp as Op;
     Some(Value::Int(match operator {
         Op::Add => a.checked_add(b)?,
@@ -153,6 +153,11 @@ fn small_integers(operator: BinaryOp, a: i64, b: i64) -> Option<Value> {
         Op::FloorDivide if b > 0 => a.div_euclid(b),
         Op::Remainder if b > 0 => a.rem_euclid(b),
         Op::Equal => return Some(Value::Bool(a == b)),
+        Op::NotEqual => return Some(Value::Bool(a != b)),
+        Op::Less => return Some(Value::Bool(a < b)),
+        Op::LessOrEqual => return Some(Value::Bool(a <= b)),
+        Op::Greater => return Some(Value::Bool(a > b)),
+        Op::GreaterOrEqual => return Some(Value::Bool(a >= b)),
         Op::BitAnd => a & b,
         Op::BitOr => a | b,
         Op::BitXor => a ^ b,

@@ -1,9 +1,10 @@
 //! Compiled patterns, and the cache of them.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use regex_automata::nfa::thompson::pikevm::{self, PikeVM};
 use regex_automata::nfa::thompson::{self, Compiler};
 use regex_automata::util::captures::Captures;
@@ -18,6 +19,8 @@ const MAX_PATTERN_BYTES: usize = 64 << 20;
 const CACHE_BYTES: usize = 8 << 20;
 /// What a cached pattern takes beside the parts that report their size.
 const OVERHEAD_BYTES: usize = 1024;
+/// Any further pattern is kept from its second use, since keeping one costs half as much as making it.
+const KEPT_AT_FIRST_USE: usize = 256;
 const LAZY_DFA_BYTES: usize = 128 << 10;
 /// Searching this much with the simple engine costs about as much as building the fast one.
 const BYTES_BEFORE_OPTIMISING: usize = 8 << 10;
@@ -40,6 +43,8 @@ pub(super) struct Pattern {
 
 struct PatternCache {
     patterns: HashMap<String, Rc<Pattern>>,
+    /// The hashes of patterns that were used, and not kept.
+    used_once: HashSet<u64>,
     bytes: usize,
     /// It is kept because its tables for Unicode classes are slow to set up.
     compiler: Compiler,
@@ -54,12 +59,13 @@ impl PatternCache {
         let mut compiler = Compiler::new();
         let config = thompson::Config::new().utf8(false).nfa_size_limit(Some(MAX_PATTERN_BYTES));
         compiler.syntax(syntax()).configure(config);
-        Self { patterns: HashMap::default(), bytes: 0, compiler }
+        Self { patterns: HashMap::default(), used_once: HashSet::default(), bytes: 0, compiler }
     }
 
     fn make_room(&mut self, bytes: usize) {
         if self.bytes + bytes > CACHE_BYTES {
             self.patterns.clear();
+            self.used_once.clear();
             self.bytes = 0;
         }
         self.bytes += bytes;
@@ -76,12 +82,17 @@ impl PatternCache {
         })?;
         let scratch = simple.create_cache();
         let bytes = simple.get_nfa().memory_usage() + scratch.memory_usage() + 2 * pattern.len();
-        self.make_room(bytes + OVERHEAD_BYTES);
         let (scratch, searched_bytes, fast) =
             (RefCell::new(scratch), Cell::new(0), OnceCell::new());
         let compiled =
             Rc::new(Pattern { translated, names, simple, scratch, searched_bytes, fast });
-        self.patterns.insert(pattern.to_owned(), compiled.clone());
+        let hash = self.patterns.hasher().hash_one(pattern);
+        if self.patterns.len() >= KEPT_AT_FIRST_USE && self.used_once.insert(hash) {
+            self.make_room(2 * size_of_val(&hash));
+        } else {
+            self.make_room(bytes + OVERHEAD_BYTES);
+            self.patterns.insert(pattern.to_owned(), compiled.clone());
+        }
         Ok(compiled)
     }
 }

@@ -25,13 +25,16 @@ impl Interpreter<'_, '_> {
             (Control::Sequence, [statements @ .., last]) => {
                 for statement in statements {
                     self.locate(statement, self.vm.tick())?;
-                    self.evaluate(statement)?;
+                    let result = self.evaluate(statement);
+                    if result.is_err() || self.frame.has_returned {
+                        return result;
+                    }
                 }
                 self.evaluate(last)
             }
             (Control::Conditional, [branches @ .., otherwise]) => {
                 for [condition, then] in branches.as_chunks().0 {
-                    if self.evaluate(condition)?.to_bool() {
+                    if self.holds(condition)? {
                         return self.evaluate(then);
                     }
                 }
@@ -42,21 +45,43 @@ impl Interpreter<'_, '_> {
                 let is_decided = left.to_bool() == matches!(control, Control::Or);
                 if is_decided { Ok(left) } else { self.evaluate(right) }
             }
-            (Control::Assign, [target, value]) => {
-                let value = self.evaluate(value)?;
-                self.assign(target, value).map(|()| Value::None)
-            }
+            (Control::Assign, [target, value]) => match self.evaluate(value) {
+                Ok(Value::Int(number)) if let ExprKind::Local(slot, _) = target.kind => {
+                    self.frame.set_integer(slot, number);
+                    Ok(Value::None)
+                }
+                value => self.assign(target, value?).map(|()| Value::None),
+            },
             (Control::Update(operator), [target, value]) => {
                 self.update(target, *operator, value).map(|()| Value::None)
             }
-            (Control::NextElement, [target]) => {
-                let next = self.frame.loops.last_mut().map_or(Ok(None), |it| it.next(self.vm));
-                match self.locate(expression, next)? {
-                    Some(element) => self.assign(target, element).map(|()| Value::Bool(true)),
-                    None => Ok(Value::Bool(false)),
-                }
-            }
             _ => Err(self.not_lowered(expression)),
+        }
+    }
+
+    /// Whether a condition is true. Its value is read where it was returned, which spares a copy.
+    #[inline]
+    fn holds(&mut self, condition: &Expr) -> Result<bool> {
+        if let ExprKind::Control(Control::NextElement, target) = &condition.kind {
+            return self.next_element(condition, &target[0]);
+        }
+        match self.evaluate(condition) {
+            Ok(ref value) => Ok(value.to_bool()),
+            Err(error) => Err(error),
+        }
+    }
+
+    #[inline(never)]
+    fn next_element(&mut self, expression: &Expr, target: &Expr) -> Result<bool> {
+        let Some(iteration) = self.frame.loops.last_mut() else { return Ok(false) };
+        match iteration.next(self.vm) {
+            Ok(Some(Value::Int(number))) if let ExprKind::Local(slot, _) = target.kind => {
+                self.frame.set_integer(slot, number);
+                Ok(true)
+            }
+            Ok(Some(element)) => self.assign(target, element).map(|()| true),
+            Ok(None) => Ok(false),
+            Err(error) => self.locate(expression, Err(error)),
         }
     }
 
@@ -105,6 +130,17 @@ impl Interpreter<'_, '_> {
             }
             // No attribute can be set, so this fails whatever the old value is.
             ExprKind::Apply(..) => self.evaluate(value).and_then(|it| self.assign(target, it)),
+            ExprKind::Local(slot, _) if let Some(old) = self.plain_integer(target) => {
+                let value = self.evaluate(value);
+                if let Ok(Value::Int(number)) = value
+                    && let Some(Value::Int(new)) = operators::small_integers(operator, old, number)
+                {
+                    self.frame.set_integer(*slot, new);
+                    return Ok(());
+                }
+                let new = operators::binary(self.vm, operator, &Value::Int(old), &value?);
+                self.assign(target, self.locate(target, new)?)
+            }
             _ => {
                 let old = self.evaluate(target)?;
                 let new = self.updated(target, &old, operator, value)?;
@@ -160,7 +196,7 @@ impl Interpreter<'_, '_> {
                 }
                 Ok(())
             }
-            [Clause::If(condition), rest @ ..] => match self.evaluate(condition)?.to_bool() {
+            [Clause::If(condition), rest @ ..] => match self.holds(condition)? {
                 true => self.collect(expression, comprehension, rest, collected),
                 false => Ok(()),
             },

@@ -13,7 +13,7 @@ use super::instance::Instance;
 use crate::source::Pos;
 use crate::source::error::{Error, Result};
 use crate::yaml;
-use crate::ytt::lang::{Body, Expr, ExprKind, OutputKind, Signature};
+use crate::ytt::lang::{Body, Expr, ExprKind, Operation, OutputKind, Signature};
 use crate::ytt::runtime::control_flow::{Machine, Sites};
 use crate::ytt::runtime::operations::{Maps, functions, to_starlark};
 use crate::ytt::runtime::values::{Args, DefiningFile, Function, State, Value, Vm};
@@ -28,9 +28,10 @@ struct Interpreter<'a, 'vm> {
 struct UnitCall {
     state: Rc<State>,
     instance: Rc<Instance>,
+    unit: usize,
     frame: RefCell<Frame>,
-    /// Why a site stopped the unit.
-    failure: Cell<Option<Error>>,
+    /// What a site returned, or why it stopped the unit.
+    outcome: Cell<Option<Result<Value>>>,
 }
 
 /// Runs the body of a function or of a file.
@@ -42,29 +43,34 @@ pub(super) fn run(
 ) -> Result<Value> {
     let unit = match body {
         Body::Expression(body) => return Interpreter { vm, instance, frame }.evaluate(body),
-        Body::Unit(number) => &instance.code.units[*number],
+        Body::Unit(number) => *number,
     };
     let call = Rc::new(UnitCall {
         state: vm.state.clone(),
         instance: instance.clone(),
+        unit,
         frame: RefCell::new(mem::take(frame)),
-        failure: Cell::new(None),
+        outcome: Cell::new(None),
     });
-    vm.machine.run(unit, call.clone()).map_err(|error| call.failure.take().unwrap_or(error))?;
-    Ok(mem::take(&mut call.frame.borrow_mut().result))
+    let ended = vm.machine.run(&instance.code.units[unit], call.clone());
+    call.outcome.take().unwrap_or_else(|| ended.map(|()| Value::None))
 }
 
 impl Sites for UnitCall {
     fn evaluate(&self, machine: &mut dyn Machine, site: usize) -> Option<i32> {
-        let Self { state, instance, frame, failure } = self;
+        let Self { state, instance, unit, frame, outcome } = self;
         let (vm, frame) = (&mut Vm { state, machine }, &mut *frame.borrow_mut());
         let (site, mut interpreter) =
-            (&instance.code.program.sites[site], Interpreter { vm, instance, frame });
+            (&instance.code.program.sites[*unit][site], Interpreter { vm, instance, frame });
         match interpreter.locate(site, state.tick()).and_then(|()| interpreter.evaluate(site)) {
+            Ok(result) if interpreter.frame.has_returned => {
+                outcome.set(Some(Ok(result)));
+                Some(0)
+            }
             Ok(Value::Int(branch)) => Some(branch as i32),
             Ok(_) => Some(0),
             Err(error) => {
-                failure.set(Some(error));
+                outcome.set(Some(Err(error)));
                 None
             }
         }
@@ -98,14 +104,25 @@ impl Interpreter<'_, '_> {
         result.map_err(|error| error.called_from(self.pos(expression)))
     }
 
-    /// An integer in a constant or a local variable is read without a call.
+    /// An integer in a constant or a local variable, which is read without a call.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn plain_integer(&self, expression: &Expr) -> Option<i64> {
+        match &expression.kind {
+            ExprKind::Local(slot, _) if let Some(&Value::Int(number)) = self.frame.own(*slot) => {
+                Some(number)
+            }
+            ExprKind::Constant(yaml::Value::Int(number)) => Some(*number),
+            _ => None,
+        }
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate(&mut self, expression: &Expr) -> Result<Value> {
         match &expression.kind {
-            ExprKind::Local(slot, _) if let Some(&Value::Int(number)) = self.frame.own(*slot) => {
-                Ok(Value::Int(number))
+            _ if let Some(number) = self.plain_integer(expression) => Ok(Value::Int(number)),
+            ExprKind::Apply(Operation::Binary(operator), operands) => {
+                self.binary(expression, *operator, operands)
             }
-            ExprKind::Constant(yaml::Value::Int(number)) => Ok(Value::Int(*number)),
             ExprKind::Apply(operation, operands) => self.apply(expression, operation, operands),
             ExprKind::Control(control, operands) => self.control(expression, control, operands),
             _ => self.evaluate_other(expression),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Interpreter;
 use crate::source::error::{Error, Result};
-use crate::ytt::lang::{Argument, Expr, ExprKind, Operation};
+use crate::ytt::lang::{Argument, BinaryOp, Expr, ExprKind, Operation};
 use crate::ytt::runtime::operations::arguments::Arguments;
 use crate::ytt::runtime::operations::attributes::{Member, expect_member};
 use crate::ytt::runtime::operations::iterate::Iteration;
@@ -20,10 +20,6 @@ impl Interpreter<'_, '_> {
         operands: &[Expr],
     ) -> Result<Value> {
         let result = match (operation, operands) {
-            (Operation::Binary(operator), [left, right]) => {
-                let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
-                operators::binary(self.vm, *operator, &left, &right)
-            }
             (Operation::Attribute(name), [owner]) => {
                 expect_member(&self.evaluate(owner)?, name).map(Member::into_value)
             }
@@ -41,7 +37,15 @@ impl Interpreter<'_, '_> {
                 return self.directive(expression, *number, kinds, operands);
             }
             (Operation::Return, [value]) => {
-                self.frame.result = self.evaluate(value)?;
+                let result = self.evaluate(value);
+                self.frame.has_returned = true;
+                return result;
+            }
+            (Operation::StartLoop, [iterable]) => Iteration::new(&self.evaluate(iterable)?)
+                .map(|iteration| self.frame.loops.push(iteration))
+                .map(|()| Value::None),
+            (Operation::EndLoop, []) => {
+                self.frame.loops.pop();
                 Ok(Value::None)
             }
             _ => {
@@ -50,6 +54,27 @@ impl Interpreter<'_, '_> {
             }
         };
         self.locate(expression, result)
+    }
+
+    #[inline(never)]
+    pub(super) fn binary(
+        &mut self,
+        expression: &Expr,
+        operator: BinaryOp,
+        operands: &[Expr],
+    ) -> Result<Value> {
+        let [left, right] = operands else { return Err(self.not_lowered(expression)) };
+        if let (Some(a), Some(b)) = (self.plain_integer(left), self.plain_integer(right))
+            && let Some(result) = operators::small_integers(operator, a, b)
+        {
+            return Ok(result);
+        }
+        // The operands are read where they were returned, which spares two copies.
+        let left = self.evaluate(left);
+        let Ok(a) = &left else { return left };
+        let right = self.evaluate(right);
+        let Ok(b) = &right else { return right };
+        self.locate(expression, operators::binary(self.vm, operator, a, b))
     }
 
     #[inline(never)]
@@ -74,14 +99,6 @@ impl Interpreter<'_, '_> {
             (Operation::Tuple, _) => Ok(Value::tuple(values)),
             (Operation::Dict, _) => self.dict(values),
             (Operation::Function(number), _) => Ok(self.function(*number, values)),
-            (Operation::StartLoop, [iterable]) => {
-                self.frame.loops.push(Iteration::new(iterable)?);
-                Ok(Value::None)
-            }
-            (Operation::EndLoop, []) => {
-                self.frame.loops.pop();
-                Ok(Value::None)
-            }
             (Operation::Load(import), []) => {
                 self.instance.load(self.vm, import).map(|()| Value::None)
             }

@@ -140,6 +140,10 @@ fn join(state: &State, args: Args) -> Result<Value> {
 fn replace(state: &State, args: Args) -> Result<Value> {
     let ([old, new], [count]) = args.unpack()?;
     let (text, old, new) = (args.this.expect_bytes()?, old.expect_bytes()?, new.expect_bytes()?);
+    if let (&[old], &[new], None) = (old, new, count) {
+        let swap = |&byte: &u8| if byte == old { new } else { byte };
+        return Ok(Value::owned_string(text.iter().map(swap).collect::<Vec<_>>()));
+    }
     let (mut out, mut copied) = (Vec::with_capacity(text.len()), 0);
     for at in occurrences(text, old).take(limit(count)?) {
         if out.capacity() - out.len() < at - copied + new.len() {
