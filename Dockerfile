@@ -47,7 +47,9 @@ FROM ${BUILD_BASE} AS build
 ARG CARGO_PROFILE=release
 WORKDIR /source
 COPY . .
-RUN cargo install --locked --path crates/ytt-cmp --profile "$CARGO_PROFILE" --no-track --root /out/usr/local
+# A sidecar starts once and reads what others wrote, so it gets a randomised address.
+RUN cargo install --locked --path crates/ytt-cmp --profile "$CARGO_PROFILE" --features pie --no-track \
+      --root /out/usr/local
 # The rest of `slim`: the libraries that the binary loads, and the authorities that Vault is checked against.
 RUN set -eu; \
     ldd /out/usr/local/bin/ytt-cmp | grep -o '/[^ ]*' | xargs cp --parents --dereference --target-directory /out; \
