@@ -34,6 +34,10 @@ pub fn yaml_and_json(bytes: &[u8]) {
         assert_eq!(yaml::read_json(bytes).ok(), theirs);
     }
 
+    // These print as line breaks, as in ytt, but are read as text: see docs/differences.md.
+    if String::from_utf8_lossy(bytes).contains(['\u{2028}', '\u{2029}']) {
+        return;
+    }
     let text = Value::array(vec![Item::new(Value::from_bytes(bytes), Default::default())]);
     let mut printed = Vec::new();
     yaml::emit(&text, &mut printed).expect("a string can be printed");
@@ -46,9 +50,11 @@ fn outline(items: &[Item]) -> String {
         true => format!("{}({})", value.type_name(), outline(value.items())),
         false => format!("{value:?}"),
     };
+    // Spellings within a key are not resolved, and no manifest can have such a key.
+    let key = |key: &Value| if key.is_collection() { key.type_name().into() } else { node(key) };
     items
         .iter()
-        .map(|it| format!("{} {} {};", it.pos.line, node(&it.key), node(&it.value)))
+        .map(|it| format!("{} {} {};", it.pos.line, key(&it.key), node(&it.value)))
         .collect()
 }
 

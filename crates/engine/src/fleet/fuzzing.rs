@@ -110,7 +110,9 @@ pub fn diffs(yaml: &str) {
     };
     let mut sides = <[Objects; 2]>::default();
     for (at, (_, object)) in read.iter().enumerate().filter(|(_, it)| it.1.is_object()) {
-        sides[at % 2].add(&[object.to_string()], &[SECRET.into()]);
+        // Aliases can make megabytes, which only slow the fuzzer down.
+        let json = Some(object.to_string()).filter(|it| it.len() < 20_000);
+        sides[at % 2].add(json.as_slice(), &[SECRET.into()]);
     }
     let manifest: Json = json!({"kind": "Application"});
     let application =

@@ -11,10 +11,13 @@ type Visit<'a> = dyn FnMut(&[u8], &dyn Fn(Range<usize>) -> Range<usize>) + 'a;
 /// Fewer digits cannot spell a secret that is looked for.
 const MIN_DIGITS: usize = 6;
 
-/// Escapes that can occur together: of quoted strings, of URLs, of HTML, and Go's lists of bytes.
-static ESCAPES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+/// Escapes that can occur together: in double quotes, in single quotes, in a URL's path, in its
+/// query, in HTML, and in Go's lists of bytes.
+static ESCAPES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
     [
-        r#"\\(?:[xuU](?:[[:xdigit:]]{4}|[[:xdigit:]]{2})|[nrt"'/\\])|''"#,
+        r#"\\(?:[xuU](?:[[:xdigit:]]{4}|[[:xdigit:]]{2})|[0abefnrtv"'/\\])"#,
+        "''",
+        r"%[[:xdigit:]]{2}",
         r"%[[:xdigit:]]{2}|\+",
         r"&(?:#[0-9]{1,3}|amp|lt|gt|quot);",
         r"(?-u:\b)[0-9]{2,3} ?",
@@ -97,6 +100,12 @@ fn unescape(escape: &str) -> Option<Vec<u8>> {
             return Some([&hex::decode([*high, *low]).ok()?, rest].concat());
         }
         [b'%', digits @ ..] => return hex::decode(digits).ok(),
+        br"\0" => 0,
+        br"\a" => 0x07,
+        br"\b" => 0x08,
+        br"\e" => 0x1b,
+        br"\f" => 0x0c,
+        br"\v" => 0x0b,
         br"\n" => b'\n',
         br"\r" => b'\r',
         br"\t" => b'\t',

@@ -188,6 +188,18 @@ mod tests {
     }
 
     #[test]
+    fn hides_a_value_with_any_escapes_of_one_kind() {
+        for (secret, escaped) in [
+            ("a\0b\x07c\x08d\x1be\x0cf\x0bg", r"a\0b\ac\bd\ee\ff\vg"),
+            ("ab''c\td", r"ab''c\td"),
+            (r"ab'c\td", r"ab''c\td"),
+            ("ab+c d+e", "ab+c%20d+e"),
+        ] {
+            assert_eq!(knowing(&[secret]).redact(&format!("<{escaped}>")), "<[redacted]>");
+        }
+    }
+
+    #[test]
     fn hides_a_value_at_any_offset_of_an_encoding() {
         let encodings: [fn(&str) -> String; 6] = [
             |text| STANDARD.encode(text),

@@ -20,6 +20,8 @@ pub(in crate::pipeline) fn parse(path: &str, text: &str) -> Result<BTreeMap<Stri
     let [statement, before_comment, escape, variable] = &*PATTERNS;
     let mut values = BTreeMap::<String, String>::new();
     let mut rest = text.trim_start();
+    // What variables may still add. None once that is used up.
+    let mut room = Some((text.len() * 16).max(1 << 20));
     while !rest.is_empty() {
         let Some(found) = statement.captures(rest) else {
             let line = 1 + text[..text.len() - rest.len()].matches('\n').count();
@@ -27,10 +29,14 @@ pub(in crate::pipeline) fn parse(path: &str, text: &str) -> Result<BTreeMap<Stri
         };
         rest = rest[found[0].len()..].trim_start();
         let Some(name) = found.name("name") else { continue };
-        let expand = |text: &str| {
+        let mut expand = |text: &str| {
             let value = |it: &Captures<'_>| match (it.get(1), it.get(2)) {
                 (Some(_), _) => it[0][1..].to_owned(),
-                (None, Some(name)) => values.get(name.as_str()).cloned().unwrap_or_default(),
+                (None, Some(name)) => {
+                    let value = values.get(name.as_str()).map_or("", String::as_str);
+                    room = room.and_then(|room| room.checked_sub(value.len()));
+                    room.map_or("", |_| value).to_owned()
+                }
                 (None, None) => it[0].to_owned(),
             };
             variable.replace_all(text, value).into_owned()
@@ -44,7 +50,7 @@ pub(in crate::pipeline) fn parse(path: &str, text: &str) -> Result<BTreeMap<Stri
             let bare = &found["bare"];
             expand(before_comment.captures(bare).map_or(bare, |it| it.extract::<1>().1[0]).trim())
         };
-        if value.len() > text.len() * 16 {
+        if room.is_none() {
             refuse!(Limit, "{path}: its variables expand to many times its size");
         }
         values.insert(name.as_str().to_owned(), value);
@@ -61,5 +67,15 @@ mod tests {
         assert_eq!(values, ["b c", "$A\\n", "b c\n\"$A", "x#y", ""]);
         let error = super::parse("a.env", "A=1\nB=\"open").unwrap_err();
         assert_eq!(error.to_string(), "a.env:2: expected NAME=value, with any quotes closed");
+    }
+
+    #[test]
+    fn variables_cannot_fill_the_memory() {
+        let long = format!("A={}\n", "a".repeat(100_000));
+        let many: String = (0..1000).map(|n| format!("B{n}=$A\n")).collect();
+        for uses in [many, format!("B={}", "$A".repeat(100_000))] {
+            let error = super::parse("a.env", &format!("{long}{uses}")).unwrap_err();
+            assert_eq!(error.to_string(), "a.env: its variables expand to many times its size");
+        }
     }
 }
