@@ -6,12 +6,12 @@ const MAP: &str = "__map_";
 const LIST: &str = "__list_";
 /// The deepest name is that of a KMS context in a key group.
 const MAX_DEPTH: usize = 6;
-/// Of a list of keys.
-const MAX_LENGTH: usize = 1000;
+/// The items that lists may lack, as they do when a key's lines were deleted by hand.
+const MAX_GAPS: usize = 1000;
 
 /// `None` if the names contradict each other.
 pub(super) fn to_tree(entries: Vec<(&str, &str)>) -> Option<Json> {
-    let mut tree = Json::Null;
+    let (mut tree, mut room) = (Json::Null, entries.len() * MAX_DEPTH + MAX_GAPS);
     for (name, value) in entries {
         let (mut node, mut depth) = (&mut tree, 0);
         for member in name.split(MAP) {
@@ -22,11 +22,12 @@ pub(super) fn to_tree(entries: Vec<(&str, &str)>) -> Option<Json> {
             }
             node = &mut node[parts.next()?];
             for index in parts {
-                let index = index.parse().ok().filter(|&index: &usize| index < MAX_LENGTH)?;
+                let index: usize = index.parse().ok()?;
                 if node.is_null() {
                     *node = Json::Array(Vec::new());
                 }
                 let items = node.as_array_mut()?;
+                room = room.checked_sub(index.checked_add(1)?.saturating_sub(items.len()))?;
                 items.resize(items.len().max(index + 1), Json::Null);
                 node = &mut items[index];
             }
@@ -58,4 +59,11 @@ pub(super) fn from_tree(tree: &Json) -> Option<Vec<(String, String)>> {
         !name.contains(['=', '`', '\n', '\r']) && !value.contains('\r') && !value.contains("\"\"\"")
     };
     entries.iter().all(is_plain).then_some(entries)
+}
+
+#[test]
+fn large_indexes_cannot_fill_the_memory() {
+    assert!(to_tree(vec![("a__list_999", "")]).is_some());
+    assert!(to_tree(vec![("a__list_999__list_999", "")]).is_none());
+    assert!(to_tree(vec![("a__list_18446744073709551615", "")]).is_none());
 }
