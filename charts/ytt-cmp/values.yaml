@@ -50,7 +50,7 @@ toolCache:
 extraBinaries: {}
 #  jq: {image: registry.example.com/jq:1, path: /usr/local/bin/jq}
 
-# The sidecar sizes its limits to fit the memory limit.
+# The sidecar stays within the memory limit: calls wait when it is used up.
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 1Gi}

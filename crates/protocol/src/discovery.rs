@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::app::{App, variable};
 use crate::definition::{Definition, Discovery, Pattern, Rest, parameters_from_json};
+use crate::memory::Account;
 use crate::process::Commands;
 use crate::tree::{self, Lookup, Node, NodeId, ROOT, Tree};
 use crate::{Failure, Parameter};
@@ -28,6 +29,7 @@ pub(crate) async fn decide(
     definition: &Definition,
     app: &App,
     commands: &Commands,
+    account: &Account,
 ) -> Result<Verdict, Failure> {
     let names = &definition.discovery_env;
     if let Some(name) = names.iter().find(|name| is_set(app, name)) {
@@ -37,7 +39,7 @@ pub(crate) async fn decide(
     let Some(rule) = &definition.discovery else {
         return Ok(unset.map_or_else(Verdict::no_rule, |reason| Verdict { matches: false, reason }));
     };
-    let mut verdict = apply(rule, app, commands, definition.preserve_file_mode).await?;
+    let mut verdict = apply(rule, app, commands, account, definition.preserve_file_mode).await?;
     if let Some(unset) = unset.filter(|_| !verdict.matches) {
         verdict.reason = format!("{unset}, and {}", verdict.reason);
     }
@@ -60,12 +62,13 @@ async fn apply(
     rule: &Discovery,
     app: &App,
     commands: &Commands,
+    account: &Account,
     preserve_file_mode: bool,
 ) -> Result<Verdict, Failure> {
     let pattern = match rule {
         Discovery::FileName(pattern) | Discovery::Glob(pattern) => pattern,
         Discovery::Command(command) => {
-            let mut checkout = commands.check_out(app, preserve_file_mode).await?;
+            let mut checkout = commands.check_out(app, account, preserve_file_mode).await?;
             let output = checkout.run("discover.find", command).await?;
             let matches = !matches!(output.as_slice(), b"" | b"\n");
             let printed = if matches { "something" } else { "nothing" };

@@ -37,6 +37,7 @@ pub(crate) enum Cause {
 /// A flag of `serve` that sets a limit. It displays as advice on where to change it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LimitFlag {
+    Memory,
     Workers,
     Queue,
     RenderMemory,
@@ -117,6 +118,7 @@ impl Cause {
 impl fmt::Display for LimitFlag {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let flag = match self {
+            Self::Memory => "memory-limit",
             Self::Workers => "workers",
             Self::Queue => "max-queue",
             Self::RenderMemory => "max-render-memory",

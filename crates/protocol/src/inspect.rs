@@ -21,6 +21,7 @@ use crate::archive::{self, Archive, Contents};
 use crate::definition::Definition;
 pub use crate::discovery::Verdict;
 use crate::failure::Cause;
+use crate::memory::{Account, Budget};
 use crate::metrics::Metrics;
 use crate::process::Commands;
 use crate::{Failure, Limits, discovery};
@@ -197,9 +198,11 @@ impl Question<'_> {
         let unpack = || archive::read(bytes, Contents::Everything, &limits, deadline).map(Arc::new);
         let archive = unpacked.get_or_init(unpack).clone()?;
         let app = App::new(archive, self.app_path.to_owned(), self.entries())?;
-        let commands =
-            Commands::new(work_dir.into(), programs.into(), limits, Arc::new(Metrics::new()));
-        block_on(DISCOVERY_TIME, discovery::decide(definition, &app, &commands))
+        let metrics = Arc::new(Metrics::new());
+        let budget = Budget::new(limits.clone(), metrics.clone()).map_err(Failure::internal)?;
+        let commands = Commands::new(work_dir.into(), programs.into(), limits, metrics);
+        let account = Account::open(&budget);
+        block_on(DISCOVERY_TIME, discovery::decide(definition, &app, &commands, &account))
     }
 
     fn entries(&self) -> Vec<EnvEntry> {

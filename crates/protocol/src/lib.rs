@@ -8,6 +8,7 @@ mod api {
 }
 mod app;
 mod archive;
+mod caller;
 pub mod definition;
 mod discovery;
 mod failure;
@@ -19,9 +20,12 @@ pub mod inspect;
 mod limits;
 mod live_count;
 mod local;
+mod memory;
 mod metrics;
 mod process;
+mod remotes;
 pub mod server;
+mod shares;
 mod snapshot;
 mod stage;
 mod transport;

@@ -32,7 +32,8 @@ pub struct Limits {
     pub message_size: usize,
     /// Renders that compete for the processor at one time.
     pub(crate) cores: usize,
-    pub(crate) container_memory: Option<usize>,
+    /// All that the sidecar and its child processes may hold.
+    pub(crate) memory: Option<usize>,
 }
 
 impl Limits {
@@ -50,7 +51,7 @@ impl Limits {
     pub(crate) fn sized(cpus: usize, container_memory: Option<usize>) -> Self {
         let memory = container_memory.unwrap_or(usize::MAX);
         Self {
-            // More than the cores, because a render may wait for the network or never end.
+            // More than the cores, because a command may wait for the network, and a render may never end.
             workers: (4 * cpus).clamp(8, 32).min(memory / (64 * MIB)).max(2),
             queue: 1000,
             render_memory: (1024 * MIB).min(memory / 2),
@@ -65,7 +66,7 @@ impl Limits {
             message_size: 100 * MIB,
             // A repo-server cannot keep more workers busy, and each worker warms its own caches.
             cores: cpus.min(8),
-            container_memory,
+            memory: container_memory,
         }
     }
 
@@ -76,12 +77,13 @@ impl Limits {
 
     /// A worker that holds more than this between renders is replaced.
     pub(crate) fn idle_worker_memory(&self) -> usize {
-        (self.render_memory / 4).min(self.fair_share()).max(48 * MIB)
+        let share = self.memory.map_or(usize::MAX, |memory| memory / self.workers.max(1));
+        (self.render_memory / 4).min(share).max(48 * MIB)
     }
 
-    /// The container's memory divided equally among the workers.
-    pub(crate) fn fair_share(&self) -> usize {
-        self.container_memory.map_or(usize::MAX, |memory| memory / self.workers.max(1))
+    /// The HTTP/2 flow-control window: how much a call may send while it is not being read.
+    pub(crate) fn window(&self) -> usize {
+        self.memory.map_or(MIB, |memory| (memory / 4096).clamp(64 << 10, MIB))
     }
 }
 

@@ -7,11 +7,14 @@ use std::time::{Duration, Instant};
 
 use crate::api::EnvEntry;
 use crate::app::App;
+use crate::caller::Caller;
 use crate::definition::{Definition, Generator};
 use crate::failure::LimitFlag;
 use crate::inspect::Verdict;
+use crate::memory::{Account, Budget};
 use crate::metrics::Metrics;
 use crate::process::Commands;
+use crate::remotes::Remotes;
 use crate::server::WorkerCommand;
 use crate::stage::Stage;
 use crate::worker::{JobRequest, Pool, Task};
@@ -26,6 +29,9 @@ const GRACE: Duration = Duration::from_secs(1);
 pub struct LocalSidecar {
     pool: Pool,
     commands: Commands,
+    budget: Arc<Budget>,
+    /// Never turns a render away, since there is one at a time.
+    remotes: Remotes,
     limits: Arc<Limits>,
     /// Last, so that it is still there when the worker is dropped.
     runtime: tokio::runtime::Runtime,
@@ -39,9 +45,14 @@ impl LocalSidecar {
         work_dir: PathBuf,
         programs: Vec<(String, PathBuf)>,
     ) -> io::Result<Self> {
-        let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
+        // A process may have several of these, so each can bound only its own renders.
+        let (limits, metrics) =
+            (Arc::new(Limits { memory: None, ..limits }), Arc::new(Metrics::new()));
+        let budget = Budget::new(limits.clone(), metrics.clone())?;
         Ok(Self {
-            pool: Pool::new(worker, limits.clone(), metrics.clone()),
+            pool: Pool::new(worker, limits.clone(), &budget, metrics.clone()),
+            remotes: Remotes::new(&limits, &metrics),
+            budget,
             commands: Commands::new(work_dir, programs, limits.clone(), metrics),
             limits,
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
@@ -56,8 +67,9 @@ impl LocalSidecar {
         path: &str,
         env: &[(String, String)],
     ) -> Result<Verdict, Failure> {
-        self.call(&Stage::new("running discovery"), async {
-            discovery::decide(plugin, &app(repository, path, env)?, &self.commands).await
+        let Caller { stage, account, .. } = &self.caller("running discovery");
+        self.call(stage, async {
+            discovery::decide(plugin, &app(repository, path, env)?, &self.commands, account).await
         })
     }
 
@@ -69,8 +81,8 @@ impl LocalSidecar {
         path: &str,
         env: &[(String, String)],
     ) -> Result<Vec<String>, Failure> {
-        let stage = Stage::new("starting the render");
-        self.call(&stage, async {
+        let caller @ Caller { stage, account, .. } = &self.caller("starting the render");
+        self.call(stage, async {
             let app = app(repository, path, env)?;
             let request = match &plugin.generator {
                 Generator::Steps(steps) => JobRequest {
@@ -87,7 +99,7 @@ impl LocalSidecar {
                 Generator::Commands { init, generate } => {
                     stage.set("running the plugin's commands");
                     let mut checkout =
-                        self.commands.check_out(&app, plugin.preserve_file_mode).await?;
+                        self.commands.check_out(&app, account, plugin.preserve_file_mode).await?;
                     if let Some(init) = init {
                         checkout.run("init", init).await?;
                     }
@@ -95,8 +107,12 @@ impl LocalSidecar {
                     JobRequest { task: Task::Split.into(), output, ..JobRequest::default() }
                 }
             };
-            Ok(self.pool.run(request, &app, &stage).await?.manifests)
+            Ok(self.pool.run(request, &app, caller).await?.manifests)
         })
+    }
+
+    fn caller(&self, stage: &'static str) -> Caller<'_> {
+        Caller::new(stage, Arc::new(Account::open(&self.budget)), &self.remotes)
     }
 
     fn call<T>(

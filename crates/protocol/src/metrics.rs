@@ -16,6 +16,11 @@ pub(crate) struct Metrics {
     pub running: Gauge,
     pub queued: Gauge,
     pub queue_seconds: Histogram,
+    pub waiting_for_memory: Gauge,
+    pub waiting_for_servers: Gauge,
+    restarts: Family<Labels<1>, Counter>,
+    pub memory_limit: Gauge,
+    pub memory_used: Gauge,
     pub archive_hits: Counter,
     pub archive_misses: Counter,
     pub archive_memory: Gauge,
@@ -62,6 +67,21 @@ impl Metrics {
                 "Time spent waiting for a worker",
                 seconds(),
             ),
+            waiting_for_memory: add(
+                to,
+                "waiting_for_memory",
+                "Calls that wait for memory",
+                Gauge::default(),
+            ),
+            waiting_for_servers: add(
+                to,
+                "waiting_for_servers",
+                "Renders that wait for a remote server",
+                Gauge::default(),
+            ),
+            restarts: add(to, "render_restarts", "Renders that gave way", Family::default()),
+            memory_limit: add(to, "memory_limit_bytes", "The memory budget", Gauge::default()),
+            memory_used: add(to, "memory_used_bytes", "Measured or reserved", Gauge::default()),
             archive_hits: add(
                 to,
                 "archive_cache_hits",
@@ -102,6 +122,10 @@ impl Metrics {
 
     pub fn step_took(&self, step: &str, seconds: f64) {
         self.step_seconds.get_or_create(&[("step", step.to_owned())]).observe(seconds);
+    }
+
+    pub fn restarted(&self, reason: &str) {
+        self.restarts.get_or_create(&[("reason", reason.to_owned())]).inc();
     }
 
     pub fn git_fetch_ended(&self, is_ok: bool, elapsed: std::time::Duration) {

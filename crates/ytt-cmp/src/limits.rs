@@ -10,7 +10,7 @@ const MESSAGE_SIZE_VARIABLE: &str = "ARGOCD_GRPC_MAX_SIZE_MB";
 #[derive(clap::Args)]
 #[group(id = "limits")]
 pub(crate) struct Flags {
-    /// The memory that the other defaults are sized for [default: the container's limit]
+    /// Memory of the sidecar and all its processes; past it, calls wait [default: the container's limit]
     #[arg(long, env = "YTT_CMP_MEMORY_LIMIT", value_name = "SIZE", value_parser = size)]
     memory_limit: Option<usize>,
 

@@ -4,7 +4,7 @@
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use sha2::{Digest, Sha256};
@@ -28,32 +28,29 @@ pub(super) enum Download {
     Index,
 }
 
-/// What `open` makes of the download that `key` names. A download is kept only if `open` succeeds,
-/// and a kept one that it fails on is fetched again.
-pub(super) fn get_or_fetch<T>(
+/// What `open` makes of the kept download that `key` names. One that it fails on is removed.
+pub(super) fn get<T>(
+    config: &ChartConfig,
+    (kind, key): (Download, &str),
+    open: impl Fn(&[u8]) -> Result<T>,
+) -> Option<T> {
+    let path = path_of(config, kind, key)?;
+    let opened = open(&read(&path, kind == Download::Version)?);
+    opened.inspect_err(|_| _ = fs::remove_file(&path)).ok()
+}
+
+/// What `open` makes of a new download, or of one that another render makes meanwhile. A download
+/// is kept only if `open` succeeds.
+pub(super) fn fetch_once<T>(
     config: &ChartConfig,
     (kind, key): (Download, &str),
     deadline: Deadline,
     fetch: impl FnOnce() -> Result<Vec<u8>>,
     open: impl Fn(&[u8]) -> Result<T>,
 ) -> Result<T> {
-    let directory = &config.cache;
-    if config.cache_bytes == 0 || !is_private(directory) {
-        return open(&fetch()?);
-    }
-    let name = hex(Sha256::digest(key));
-    let extension = if kind == Download::Index { "index" } else { "tgz" };
-    let path = directory.join(format!("{name}.{extension}"));
-    let cached = || {
-        let opened = open(&read(&path, kind == Download::Version)?);
-        opened.inspect_err(|_| _ = fs::remove_file(&path)).ok()
-    };
-    if let Some(opened) = cached() {
-        return Ok(opened);
-    }
-    // One commit refreshes many apps at once, and one download serves them all. An index has
-    // locks of its own, since it is fetched while a chart's is held.
-    let lock = lock(&directory.join(format!("{}.{extension}.lock", &name[..2])), deadline);
+    let Some(path) = path_of(config, kind, key) else { return open(&fetch()?) };
+    // One commit refreshes many apps at once, and one download serves them all.
+    let lock = Lock::acquire(path.with_extension("lock"), deadline);
     if let Some(content) = read(&path, kind == Download::Version) {
         // Opening an index downloads a chart, which the others need not wait for.
         drop(lock);
@@ -63,9 +60,16 @@ pub(super) fn get_or_fetch<T>(
     }
     let content = fetch()?;
     let opened = open(&content)?;
-    _ = store(directory, &path, &content);
-    _ = evict(directory, config.cache_bytes);
+    _ = store(&config.cache, &path, &content);
+    _ = evict(&config.cache, config.cache_bytes);
     Ok(opened)
+}
+
+/// None if the cache cannot be used.
+fn path_of(config: &ChartConfig, kind: Download, key: &str) -> Option<PathBuf> {
+    let extension = if kind == Download::Index { "index" } else { "tgz" };
+    let path = config.cache.join(format!("{}.{extension}", hex(Sha256::digest(key))));
+    (config.cache_bytes > 0 && is_private(&config.cache)).then_some(path)
 }
 
 /// Makes the directory, and checks that no other user can put a chart in it.
@@ -88,13 +92,28 @@ fn read(path: &Path, is_fixed: bool) -> Option<Vec<u8>> {
     Some(chart)
 }
 
-fn lock(path: &Path, deadline: Deadline) -> Option<File> {
-    let file = File::create(path).ok()?;
-    let until = Instant::now() + deadline.left().min(MAX_WAIT);
-    while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < until {
-        std::thread::sleep(Duration::from_millis(20));
+/// Each download has its own, so that one that hangs delays no other. The file is removed on drop,
+/// which at worst lets two renders fetch the same.
+struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    fn acquire(path: PathBuf, deadline: Deadline) -> Option<Self> {
+        let file = File::create(&path).ok()?;
+        let until = Instant::now() + deadline.left().min(MAX_WAIT);
+        while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < until {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Some(Self { path, _file: file })
     }
-    Some(file)
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.path);
+    }
 }
 
 fn store(directory: &Path, path: &Path, chart: &[u8]) -> io::Result<()> {
@@ -151,7 +170,7 @@ mod tests {
             };
             let (name, open) = (key.to_string(), |it: &[u8]| Ok(it.to_vec()));
             let got =
-                get_or_fetch(&config, (Download::Version, &name), Deadline::default(), fetch, open);
+                fetch_once(&config, (Download::Version, &name), Deadline::default(), fetch, open);
             assert_eq!(got.unwrap(), [key; 100]);
         };
         std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(|| get(0))));

@@ -62,11 +62,16 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -
         archive::unpack(packed, &mut { MAX_UNPACKED_BYTES })
             .map_err(|error| Error::new(Cause::Tool, format!("{DAMAGED}: {error}")))
     };
+    if let Some(files) = cache::get(charts.config, (kind, &key), unpack) {
+        return Ok(files);
+    }
     let attempt = || {
         let download = || download(&remote, name, version);
-        cache::get_or_fetch(charts.config, (kind, &key), charts.deadline, download, unpack)
+        cache::fetch_once(charts.config, (kind, &key), charts.deadline, download, unpack)
     };
-    charts.deadline.retry(attempt, |it| it.as_ref().is_err_and(is_transient)).map_err(|error| {
+    let attempts = || charts.deadline.retry(attempt, |it| it.as_ref().is_err_and(is_transient));
+    let server = format!("the chart server {}", repo.split('/').nth(2).unwrap_or_default());
+    charts.tools.wait_for(&server, attempts).map_err(|error| {
         let redactor = Redactor::default();
         redactor.add_text(&credential.password);
         let is_http = error.to_string().contains("HTTP response to HTTPS client");
@@ -91,7 +96,16 @@ fn download(remote: &Remote<'_>, name: &str, version: &str) -> Result<Vec<u8>> {
     let pull = |index: &[u8]| {
         remote.pull_listed(index::narrowed(index, name).as_deref().unwrap_or(index), name, version)
     };
-    cache::get_or_fetch(config, (Download::Index, &key), deadline, || remote.pull_index(), pull)
+    match cache::get(config, (Download::Index, &key), pull) {
+        Some(chart) => Ok(chart),
+        None => cache::fetch_once(
+            config,
+            (Download::Index, &key),
+            deadline,
+            || remote.pull_index(),
+            pull,
+        ),
+    }
 }
 
 fn is_transient(error: &Error) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::charts::ChartConfig;
 use crate::secrets::{FileStoreConfig, SecretConfig, SopsConfig, VaultConfig};
-use crate::tools::{Environment, OutputCache, Program, ToolConfig};
+use crate::tools::{Environment, OutputCache, Program, ServerGate, ToolConfig};
 use crate::ytt;
 
 /// The operator's settings.
@@ -38,6 +38,8 @@ pub struct Config {
     pub guard_command: Vec<OsString>,
     /// Without one, Helm and Kustomize run for every render.
     pub output_cache: Option<Arc<dyn OutputCache>>,
+    /// Without one, any number of renders may wait for a server.
+    pub server_gate: Option<Arc<dyn ServerGate>>,
 
     /// The URL prefixes that charts may come from. Empty allows any.
     pub helm_repositories: Vec<String>,
@@ -95,6 +97,7 @@ impl Config {
             ca_directories: Vec::new(),
             guard_command: Vec::new(),
             output_cache: None,
+            server_gate: None,
             helm_repositories: Vec::new(),
             helm_credentials: Vec::new(),
             chart_cache: temporary.join(format!("ytt-cmp-charts-{user}")),
@@ -123,6 +126,7 @@ impl Config {
             guard_command: self.guard_command.clone(),
             max_output_bytes: self.max_output_bytes,
             output_cache: self.output_cache.clone(),
+            server_gate: self.server_gate.clone(),
         }
     }
 

@@ -39,4 +39,4 @@ pub use step_list::Steps;
 pub use crate::error::{Cause, Error};
 pub use crate::repository::{Entry, Repository};
 pub use crate::secrets::{FileStoreConfig, SopsConfig, VaultConfig};
-pub use crate::tools::{OutputCache, guard};
+pub use crate::tools::{OutputCache, ServerGate, guard};

@@ -144,9 +144,14 @@ impl<'a> Secrets<'a> {
                 let file = workspace.file(path)?;
                 self.sops.read_map(&file, workspace.read_undecrypted(&file)?).map(Some)
             }
-            Some((Backend::Vault(store) | Backend::Directory(store), policy)) => {
+            Some((backend @ (Backend::Vault(store) | Backend::Directory(store)), policy)) => {
                 policy.check(path, self.sops.project)?;
-                (!no_secrets).then(|| store.read(reference, self.sops.deadline)).transpose()
+                let read = || store.read(reference, self.sops.deadline);
+                match backend {
+                    _ if no_secrets => Ok(None),
+                    Backend::Vault(_) => self.sops.tools.wait_for("Vault", read).map(Some),
+                    _ => read().map(Some),
+                }
             }
             None if no_secrets => Ok(None),
             None => Err(Error::new(

@@ -4,6 +4,7 @@
 mod call;
 mod reuse;
 mod scratch;
+mod servers;
 
 use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
@@ -16,6 +17,7 @@ pub use self::reuse::OutputCache;
 use self::scratch::Scratch;
 pub use self::scratch::guard;
 pub(crate) use self::scratch::{disk_error, write_file};
+pub use self::servers::ServerGate;
 use crate::deadline::Deadline;
 use crate::error::{Cause, Error, Result};
 use crate::messages::Messages;
@@ -28,6 +30,7 @@ pub(crate) struct ToolConfig {
     pub guard_command: Vec<OsString>,
     pub max_output_bytes: usize,
     pub output_cache: Option<Arc<dyn OutputCache>>,
+    pub server_gate: Option<Arc<dyn ServerGate>>,
 }
 
 /// One of the operator's builds of a tool.
@@ -71,6 +74,11 @@ impl<'a> Tools<'a> {
 
     pub fn kustomize(&self) -> Result<Call<'_>> {
         self.call("kustomize", &self.config.kustomize_binary)
+    }
+
+    /// Runs `exchange`, which may wait for `server` and for no other.
+    pub fn wait_for<T>(&self, server: &str, exchange: impl FnOnce() -> Result<T>) -> Result<T> {
+        servers::wait_for(self.config.server_gate.as_deref(), server, exchange)
     }
 
     /// Whether this is a dry run. If so, notes that a run of a tool was left out.

@@ -1,6 +1,5 @@
 //! An uploaded repository in memory: a tree in which no name or link leads outside.
 
-mod budget;
 mod extensions;
 mod read;
 mod store;
@@ -15,6 +14,7 @@ pub(crate) use read::{Contents, read};
 pub(crate) use store::Store;
 
 use crate::Failure;
+use crate::memory::Kept;
 use crate::tree::{Directory, NodeId, Tree, unknown_node};
 
 pub(crate) struct Archive {
@@ -24,7 +24,7 @@ pub(crate) struct Archive {
     files: Vec<Bytes>,
     /// About how much memory this holds.
     size: usize,
-    reservation: Option<budget::Reservation>,
+    memory: Option<Kept>,
 }
 
 impl Tree for Archive {

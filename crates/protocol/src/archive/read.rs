@@ -99,7 +99,7 @@ impl<'a> Builder<'a> {
             directories: vec![Arc::default()],
             files: Vec::new(),
             size: NODE_BYTES,
-            reservation: None,
+            memory: None,
         };
         Self {
             archive,

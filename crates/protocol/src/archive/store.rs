@@ -6,25 +6,23 @@ use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
 
-use super::budget::Budget;
 use super::read::unpacked_bound;
 use super::{Archive, Contents, read};
+use crate::api::ManifestRequestMetadata;
 use crate::failure::{LimitFlag, size};
+use crate::memory::{Account, Budget, Kept, Part};
 use crate::metrics::Metrics;
-use crate::transport::Upload;
+use crate::transport::{STALLED_AFTER, Upload};
 use crate::{Failure, Limits, lock};
 
 /// The apps of one commit are rendered in a burst, after which the memory is better given back.
 const KEEP_FOR: Duration = Duration::from_secs(120);
 const MAX_KEPT: usize = 256;
-/// After this long without a chunk, other uploads of the same archive stop waiting for this one.
-const STALLED_AFTER: Duration = Duration::from_secs(1);
 
 pub(crate) struct Store {
     limits: Arc<Limits>,
     metrics: Arc<Metrics>,
-    packed: Arc<Budget>,
-    unpacked: Arc<Budget>,
+    budget: Arc<Budget>,
     unpack_locks: Mutex<HashMap<(String, Contents), Arc<UnpackLock>>>,
     /// The least recently used comes first.
     kept: Mutex<VecDeque<(Arc<Archive>, Instant)>>,
@@ -39,10 +37,15 @@ struct UnpackLock {
 }
 
 impl UnpackLock {
-    /// None if the holder's upload has stalled.
-    async fn acquire(&self) -> Option<tokio::sync::MutexGuard<'_, Weak<Archive>>> {
+    /// None if the holder's upload has stalled, or the holder may be waiting for `account`'s memory.
+    async fn acquire(
+        &self,
+        account: &Account,
+    ) -> Option<tokio::sync::MutexGuard<'_, Weak<Archive>>> {
         let stalled = async {
-            while lock(&self.last_chunk).is_none_or(|time| time.elapsed() < STALLED_AFTER) {
+            let large_since = (!account.is_small()).then(Instant::now);
+            let since = || large_since.or(*lock(&self.last_chunk));
+            while since().is_none_or(|time| time.elapsed() < STALLED_AFTER) {
                 tokio::time::sleep(STALLED_AFTER / 4).await;
             }
         };
@@ -51,34 +54,25 @@ impl UnpackLock {
 }
 
 impl Store {
-    pub fn new(limits: Arc<Limits>, metrics: Arc<Metrics>) -> Self {
-        // A quarter more, so that one archive of the maximum size does not block all others.
-        let with_room = |bytes: usize| bytes.saturating_add(bytes / 4);
-        Self {
-            packed: Budget::new(with_room(limits.archive_size)),
-            unpacked: Budget::new(with_room(limits.unpacked_size).max(limits.archive_cache_size)),
-            unpack_locks: Mutex::default(),
-            kept: Mutex::default(),
-            limits,
-            metrics,
-        }
+    pub fn new(limits: Arc<Limits>, budget: Arc<Budget>, metrics: Arc<Metrics>) -> Self {
+        Self { unpack_locks: Mutex::default(), kept: Mutex::default(), limits, budget, metrics }
     }
 
-    /// Reads the rest of `upload`. Every byte is checked against `checksum`, also when the archive
-    /// is already here: naming a checksum is no proof of having the repository.
+    /// Reads the rest of `upload`. Every byte is checked against its checksum, also when the
+    /// archive is already here: naming a checksum is no proof of having the repository.
     pub async fn receive(
         &self,
         upload: &mut Upload,
-        checksum: &str,
-        stated_size: i64,
+        metadata: &ManifestRequestMetadata,
         contents: Contents,
+        account: &Arc<Account>,
         deadline: Instant,
     ) -> Result<Arc<Archive>, Failure> {
-        let length = self.checked_length(stated_size)?;
-        let checksum = checksum.to_ascii_lowercase();
+        let length = self.checked_length(metadata.size)?;
+        let checksum = metadata.checksum.to_ascii_lowercase();
         let slot =
             Arc::clone(lock(&self.unpack_locks).entry((checksum.clone(), contents)).or_default());
-        let (unpack_lock, mut slot) = (&slot, slot.acquire().await);
+        let (unpack_lock, mut slot) = (&slot, slot.acquire(account).await);
         let holds_lock = slot.is_some();
         let report_chunk = |time| {
             if holds_lock {
@@ -89,14 +83,20 @@ impl Store {
         let archive = match slot.as_ref().and_then(|slot| slot.upgrade()) {
             Some(archive) => {
                 drop(slot);
-                verify(upload, &checksum, length, |_| {}).await?;
+                archive.memory.iter().for_each(|memory| account.uses(memory));
+                let mut verifier = Verifier::new(&checksum, length);
+                while let Some(chunk) = upload.chunk().await? {
+                    verifier.add(&chunk)?;
+                }
+                verifier.finish()?;
                 self.metrics.archive_hits.inc();
                 archive
             }
             None => {
-                let archive = self
-                    .unpack(upload, &checksum, length, contents, deadline, report_chunk)
-                    .await?;
+                let verifier = Verifier::new(&checksum, length);
+                let packed = collect(upload, verifier, account, report_chunk).await;
+                report_chunk(None);
+                let archive = self.unpack(packed?, contents, account, deadline).await?;
                 if let Some(slot) = &mut slot {
                     **slot = Arc::downgrade(&archive);
                 }
@@ -116,7 +116,17 @@ impl Store {
             Arc::strong_count(slot) > 1
                 || slot.archive.try_lock().is_ok_and(|it| it.strong_count() > 0)
         });
-        self.metrics.archive_memory.set(self.unpacked.used() as i64);
+    }
+
+    /// Drops about `bytes` of the archives that no call uses, and says how many it dropped.
+    pub fn evict(&self, bytes: usize) -> usize {
+        let mut freed = 0;
+        lock(&self.kept).retain(|(archive, _)| {
+            let stays = freed >= bytes || archive.memory.as_ref().is_some_and(Kept::is_in_use);
+            freed += if stays { 0 } else { archive.size };
+            stays
+        });
+        freed
     }
 
     fn checked_length(&self, stated: i64) -> Result<usize, Failure> {
@@ -134,32 +144,20 @@ impl Store {
 
     async fn unpack(
         &self,
-        upload: &mut Upload,
-        checksum: &str,
-        length: usize,
+        packed: Vec<u8>,
         contents: Contents,
+        account: &Arc<Account>,
         deadline: Instant,
-        report_chunk: impl Fn(Option<Instant>),
     ) -> Result<Arc<Archive>, Failure> {
-        let packed_reservation = self.packed.reserve(length, || false).await;
-        let mut packed = Vec::with_capacity(length);
-        report_chunk(Some(Instant::now()));
-        let keep = |chunk: &[u8]| {
-            packed.extend_from_slice(chunk);
-            report_chunk(Some(Instant::now()));
-        };
-        let verified = verify(upload, checksum, length, keep).await;
-        report_chunk(None);
-        verified?;
-        let evict = || lock(&self.kept).pop_front().is_some();
-        let mut reservation =
-            self.unpacked.reserve(unpacked_bound(&packed, &self.limits), evict).await;
-        let limits = Arc::clone(&self.limits);
+        account.grow(Part::Upload, packed.len() + unpacked_bound(&packed, &self.limits)).await?;
+        let (limits, budget) = (Arc::clone(&self.limits), Arc::clone(&self.budget));
+        // The task cannot be cancelled, so it keeps the account open.
+        let (account, gauge) = (Arc::clone(account), self.metrics.archive_memory.clone());
         let unpacking = tokio::task::spawn_blocking(move || {
-            let _held_until_done = packed_reservation;
             let mut archive = read(&packed, contents, &limits, deadline)?;
-            reservation.resize(archive.size);
-            archive.reservation = Some(reservation);
+            drop(packed);
+            account.uses(archive.memory.insert(budget.keep(archive.size, gauge)));
+            account.set(Part::Upload, 0);
             Ok(Arc::new(archive))
         });
         unpacking.await.map_err(Failure::internal)?
@@ -175,36 +173,73 @@ impl Store {
             while total > capacity || kept.len() > MAX_KEPT {
                 total -= kept.pop_front().map_or(total, |(oldest, _)| oldest.size);
             }
-            self.unpacked.wake();
         }
-        self.metrics.archive_memory.set(self.unpacked.used() as i64);
     }
 }
 
-async fn verify(
+/// The whole of `upload`. `report_chunk` is told when each chunk comes.
+async fn collect(
     upload: &mut Upload,
-    checksum: &str,
+    mut verifier: Verifier<'_>,
+    account: &Account,
+    report_chunk: impl Fn(Option<Instant>),
+) -> Result<Vec<u8>, Failure> {
+    let length = verifier.length;
+    account.grow(Part::Upload, length).await?;
+    let mut packed = Vec::with_capacity(length);
+    loop {
+        report_chunk(Some(Instant::now()));
+        let chunk = match tokio::time::timeout(STALLED_AFTER, upload.chunk()).await {
+            Ok(chunk) => chunk?,
+            Err(_) => {
+                // Pages that were never written take no memory.
+                account.set(Part::Upload, packed.len());
+                let chunk = upload.chunk().await?;
+                account.grow(Part::Upload, length).await?;
+                chunk
+            }
+        };
+        let Some(chunk) = chunk else { return verifier.finish().map(|()| packed) };
+        verifier.add(&chunk)?;
+        packed.extend_from_slice(&chunk);
+    }
+}
+
+/// Checks an upload against the size and the checksum that it states.
+struct Verifier<'a> {
+    checksum: &'a str,
     length: usize,
-    mut keep: impl FnMut(&[u8]),
-) -> Result<(), Failure> {
-    let (mut hash, mut received) = (Sha256::new(), 0);
-    while let Some(chunk) = upload.chunk().await? {
-        received += chunk.len();
-        if received > length {
+    hash: Sha256,
+    received: usize,
+}
+
+impl<'a> Verifier<'a> {
+    fn new(checksum: &'a str, length: usize) -> Self {
+        Self { checksum, length, hash: Sha256::new(), received: 0 }
+    }
+
+    fn add(&mut self, chunk: &[u8]) -> Result<(), Failure> {
+        self.received += chunk.len();
+        if self.received > self.length {
+            let length = self.length;
             return Err(Failure::upload(format!(
                 "the upload is longer than its stated size, {length} bytes"
             )));
         }
-        hash.update(&chunk);
-        keep(&chunk);
+        self.hash.update(chunk);
+        Ok(())
     }
-    if received < length {
-        return Err(Failure::upload(format!(
-            "the upload ended after {received} bytes of its stated size, {length}"
-        )));
+
+    fn finish(self) -> Result<(), Failure> {
+        let Self { checksum, length, hash, received } = self;
+        if received < length {
+            return Err(Failure::upload(format!(
+                "the upload ended after {received} bytes of its stated size, {length}"
+            )));
+        }
+        if hex::encode(hash.finalize()) != checksum {
+            return Err(Failure::upload("the upload does not match its checksum"));
+        }
+        Ok(())
     }
-    if hex::encode(hash.finalize()) != checksum {
-        return Err(Failure::upload("the upload does not match its checksum"));
-    }
-    Ok(())
 }

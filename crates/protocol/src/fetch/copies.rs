@@ -5,15 +5,17 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::remote::{FetchError, Remote};
 use super::{FetchConfig, url};
 use crate::failure::{LimitFlag, size};
+use crate::memory::{Account, Budget};
 use crate::metrics::Metrics;
 use crate::process::{TempDir, WorkDir};
-use crate::{Failure, git, lock};
+use crate::shares::Shares;
+use crate::{Failure, Limits, git, lock};
 
 /// Each fetch adds a pack, and many packs slow every read.
 const MAX_FETCHES: usize = 250;
@@ -24,7 +26,10 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 pub(super) struct Copies {
     by_url: Mutex<HashMap<String, Arc<BareCopy>>>,
     /// Git allows one fetch into a repository at a time.
-    fetch_locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    fetch_locks: Shares,
+    /// Bounds the processes that wait for one server.
+    servers: Shares,
+    budget: Arc<Budget>,
     capacity: u64,
     fetch_timeout: Duration,
     metrics: Arc<Metrics>,
@@ -59,17 +64,19 @@ enum Interruption {
 impl Copies {
     pub fn new(
         config: &FetchConfig,
-        fetch_timeout: Duration,
+        limits: &Limits,
+        budget: Arc<Budget>,
         metrics: Arc<Metrics>,
     ) -> std::io::Result<Self> {
         WorkDir::remove_leftovers(&config.cache_dir);
         let directory = WorkDir::create(&std::path::absolute(&config.cache_dir)?, &[])?;
-        let (by_url, fetch_locks) = Default::default();
         Ok(Self {
-            by_url,
-            fetch_locks,
+            by_url: Mutex::default(),
+            fetch_locks: Shares::of(1),
+            servers: Shares::of(limits.workers.max(4)),
+            budget,
             capacity: config.cache_size,
-            fetch_timeout,
+            fetch_timeout: limits.render_time,
             metrics,
             directory,
         })
@@ -87,13 +94,19 @@ impl Copies {
         if let Some(copy) = ready() {
             return Ok(copy);
         }
-        let fetch_lock = self.fetch_lock(&remote.url);
-        let _fetching = fetch_lock.lock().await;
+        let _fetching = self.fetch_locks.get(&remote.url).acquire_owned().await;
         if let Some(copy) = ready() {
             return Ok(copy);
         }
-        let started = Instant::now();
-        let result = self.fetch(current(), remote, commit).await;
+        let _at_server = self.servers.get(&url::origin(&remote.url)).acquire_owned().await;
+        let (started, account) = (Instant::now(), Account::open(&self.budget));
+        let result = loop {
+            let claim = account.claim().await?;
+            let result = self.fetch(current(), remote, commit, &account).await;
+            if !claim.was_displaced() || result.is_ok() {
+                break result;
+            }
+        };
         self.metrics.git_fetch_ended(result.is_ok(), started.elapsed());
         let (repository, duration_ms) =
             (url::redact(&remote.url, &remote.url), started.elapsed().as_millis() as u64);
@@ -130,12 +143,13 @@ impl Copies {
         existing: Option<Arc<BareCopy>>,
         remote: &Remote,
         commit: &str,
+        account: &Account,
     ) -> Result<Arc<BareCopy>, Failure> {
         if let Some(copy) = existing {
             let reason = if lock(&copy.fetched).len() >= MAX_FETCHES {
                 DropReason::Renewed
             } else {
-                match self.fetch_into(&copy, false, remote, commit).await {
+                match self.fetch_into(&copy, false, remote, commit, account).await {
                     Ok(()) => return Ok(copy),
                     Err(Interruption::TooLarge) => DropReason::Size,
                     Err(Interruption::Failed(FetchError::Local(_))) => DropReason::Damaged,
@@ -148,7 +162,7 @@ impl Copies {
             let local =
                 |error: std::io::Error| Interruption::Failed(FetchError::Local(error.to_string()));
             let copy = Arc::new(BareCopy::create(&self.directory.path).map_err(local)?);
-            self.fetch_into(&copy, true, remote, commit).await.map(|()| copy)
+            self.fetch_into(&copy, true, remote, commit, account).await.map(|()| copy)
         };
         attempt.await.map_err(|interruption| self.explain(interruption, remote, commit))
     }
@@ -159,6 +173,7 @@ impl Copies {
         is_new: bool,
         remote: &Remote,
         commit: &str,
+        account: &Account,
     ) -> Result<(), Interruption> {
         let watchdog = async {
             let (mut bytes, mut last_change) = (0, Instant::now());
@@ -175,7 +190,7 @@ impl Copies {
             }
         };
         tokio::select! {
-            result = remote.fetch(copy.path(), is_new, commit) => result.map_err(Interruption::Failed)?,
+            result = remote.fetch(copy.path(), is_new, commit, account) => result.map_err(Interruption::Failed)?,
             interruption = watchdog => return Err(interruption),
             () = tokio::time::sleep(self.fetch_timeout) => return Err(Interruption::TimedOut),
         }
@@ -231,14 +246,6 @@ impl Copies {
 
     fn total_bytes(&self) -> u64 {
         lock(&self.by_url).values().map(|copy| copy.bytes.load(Ordering::Relaxed)).sum()
-    }
-
-    fn fetch_lock(&self, url: &str) -> Arc<tokio::sync::Mutex<()>> {
-        let mut locks = lock(&self.fetch_locks);
-        locks.retain(|_, held| held.strong_count() > 0);
-        let held = locks.get(url).and_then(Weak::upgrade).unwrap_or_default();
-        locks.insert(url.to_owned(), Arc::downgrade(&held));
-        held
     }
 }
 

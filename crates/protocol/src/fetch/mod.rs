@@ -20,6 +20,7 @@ pub(crate) use url::redact;
 use crate::api::EnvEntry;
 use crate::app::variable;
 use crate::git::{self, Commit, CommitPath};
+use crate::memory::Budget;
 use crate::metrics::Metrics;
 use crate::tree::{LazyTree, Tree};
 use crate::{Failure, Limits, lock};
@@ -30,6 +31,8 @@ use remote::Remote;
 /// An open commit holds a `git` process. The apps of one commit are rendered in a burst.
 const KEEP_OPEN_FOR: Duration = Duration::from_secs(120);
 const MAX_OPEN_COMMITS: NonZero<usize> = NonZero::new(64).unwrap();
+/// A guess at what one holds.
+const OPEN_COMMIT_BYTES: usize = 2 << 20;
 const MAX_REMEMBERED_APPS: NonZero<usize> = NonZero::new(20_000).unwrap();
 /// In one commit, nested ones included.
 const MAX_SUBMODULES: usize = 200;
@@ -83,10 +86,11 @@ impl Fetcher {
     pub fn new(
         config: FetchConfig,
         limits: Arc<Limits>,
+        budget: Arc<Budget>,
         metrics: Arc<Metrics>,
     ) -> std::io::Result<Self> {
         Ok(Self {
-            copies: Copies::new(&config, limits.render_time, metrics)?,
+            copies: Copies::new(&config, &limits, budget, metrics)?,
             commits: Mutex::new(LruCache::new(MAX_OPEN_COMMITS)),
             last_renders: Mutex::new(LruCache::sparse(MAX_REMEMBERED_APPS)),
             config,
@@ -127,6 +131,16 @@ impl Fetcher {
         for key in stale.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
             commits.pop(&key);
         }
+    }
+
+    /// Closes about `bytes` of the commits that no call reads, and says how many it closed.
+    pub fn close_idle_commits(&self, bytes: usize) -> usize {
+        let mut commits = lock(&self.commits);
+        let is_idle = |pending: &Pending| matches!(&*pending.borrow(), Some(Ok(fetched)) if Arc::strong_count(fetched) == 1);
+        let idle = commits.iter().rev().filter(|(_, (pending, _))| is_idle(pending));
+        let keys: Vec<_> =
+            idle.take(bytes.div_ceil(OPEN_COMMIT_BYTES)).map(|it| it.0.clone()).collect();
+        keys.iter().filter_map(|key| commits.pop(key)).count() * OPEN_COMMIT_BYTES
     }
 
     async fn remote(&self, env: &[EnvEntry], is_render: bool) -> Remote {

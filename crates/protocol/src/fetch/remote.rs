@@ -13,6 +13,7 @@ use tokio::process::Command;
 
 use super::credentials::Credentials;
 use super::url;
+use crate::memory::Account;
 use crate::process::{ProcessGroup, tail};
 
 /// The only ref of a copy. It tells the server what we have, so that it sends only the changes.
@@ -66,6 +67,7 @@ pub(super) enum FetchError {
 /// The environment of Git's commands for one fetch.
 struct Session<'a> {
     git_dir: &'a Path,
+    account: &'a Account,
     variables: Vec<(String, OsString)>,
     settings: Vec<(String, String)>,
     /// Keys and certificates, removed on drop.
@@ -80,9 +82,10 @@ impl Remote {
         git_dir: &Path,
         is_new: bool,
         commit: &str,
+        account: &Account,
     ) -> Result<(), FetchError> {
         let session =
-            self.session(git_dir).map_err(|error| FetchError::Local(error.to_string()))?;
+            self.session(git_dir, account).map_err(|error| FetchError::Local(error.to_string()))?;
         if is_new {
             session
                 .run(&["init", "--quiet", "--bare", "--template="])
@@ -120,9 +123,14 @@ impl Remote {
         found.map_err(|_| format!("not our ref {commit}"))
     }
 
-    fn session<'a>(&self, git_dir: &'a Path) -> io::Result<Session<'a>> {
-        let mut session =
-            Session { git_dir, variables: Vec::new(), settings: Vec::new(), files: Vec::new() };
+    fn session<'a>(&self, git_dir: &'a Path, account: &'a Account) -> io::Result<Session<'a>> {
+        let mut session = Session {
+            git_dir,
+            account,
+            variables: Vec::new(),
+            settings: Vec::new(),
+            files: Vec::new(),
+        };
         for name in INHERITED_VARIABLES {
             std::env::var_os(name).into_iter().for_each(|value| session.set(name, value));
         }
@@ -242,10 +250,16 @@ impl Session<'_> {
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0);
         let mut child = command.spawn().map_err(|error| format!("cannot start git: {error}"))?;
         let group = ProcessGroup::of(&child);
+        let _watch = self.account.watch(child.id(), usize::MAX);
         let errors = tail(child.stderr.take());
         // If Git is killed, its helpers would keep the pipe open.
         let status = async { (child.wait().await, drop(group)).0 };
-        match tokio::join!(status, errors) {
+        let ended = tokio::select! {
+            biased;
+            failure = self.account.stopped() => return Err(failure.to_string()),
+            ended = async { tokio::join!(status, errors) } => ended,
+        };
+        match ended {
             (Ok(status), _) if status.success() => Ok(()),
             (Ok(status), errors) if errors.is_empty() => Err(format!("git ended with {status}")),
             (Ok(_), errors) => Err(errors),

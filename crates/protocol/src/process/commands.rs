@@ -10,15 +10,17 @@ use std::time::Instant;
 use tokio::io::AsyncReadExt;
 
 use super::work_dir::{TempDir, WorkDir};
-use super::{ProcessGroup, memory, tail};
+use super::{ProcessGroup, tail};
 use crate::app::App;
 use crate::definition::Command;
 use crate::failure::{Cause, LimitFlag, size};
+use crate::memory::{Account, Part};
 use crate::metrics::Metrics;
 use crate::{Failure, Limits, lock};
 
 /// Linux's bound on one argument or variable.
 const MAX_VARIABLE_BYTES: usize = 128 << 10;
+const FIRST_BUFFER_BYTES: usize = 32 << 10;
 
 pub(crate) struct Commands {
     parent: PathBuf,
@@ -33,6 +35,7 @@ pub(crate) struct Commands {
 pub(crate) struct Checkout<'a> {
     commands: &'a Commands,
     app: &'a App,
+    account: &'a Account,
     search_path: OsString,
     /// Killed only when the request ends, since `generate` may use a daemon that `init` started.
     groups: Vec<ProcessGroup>,
@@ -57,6 +60,7 @@ impl Commands {
     pub async fn check_out<'a>(
         &'a self,
         app: &'a App,
+        account: &'a Account,
         preserve_mode: bool,
     ) -> Result<Checkout<'a>, Failure> {
         let parent = self.parent.clone();
@@ -77,7 +81,7 @@ impl Commands {
             tree.write(root.path(), preserve_mode, &limits, failed).map(|()| root)
         });
         let root = writing.await.map_err(Failure::internal)??;
-        Ok(Checkout { commands: self, app, search_path, groups: Vec::new(), root })
+        Ok(Checkout { commands: self, app, account, search_path, groups: Vec::new(), root })
     }
 
     fn work_dir(&self) -> io::Result<PathBuf> {
@@ -114,7 +118,15 @@ impl Checkout<'_> {
             let mut output = Vec::new();
             if let Some(stdout) = stdout {
                 let mut stdout = stdout.take((limits.output_size as u64).saturating_add(1));
-                stdout.read_to_end(&mut output).await.map_err(Failure::internal)?;
+                while stdout.read_buf(&mut output).await.map_err(Failure::internal)? > 0 {
+                    if output.len() == output.capacity() {
+                        // For the old buffer beside the new, and later for the worker's copy.
+                        let capacity = (2 * output.len()).max(FIRST_BUFFER_BYTES);
+                        self.account.grow(Part::Output, 2 * capacity).await?;
+                        output.reserve_exact(capacity - output.len());
+                    }
+                }
+                self.account.set(Part::Output, 2 * output.len());
             }
             if output.len() > limits.output_size {
                 let what =
@@ -127,10 +139,10 @@ impl Checkout<'_> {
             let status = async { child.wait().await.map_err(Failure::internal) };
             tokio::try_join!(output, async { Ok(tail(stderr).await) }, status)
         };
-        let (output, errors, status) = tokio::select! {
-            ended = ended => ended?,
-            failure = memory::exceeded(pid, limits) => return Err(failure),
-        };
+        let watch = self.account.watch(pid, limits.render_memory);
+        let ended =
+            tokio::select! { ended = ended => ended, it = self.account.stopped() => Err(it) };
+        let (output, errors, status) = watch.end().map_or(ended, Err)?;
         metrics.step_took(key, started.elapsed().as_secs_f64());
         if !status.success() {
             let message =

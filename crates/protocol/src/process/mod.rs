@@ -1,14 +1,13 @@
-//! Other processes: a stock plugin's commands, what they may use, and cleaning up after them.
+//! Other processes: a stock plugin's commands, and cleaning up after them.
 
 mod commands;
 mod init;
-pub(crate) mod memory;
 mod work_dir;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-pub(crate) use commands::Commands;
+pub(crate) use commands::{Checkout, Commands};
 pub use init::run_as_init;
 pub(crate) use work_dir::{TempDir, WorkDir};
 

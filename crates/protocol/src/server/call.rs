@@ -1,16 +1,17 @@
 //! One call that uploads an app: its deadline, what it is doing, and its line in the log.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use tonic::metadata::MetadataMap;
+use tonic::Request;
 
 use super::Shared;
 use crate::Failure;
 use crate::api::ManifestRequestMetadata;
 use crate::app::variable;
+use crate::caller::Caller;
 use crate::failure::{Cause, LimitFlag};
-use crate::stage::Stage;
+use crate::memory::Account;
 
 /// The time reserved before the caller's deadline for the reply to reach it.
 const MAX_MARGIN: Duration = Duration::from_millis(500);
@@ -30,7 +31,7 @@ pub(super) struct Call<'a> {
     started: Instant,
     allowed: Duration,
     is_callers_deadline: bool,
-    pub stage: Stage,
+    pub caller: Caller<'a>,
     subject: OnceLock<Subject>,
     outcome: OnceLock<Result<Outcome, Failure>>,
 }
@@ -53,7 +54,15 @@ pub(super) struct Outcome {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(shared: &'a Shared, method: Method, plugin: String, headers: &MetadataMap) -> Self {
+    pub fn new<T>(
+        shared: &'a Shared,
+        method: Method,
+        plugin: String,
+        request: &Request<T>,
+    ) -> Self {
+        let account = request.extensions().get::<Arc<Account>>();
+        let account = Arc::clone(account.expect("the service is only served inside `Metered`"));
+        let headers = request.metadata();
         let timeout = headers.get("grpc-timeout").and_then(|it| parse_timeout(it.to_str().ok()?));
         let timeout = timeout.filter(|timeout| *timeout <= shared.limits.render_time);
         Self {
@@ -63,7 +72,7 @@ impl<'a> Call<'a> {
             started: Instant::now(),
             allowed: timeout.unwrap_or(shared.limits.render_time),
             is_callers_deadline: timeout.is_some(),
-            stage: Stage::new("receiving the repository"),
+            caller: Caller::new("receiving the repository", account, &shared.remotes),
             subject: OnceLock::new(),
             outcome: OnceLock::new(),
         }
@@ -95,8 +104,15 @@ impl<'a> Call<'a> {
         &self,
         work: impl Future<Output = Result<(T, Outcome), Failure>>,
     ) -> Result<T, Failure> {
-        let result = tokio::time::timeout_at(self.deadline().into(), work).await;
-        let (result, outcome) = match result.unwrap_or_else(|_| Err(self.out_of_time())) {
+        let mut work = std::pin::pin!(work);
+        let result = tokio::select! {
+            biased;
+            result = &mut work => result,
+            // `work` is still there, so the error can say what it was waiting for.
+            () = tokio::time::sleep_until(self.deadline().into()) => Err(self.out_of_time()),
+            failure = self.caller.account.evicted() => Err(failure.during(&self.caller.stage)),
+        };
+        let (result, outcome) = match result {
             Ok((reply, outcome)) => (Ok(reply), Ok(outcome)),
             Err(mut failure) => {
                 if failure.cause == Cause::Deadline && !self.is_callers_deadline {
@@ -115,11 +131,12 @@ impl<'a> Call<'a> {
     }
 
     fn out_of_time(&self) -> Failure {
-        let (seconds, stage) = (self.allowed.as_secs_f64(), &self.stage);
+        let (seconds, stage) = (self.allowed.as_secs_f64(), &self.caller.stage);
         let mut message = format!("the deadline of {seconds:.0} s came while {stage}");
         if self.is_callers_deadline {
             message += "; to allow more, raise the controller's --repo-server-timeout-seconds";
         }
+        message.extend(self.caller.account.shortage_note().map(|note| format!("\n  note: {note}")));
         Failure::public(Cause::Deadline, message)
     }
 }
@@ -148,8 +165,9 @@ impl Drop for Call<'_> {
                 )
             };
         }
-        let cancelled =
-            || Err(Failure::public(Cause::Cancelled, "the caller gave up").during(&self.stage));
+        let cancelled = || {
+            Err(Failure::public(Cause::Cancelled, "the caller gave up").during(&self.caller.stage))
+        };
         match self.outcome.take().unwrap_or_else(cancelled) {
             Ok(Outcome { manifests: Some(0), .. }) => {
                 log!(

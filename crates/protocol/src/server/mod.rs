@@ -6,6 +6,7 @@ mod http;
 mod origin;
 mod queue;
 mod received;
+mod reclaim;
 mod service;
 mod sockets;
 
@@ -24,9 +25,11 @@ use crate::archive::Store;
 use crate::definition::Catalog;
 pub use crate::fetch::FetchConfig;
 use crate::fetch::Fetcher;
+use crate::memory::Budget;
 use crate::metrics::Metrics;
 use crate::process::Commands;
 pub use crate::process::run_as_init;
+use crate::remotes::Remotes;
 use crate::worker::Pool;
 pub use crate::worker::WorkerCommand;
 use queue::Queue;
@@ -39,6 +42,8 @@ const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
 struct Shared {
     limits: Arc<Limits>,
     metrics: Arc<Metrics>,
+    budget: Arc<Budget>,
+    remotes: Remotes,
     store: Store,
     fetcher: Option<Arc<Fetcher>>,
     queue: Queue,
@@ -76,17 +81,23 @@ async fn run(config: Config) -> io::Result<()> {
         fetch,
     } = config;
     let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
-    let fetcher = fetch.map(|it| Fetcher::new(it, limits.clone(), metrics.clone())).transpose()?;
+    let budget = Budget::new(limits.clone(), metrics.clone())?;
+    let fetcher = fetch
+        .map(|it| Fetcher::new(it, limits.clone(), budget.clone(), metrics.clone()))
+        .transpose()?;
     let shared = Arc::new(Shared {
         fetcher: fetcher.map(Arc::new),
-        store: Store::new(limits.clone(), metrics.clone()),
+        store: Store::new(limits.clone(), budget.clone(), metrics.clone()),
         queue: Queue::new(&limits, metrics.clone()),
-        pool: Pool::new(worker, limits.clone(), metrics.clone()),
+        pool: Pool::new(worker, limits.clone(), &budget, metrics.clone()),
         commands: Commands::new(work_dir, programs, limits.clone(), metrics.clone()),
+        remotes: Remotes::new(&limits, &metrics),
         is_ready: AtomicBool::new(false),
+        budget,
         limits,
         metrics,
     });
+    tokio::spawn(reclaim::run(shared.clone(), release_memory));
     shared.commands.remove_leftovers();
     shared.pool.maintain().map_err(io::Error::other)?;
     if let Some(address) = http_addr {
@@ -98,10 +109,11 @@ async fn run(config: Config) -> io::Result<()> {
         return Err(io::Error::other(error));
     }
     shared.is_ready.store(true, Ordering::Relaxed);
-    let Limits { workers, render_memory, unpacked_size, .. } = *shared.limits;
+    let Limits { workers, memory, render_memory, unpacked_size, .. } = *shared.limits;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         workers,
+        memory,
         render_memory,
         unpacked_size,
         "ready"

@@ -4,8 +4,8 @@
 //! entries and `.git/HEAD`. Such an upload is a *stub*, and must never be rendered.
 
 use std::sync::Arc;
-use std::time::Instant;
 
+use super::call::Call;
 use crate::Failure;
 use crate::api::ManifestRequestMetadata;
 use crate::app::variable;
@@ -28,7 +28,7 @@ pub(super) async fn decide(
     fetches: bool,
     store: &Store,
     contents: Contents,
-    deadline: Instant,
+    call: &Call<'_>,
 ) -> Result<Origin, Failure> {
     let revision = variable(&metadata.env, "ARGOCD_APP_REVISION").to_ascii_lowercase();
     let has_url = !variable(&metadata.env, "ARGOCD_APP_SOURCE_REPO_URL").is_empty();
@@ -37,7 +37,7 @@ pub(super) async fn decide(
         return Ok(Origin::Commit(revision));
     }
     let tree: Arc<dyn Tree> =
-        store.receive(upload, &metadata.checksum, metadata.size, contents, deadline).await?;
+        store.receive(upload, metadata, contents, &call.caller.account, call.deadline()).await?;
     if !is_stub(&*tree, &metadata.app_rel_path, fetches)? {
         return Ok(Origin::Upload(tree));
     } else if !fetches {

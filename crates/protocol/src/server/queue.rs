@@ -1,19 +1,21 @@
-//! Decides when a render may start.
+//! Decides when a render may start, and starts it again if it had to give way.
 //!
 //! At most one render per core starts at a time, which keeps workers few and their caches warm. A
 //! render that outlasts its time slice releases its CPU permit, so that slow renders delay others
-//! only when all workers are busy.
+//! only when all workers are busy. One that waits for a remote server releases every permit.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
+use crate::caller::Caller;
 use crate::failure::{Cause, LimitFlag};
 use crate::live_count::LiveCount;
+use crate::memory::Claim;
 use crate::metrics::Metrics;
-use crate::{Failure, Limits, lock};
+use crate::shares::Shares;
+use crate::{Failure, Limits};
 
 const TIME_SLICE: Duration = Duration::from_millis(250);
 
@@ -21,12 +23,17 @@ pub(super) struct Queue {
     workers: Semaphore,
     cpus: Semaphore,
     /// A quota for each repository, so that one whose apps all hang leaves workers for the others.
-    shares: Mutex<HashMap<String, Weak<Semaphore>>>,
-    share: usize,
+    shares: Shares,
     capacity: usize,
     waiting: LiveCount,
     pub running: LiveCount,
     metrics: Arc<Metrics>,
+}
+
+struct Permits<'a> {
+    _share: OwnedSemaphorePermit,
+    _worker: SemaphorePermit<'a>,
+    cpu: Option<SemaphorePermit<'a>>,
 }
 
 impl Queue {
@@ -35,8 +42,7 @@ impl Queue {
         Self {
             workers: Semaphore::new(workers),
             cpus: Semaphore::new(limits.cores),
-            shares: Mutex::default(),
-            share: workers - workers / 4,
+            shares: Shares::of(workers - workers / 4),
             capacity: limits.queue,
             waiting: LiveCount::reported_by(&metrics.queued),
             running: LiveCount::reported_by(&metrics.running),
@@ -44,13 +50,15 @@ impl Queue {
         }
     }
 
-    /// Runs `work` for an app of `repository` once there is room.
-    pub async fn run<T>(
+    /// Runs `work` for an app of `repository` once there is room, and again if it is displaced or
+    /// turned away.
+    pub async fn run<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         repository: &str,
-        work: impl Future<Output = Result<T, Failure>>,
+        caller: &Caller<'_>,
+        work: impl Fn() -> F,
     ) -> Result<T, Failure> {
-        let share = self.share_of(repository);
+        let share = self.shares.get(repository);
         let must_wait = share.available_permits() == 0 || self.workers.available_permits() == 0;
         if must_wait && self.waiting.get() >= self.capacity {
             let (capacity, workers, queue) = (self.capacity, LimitFlag::Workers, LimitFlag::Queue);
@@ -60,30 +68,62 @@ impl Queue {
             );
             return Err(Failure::public(Cause::Queue, message));
         }
-        let (queued, since) = (self.waiting.add_one(), Instant::now());
-        let _share = share.acquire().await.map_err(Failure::internal)?;
-        let _worker = self.workers.acquire().await.map_err(Failure::internal)?;
-        let cpu = self.cpus.acquire().await.map_err(Failure::internal)?;
-        drop(queued);
-        self.metrics.queue_seconds.observe(since.elapsed().as_secs_f64());
-
-        let _running = self.running.add_one();
-        let mut work = Box::pin(work);
-        if let Ok(result) = tokio::time::timeout(TIME_SLICE, &mut work).await {
-            return result;
+        loop {
+            let (permits, claim) = self.admit(&share, caller).await?;
+            let running = self.running.add_one();
+            let result = tokio::select! {
+                biased;
+                result = Box::pin(work()) => result,
+                never = permits.release_early(caller) => match never {},
+            };
+            drop(running);
+            let was_displaced = claim.was_displaced();
+            if let Some(server) = caller.visitor.turned_away_by() {
+                self.metrics.restarted("server");
+                caller.stage.set(format!("waiting behind other renders for {server}"));
+                let _blocked = caller.account.blocked();
+                caller.visitor.wait_for_turn(server).await?;
+            } else if !was_displaced || result.is_ok() {
+                return result;
+            }
         }
-        drop(cpu);
-        work.await
     }
 
-    fn share_of(&self, repository: &str) -> Arc<Semaphore> {
-        let mut shares = lock(&self.shares);
-        if let Some(share) = shares.get(repository).and_then(Weak::upgrade) {
-            return share;
+    async fn admit<'a>(
+        &'a self,
+        share: &Arc<Semaphore>,
+        caller: &'a Caller<'_>,
+    ) -> Result<(Permits<'a>, Claim<'a>), Failure> {
+        let (_queued, since) = (self.waiting.add_one(), Instant::now());
+        let mut claim = None;
+        loop {
+            caller.stage.set("waiting for a free worker");
+            let permits = Permits {
+                _share: Arc::clone(share).acquire_owned().await.map_err(Failure::internal)?,
+                _worker: self.workers.acquire().await.map_err(Failure::internal)?,
+                cpu: Some(self.cpus.acquire().await.map_err(Failure::internal)?),
+            };
+            if let Some(claim) = claim.or_else(|| caller.account.try_claim()) {
+                self.metrics.queue_seconds.observe(since.elapsed().as_secs_f64());
+                return Ok((permits, claim));
+            }
+            // Smaller renders may fit meanwhile.
+            drop(permits);
+            caller.stage.set("waiting for memory");
+            claim = Some(caller.account.claim().await?);
         }
-        shares.retain(|_, share| share.strong_count() > 0);
-        let share = Arc::new(Semaphore::new(self.share));
-        shares.insert(repository.to_owned(), Arc::downgrade(&share));
-        share
+    }
+}
+
+impl Permits<'_> {
+    async fn release_early(mut self, caller: &Caller<'_>) -> std::convert::Infallible {
+        let time_slice = async {
+            tokio::time::sleep(TIME_SLICE).await;
+            self.cpu.take();
+            std::future::pending().await
+        };
+        tokio::select! { () = time_slice => {}, () = caller.visitor.kept_waiting() => {} }
+        drop(self);
+        std::future::pending().await
     }
 }

@@ -9,7 +9,8 @@ use crate::app::App;
 use crate::definition::{Definition, Discovery, Generator, parameters_from_json};
 use crate::discovery::Verdict;
 use crate::failure::{Cause, size};
-use crate::worker::{JobRequest, JobResult, Task};
+use crate::process::Checkout;
+use crate::worker::{JobRequest, Reply, Task};
 use crate::{Failure, discovery};
 
 /// A call whose app has arrived.
@@ -22,37 +23,34 @@ pub(super) struct Received<'a> {
 
 impl Received<'_> {
     pub async fn discover(self) -> Result<(Verdict, Outcome), Failure> {
-        let decide = discovery::decide(self.definition, &self.app, &self.shared.commands);
+        let (commands, account) = (&self.shared.commands, &self.call.caller.account);
+        let decide = || discovery::decide(self.definition, &self.app, commands, account);
         let verdict = match self.definition.discovery {
             Some(Discovery::Command(_)) => {
                 self.queued("running the discover.find command", decide).await?
             }
-            _ => decide.await?,
+            _ => decide().await?,
         };
         let (matched, reason) = (Some(verdict.matches), Some(verdict.reason.clone()));
         Ok((verdict, Outcome { matched, reason, ..Outcome::default() }))
     }
 
     pub async fn generate(self) -> Result<(ManifestResponse, Outcome), Failure> {
-        let work = async {
+        let work = || async {
             let (init, generate) = match &self.definition.generator {
                 Generator::Steps(steps) => {
                     return self.ask_worker(self.job_request(Task::Generate, steps)).await;
                 }
                 Generator::Commands { init, generate } => (init, generate),
             };
-            let mut checkout = self
-                .shared
-                .commands
-                .check_out(&self.app, self.definition.preserve_file_mode)
-                .await?;
+            let mut checkout = self.check_out().await?;
             if let Some(init) = init {
-                self.call.stage.set("running the init command");
+                self.call.caller.stage.set("running the init command");
                 checkout.run("init", init).await?;
             }
-            self.call.stage.set("running the generate command");
+            self.call.caller.stage.set("running the generate command");
             let output = checkout.run("generate", generate).await?.into();
-            self.call.stage.set("reading the generate command's output");
+            self.call.caller.stage.set("reading the generate command's output");
             self.ask_worker(JobRequest {
                 task: Task::Split.into(),
                 output,
@@ -67,15 +65,11 @@ impl Received<'_> {
 
     /// Argo CD's own server puts the dynamic parameters before the static ones.
     pub async fn announce(self) -> Result<(ParametersAnnouncementResponse, Outcome), Failure> {
-        let Definition { dynamic_parameters, static_parameters, preserve_file_mode, .. } =
-            self.definition;
+        let Definition { dynamic_parameters, static_parameters, .. } = self.definition;
         let mut parameters = Vec::new();
         if let Some(command) = dynamic_parameters {
-            let work = async {
-                let mut checkout =
-                    self.shared.commands.check_out(&self.app, *preserve_file_mode).await?;
-                checkout.run("parameters.dynamic", command).await
-            };
+            let work =
+                || async { self.check_out().await?.run("parameters.dynamic", command).await };
             let output = self.queued("running the parameters.dynamic command", work).await?;
             parameters = parameters_from_json(&output).map_err(|error| {
                 let what = "the parameters.dynamic command must print a JSON list of parameters";
@@ -84,7 +78,7 @@ impl Received<'_> {
         }
         parameters.extend_from_slice(static_parameters);
         if let Some(steps) = self.definition.steps() {
-            let work = async { self.ask_worker(self.job_request(Task::Announce, steps)).await };
+            let work = || self.ask_worker(self.job_request(Task::Announce, steps));
             let mut ours = self.queued("reading the app's schema", work).await?.parameters;
             ours.retain(|ours| parameters.iter().all(|theirs| theirs.name != ours.name));
             parameters.extend(ours);
@@ -93,17 +87,23 @@ impl Received<'_> {
         Ok((self.check_size(reply)?, Outcome::default()))
     }
 
-    async fn queued<T>(
+    /// `work` may be run more than once.
+    async fn queued<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         stage: &'static str,
-        work: impl Future<Output = Result<T, Failure>>,
+        work: impl Fn() -> F,
     ) -> Result<T, Failure> {
-        self.call.stage.set("waiting for a free worker");
-        let work = async {
-            self.call.stage.set(stage);
-            work.await
+        let work = || {
+            self.call.caller.stage.set(stage);
+            work()
         };
-        self.shared.queue.run(self.app.repository_url(), work).await
+        self.shared.queue.run(self.app.repository_url(), &self.call.caller, work).await
+    }
+
+    async fn check_out(&self) -> Result<Checkout<'_>, Failure> {
+        let (account, keeps_modes) =
+            (&self.call.caller.account, self.definition.preserve_file_mode);
+        self.shared.commands.check_out(&self.app, account, keeps_modes).await
     }
 
     fn job_request(&self, task: Task, steps: &str) -> JobRequest {
@@ -121,8 +121,8 @@ impl Received<'_> {
         }
     }
 
-    async fn ask_worker(&self, job_request: JobRequest) -> Result<JobResult, Failure> {
-        self.shared.pool.run(job_request, &self.app, &self.call.stage).await
+    async fn ask_worker(&self, job_request: JobRequest) -> Result<Reply, Failure> {
+        self.shared.pool.run(job_request, &self.app, &self.call.caller).await
     }
 
     fn check_size<M: Message>(&self, reply: M) -> Result<M, Failure> {

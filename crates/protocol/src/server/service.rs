@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use prost::Message;
 use tokio::sync::watch;
 use tonic::metadata::MetadataValue;
 use tonic::{Request, Response, Status, Streaming};
@@ -20,7 +21,9 @@ use crate::archive::Contents;
 use crate::definition::Definition;
 use crate::discovery::Verdict;
 use crate::inspect::{EXPLAIN_HEADER, EXPLANATION_HEADER, FETCHES_HEADER};
+use crate::memory::Part;
 use crate::transport::Upload;
+use crate::transport::metered::{CONNECTION_BYTES, COPIES};
 use crate::{Failure, fetch};
 
 type Uploading = Request<Streaming<AppStreamRequest>>;
@@ -58,8 +61,7 @@ impl ConfigManagementPluginService for Service {
     ) -> Result<Response<RepositoryResponse>, Status> {
         let explains = request.metadata().contains_key(EXPLAIN_HEADER);
         let definition = self.definition();
-        let call =
-            Call::new(&self.shared, Method::Discovery, definition.full_name(), request.metadata());
+        let call = Call::new(&self.shared, Method::Discovery, definition.full_name(), &request);
         let work = self.answer(request, &definition, &call, Received::discover);
         let Verdict { matches, reason } = call.run(work).await?;
         let is_discovery_enabled = definition.discovery_text().is_some();
@@ -72,8 +74,7 @@ impl ConfigManagementPluginService for Service {
         request: Uploading,
     ) -> Result<Response<ManifestResponse>, Status> {
         let definition = self.definition();
-        let call =
-            Call::new(&self.shared, Method::Render, definition.full_name(), request.metadata());
+        let call = Call::new(&self.shared, Method::Render, definition.full_name(), &request);
         let work = self.answer(request, &definition, &call, Received::generate);
         Ok(Response::new(call.run(work).await?))
     }
@@ -83,8 +84,7 @@ impl ConfigManagementPluginService for Service {
         request: Uploading,
     ) -> Result<Response<ParametersAnnouncementResponse>, Status> {
         let definition = self.definition();
-        let call =
-            Call::new(&self.shared, Method::Parameters, definition.full_name(), request.metadata());
+        let call = Call::new(&self.shared, Method::Parameters, definition.full_name(), &request);
         let work = self.answer(request, &definition, &call, Received::announce);
         Ok(Response::new(call.run(work).await?))
     }
@@ -131,9 +131,13 @@ impl Service {
         let path = origin::path_in_repository(&metadata);
         let mut is_retry = false;
         loop {
-            call.stage.set(fetch::redact(&format!("fetching the commit {id} of {url}"), url));
+            call.caller
+                .stage
+                .set(fetch::redact(&format!("fetching the commit {id} of {url}"), url));
+            let blocked = call.caller.account.blocked();
             let fetched = fetcher.commit(&id, &metadata.env, call.method == Method::Render).await?;
-            call.stage.set("reading the commit");
+            drop(blocked);
+            call.caller.stage.set("reading the commit");
             let (tree, path, env) =
                 (Arc::clone(&fetched.tree), path.clone(), for_plugin(metadata.env.clone()));
             let app = tokio::task::spawn_blocking(move || App::new(tree, path, env));
@@ -164,13 +168,19 @@ impl Service {
             let metadata = upload.metadata().await?;
             call.describe(&metadata);
             let (fetches, store) = (self.shared.fetcher.is_some(), &self.shared.store);
-            let origin =
-                origin::decide(&mut upload, &metadata, fetches, store, contents, call.deadline());
+            let origin = origin::decide(&mut upload, &metadata, fetches, store, contents, call);
             Ok((origin.await?, metadata))
         };
-        let received = received.await;
-        if received.is_err() {
-            upload.drain().await;
+        let (received, account) = (received.await, &call.caller.account);
+        match &received {
+            Ok((_, metadata)) => {
+                account.set(Part::Connection, CONNECTION_BYTES);
+                account.set(Part::Messages, COPIES * metadata.encoded_len());
+            }
+            Err(_) => {
+                account.set(Part::Upload, 0);
+                upload.drain().await;
+            }
         }
         received
     }

@@ -23,9 +23,10 @@ use crate::api::config_management_plugin_service_server::{
 };
 use crate::definition::{Catalog, Definition};
 use crate::transport::Connection;
+use crate::transport::metered::Metered;
 
-/// The HTTP/2 flow-control window, which bounds the memory of an upload that is not being read.
-const WINDOW_BYTES: u32 = 1 << 20;
+/// HTTP/2's largest. Calls that wait with full windows must not stop others on their connection.
+const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
 
 pub(super) struct Sockets {
     directory: PathBuf,
@@ -144,10 +145,10 @@ async fn serve(
 ) {
     let (health, health_service) = tonic_health::server::health_reporter();
     health.set_service_status(SERVICE_NAME, ServingStatus::Serving).await;
-    let message_size = shared.limits.message_size;
+    let (limits, budget) = (Arc::clone(&shared.limits), Arc::clone(&shared.budget));
     let service =
         ConfigManagementPluginServiceServer::new(Service::new(definition.clone(), shared))
-            .max_decoding_message_size(message_size);
+            .max_decoding_message_size(limits.message_size);
     let connections = UnixListenerStream::new(listener).then(|accepted| async {
         if let Err(error) = &accepted {
             // Running out of descriptors would otherwise make this spin.
@@ -157,9 +158,9 @@ async fn serve(
         accepted.map(Connection::new)
     });
     let served = tonic::transport::Server::builder()
-        .initial_stream_window_size(WINDOW_BYTES)
-        .initial_connection_window_size(16 * WINDOW_BYTES)
-        .add_service(service)
+        .initial_stream_window_size(limits.window() as u32)
+        .initial_connection_window_size(CONNECTION_WINDOW)
+        .add_service(Metered { service, budget, limits })
         .add_service(health_service)
         .serve_with_incoming_shutdown(connections, async {
             while definition.changed().await.is_ok() {}

@@ -2,17 +2,22 @@
 
 pub(crate) mod authority;
 mod connection;
+pub(crate) mod metered;
 #[cfg(test)]
 mod tests;
 mod upload;
 
 use std::path::Path;
+use std::time::Duration;
 
 use tonic::transport::{Channel, Endpoint};
 
 use crate::Failure;
 pub(crate) use connection::Connection;
 pub(crate) use upload::Upload;
+
+/// An upload that sends nothing for this long has stalled, and other calls stop waiting for it.
+pub(crate) const STALLED_AFTER: Duration = Duration::from_secs(1);
 
 /// A client's connection to the gRPC server on `socket`.
 pub(crate) async fn connect(socket: &Path) -> Result<Channel, Failure> {

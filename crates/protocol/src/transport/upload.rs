@@ -1,5 +1,7 @@
 //! The stream of messages that carries an app: its metadata, then the archive in pieces.
 
+use std::error::Error;
+
 use bytes::Bytes;
 use tonic::{Code, Streaming};
 
@@ -40,6 +42,11 @@ impl Upload {
 
     async fn next(&mut self) -> Result<Option<AppStreamRequest>, Failure> {
         self.0.message().await.map_err(|status| match status.code() {
+            _ if let Some(refusal) =
+                status.source().and_then(|it| it.downcast_ref::<Failure>()) =>
+            {
+                refusal.clone()
+            }
             Code::OutOfRange | Code::ResourceExhausted => Failure::public(
                 Cause::Limit,
                 format!(

@@ -19,11 +19,12 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 
 pub use files::{Entry, Files};
 pub(crate) use pool::Pool;
+pub(crate) use process::Reply;
 pub use process::WorkerCommand;
-pub(crate) use wire::{JobRequest, JobResult, Task};
+pub(crate) use wire::{JobRequest, Task};
 
 use crate::{Failure, Limits, Parameter};
-use wire::{Channel, WorkerMessage};
+use wire::{Channel, JobResult, WorkerMessage};
 
 const MAX_MESSAGES: usize = 100;
 const IDLE_AFTER: Duration = Duration::from_secs(1);
@@ -113,6 +114,22 @@ pub fn keep_output(key: &[u8; 32], output: Bytes) {
     let _ = CHANNEL.get().map(|channel| channel.send(message));
 }
 
+/// Asks whether the job may now wait for the remote server `name`, which errors and logs will show.
+/// If so, call [`leave_server`] afterwards. If not, too many others wait for it: end the job with
+/// any result, and it is run again in its turn. Call it as [`kept_output`].
+pub fn visit_server(name: &str) -> bool {
+    CHANNEL.get().is_none_or(|channel| {
+        let sent = channel.send(WorkerMessage::Visit(name.to_owned()));
+        sent.and_then(|()| channel.receive_blob()).is_ok_and(|answer| answer.is_some())
+    })
+}
+
+/// Ends the wait that [`visit_server`] allowed.
+pub fn leave_server() {
+    // If the server is gone, sending the result fails too.
+    let _ = CHANNEL.get().map(|channel| channel.send(WorkerMessage::Leave(true)));
+}
+
 /// Serves jobs from the socket on standard input until the server closes it.
 pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
     configure_crash_behaviour();
@@ -134,21 +151,19 @@ pub fn run(mut renderer: impl Renderer, limits: &Limits) -> io::Result<()> {
             done: RefCell::default(),
         };
         let result = match task {
-            Task::Generate => {
-                renderer.generate(&job).map(|it| job.done.borrow_mut().manifests = it)
-            }
-            Task::Announce => {
-                renderer.announce(&job).map(|it| job.done.borrow_mut().parameters = it)
-            }
-            Task::Split => {
-                renderer.split(request.output).map(|it| job.done.borrow_mut().manifests = it)
-            }
+            Task::Generate => renderer.generate(&job),
+            Task::Announce => renderer.announce(&job).map(|parameters| {
+                job.done.borrow_mut().parameters = parameters;
+                Vec::new()
+            }),
+            Task::Split => renderer.split(request.output),
         };
         let mut done = job.done.into_inner();
-        done.failure = result
-            .err()
-            .map(|it| wire::Failed { cause: it.cause.label().to_owned(), message: it.message });
-        channel.send(WorkerMessage::Done(done))?;
+        let manifests = result.unwrap_or_else(|Failure { cause, message, .. }| {
+            done.failure = Some(wire::Failed { cause: cause.label().to_owned(), message });
+            Vec::new()
+        });
+        channel.send_result(done, manifests)?;
         cache.shrink();
         if channel.is_quiet_for(IDLE_AFTER)? {
             renderer.release_memory();

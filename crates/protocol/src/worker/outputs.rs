@@ -7,6 +7,7 @@ use bytes::Bytes;
 use lru::LruCache;
 
 use crate::Limits;
+use crate::memory::{Budget, Kept};
 use crate::metrics::Metrics;
 
 /// An entry's memory overhead, without its output.
@@ -16,15 +17,17 @@ pub(super) struct OutputStore {
     /// Each output with the time when it was made.
     outputs: LruCache<Vec<u8>, (Bytes, Instant)>,
     bytes: usize,
+    memory: Kept,
     capacity: usize,
     max_age: Duration,
     metrics: Arc<Metrics>,
 }
 
 impl OutputStore {
-    pub fn new(limits: &Limits, metrics: Arc<Metrics>) -> Self {
+    pub fn new(limits: &Limits, budget: &Arc<Budget>, metrics: Arc<Metrics>) -> Self {
         let (capacity, max_age) = (limits.tool_cache_size, limits.tool_cache_age);
-        Self { outputs: LruCache::unbounded(), bytes: 0, capacity, max_age, metrics }
+        let memory = budget.keep(0, metrics.tool_cache_bytes.clone());
+        Self { outputs: LruCache::unbounded(), bytes: 0, memory, capacity, max_age, metrics }
     }
 
     pub fn get(&mut self, key: &[u8], now: Instant) -> Option<Bytes> {
@@ -42,12 +45,20 @@ impl OutputStore {
         }
         self.bytes += cost(&output);
         self.bytes -= self.outputs.put(key, (output, now)).map_or(0, |(old, _)| cost(&old));
-        while self.bytes > self.capacity
+        self.evict(self.bytes.saturating_sub(self.capacity));
+    }
+
+    /// Drops about `bytes` of the least recently used outputs, and says how many it dropped.
+    pub fn evict(&mut self, bytes: usize) -> usize {
+        let mut freed = 0;
+        while freed < bytes
             && let Some((_, (oldest, _))) = self.outputs.pop_lru()
         {
-            self.bytes -= cost(&oldest);
+            freed += cost(&oldest);
         }
-        self.metrics.tool_cache_bytes.set(self.bytes as i64);
+        self.bytes -= freed;
+        self.memory.resize(self.bytes);
+        freed
     }
 
     pub fn drop_expired(&mut self, now: Instant) {
@@ -55,7 +66,7 @@ impl OutputStore {
         for key in expired.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
             self.bytes -= self.outputs.pop(&key).map_or(0, |(output, _)| cost(&output));
         }
-        self.metrics.tool_cache_bytes.set(self.bytes as i64);
+        self.memory.resize(self.bytes);
     }
 }
 
@@ -67,7 +78,9 @@ fn cost(output: &Bytes) -> usize {
 fn outputs_stay_within_their_size_and_age() {
     let mut limits = Limits::sized(1, None);
     (limits.tool_cache_size, limits.tool_cache_age) = (2500, Duration::from_secs(60));
-    let (mut store, now) = (OutputStore::new(&limits, Arc::new(Metrics::new())), Instant::now());
+    let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
+    let budget = Budget::new(limits.clone(), metrics.clone()).unwrap();
+    let (mut store, now) = (OutputStore::new(&limits, &budget, metrics), Instant::now());
     let output = |length| Bytes::from(vec![0; length]);
     store.put(b"a".into(), output(1000), now);
     store.put(b"b".into(), output(1000), now);

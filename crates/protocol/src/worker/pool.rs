@@ -8,18 +8,21 @@ use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
 use super::outputs::OutputStore;
-use super::process::{Process, WorkerCommand};
-use super::wire::{self, JobRequest, JobResult};
+use super::process::{Process, Reply, Served, WorkerCommand};
+use super::wire::{self, JobRequest};
 use crate::app::App;
+use crate::caller::Caller;
 use crate::failure::Cause;
 use crate::live_count::{CountGuard, LiveCount};
+use crate::memory::{self, Budget};
 use crate::metrics::Metrics;
-use crate::process::memory;
-use crate::stage::Stage;
 use crate::{Failure, Limits, lock};
 
-/// How long a worker may be idle, unless it is one of the two that are kept ready.
+/// How long a worker may be idle, unless it is one of those that are kept ready.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+const READY_WORKERS: usize = 2;
+/// Replacing a worker that holds less frees too little.
+const FRESH_WORKER_BYTES: usize = 6 << 20;
 const REMEMBERED_APPS: usize = 64;
 
 /// The queue, not the pool, bounds how many workers are busy.
@@ -58,9 +61,14 @@ enum LossReason {
 }
 
 impl Pool {
-    pub fn new(command: WorkerCommand, limits: Arc<Limits>, metrics: Arc<Metrics>) -> Self {
+    pub fn new(
+        command: WorkerCommand,
+        limits: Arc<Limits>,
+        budget: &Arc<Budget>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
         let alive = LiveCount::reported_by(&metrics.workers);
-        let outputs = Mutex::new(OutputStore::new(&limits, metrics.clone()));
+        let outputs = Mutex::new(OutputStore::new(&limits, budget, metrics.clone()));
         Self {
             command,
             alive,
@@ -77,8 +85,9 @@ impl Pool {
         &self,
         request: JobRequest,
         app: &App,
-        stage: &Stage,
-    ) -> Result<JobResult, Failure> {
+        caller: &Caller<'_>,
+    ) -> Result<Reply, Failure> {
+        let Caller { stage, account, visitor } = caller;
         let key = BuildHasherDefault::<DefaultHasher>::default()
             .hash_one((app.repository_url(), &app.path));
         let frame = wire::framed(&request).map_err(Failure::internal)?;
@@ -87,23 +96,35 @@ impl Pool {
         drop(frame);
         let (pid, started) = (worker.process.pid(), Instant::now());
         let mut loss = LossGuard { pool: self, reason: Some(LossReason::Interrupted) };
-        let served = tokio::select! {
-            biased;
-            served = worker.process.serve_job(&app.tree, &self.outputs, stage) => served,
-            failure = memory::exceeded(pid, &self.limits) => {
-                loss.reason = Some(LossReason::Memory);
-                return Err(failure.during(stage));
-            }
+        let watch = account.watch(pid, self.limits.render_memory);
+        // A worker that is stopped has been killed, so this ends too.
+        let served = worker.process.serve_job(&app.tree, &self.outputs, caller).await;
+        let served = match watch.end() {
+            Some(stopped) => Err(Ok(stopped)),
+            None => served.map_err(|error| error.downcast::<Failure>()),
         };
-        let Ok((mut done, unreadable)) = served else {
-            loss.reason = Some(LossReason::Died);
-            return Err(worker.process.cause_of_death(stage, &self.limits).await);
+        let Served { result: done, manifests, unreadable } = match served {
+            Ok(served) => served,
+            Err(Ok(out_of_memory)) => {
+                loss.reason = Some(LossReason::Memory);
+                return Err(out_of_memory.during(stage));
+            }
+            Err(Err(_)) => {
+                loss.reason = Some(LossReason::Died);
+                return Err(worker.process.cause_of_death(stage, &self.limits).await);
+            }
         };
         if started.elapsed() > memory::INTERVAL && self.holds_too_much(&worker) {
             loss.reason = Some(LossReason::Memory);
         } else {
             loss.reason = None;
             self.put_back(worker, key);
+        }
+        if let Some(server) = visitor.turned_away_by() {
+            return Err(Failure::public(
+                Cause::Queue,
+                format!("too many renders wait for {server}"),
+            ));
         }
         done.steps.iter().for_each(|step| self.metrics.step_took(&step.kind, step.seconds));
         for text in &done.warnings {
@@ -116,16 +137,16 @@ impl Pool {
         if let Some(failure) = unreadable {
             return Err(failure);
         }
-        match done.failure.take() {
+        match done.failure {
             Some(failed) => Err(Failure::new(&failed.cause, failed.message)),
-            None => Ok(done),
+            None => Ok(Reply { manifests, parameters: done.parameters }),
         }
     }
 
     /// Replaces idle workers that died or hold too much memory, and keeps two ready.
     pub fn maintain(&self) -> Result<(), Failure> {
         lock(&self.outputs).drop_expired(Instant::now());
-        let ready = self.limits.workers.min(2);
+        let ready = self.limits.workers.min(READY_WORKERS);
         lock(&self.idle).retain_mut(|worker| {
             if !worker.process.is_alive() {
                 self.count_loss(LossReason::Died);
@@ -142,6 +163,29 @@ impl Pool {
             lock(&self.idle).insert(0, worker);
         }
         Ok(())
+    }
+
+    /// Ends idle workers that hold about `bytes`, and says how many they held.
+    pub fn end_idle_workers(&self, bytes: usize) -> usize {
+        let mut freed = 0;
+        lock(&self.idle).retain(|worker| {
+            if freed >= bytes {
+                return true;
+            }
+            let held = worker.process.pid().map_or(0, memory::of_process);
+            let stays = held < FRESH_WORKER_BYTES && self.alive.get() <= READY_WORKERS;
+            if !stays {
+                freed += held;
+                self.count_loss(LossReason::Memory);
+            }
+            stays
+        });
+        freed
+    }
+
+    /// Drops about `bytes` of tools' outputs, and says how many it dropped.
+    pub fn evict_outputs(&self, bytes: usize) -> usize {
+        lock(&self.outputs).evict(bytes)
     }
 
     /// Returns when a worker has been lost, so that [`Self::maintain`] is due.

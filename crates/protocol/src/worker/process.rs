@@ -17,11 +17,14 @@ use tokio::task::JoinHandle;
 
 use super::outputs::OutputStore;
 use super::wire::{self, Envelope, JobResult, Listing, WorkerMessage};
+use crate::caller::Caller;
 use crate::failure::Cause;
-use crate::process::{ProcessGroup, memory, tail};
+use crate::memory::{self, Account, Part};
+use crate::process::{ProcessGroup, tail};
 use crate::stage::Stage;
+use crate::transport::metered::COPIES;
 use crate::tree::{self, Directory, Node, Tree};
-use crate::{Failure, Limits, lock};
+use crate::{Failure, Limits, Parameter, lock};
 
 /// How long a worker that has closed its socket may take to end.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -32,6 +35,20 @@ pub struct WorkerCommand {
     pub args: Vec<OsString>,
     /// Added to the server's own environment.
     pub env: Vec<(OsString, OsString)>,
+}
+
+/// What a job returns.
+pub(crate) struct Reply {
+    pub manifests: Vec<String>,
+    pub parameters: Vec<Parameter>,
+}
+
+/// A job that the worker has ended by itself.
+pub(super) struct Served {
+    pub result: JobResult,
+    pub manifests: Vec<String>,
+    /// The first failure to read the tree, which the renderer may have taken for a missing file.
+    pub unreadable: Option<Failure>,
 }
 
 /// Killed on drop.
@@ -78,21 +95,32 @@ impl Process {
         self.socket.flush().await
     }
 
-    /// Answers the worker's requests for files until it sends its result. Also returns the first
-    /// failure to read `tree`, which the renderer may have taken for a missing file.
+    /// Answers the worker's requests until it sends its result.
     pub async fn serve_job(
         &mut self,
         tree: &Arc<dyn Tree>,
         outputs: &Mutex<OutputStore>,
-        stage: &Stage,
-    ) -> io::Result<(JobResult, Option<Failure>)> {
-        let mut unreadable = None;
+        caller: &Caller<'_>,
+    ) -> io::Result<Served> {
+        let Caller { stage, account, visitor } = caller;
+        let (mut unreadable, mut visit) = (None, None);
         loop {
-            let mut frame = vec![0; self.socket.read_u32().await? as usize];
-            self.socket.read_exact(&mut frame).await?;
+            let length = self.socket.read_u32().await? as usize;
+            make_room(account, length).await?;
+            let frame = Bytes::from(self.read(length).await?);
             let mut record = |failure: Failure| _ = unreadable.get_or_insert(failure.during(stage));
-            match Envelope::decode(Bytes::from(frame))?.report.ok_or(io::ErrorKind::InvalidData)? {
-                WorkerMessage::Done(result) => return Ok((result, unreadable)),
+            match Envelope::decode(frame)?.report.ok_or(io::ErrorKind::InvalidData)? {
+                WorkerMessage::Done(result) => {
+                    let manifests = self.read_manifests(&result.manifest_lengths, account).await?;
+                    return Ok(Served { result, manifests, unreadable });
+                }
+                WorkerMessage::Visit(server) => {
+                    drop(visit.take());
+                    visit = visitor.visit(&server).await.map(|visit| (visit, account.blocked()));
+                    self.write_blob(visit.as_ref().map(|_| Bytes::new())).await?;
+                    self.socket.flush().await?;
+                }
+                WorkerMessage::Leave(_) => visit = None,
                 WorkerMessage::Stage(text) => stage.set(text),
                 WorkerMessage::GetOutput(key) => {
                     let output = lock(outputs).get(&key, Instant::now());
@@ -100,7 +128,8 @@ impl Process {
                     self.socket.flush().await?;
                 }
                 WorkerMessage::PutOutput(it) => {
-                    lock(outputs).put(it.key, it.output, Instant::now())
+                    lock(outputs).put(it.key, it.output, Instant::now());
+                    account.set(Part::Output, 0);
                 }
                 WorkerMessage::List(id) => {
                     let directory = tree::with(tree, move |tree| tree.directory(id)).await;
@@ -118,6 +147,28 @@ impl Process {
         }
     }
 
+    async fn read_manifests(
+        &mut self,
+        lengths: &[u64],
+        account: &Account,
+    ) -> io::Result<Vec<String>> {
+        let total = lengths.iter().fold(0u64, |sum, length| sum.saturating_add(*length));
+        let total = u32::try_from(total).map_err(io::Error::other)?;
+        make_room(account, COPIES * total as usize).await?;
+        let mut manifests = Vec::with_capacity(lengths.len());
+        for length in lengths {
+            let bytes = self.read(*length as usize).await?;
+            manifests.push(String::from_utf8(bytes).map_err(io::Error::other)?);
+        }
+        Ok(manifests)
+    }
+
+    async fn read(&mut self, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.socket.read_exact(&mut bytes).await?;
+        Ok(bytes)
+    }
+
     async fn write_blob(&mut self, blob: Option<Bytes>) -> io::Result<()> {
         self.socket.write_u64(blob.as_ref().map_or(wire::NO_BLOB, |it| it.len() as u64)).await?;
         self.socket.write_all(&blob.unwrap_or_default()).await
@@ -132,7 +183,7 @@ impl Process {
         let stderr = tokio::time::timeout(EXIT_TIMEOUT, &mut self.stderr).await;
         let stderr = stderr.ok().and_then(Result::ok).unwrap_or_default();
         if stderr.contains("memory allocation of") || stderr.contains("capacity overflow") {
-            memory::over_limit(limits).during(stage)
+            memory::over_render_limit(limits).during(stage)
         } else if stderr.contains("overflowed its stack") {
             let message =
                 "the render ran out of stack: a value or an expression is nested too deeply";
@@ -145,6 +196,14 @@ impl Process {
                 .during(stage)
         }
     }
+}
+
+/// The error holds the budget's [`Failure`].
+async fn make_room(account: &Account, bytes: usize) -> io::Result<()> {
+    if bytes > wire::BUFFER_BYTES {
+        account.grow(Part::Output, bytes).await.map_err(io::Error::other)?;
+    }
+    Ok(())
 }
 
 fn listing(directory: Option<&Directory>) -> Listing {

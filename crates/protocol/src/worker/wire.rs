@@ -1,8 +1,9 @@
 //! The protocol between the server and a worker: length-prefixed protobuf messages.
 //!
-//! The server sends a [`JobRequest`]. The worker sends [`WorkerMessage`]s, ending with the [`JobResult`].
+//! The server sends a [`JobRequest`]. The worker sends [`WorkerMessage`]s, ending with the [`JobResult`]
+//! and its manifests.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
@@ -67,7 +68,7 @@ fn since_epoch() -> Duration {
 
 #[derive(Message)]
 pub(super) struct Envelope {
-    #[prost(oneof = "WorkerMessage", tags = "1, 2, 3, 4, 5, 6")]
+    #[prost(oneof = "WorkerMessage", tags = "1, 2, 3, 4, 5, 6, 7, 8")]
     pub report: Option<WorkerMessage>,
 }
 
@@ -88,6 +89,12 @@ pub(super) enum WorkerMessage {
     GetOutput(Vec<u8>),
     #[prost(message, tag = 6)]
     PutOutput(ToolOutput),
+    /// The name of a remote server that the job needs. Answered with a blob if it may go on.
+    #[prost(string, tag = 7)]
+    Visit(String),
+    /// The job is done with that server.
+    #[prost(bool, tag = 8)]
+    Leave(bool),
 }
 
 #[derive(Message)]
@@ -130,8 +137,9 @@ pub(super) struct Child {
 
 #[derive(Message)]
 pub(crate) struct JobResult {
-    #[prost(string, repeated, tag = 1)]
-    pub manifests: Vec<String>,
+    /// The manifests follow the message, so that neither side copies them into or out of it.
+    #[prost(uint64, repeated, tag = 1)]
+    pub(super) manifest_lengths: Vec<u64>,
     #[prost(message, repeated)]
     pub parameters: Vec<Parameter>,
     #[prost(message, optional)]
@@ -180,6 +188,17 @@ impl Channel {
     pub fn send(&self, report: WorkerMessage) -> io::Result<()> {
         let frame = framed(&Envelope { report: Some(report) })?;
         lock(&self.0).get_mut().write_all(&frame)
+    }
+
+    pub fn send_result(&self, mut result: JobResult, manifests: Vec<String>) -> io::Result<()> {
+        result.manifest_lengths = manifests.iter().map(|it| it.len() as u64).collect();
+        let frame = framed(&Envelope { report: Some(WorkerMessage::Done(result)) })?;
+        let length = manifests.iter().map(String::len).sum::<usize>() + frame.len();
+        let mut socket = lock(&self.0);
+        let mut writer = BufWriter::with_capacity(length.min(8 * BUFFER_BYTES), socket.get_mut());
+        writer.write_all(&frame)?;
+        manifests.into_iter().try_for_each(|manifest| writer.write_all(manifest.as_bytes()))?;
+        writer.flush()
     }
 
     /// Waits for the next message to begin, and says whether `time` passed first.

@@ -5,6 +5,7 @@ pub mod cases;
 pub mod client;
 pub mod examples;
 pub mod fleet;
+pub mod load;
 pub mod sidecar;
 pub mod two_stage;
 
@@ -18,6 +19,10 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_ytt-cmp");
 
 /// Long enough for a machine that is busy with other things.
 pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A loop in which the engine looks at the clock.
+pub const ENDLESS_LOOP: &str =
+    "#@ def spin():\n#@   while True:\n#@     x = 1\n#@   end\n#@ end\na: #@ spin()\n";
 
 /// A new directory with these files.
 pub fn files(files: &[(&str, &str)]) -> TempDir {
@@ -53,6 +58,14 @@ pub fn assert_contains(text: &str, parts: &[&str]) {
 pub fn definition(name: &str, spec: &str) -> String {
     format!(
         "apiVersion: argoproj.io/v1alpha1\nkind: ConfigManagementPlugin\nmetadata:\n  name: {name}\nspec: {spec}\n"
+    )
+}
+
+/// A stock plugin that runs `script`.
+pub fn shell_plugin(name: &str, script: &str) -> String {
+    definition(
+        name,
+        &serde_json::json!({"generate": {"command": ["sh", "-c", script]}}).to_string(),
     )
 }
 

@@ -132,11 +132,16 @@ impl Sops<'_> {
         let vault =
             self.keyring.vault.as_ref().filter(|_| keys.iter().any(|it| it.kind.name == VAULT));
         let is_denied = |result: &Finished| result.status.code() == Some(NO_KEY);
-        match vault {
-            Some(vault) => {
-                vault.with_token(self.deadline, |token| run(Some(token)), is_denied).map(Some)
+        let exchange = || match vault {
+            Some(vault) => vault.with_token(self.deadline, |token| run(Some(token)), is_denied),
+            None => run(None),
+        };
+        match keys.iter().find(|key| key.kind.name != AGE) {
+            Some(key) => {
+                self.tools.wait_for(&format!("the {} key server", key.kind.name), exchange)
             }
-            None => run(None).map(Some),
+            None => exchange(),
         }
+        .map(Some)
     }
 }

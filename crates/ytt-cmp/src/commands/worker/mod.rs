@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use ytt_cmp_engine::pipeline::{self, Event, OutputCache, Renderer, Repository, Steps};
+use ytt_cmp_engine::pipeline::{self, Event, OutputCache, Renderer, Repository, ServerGate, Steps};
 use ytt_cmp_protocol::worker::{self, Entry, Files, Job};
 use ytt_cmp_protocol::{Failure, Limits, Parameter};
 
@@ -34,6 +34,7 @@ impl Worker {
         if limits.tool_cache_size > 0 && !limits.tool_cache_age.is_zero() {
             config.output_cache = Some(Arc::new(ServersCache));
         }
+        config.server_gate = Some(Arc::new(ServersGate));
         Self { renderer: Renderer::new(config) }
     }
 }
@@ -48,6 +49,19 @@ impl OutputCache for ServersCache {
 
     fn put(&self, key: &[u8; 32], output: Bytes) {
         worker::keep_output(key, output);
+    }
+}
+
+/// Lets the server bound how many workers wait for one remote server.
+struct ServersGate;
+
+impl ServerGate for ServersGate {
+    fn enter(&self, server: &str) -> bool {
+        worker::visit_server(server)
+    }
+
+    fn leave(&self) {
+        worker::leave_server();
     }
 }
 

@@ -2,9 +2,9 @@
 
 mod bad_templates;
 mod bad_uploads;
+mod memory;
 mod operations;
 mod rendering;
-mod soak;
 mod stock;
 mod workers;
 
@@ -12,25 +12,13 @@ use std::time::Duration;
 
 use crate::support::client::{Client, Upload};
 use crate::support::sidecar::Sidecar;
-use crate::support::{assert_contains, config_map, definition};
+use crate::support::{ENDLESS_LOOP, assert_contains, config_map, definition, shell_plugin};
 
 /// Long enough that the half second before it is left for the answer.
 const SHORT_DEADLINE: Duration = Duration::from_secs(5);
 
-/// A loop in which the engine looks at the clock.
-const ENDLESS_LOOP: &str =
-    "#@ def spin():\n#@   while True:\n#@     x = 1\n#@   end\n#@ end\na: #@ spin()\n";
-
 fn template(text: &str) -> Upload {
     Upload::of(&[("app.yml", text)])
-}
-
-/// A stock plugin that runs `script`.
-fn shell_plugin(name: &str, script: &str) -> String {
-    definition(
-        name,
-        &serde_json::json!({"generate": {"command": ["sh", "-c", script]}}).to_string(),
-    )
 }
 
 #[track_caller]

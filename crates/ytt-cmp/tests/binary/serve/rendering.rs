@@ -81,11 +81,6 @@ fn kept_archives_stay_within_their_memory() {
             scope.spawn(move || assert_eq!(client.names(&upload.app("app")), [name]));
         }
     });
-    crate::support::wait_until("at most two archives are left", || {
-        sidecar.metric("archive_memory_bytes") < 900_000.0
-    });
-    // An upload that waits for memory also evicts archives in use, so the burst may leave only one.
-    assert_eq!(sidecar.client("ytt").names(&upload("last").app("app")), ["last"]);
     crate::support::wait_until("two archives are left", || {
         (800_000.0..900_000.0).contains(&sidecar.metric("archive_memory_bytes"))
     });

@@ -178,9 +178,3 @@ fn a_stalled_upload_does_not_hold_up_another_of_the_same_archive() {
     hang_up.notify_one();
     assert_eq!(stalled.join().unwrap().unwrap_err().code(), tonic::Code::Cancelled);
 }
-
-#[test]
-fn the_memory_limit_flag_sizes_the_defaults() {
-    let ready = &with_flags(&["--memory-limit=256Mi"]).logged("ready")[0];
-    assert_eq!([&ready["workers"], &ready["render_memory"]], [4, 128 << 20]);
-}

@@ -76,7 +76,7 @@ fn fetching(definitions: &[String], flags: &[&str]) -> Sidecar {
 }
 
 /// What a repo-server with the exclusions sends for `app`.
-fn stub(url: &str, commit: &str) -> Upload {
+pub fn stub(url: &str, commit: &str) -> Upload {
     let upload = Upload::of(&[(".git/HEAD", commit)]).app("app");
     upload.env("ARGOCD_APP_SOURCE_REPO_URL", url).env("ARGOCD_APP_REVISION", commit)
 }

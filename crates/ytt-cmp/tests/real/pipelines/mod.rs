@@ -5,9 +5,10 @@ pub mod chart_server;
 mod charts;
 mod leaks;
 mod reuse;
-mod sops;
+mod slow_servers;
+pub mod sops;
 mod tools;
-mod vault;
+pub mod vault;
 mod vault_connection;
 pub mod web;
 

@@ -23,7 +23,8 @@ pub(super) struct Mirror<'r, 'a> {
     pub root: PathBuf,
     /// `None` unless `helmCharts` is allowed.
     pub helm: Option<Program<'a>>,
-    pub uses_network: bool,
+    /// The host of the first remote base, if there is one.
+    pub remote_host: Option<String>,
     /// The repository's files that were copied.
     pub copied: BTreeSet<String>,
     /// Kustomizations, each with the directory that it configures plugins for, if it does.
@@ -44,7 +45,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
             context,
             root,
             helm,
-            uses_network: false,
+            remote_host: None,
             copied: BTreeSet::new(),
             visited: BTreeSet::new(),
             unlisted_stream: None,
@@ -116,7 +117,8 @@ impl<'r, 'a> Mirror<'r, 'a> {
         if self.helm.is_some() {
             refuse!(Path, "{shown} is remote, and could not be checked for what it asks of Helm");
         }
-        self.uses_network = true;
+        let host = shown.rsplit("://").next().and_then(|rest| rest.split('/').next());
+        self.remote_host.get_or_insert(host.unwrap_or_default().to_owned());
         Ok(())
     }
 

@@ -86,7 +86,7 @@ impl Step for Kustomize {
         let helm = self.enable_helm.then(|| context.helm_program(self.helm_major_version));
         let mut mirror = Mirror::new(context, root, helm);
         mirror.add_root(&directory, stream)?;
-        let Mirror { root, uses_network, copied, secret_env_files, inline_plugins, .. } = mirror;
+        let Mirror { root, remote_host, copied, secret_env_files, inline_plugins, .. } = mirror;
 
         let mut kustomize = context.tools.kustomize()?;
         kustomize.label(root.join(""), "");
@@ -103,6 +103,7 @@ impl Step for Kustomize {
             app.api_versions().for_each(|version| kustomize.option("helm-api-versions", version));
         }
         // Kustomize tries to clone a resource that it cannot read, if its path looks like a URL.
+        let uses_network = remote_host.is_some();
         let protocols = if uses_network { "https:http" } else { "none" };
         kustomize.command.env("GIT_ALLOW_PROTOCOL", protocols).env("GIT_TERMINAL_PROMPT", "0");
         if uses_network {
@@ -115,7 +116,13 @@ impl Step for Kustomize {
             Ok(Some(found)) => context.workspace.read(&found.path).unwrap_or_default(),
             _ => std::fs::read(root.join(path)).unwrap_or_default().into(),
         };
-        let printed = kustomize.output().inspect_err(|_| {
+        let printed = match remote_host {
+            Some(host) => {
+                context.tools.wait_for(&format!("the host {host}"), || kustomize.output())
+            }
+            None => kustomize.output(),
+        };
+        let printed = printed.inspect_err(|_| {
             let redactor = &context.secrets.redactor;
             copied.iter().for_each(|path| secrets::add_file(path, content(path), config, redactor));
             for path in &secret_env_files {
