@@ -11,6 +11,7 @@ mod fleet_refresh;
 #[allow(dead_code)]
 #[path = "../../tests/real/git/servers.rs"]
 mod git_servers;
+mod load;
 #[allow(dead_code)]
 #[path = "../../tests/real/repo_server.rs"]
 mod repo_server;
@@ -73,6 +74,7 @@ enum Section {
     FleetRefresh,
     Diff,
     Memory,
+    Load,
 }
 
 /// What the sections share.
@@ -121,6 +123,7 @@ fn main() {
             Section::FleetRefresh => fleet_refresh::run(&bench),
             Section::Diff => diff::run(&bench),
             Section::Memory => sidecar::memory(&bench),
+            Section::Load => load::run(&bench),
         }
     }
 }
