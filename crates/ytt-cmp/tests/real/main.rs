@@ -13,6 +13,7 @@ mod pipelines;
 mod released;
 mod repo_server;
 mod sidecar;
+mod soak;
 mod stock_server;
 #[path = "../support/mod.rs"]
 mod support;
