@@ -1,6 +1,7 @@
 //! Whether a plugin claims an app, and why.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use regex::Regex;
 
@@ -29,7 +30,7 @@ pub(crate) async fn decide(
     definition: &Definition,
     app: &App,
     commands: &Commands,
-    account: &Account,
+    account: &Arc<Account>,
 ) -> Result<Verdict, Failure> {
     let names = &definition.discovery_env;
     if let Some(name) = names.iter().find(|name| is_set(app, name)) {
@@ -62,7 +63,7 @@ async fn apply(
     rule: &Discovery,
     app: &App,
     commands: &Commands,
-    account: &Account,
+    account: &Arc<Account>,
     preserve_file_mode: bool,
 ) -> Result<Verdict, Failure> {
     let pattern = match rule {

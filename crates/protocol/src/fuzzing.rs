@@ -11,6 +11,7 @@ use crate::definition::{self, Pattern};
 use crate::fetch::url;
 pub use crate::git::fuzzing::git_objects;
 use crate::transport::authority::Rewriter;
+use crate::transport::metered::Framing;
 use crate::tree::{Lookup, Node, ROOT, Tree};
 
 /// Checks that the header rewrite does not depend on how its input and output are cut up, and that
@@ -20,6 +21,18 @@ pub fn header_rewrite(frames: &[u8], cut: u8) {
     let whole = rewrite(&input, usize::MAX, 1 << 16);
     assert_eq!(whole, rewrite(&input, usize::from(cut % 16) + 1, usize::from(cut / 16) + 1));
     assert_eq!(rewrite(&whole.0, usize::MAX, 1 << 16), (whole.0.clone(), true));
+}
+
+/// Checks that the lengths of gRPC messages are found wherever their stream is cut.
+pub fn message_lengths(stream: &[u8], cut: u8) {
+    let (mut rest, mut longest) = (stream, 0);
+    while let Some(([_, length @ ..], body)) = rest.split_first_chunk::<5>() {
+        let length = u32::from_be_bytes(*length) as usize;
+        (rest, longest) = (body.get(length..).unwrap_or_default(), longest.max(length));
+    }
+    let mut framing = Framing::default();
+    let found = stream.chunks(usize::from(cut) + 1).map(|chunk| framing.longest_in(chunk));
+    assert_eq!(found.max().unwrap_or(0), longest);
 }
 
 /// What comes out, and whether the input was well formed.

@@ -201,7 +201,7 @@ impl Question<'_> {
         let metrics = Arc::new(Metrics::new());
         let budget = Budget::new(limits.clone(), metrics.clone()).map_err(Failure::internal)?;
         let commands = Commands::new(work_dir.into(), programs.into(), limits, metrics);
-        let account = Account::open(&budget);
+        let account = Arc::new(Account::open(&budget));
         block_on(DISCOVERY_TIME, discovery::decide(definition, &app, &commands, &account))
     }
 

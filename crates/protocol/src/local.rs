@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use crate::api::EnvEntry;
@@ -16,16 +16,15 @@ use crate::metrics::Metrics;
 use crate::process::Commands;
 use crate::remotes::Remotes;
 use crate::server::WorkerCommand;
-use crate::stage::Stage;
 use crate::worker::{JobRequest, Pool, Task};
-use crate::{Failure, Limits, Snapshot, discovery};
+use crate::{Failure, Limits, Snapshot, discovery, lock};
 
 /// A worker gets this long after its deadline to report where it was, before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Answers as a served plugin would, one call at a time and within the same limits.
 ///
-/// Its worker ends with it, or with the thread that first rendered through it.
+/// All that have the same memory limits share one budget. Its worker ends with it, or with the thread that first rendered through it.
 pub struct LocalSidecar {
     pool: Pool,
     commands: Commands,
@@ -45,10 +44,8 @@ impl LocalSidecar {
         work_dir: PathBuf,
         programs: Vec<(String, PathBuf)>,
     ) -> io::Result<Self> {
-        // A process may have several of these, so each can bound only its own renders.
-        let (limits, metrics) =
-            (Arc::new(Limits { memory: None, ..limits }), Arc::new(Metrics::new()));
-        let budget = Budget::new(limits.clone(), metrics.clone())?;
+        let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
+        let budget = shared_budget(&limits, &metrics)?;
         Ok(Self {
             pool: Pool::new(worker, limits.clone(), &budget, metrics.clone()),
             remotes: Remotes::new(&limits, &metrics),
@@ -67,8 +64,8 @@ impl LocalSidecar {
         path: &str,
         env: &[(String, String)],
     ) -> Result<Verdict, Failure> {
-        let Caller { stage, account, .. } = &self.caller("running discovery");
-        self.call(stage, async {
+        let caller @ Caller { account, .. } = &self.caller("running discovery");
+        self.call(caller, || async {
             discovery::decide(plugin, &app(repository, path, env)?, &self.commands, account).await
         })
     }
@@ -82,7 +79,7 @@ impl LocalSidecar {
         env: &[(String, String)],
     ) -> Result<Vec<String>, Failure> {
         let caller @ Caller { stage, account, .. } = &self.caller("starting the render");
-        self.call(stage, async {
+        self.call(caller, || async {
             let app = app(repository, path, env)?;
             let request = match &plugin.generator {
                 Generator::Steps(steps) => JobRequest {
@@ -115,11 +112,18 @@ impl LocalSidecar {
         Caller::new(stage, Arc::new(Account::open(&self.budget)), &self.remotes)
     }
 
-    fn call<T>(
+    /// Runs `work` once there is memory for it, and again if it is displaced.
+    fn call<T, F: Future<Output = Result<T, Failure>>>(
         &self,
-        stage: &Stage,
-        work: impl Future<Output = Result<T, Failure>>,
+        Caller { stage, account, .. }: &Caller<'_>,
+        work: impl Fn() -> F,
     ) -> Result<T, Failure> {
+        let work = async {
+            tokio::select! {
+                result = account.with_claim(work) => result,
+                never = self.budget.reclaim(|_| 0, || {}) => match never {},
+            }
+        };
         let time = self.limits.render_time;
         let result =
             self.runtime.block_on(async { tokio::time::timeout(time + GRACE, work).await });
@@ -128,6 +132,15 @@ impl LocalSidecar {
             Err(Failure::limit(what, LimitFlag::RenderTime).during(stage))
         })
     }
+}
+
+fn shared_budget(limits: &Arc<Limits>, metrics: &Arc<Metrics>) -> io::Result<Arc<Budget>> {
+    static LAST: Mutex<Weak<Budget>> = Mutex::new(Weak::new());
+    let mut last = lock(&LAST);
+    if let Some(budget) = last.upgrade().filter(|budget| budget.has_limits_of(limits)) {
+        return Ok(budget);
+    }
+    Budget::new(limits.clone(), metrics.clone()).inspect(|budget| *last = Arc::downgrade(budget))
 }
 
 fn app(repository: &Snapshot, path: &str, env: &[(String, String)]) -> Result<App, Failure> {

@@ -104,7 +104,9 @@ fn no_accepted_link_leads_outside_on_disk() {
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path().canonicalize().unwrap().join("root");
         fs::create_dir(&root).unwrap();
-        archive.write(&root, false, &Limits::sized(1, None), Failure::internal).unwrap();
+        archive
+            .write(&root, false, &Limits::sized(1, None), &|_| Ok(()), Failure::internal)
+            .unwrap();
         assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1, "{entries:?}");
         for (name, _) in entries.iter().filter_map(|entry| entry.split_once(" -> ")) {
             let is_found = matches!(

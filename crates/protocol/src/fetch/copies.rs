@@ -100,13 +100,7 @@ impl Copies {
         }
         let _at_server = self.servers.get(&url::origin(&remote.url)).acquire_owned().await;
         let (started, account) = (Instant::now(), Account::open(&self.budget));
-        let result = loop {
-            let claim = account.claim().await?;
-            let result = self.fetch(current(), remote, commit, &account).await;
-            if !claim.was_displaced() || result.is_ok() {
-                break result;
-            }
-        };
+        let result = account.with_claim(|| self.fetch(current(), remote, commit, &account)).await;
         self.metrics.git_fetch_ended(result.is_ok(), started.elapsed());
         let (repository, duration_ms) =
             (url::redact(&remote.url, &remote.url), started.elapsed().as_millis() as u64);

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use super::attributes::{self, Attributes};
 use super::failure;
 use super::objects::{Object, Objects};
-use crate::tree::{Listed, Source, refused, too_large};
+use crate::tree::{Listed, MakeRoom, Source, refused, too_large};
 use crate::{Failure, Limits, lock};
 
 /// Bounds a directory's listing, a link's target and a `.gitattributes`.
@@ -82,8 +82,9 @@ impl Commit {
     }
 
     fn metadata(&self, name: &str) -> Result<Object, Failure> {
-        let object = self.objects.read(name, MAX_METADATA_BYTES)?;
-        object.ok_or_else(|| failure(format!("the Git object {name} is larger than 64 MiB")))
+        let too_large = || failure(format!("the Git object {name} is larger than 64 MiB"));
+        self.objects
+            .read(name, |size| (size <= MAX_METADATA_BYTES).then_some(()).ok_or_else(too_large))
     }
 
     fn with_attributes<T>(
@@ -158,10 +159,12 @@ impl Source for CommitPath {
         listed.collect()
     }
 
-    fn read(&self, limits: &Limits) -> Result<Bytes, Failure> {
+    fn read(&self, limits: &Limits, make_room: MakeRoom<'_>) -> Result<Bytes, Failure> {
         let id = self.object.as_deref().ok_or_else(crate::tree::unknown_node)?;
-        let blob = self.commit.objects.read(id, limits.unpacked_size)?;
-        let stored = blob.ok_or_else(|| too_large(limits))?.data;
+        let admit = |size| {
+            if size > limits.unpacked_size { Err(too_large(limits)) } else { make_room(size) }
+        };
+        let stored = self.commit.objects.read(id, admit)?.data;
         if !self.may_be_converted {
             return Ok(stored.into());
         }

@@ -26,15 +26,19 @@ pub fn git_objects(bytes: &[u8]) {
         assert!(rest.is_empty());
     }
 
-    _ = read_reply(&mut &*bytes, LIMIT);
+    let admit = |size| match size <= LIMIT.max(bytes.len()) {
+        true => Ok(()),
+        false => Err(super::failure("too large")),
+    };
+    _ = read_reply(&mut &*bytes, admit);
     let kind = format!("blob {}", bytes.len());
     let id = hex::encode(Sha1::new_with_prefix(format!("{kind}\0")).chain_update(bytes).finalize());
     let mut reply = [format!("{id} {kind}\n").as_bytes(), bytes, b"\n"].concat();
-    let object = read_reply(&mut &reply[..], bytes.len()).expect("the reply is whole");
+    let object = read_reply(&mut &reply[..], admit).expect("the reply is whole");
     assert_eq!(object.expect("it is within the limit").data, bytes);
     if let [.., last, _] = &mut reply[..] {
         *last ^= 1;
-        assert!(read_reply(&mut &reply[..], LIMIT.max(bytes.len())).is_err());
+        assert!(read_reply(&mut &reply[..], admit).is_err());
     }
 
     let config = String::from_utf8_lossy(bytes);

@@ -54,17 +54,21 @@ impl Objects {
         Self { git_dir, process: Mutex::default(), is_damaged: AtomicBool::new(false) }
     }
 
-    /// The object that `name` names, or none if it is larger than `max_bytes`.
-    pub fn read(&self, name: &str, max_bytes: usize) -> Result<Option<Object>, Failure> {
+    /// The object that `name` names, if `admit` accepts its size.
+    pub fn read(
+        &self,
+        name: &str,
+        admit: impl FnOnce(usize) -> Result<(), Failure>,
+    ) -> Result<Object, Failure> {
         let mut slot = lock(&self.process);
         let mut process = match slot.take() {
             Some(process) => process,
             None => BatchProcess::start(git_in(&self.git_dir).args(["cat-file", "--batch"]))?,
         };
-        let object = request(&mut process, name, max_bytes).map_err(|_| self.damaged(name))?;
-        // An object that is too large is still in the pipe, so that process cannot be reused.
-        *slot = object.is_some().then_some(process);
-        Ok(object)
+        let object = request(&mut process, name, admit).map_err(|_| self.damaged(name))?;
+        // An object that was not admitted is still in the pipe, so that process cannot be reused.
+        *slot = object.is_ok().then_some(process);
+        object
     }
 
     /// Records that `name` cannot be read.
@@ -78,20 +82,27 @@ impl Objects {
     }
 }
 
-fn request(process: &mut BatchProcess, name: &str, max_bytes: usize) -> io::Result<Option<Object>> {
+fn request(
+    process: &mut BatchProcess,
+    name: &str,
+    admit: impl FnOnce(usize) -> Result<(), Failure>,
+) -> io::Result<Result<Object, Failure>> {
     process.input.write_all(format!("{name}\n").as_bytes())?;
-    read_reply(&mut process.output, max_bytes)
+    read_reply(&mut process.output, admit)
 }
 
-pub(super) fn read_reply(reply: &mut impl BufRead, max_bytes: usize) -> io::Result<Option<Object>> {
+pub(super) fn read_reply(
+    reply: &mut impl BufRead,
+    admit: impl FnOnce(usize) -> Result<(), Failure>,
+) -> io::Result<Result<Object, Failure>> {
     let mut header = String::new();
     reply.read_line(&mut header)?;
     let [id, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else {
         return Err(io::ErrorKind::NotFound.into());
     };
     let size: usize = size.parse().map_err(io::Error::other)?;
-    if size > max_bytes {
-        return Ok(None);
+    if let Err(refusal) = admit(size) {
+        return Ok(Err(refusal));
     }
     let mut data = vec![0; size + 1];
     reply.read_exact(&mut data)?;
@@ -105,5 +116,5 @@ pub(super) fn read_reply(reply: &mut impl BufRead, max_bytes: usize) -> io::Resu
     if actual != id {
         return Err(io::ErrorKind::InvalidData.into());
     }
-    Ok(Some(Object { id: actual, data }))
+    Ok(Ok(Object { id: actual, data }))
 }

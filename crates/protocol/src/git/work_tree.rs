@@ -9,7 +9,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::{git, output};
-use crate::tree::{DiskPath, Listed, Source};
+use crate::tree::{DiskPath, Listed, MakeRoom, Source};
 use crate::{Failure, Limits};
 
 pub(crate) struct WorkTreePath {
@@ -65,7 +65,7 @@ impl Source for WorkTreePath {
         Ok(self.disk.list()?.into_iter().filter_map(keep).collect())
     }
 
-    fn read(&self, limits: &Limits) -> Result<Bytes, Failure> {
-        self.disk.read(limits)
+    fn read(&self, limits: &Limits, make_room: MakeRoom<'_>) -> Result<Bytes, Failure> {
+        self.disk.read(limits, make_room)
     }
 }

@@ -11,6 +11,9 @@ use super::{Budget, Kept, over_render_limit};
 use crate::failure::{Cause, size};
 use crate::{Failure, lock};
 
+/// Reserving a smaller file would cost more than it protects.
+const LARGE_FILE: usize = 256 << 10;
+
 /// All that it holds is given back on drop. It makes one request at a time.
 pub(crate) struct Account {
     budget: Arc<Budget>,
@@ -55,6 +58,23 @@ impl Account {
         self.request(Request::Grow(part, bytes)).await
     }
 
+    /// Blocks until a file of `size` fits, beside Git's copy of it. The room is the call's
+    /// [`Part::Output`]. Fails once the call has no claim, since a blocking task is not cancelled.
+    pub fn make_room_for_file(&self, size: usize) -> Result<(), Failure> {
+        if size < LARGE_FILE {
+            self.set(Part::Output, 0);
+            return Ok(());
+        }
+        let ended = self.until(|ledger| ledger.call(self.id).claim.is_none().then_some(()));
+        tokio::runtime::Handle::current().block_on(async {
+            tokio::select! {
+                biased;
+                () = ended => Err(Failure::public(Cause::Cancelled, "the call has ended")),
+                result = self.grow(Part::Output, 2 * size) => result,
+            }
+        })
+    }
+
     /// Corrects an estimate, even past the limit.
     pub fn set(&self, part: Part, bytes: usize) {
         self.change(|call| call.parts[part as usize] = bytes);
@@ -81,6 +101,20 @@ impl Account {
     pub async fn claim(&self) -> Result<Claim<'_>, Failure> {
         let claim = Claim(self);
         self.request(self.next_claim()).await.map(|()| claim)
+    }
+
+    /// Runs `work` within a claim, and again if it is displaced.
+    pub async fn with_claim<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        work: impl Fn() -> F,
+    ) -> Result<T, Failure> {
+        loop {
+            let claim = self.claim().await?;
+            let result = work().await;
+            if !claim.was_displaced() || result.is_ok() {
+                return result;
+            }
+        }
     }
 
     /// A claim, unless it would have to wait.
@@ -205,6 +239,7 @@ impl Drop for Account {
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
         self.0.change(|call| (call.claim, call.stop) = (None, None));
+        self.0.changed.notify_waiters();
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) enum Part {
     Messages,
     /// The archive, until it is unpacked.
     Upload,
-    /// What a process has returned, until it is sent.
+    /// What passes to or from a process: a file of a fetched commit, or the reply until it is sent.
     Output,
 }
 

@@ -13,10 +13,11 @@ mod shortage;
 #[cfg(test)]
 mod tests;
 
+use std::convert::Infallible;
 use std::io;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::Thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::Notify;
@@ -30,6 +31,9 @@ use crate::failure::{Cause, LimitFlag, size};
 use crate::metrics::Metrics;
 use crate::{Failure, Limits, lock};
 use ledger::{Id, Ledger};
+
+/// Lets freed memory be measured before more is dropped.
+const RECLAIM_PAUSE: Duration = Duration::from_millis(25);
 
 pub(crate) struct Budget {
     ledger: Mutex<Ledger>,
@@ -69,8 +73,29 @@ impl Budget {
         Kept { id: lock(&self.ledger).keep(bytes), budget: Arc::clone(self), gauge }
     }
 
-    /// Waits until caches should be dropped, and returns how many bytes of them.
-    pub async fn shortage(&self) -> usize {
+    pub fn has_limits_of(&self, other: &Limits) -> bool {
+        (self.limits.memory, self.limits.render_memory) == (other.memory, other.render_memory)
+    }
+
+    /// Frees memory whenever it is short: the allocator's, then caches, then that of calls.
+    /// `drop_caches` drops about as many bytes as it is given, and says how many.
+    pub async fn reclaim(
+        &self,
+        drop_caches: impl Fn(usize) -> usize,
+        release_memory: fn(),
+    ) -> Infallible {
+        loop {
+            if self.shortage().await > 0 {
+                release_memory();
+            }
+            tokio::time::sleep(RECLAIM_PAUSE).await;
+            if drop_caches(self.shortage().await) == 0 {
+                self.update(|ledger| ledger.take_from_calls(Instant::now()));
+            }
+        }
+    }
+
+    async fn shortage(&self) -> usize {
         loop {
             let is_short = self.is_short.notified();
             if let Some(bytes) = lock(&self.ledger).shortage() {
@@ -78,11 +103,6 @@ impl Budget {
             }
             is_short.await;
         }
-    }
-
-    /// Takes memory from calls instead, once no cache is left to drop.
-    pub fn caches_are_empty(&self) {
-        self.update(|ledger| ledger.take_from_calls(Instant::now()));
     }
 
     /// Changes the ledger, then serves the calls that wait for memory.

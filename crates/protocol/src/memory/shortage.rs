@@ -67,7 +67,9 @@ impl Ledger {
             let patience = PROCESS_PATIENCE * 2u32.pow(call.times_displaced.min(10));
             (lacking > 0 && call.process.is_some()).then_some(patience)
         });
-        let with_input = blocked(&|call| (!self.is_small(call, 0)).then_some(INPUT_PATIENCE));
+        let hold_much = self.totals().blocked > self.input_share / 2;
+        let with_input =
+            blocked(&|call| (hold_much && !self.is_small(call, 0)).then_some(INPUT_PATIENCE));
         if let Some(id) = with_process {
             self.displace(id);
         } else if let Some(id) = with_input {
@@ -93,10 +95,10 @@ impl Ledger {
     /// A waiting call that would not fit even alone, or else one of several that wait for each other.
     fn beyond_help(&self) -> Option<Id> {
         let totals = self.totals();
-        // Output that does not fit displaces a process instead.
+        // Output that does not fit displaces a process instead: in the end, its own.
         let requests = self.waiting.iter().map(|(id, (request, _))| (*id, *request));
         let (outputs, requests): (Vec<_>, Vec<_>) =
-            requests.partition(|(_, request)| matches!(request, Request::Grow(Part::Output, _)));
+            requests.partition(|(id, _)| self.calls[id].process.is_some());
         let fits = |(id, request): (Id, Request), freed: usize| {
             totals.planned.saturating_sub(freed) + self.calls[&id].needs(request) <= self.ceiling
         };

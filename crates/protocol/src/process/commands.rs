@@ -60,7 +60,7 @@ impl Commands {
     pub async fn check_out<'a>(
         &'a self,
         app: &'a App,
-        account: &'a Account,
+        account: &'a Arc<Account>,
         preserve_mode: bool,
     ) -> Result<Checkout<'a>, Failure> {
         let parent = self.parent.clone();
@@ -76,9 +76,11 @@ impl Commands {
         search_path.push(":");
         search_path.push(std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into()));
         let (tree, limits) = (Arc::clone(&app.tree), Arc::clone(&self.limits));
+        let writers_account = Arc::clone(account);
         let writing = tokio::task::spawn_blocking(move || {
             let root = TempDir::create(&work_dir, "repo-").map_err(&failed)?;
-            tree.write(root.path(), preserve_mode, &limits, failed).map(|()| root)
+            let make_room = |size| writers_account.make_room_for_file(size);
+            tree.write(root.path(), preserve_mode, &limits, &make_room, failed).map(|()| root)
         });
         let root = writing.await.map_err(Failure::internal)??;
         Ok(Checkout { commands: self, app, account, search_path, groups: Vec::new(), root })

@@ -6,7 +6,6 @@ mod http;
 mod origin;
 mod queue;
 mod received;
-mod reclaim;
 mod service;
 mod sockets;
 
@@ -50,6 +49,19 @@ struct Shared {
     pool: Pool,
     commands: Commands,
     is_ready: AtomicBool,
+}
+
+impl Shared {
+    /// Drops about `bytes`, and says how many. What is cheapest to get back goes first.
+    fn drop_caches(&self, bytes: usize) -> usize {
+        let caches: [&dyn Fn(usize) -> usize; 4] = [
+            &|bytes| self.pool.end_idle_workers(bytes),
+            &|bytes| self.store.evict(bytes),
+            &|bytes| self.pool.evict_outputs(bytes),
+            &|bytes| self.fetcher.as_ref().map_or(0, |fetcher| fetcher.close_idle_commits(bytes)),
+        ];
+        caches.iter().fold(0, |freed, drop| freed + drop(bytes.saturating_sub(freed)))
+    }
 }
 
 /// Serves until SIGTERM or SIGINT, then lets running renders finish.
@@ -97,7 +109,10 @@ async fn run(config: Config) -> io::Result<()> {
         limits,
         metrics,
     });
-    tokio::spawn(reclaim::run(shared.clone(), release_memory));
+    let reclaiming = shared.clone();
+    tokio::spawn(async move {
+        reclaiming.budget.reclaim(|bytes| reclaiming.drop_caches(bytes), release_memory).await
+    });
     shared.commands.remove_leftovers();
     shared.pool.maintain().map_err(io::Error::other)?;
     if let Some(address) = http_addr {

@@ -164,11 +164,5 @@ fn lengths_are_found_wherever_the_stream_is_cut() {
     let message =
         |length: u32| [&[0], &length.to_be_bytes()[..], &vec![255; length as usize]].concat();
     let stream = [message(3), message(0), message(300), message(7)].concat();
-    for size in 1..=stream.len() {
-        let mut framing = Framing::default();
-        let lengths: Vec<_> = stream.chunks(size).map(|chunk| framing.longest_in(chunk)).collect();
-        // The third header ends at the 18th byte.
-        assert_eq!((lengths[17 / size], lengths.iter().max()), (300, Some(&300)));
-        assert_eq!((framing.header_length, framing.body_left), (0, 0));
-    }
+    (0..=u8::MAX).for_each(|cut| crate::fuzzing::message_lengths(&stream, cut));
 }

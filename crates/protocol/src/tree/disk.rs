@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use bytes::Bytes;
 
-use super::{Listed, Source, too_large};
+use super::{Listed, MakeRoom, Source, too_large};
 use crate::failure::Cause;
 use crate::{Failure, Limits};
 
@@ -47,7 +47,7 @@ impl Source for DiskPath {
         self.entries().map_err(|error| self.unreadable(error))
     }
 
-    fn read(&self, limits: &Limits) -> Result<Bytes, Failure> {
+    fn read(&self, limits: &Limits, _: MakeRoom<'_>) -> Result<Bytes, Failure> {
         if fs::metadata(&self.0).is_ok_and(|it| it.len() > limits.unpacked_size as u64) {
             return Err(too_large(limits));
         }

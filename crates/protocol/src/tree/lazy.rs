@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::{Directory, MAX_DEPTH, Node, NodeId, Tree, new_id, too_many_entries, unknown_node};
+use super::{
+    Directory, MAX_DEPTH, MakeRoom, Node, NodeId, Tree, new_id, too_many_entries, unknown_node,
+};
 use crate::{Failure, Limits, lock};
 
 /// Where one file or directory is stored.
@@ -13,7 +15,7 @@ pub(crate) trait Source: Sized + Send + Sync {
     fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>, Failure>;
 
     /// Refuses a file of more than `limits.unpacked_size`.
-    fn read(&self, limits: &Limits) -> Result<Bytes, Failure>;
+    fn read(&self, limits: &Limits, make_room: MakeRoom<'_>) -> Result<Bytes, Failure>;
 }
 
 /// An entry of [`Source::list`].
@@ -95,8 +97,12 @@ impl<S: Source> Tree for LazyTree<S> {
     }
 
     fn content(&self, id: NodeId) -> Result<Bytes, Failure> {
+        self.content_with_room(id, &|_| Ok(()))
+    }
+
+    fn content_with_room(&self, id: NodeId, make_room: MakeRoom<'_>) -> Result<Bytes, Failure> {
         let source = lock(&self.slots).get(id as usize).map(|slot| Arc::clone(&slot.source));
-        source.ok_or_else(unknown_node)?.read(&self.limits)
+        source.ok_or_else(unknown_node)?.read(&self.limits, make_room)
     }
 
     fn does_io(&self) -> bool {

@@ -28,6 +28,10 @@ pub(crate) const MAX_DEPTH: usize = 200;
 pub(crate) type NodeId = u32;
 pub(crate) const ROOT: NodeId = 0;
 
+/// Is told a file's size before it is read into memory, and may wait or refuse. The room
+/// replaces that for the last file.
+pub(crate) type MakeRoom<'a> = &'a dyn Fn(usize) -> Result<(), Failure>;
+
 /// Files that never change. An id may come from a worker, so an unknown one is an error.
 pub(crate) trait Tree: Send + Sync {
     /// From [`new_id`]. It is the key of the workers' file caches.
@@ -36,6 +40,11 @@ pub(crate) trait Tree: Send + Sync {
     fn directory(&self, id: NodeId) -> Result<Arc<Directory>, Failure>;
 
     fn content(&self, id: NodeId) -> Result<Bytes, Failure>;
+
+    /// As [`Self::content`], for a server. A tree that is in memory already needs no room.
+    fn content_with_room(&self, id: NodeId, _: MakeRoom<'_>) -> Result<Bytes, Failure> {
+        self.content(id)
+    }
 
     /// Whether the methods may hold up other calls. If so, they are called on another thread.
     fn does_io(&self) -> bool;

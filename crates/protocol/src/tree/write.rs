@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::{Node, ROOT, Tree, too_large};
+use super::{MakeRoom, Node, ROOT, Tree, too_large};
 use crate::{Failure, Limits};
 
 impl dyn Tree + '_ {
@@ -17,6 +17,7 @@ impl dyn Tree + '_ {
         root: &Path,
         preserve_mode: bool,
         limits: &Limits,
+        make_room: MakeRoom<'_>,
         cannot_write: impl Fn(io::Error) -> Failure,
     ) -> Result<(), Failure> {
         let (mut pending, mut bytes_left) = (vec![(PathBuf::new(), ROOT)], limits.unpacked_size);
@@ -31,7 +32,7 @@ impl dyn Tree + '_ {
                         DirBuilder::new().mode(mode).create(path)
                     }
                     Node::File { id, mode, .. } => {
-                        let content = self.content(*id)?;
+                        let content = self.content_with_room(*id, make_room)?;
                         let left = bytes_left.checked_sub(content.len());
                         bytes_left = left.ok_or_else(|| too_large(limits))?;
                         let mode = if preserve_mode { *mode } else { 0o644 };
@@ -49,6 +50,8 @@ impl dyn Tree + '_ {
                     }
                 };
                 written.map_err(&cannot_write)?;
+                // The next read may wait behind one that needs this room.
+                make_room(0)?;
             }
         }
         Ok(())

@@ -138,8 +138,13 @@ impl Process {
                 }
                 WorkerMessage::Read(request) => {
                     for id in request.files {
-                        let content = tree::with(tree, move |tree| tree.content(id)).await;
+                        let account = Arc::clone(account);
+                        let content = tree::with(tree, move |tree| {
+                            tree.content_with_room(id, &|size| account.make_room_for_file(size))
+                        });
+                        let content = content.await;
                         self.write_blob(content.map_err(&mut record).ok()).await?;
+                        caller.account.set(Part::Output, 0);
                     }
                     self.socket.flush().await?;
                 }

@@ -39,6 +39,25 @@ fn stall(
 }
 
 #[test]
+fn a_commits_large_files_wait_for_memory_or_are_refused() {
+    let repository = app_repository("a");
+    repository.change(&[("large", &"x".repeat(25_000_000))]);
+    let plugin =
+        crate::support::shell_plugin("cat", "test $(wc -c < ../large) = 25000000 && cat app.yml");
+    let upload = stub(&repository.url(), &repository.head());
+    let sidecar = fetching(std::slice::from_ref(&plugin), &["--memory-limit=160Mi", "--workers=8"]);
+    std::thread::scope(|scope| {
+        for _ in 0..6 {
+            scope.spawn(|| assert_eq!(sidecar.client("cat").names(&upload), ["a"]));
+        }
+    });
+    let sidecar = fetching(&[plugin], &["--memory-limit=72Mi"]);
+    let status = sidecar.client("cat").generate(&upload).unwrap_err();
+    assert_contains(status.message(), &["cannot be freed", "72.0 MiB"]);
+    assert_renders(&sidecar, &upload, "a");
+}
+
+#[test]
 fn a_server_that_is_down_or_refuses_fails_only_its_new_commits() {
     let (server, repository, sidecar) =
         (HttpServer::plain(), app_repository("old"), fetching(&[], &[]));
