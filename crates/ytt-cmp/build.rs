@@ -1,5 +1,5 @@
 //! Links the binary at a fixed address, unless the `pie` feature is on. Relocating it would take
-//! the dynamic loader about a seventh of a small `ytt` run.
+//! the dynamic loader about a tenth of a small `ytt` run.
 
 use std::env;
 

@@ -12,7 +12,7 @@ pub type Files = Vec<(String, String)>;
 type Generate = fn(usize) -> Files;
 
 /// Each has the size at which ytt still ends within seconds.
-const WORKLOADS: [(&str, usize, Generate); 8] = [
+const WORKLOADS: [(&str, usize, Generate); 9] = [
     ("documents", 2000, documents),
     ("keys in one map", 5000, keys),
     ("keys with `and`, `or` and conditionals", 5000, conditional_keys),
@@ -21,6 +21,7 @@ const WORKLOADS: [(&str, usize, Generate); 8] = [
     ("values documents", 500, values_documents),
     ("library evaluations", 200, library_evaluations),
     ("files loading one module", 200, loading_files),
+    ("files with a loop", 200, looping_files),
 ];
 
 /// The bodies of functions that make far more values than they keep, or that lean on one builtin.
@@ -231,4 +232,9 @@ fn loading_files(count: usize) -> Files {
         (format!("app-{n}.yml"), format!("#@ load('names.star', 'name_7')\n{deployment}"))
     };
     (0..count).map(file).chain([("names.star".into(), module)]).collect()
+}
+
+fn looping_files(count: usize) -> Files {
+    let text = |n| format!("name: app-{n}\nports:\n#@ for port in [80, 443]:\n- #@ port\n#@ end\n");
+    (0..count).map(|n| (format!("app-{n}.yml"), text(n))).collect()
 }
