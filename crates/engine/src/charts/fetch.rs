@@ -13,8 +13,7 @@ use crate::secrets::Redactor;
 
 const DAMAGED: &str = "the download is not a packaged chart";
 /// What is said of a failure that a retry may fix.
-const TRANSIENT_FAULTS: [&str; 9] = [
-    DAMAGED,
+const TRANSIENT_FAULTS: [&str; 8] = [
     "connection refused",
     "connection reset",
     "timeout",
@@ -69,6 +68,12 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -
         let download = || download(&remote, name, version);
         cache::fetch_once(charts.config, (kind, &key), charts.deadline, download, unpack)
     };
+    // The server has answered, so there is no reason to pause before asking again.
+    let again_if_damaged = |result: Result<Files>, _| match result {
+        Err(error) if error.to_string().contains(DAMAGED) => attempt(),
+        result => result,
+    };
+    let attempt = || (0..2).fold(attempt(), again_if_damaged);
     let attempts = || charts.deadline.retry(attempt, |it| it.as_ref().is_err_and(is_transient));
     let server = format!("the chart server {}", repo.split('/').nth(2).unwrap_or_default());
     charts.tools.wait_for(&server, attempts).map_err(|error| {

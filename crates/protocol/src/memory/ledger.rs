@@ -35,7 +35,7 @@ pub(crate) enum Part {
 pub(super) enum Request {
     /// Raises the part to this size.
     Grow(Part, usize),
-    /// `wants` is a guess. The process was seen to use almost `needs`.
+    /// `wants` is a guess. The process was seen to use `needs`.
     Claim { needs: usize, wants: usize },
 }
 

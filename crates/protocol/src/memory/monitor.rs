@@ -75,7 +75,7 @@ fn of_everything(limit: usize) -> Sample {
     let children = children(server).into_iter().map(|pid| (pid, survey.tree(pid))).collect();
     let server = survey.process(server);
     // The kernel can drop mapped files and read them again, so they only get a share.
-    Sample { taken, server, code: survey.code().min(limit / 4), children }
+    Sample { taken, server, code: survey.code.min(limit / 4), children }
 }
 
 fn of_long_renders(budget: &Budget) -> Sample {

@@ -1,27 +1,26 @@
 //! The resident memory of processes, from `/proc`. Without it, everything is 0.
 
-use std::collections::HashMap;
 use std::fs;
 
 /// The memory of several process trees.
 #[derive(Default)]
 pub(super) struct Survey {
-    /// Mapped files by program, which its processes share.
-    code: HashMap<String, usize>,
+    /// The mapped files of all processes so far. Those that several share count for each, which
+    /// leaves room for what `/proc` does not show: page tables, stacks and buffers in the kernel.
+    pub code: usize,
 }
 
 impl Survey {
     /// The anonymous memory of `pid` alone.
     pub fn process(&mut self, pid: u32) -> usize {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
         let bytes = |name| {
+            let value = status.lines().find_map(|line| line.strip_prefix(name));
             let kibibytes =
-                field(name).and_then(|it| it.strip_suffix(" kB")?.parse::<usize>().ok());
+                value.and_then(|it| it.trim().strip_suffix(" kB")?.parse::<usize>().ok());
             kibibytes.unwrap_or(0) * 1024
         };
-        let code = self.code.entry(field("Name:").unwrap_or_default().to_owned()).or_default();
-        *code = bytes("RssFile:").max(*code);
+        self.code += bytes("RssFile:");
         bytes("RssAnon:")
     }
 
@@ -33,11 +32,6 @@ impl Survey {
             pending.extend(children(pid));
         }
         total
-    }
-
-    /// The mapped files of all processes so far.
-    pub fn code(&self) -> usize {
-        self.code.values().sum()
     }
 }
 

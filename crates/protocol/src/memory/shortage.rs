@@ -120,12 +120,14 @@ impl Ledger {
 
     fn displace(&mut self, id: Id) {
         let size = self.size(id).max(FIRST_CLAIM);
-        let is_alone = self.calls.values().filter(|call| call.process.is_some()).count() == 1;
+        let is_working = |call: &Call| call.claim.is_some() || call.part(Part::Output) > 0;
+        let is_alone = self.calls.iter().all(|(other, call)| *other == id || !is_working(call));
         let call = self.call(id);
-        let needed = call.next_claim.map_or(0, |(needs, _)| needs);
+        let mut needs = size.max(call.next_claim.map_or(0, |(needs, _)| needs));
         // One that fails alone must ask for ever more, so that it is refused in the end.
-        let is_hopeless = is_alone && call.blocked_since.is_none();
-        let needs = (size + size / 8).max(if is_hopeless { 2 * needed } else { needed });
+        if is_alone && call.blocked_since.is_none() && call.times_displaced > 0 {
+            needs += needs / 8;
+        }
         call.next_claim = Some((needs, needs.max(2 * size)));
         call.times_displaced += 1;
         self.stop(id, Stop::Displaced);

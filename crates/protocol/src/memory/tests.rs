@@ -113,7 +113,7 @@ fn the_youngest_process_that_outgrew_its_claim_gives_way() {
     let calls = [100, 70, 60, 5].map(|size| render(ledger, size));
     ledger.stop_processes(Instant::now());
     assert_eq!(calls.map(|id| ledger.call(id).stop), [None, None, Some(Stop::Displaced), None]);
-    assert_eq!(ledger.call(calls[2]).next_claim, Some((60 * MIB + 60 * MIB / 8, 120 * MIB)));
+    assert_eq!(ledger.call(calls[2]).next_claim, Some((60 * MIB, 120 * MIB)));
 
     // While it dies, it is no reason to stop another.
     let pids = calls.map(|id| u32::MAX - id as u32);

@@ -9,7 +9,9 @@ use crate::app::App;
 use crate::definition::{Definition, Discovery, Generator, parameters_from_json};
 use crate::discovery::Verdict;
 use crate::failure::{Cause, size};
+use crate::memory::Part;
 use crate::process::Checkout;
+use crate::transport::metered::{CONNECTION_BYTES, COPIES};
 use crate::worker::{JobRequest, Reply, Task};
 use crate::{Failure, discovery};
 
@@ -60,7 +62,7 @@ impl Received<'_> {
         };
         let manifests = self.queued("starting the render", work).await?.manifests;
         let outcome = Outcome { manifests: Some(manifests.len()), ..Outcome::default() };
-        Ok((self.check_size(ManifestResponse { manifests, source_type: String::new() })?, outcome))
+        Ok((self.admit(ManifestResponse { manifests, source_type: String::new() }).await?, outcome))
     }
 
     /// Argo CD's own server puts the dynamic parameters before the static ones.
@@ -84,7 +86,7 @@ impl Received<'_> {
             parameters.extend(ours);
         }
         let reply = ParametersAnnouncementResponse { parameter_announcements: parameters };
-        Ok((self.check_size(reply)?, Outcome::default()))
+        Ok((self.admit(reply).await?, Outcome::default()))
     }
 
     /// `work` may be run more than once.
@@ -125,9 +127,14 @@ impl Received<'_> {
         self.shared.pool.run(job_request, &self.app, &self.call.caller).await
     }
 
-    fn check_size<M: Message>(&self, reply: M) -> Result<M, Failure> {
+    /// Checks the size of `reply`, and waits for room to encode it.
+    async fn admit<M: Message>(&self, reply: M) -> Result<M, Failure> {
         let (length, limit) = (reply.encoded_len(), self.shared.limits.message_size);
         if length <= limit {
+            if length > CONNECTION_BYTES {
+                self.call.caller.stage.set("waiting for memory to send the reply");
+                self.call.caller.account.grow(Part::Output, COPIES * length).await?;
+            }
             return Ok(reply);
         }
         let message = format!(

@@ -22,7 +22,6 @@ use crate::failure::Cause;
 use crate::memory::{self, Account, Part};
 use crate::process::{ProcessGroup, tail};
 use crate::stage::Stage;
-use crate::transport::metered::COPIES;
 use crate::tree::{self, Directory, Node, Tree};
 use crate::{Failure, Limits, Parameter, lock};
 
@@ -159,7 +158,7 @@ impl Process {
     ) -> io::Result<Vec<String>> {
         let total = lengths.iter().fold(0u64, |sum, length| sum.saturating_add(*length));
         let total = u32::try_from(total).map_err(io::Error::other)?;
-        make_room(account, COPIES * total as usize).await?;
+        make_room(account, total as usize).await?;
         let mut manifests = Vec::with_capacity(lengths.len());
         for length in lengths {
             let bytes = self.read(*length as usize).await?;

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use globset::{Glob, GlobMatcher};
+use globset::{Glob, GlobSet};
 use ytt_cmp_engine::pipeline::Config;
 use ytt_cmp_protocol::Limits;
 
@@ -41,7 +41,7 @@ pub(crate) struct FleetArgs {
 
     /// Only the Applications of this name
     #[arg(long, value_name = "GLOB", value_parser = glob)]
-    pub select: Vec<GlobMatcher>,
+    pub select: Vec<GlobSet>,
 
     #[command(flatten)]
     pub plugins: Plugins,
@@ -108,6 +108,7 @@ fn checkout(text: &str) -> Result<(String, PathBuf), &'static str> {
     Ok((url.to_owned(), directory.into()))
 }
 
-fn glob(text: &str) -> Result<GlobMatcher, globset::Error> {
-    Ok(Glob::new(text)?.compile_matcher())
+/// A set of one, since a single matcher panics on a pattern that is too large.
+fn glob(text: &str) -> Result<GlobSet, globset::Error> {
+    GlobSet::new([Glob::new(text)?])
 }
