@@ -119,6 +119,11 @@ impl<'a> Call<'a> {
                     failure.message +=
                         &format!("\n  note: this deadline is {}", LimitFlag::RenderTime);
                 }
+                if failure.cause == Cause::Deadline
+                    && let Some(note) = self.caller.account.shortage_note()
+                {
+                    failure.message += &format!("\n  note: {note}");
+                }
                 (Err(failure.clone()), Err(failure))
             }
         };
@@ -136,7 +141,6 @@ impl<'a> Call<'a> {
         if self.is_callers_deadline {
             message += "; to allow more, raise the controller's --repo-server-timeout-seconds";
         }
-        message.extend(self.caller.account.shortage_note().map(|note| format!("\n  note: {note}")));
         Failure::public(Cause::Deadline, message)
     }
 }

@@ -51,11 +51,12 @@ impl Queue {
     }
 
     /// Runs `work` for an app of `repository` once there is room, and again if it is displaced or
-    /// turned away.
+    /// turned away. `deadline` is when a worker stops by itself.
     pub async fn run<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         repository: &str,
         caller: &Caller<'_>,
+        deadline: Instant,
         work: impl Fn() -> F,
     ) -> Result<T, Failure> {
         let share = self.shares.get(repository);
@@ -83,6 +84,10 @@ impl Queue {
                 caller.stage.set(format!("waiting behind other renders for {server}"));
                 let _blocked = caller.account.blocked();
                 caller.visitor.wait_for_turn(server).await?;
+                if Instant::now() + TIME_SLICE > deadline {
+                    // A worker would only say that time ran out. The call's error names the server.
+                    std::future::pending::<()>().await;
+                }
             } else if !was_displaced || result.is_ok() {
                 return result;
             }

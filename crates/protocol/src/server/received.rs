@@ -99,7 +99,10 @@ impl Received<'_> {
             self.call.caller.stage.set(stage);
             work()
         };
-        self.shared.queue.run(self.app.repository_url(), &self.call.caller, work).await
+        self.shared
+            .queue
+            .run(self.app.repository_url(), &self.call.caller, self.call.worker_deadline(), work)
+            .await
     }
 
     async fn check_out(&self) -> Result<Checkout<'_>, Failure> {

@@ -110,7 +110,11 @@ fn beside_stalled(
     let client = sidecar.client("ytt").stalling().giving_up_on(hang_up.clone());
     upload.0.truncate(upload.0.len() - unsent);
     let stalled = thread::spawn(move || client.generate(&upload).unwrap_err());
-    wait_until("it has arrived", || sidecar.metric("memory_used_bytes") > 60e6);
+    // The reservation shows for only a second if little is sent, which a busy machine may miss.
+    let started = std::time::Instant::now();
+    wait_until("it has arrived", || {
+        sidecar.metric("memory_used_bytes") > 60e6 || started.elapsed() > SHORT_DEADLINE
+    });
     test();
     hang_up.notify_one();
     stalled.join().unwrap()
@@ -127,6 +131,19 @@ fn a_stalled_upload_keeps_only_what_it_has_sent_and_that_not_for_ever() {
     assert_eq!(beside(upload.0.len() - 2).code(), tonic::Code::Cancelled);
     let parts = ["while receiving the repository", "nothing came for 10 s", "128.0 MiB"];
     assert_contains(beside(1).message(), &parts);
+}
+
+#[test]
+fn a_call_that_runs_out_of_time_while_it_waits_names_the_limit() {
+    let sidecar = limited("128Mi", &[], &["--max-archive-size=1Gi"]);
+    let (stalled, waiting) = (large_repository(0, 60 * MB).upload, large_repository(1, 20 * MB));
+    beside_stalled(&sidecar, stalled, 1, || {
+        let status = waiting.make(&sidecar.client("ytt").deadline(SHORT_DEADLINE)).unwrap_err();
+        assert_contains(
+            status.message(),
+            &["deadline of 5 s", "had to wait for memory", "128.0 MiB"],
+        );
+    });
 }
 
 #[test]

@@ -105,17 +105,18 @@ fn a_vault_that_hangs_holds_up_no_other_app() {
 }
 
 #[test]
-fn a_call_that_never_gets_its_turn_names_the_server() {
+fn calls_that_run_out_of_time_name_the_server() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let host = silent.local_addr().unwrap().to_string();
     let sidecar = Sidecar::with(&[], |serve| _ = serve.arg("--workers=1"));
     let upload = needing_chart(&format!("http://{host}"), "1.0.0");
-    for _ in 0..2 {
-        let (client, upload) = (sidecar.client("ytt"), upload.clone());
-        thread::spawn(move || client.generate(&upload));
-    }
-    sidecar.wait_for_metric("waiting_for_servers", 2.0);
-    let client = sidecar.client("ytt").deadline(std::time::Duration::from_secs(5));
+    let client = sidecar.client("ytt").deadline(std::time::Duration::from_secs(10));
+    let errors: Vec<_> = thread::scope(|scope| {
+        let call = |_| scope.spawn(|| client.generate(&upload).unwrap_err().message().to_owned());
+        let calls: Vec<_> = (0..CALLS).map(call).collect();
+        calls.into_iter().map(|call| call.join().unwrap()).collect()
+    });
+    errors.iter().for_each(|error| assert_contains(error, &[&host]));
     let waiting = format!("while waiting behind other renders for the chart server {host}");
-    assert_contains(client.generate(&upload).unwrap_err().message(), &[&waiting]);
+    assert_contains(&errors.concat(), &[&waiting]);
 }
