@@ -172,7 +172,9 @@ impl Copies {
         let watchdog = async {
             let (mut bytes, mut last_change) = (0, Instant::now());
             loop {
-                tokio::time::sleep(SIZE_POLL_INTERVAL).await;
+                // Less often for a server that has gone quiet.
+                let pause = last_change.elapsed().clamp(SIZE_POLL_INTERVAL, 8 * SIZE_POLL_INTERVAL);
+                tokio::time::sleep(pause).await;
                 let before = std::mem::replace(&mut bytes, copy.measure().await);
                 if bytes > self.capacity {
                     return Interruption::TooLarge;

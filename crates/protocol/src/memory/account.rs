@@ -194,8 +194,14 @@ impl Account {
         })
     }
 
-    fn change<T>(&self, change: impl FnOnce(&mut Call) -> T) -> T {
-        self.budget.update(|ledger| change(ledger.call(self.id)))
+    fn change(&self, change: impl FnOnce(&mut Call)) {
+        self.budget.update(|ledger| {
+            let call = ledger.call(self.id);
+            let before = call.reserved();
+            change(call);
+            let freed = before.saturating_sub(call.reserved());
+            ledger.freed(freed);
+        });
     }
 
     async fn until<T>(&self, mut check: impl FnMut(&mut Ledger) -> Option<T>) -> T {

@@ -15,6 +15,7 @@ pub(super) type Id = u64;
 pub(super) const FIRST_CLAIM: usize = 8 << 20;
 /// A call whose input is at most this does not wait behind larger ones.
 pub(super) const SMALL_INPUT: usize = 256 << 10;
+const RETAINED_FROM: usize = 4 << 20;
 /// What the server holds before any call.
 pub(super) const SERVER_BYTES: usize = 6 << 20;
 
@@ -84,10 +85,12 @@ pub(super) struct Ledger {
     pub kept: HashMap<Id, usize>,
     /// Measured, and neither reserved nor claimed: the server itself, idle workers, programs' code.
     pub overhead: usize,
+    /// The part of `overhead` that the server has freed, and its allocator may still hold.
+    pub retained: usize,
     /// The one call that may take the inputs past their share, so that a large one gets its turn.
     pub overdrawn: Option<Id>,
-    /// Killed processes, whose memory is as good as free.
-    pub killed: Vec<u32>,
+    /// What killed processes still hold. It cannot be granted yet, but is no reason to kill another.
+    pub killed: HashMap<u32, usize>,
     pub stuck_since: Option<Instant>,
     pub has_new_calls: bool,
     last_id: Id,
@@ -119,6 +122,10 @@ impl Call {
         self.process.as_ref().map_or(0, |process| process.resident) + self.part(Part::Output)
     }
 
+    pub fn reserved(&self) -> usize {
+        self.parts.iter().sum()
+    }
+
     fn own_input(&self) -> usize {
         self.part(Part::Connection) + self.part(Part::Messages) + self.part(Part::Upload)
     }
@@ -142,8 +149,9 @@ impl Ledger {
             waiting: BTreeMap::new(),
             kept: HashMap::new(),
             overhead: SERVER_BYTES,
+            retained: 0,
             overdrawn: None,
-            killed: Vec::new(),
+            killed: HashMap::new(),
             stuck_since: None,
             has_new_calls: false,
             last_id: 0,
@@ -157,9 +165,18 @@ impl Ledger {
     }
 
     pub fn close(&mut self, id: Id) {
-        self.calls.remove(&id);
+        let held = self.calls.remove(&id).map_or(0, |call| call.reserved());
+        self.freed(held);
         self.waiting.remove(&id);
         self.overdrawn.take_if(|overdrawn| *overdrawn == id);
+    }
+
+    /// Keeps counting a large amount, since the next reservation may not reuse its pages.
+    pub fn freed(&mut self, bytes: usize) {
+        if bytes >= RETAINED_FROM {
+            self.retained += bytes;
+            self.overhead += bytes;
+        }
     }
 
     pub fn keep(&mut self, bytes: usize) -> Id {
@@ -194,12 +211,14 @@ impl Ledger {
 
     pub fn totals(&self) -> Totals {
         let kept = self.kept.values().sum::<usize>();
-        let mut totals = Totals { reserved: kept, used: kept + self.overhead, ..Totals::default() };
+        let dying = self.killed.values().sum::<usize>();
+        let used = kept + dying + self.overhead;
+        let mut totals = Totals { reserved: kept, used, returning: dying, ..Totals::default() };
         let mut counted = HashSet::new();
         for (id, call) in &self.calls {
             let is_counted = call.uses.is_some_and(|kept| !counted.insert(kept));
             totals.inputs += if is_counted { call.own_input() } else { self.input_of(call) };
-            totals.reserved += call.own_input() + call.part(Part::Output);
+            totals.reserved += call.reserved();
             totals.used += call.own_input() + call.working_set();
             totals.planned += call.claim.unwrap_or(0).saturating_sub(call.working_set());
             if !self.waiting.contains_key(id) {

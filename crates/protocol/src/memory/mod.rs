@@ -86,13 +86,19 @@ impl Budget {
     ) -> Infallible {
         loop {
             if self.shortage().await > 0 {
-                release_memory();
+                self.release(release_memory);
             }
             tokio::time::sleep(RECLAIM_PAUSE).await;
             if drop_caches(self.shortage().await) == 0 {
                 self.update(|ledger| ledger.take_from_calls(Instant::now()));
             }
         }
+    }
+
+    /// Calls `release_memory`, which has the allocator give freed memory back to the system.
+    pub fn release(&self, release_memory: fn()) {
+        release_memory();
+        self.update(|ledger| ledger.overhead -= std::mem::take(&mut ledger.retained));
     }
 
     async fn shortage(&self) -> usize {
@@ -149,8 +155,12 @@ impl Kept {
 
 impl Drop for Kept {
     fn drop(&mut self) {
-        let bytes = self.budget.update(|ledger| ledger.kept.remove(&self.id));
-        self.gauge.dec_by(bytes.unwrap_or(0) as i64);
+        let bytes = self.budget.update(|ledger| {
+            let bytes = ledger.kept.remove(&self.id).unwrap_or(0);
+            ledger.freed(bytes);
+            bytes
+        });
+        self.gauge.dec_by(bytes as i64);
     }
 }
 

@@ -12,13 +12,15 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Budget;
-use super::ledger::{Ledger, SERVER_BYTES};
-use super::resident::{Survey, children};
-use crate::lock;
+use super::ledger::{Call, Ledger, Process, SERVER_BYTES};
+use super::resident::{Status, Survey, children};
+use crate::{Limits, lock};
 
-/// The time between measurements while memory is plentiful. Most renders end before the first.
+/// The time between measurements of a running render. Most end before the first.
 pub(crate) const INTERVAL: Duration = Duration::from_millis(20);
+/// Everything is measured as often as the free memory could be used up, within these bounds.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
+const LONGEST_INTERVAL: Duration = Duration::from_millis(250);
 const IDLE_INTERVAL: Duration = Duration::from_secs(2);
 /// More than one core can touch in new pages.
 const BYTES_PER_SECOND: f64 = 4e9;
@@ -35,8 +37,9 @@ pub(super) struct Sample {
 /// The thread ends with the budget. Unpark it when a call opens.
 pub(super) fn start(budget: Weak<Budget>) -> io::Result<Thread> {
     let run = move || {
+        let mut last_sample = Instant::now();
         thread::sleep(INTERVAL);
-        while let Some(pause) = budget.upgrade().map(|budget| check(&budget)) {
+        while let Some(pause) = budget.upgrade().map(|budget| check(&budget, &mut last_sample)) {
             if pause.is_none() {
                 thread::park_timeout(IDLE_INTERVAL);
             }
@@ -47,60 +50,91 @@ pub(super) fn start(budget: Weak<Budget>) -> io::Result<Thread> {
 }
 
 /// Returns when to check again, or none while there are no calls.
-fn check(budget: &Budget) -> Option<Duration> {
+fn check(budget: &Budget, last_sample: &mut Instant) -> Option<Duration> {
     let limits = &budget.limits;
-    let sample = match limits.memory {
-        Some(limit) => of_everything(limit),
-        None => of_long_renders(budget),
-    };
+    let is_due = last_sample.elapsed() >= sample_interval(&lock(&budget.ledger), limits);
+    match limits.memory.filter(|_| is_due) {
+        Some(limit) => {
+            let sample = of_everything(limit);
+            *last_sample = sample.taken;
+            lock(&budget.ledger).measured(&sample);
+        }
+        None => measure_long_renders(budget),
+    }
     budget.update(|ledger| {
-        ledger.measured(&sample);
         ledger.stop_processes(Instant::now());
-        let is_busy = std::mem::take(&mut ledger.has_new_calls) || !ledger.calls.is_empty();
-        let Some(limit) = limits.memory else { return is_busy.then_some(INTERVAL) };
-        let used = ledger.totals().used;
-        budget.metrics.memory_used.set(used as i64);
+        if limits.memory.is_some() {
+            budget.metrics.memory_used.set(ledger.totals().used as i64);
+        } else {
+            ledger.forget_measurements();
+        }
         if ledger.shortage().is_some() {
             budget.is_short.notify_waiters();
         }
-        let running = ledger.calls.values().filter(|call| call.claim.is_some()).count();
-        let rate = BYTES_PER_SECOND * running.clamp(1, limits.cores) as f64;
-        let until_full = Duration::from_secs_f64(limit.saturating_sub(used) as f64 / rate);
-        is_busy.then_some(until_full.clamp(SHORTEST_INTERVAL, INTERVAL))
+        let is_busy = std::mem::take(&mut ledger.has_new_calls) || !ledger.calls.is_empty();
+        is_busy.then(|| sample_interval(ledger, limits).min(INTERVAL))
     })
 }
 
-fn of_everything(limit: usize) -> Sample {
-    let (taken, mut survey, server) = (Instant::now(), Survey::default(), std::process::id());
-    let children = children(server).into_iter().map(|pid| (pid, survey.tree(pid))).collect();
-    let server = survey.process(server);
-    // The kernel can drop mapped files and read them again, so they only get a share.
-    Sample { taken, server, code: survey.code.min(limit / 4), children }
+fn sample_interval(ledger: &Ledger, limits: &Limits) -> Duration {
+    let Some(limit) = limits.memory else { return LONGEST_INTERVAL };
+    let is_running = |call: &&Call| call.claim.is_some() && call.blocked_since.is_none();
+    let running = ledger.calls.values().filter(is_running).count().clamp(1, limits.cores);
+    let free = limit.saturating_sub(ledger.totals().used);
+    let until_full = Duration::from_secs_f64(free as f64 / (BYTES_PER_SECOND * running as f64));
+    let longest = if ledger.waiting.is_empty() { LONGEST_INTERVAL } else { INTERVAL };
+    until_full.clamp(SHORTEST_INTERVAL, longest)
 }
 
-fn of_long_renders(budget: &Budget) -> Sample {
-    let (taken, mut survey) = (Instant::now(), Survey::default());
-    let pids: Vec<_> = {
-        let ledger = lock(&budget.ledger);
-        let processes = ledger.calls.values().flat_map(|call| &call.process);
-        processes.filter(|it| taken - it.started >= INTERVAL / 2).map(|it| it.pid).collect()
+fn of_everything(limit: usize) -> Sample {
+    let (taken, pids) = (Instant::now(), children(std::process::id()));
+    let server = Status::of(std::process::id());
+    let mut survey = Survey::below(&server);
+    let children = pids.into_iter().map(|pid| (pid, survey.tree(pid, Some(&server)))).collect();
+    // The kernel can drop mapped files and read them again, so they only get a share.
+    Sample { taken, server: server.anonymous, code: survey.code.min(limit / 4), children }
+}
+
+/// For their own limit. Reading `/proc` for the processes that only wait would slow other calls.
+fn measure_long_renders(budget: &Budget) {
+    let now = Instant::now();
+    let is_due = |call: &Call, process: &Process| {
+        let is_waiting = call.blocked_since.is_some() && budget.limits.memory.is_some();
+        process.limit < usize::MAX && now - process.started >= INTERVAL / 2 && !is_waiting
     };
-    let children = pids.into_iter().map(|pid| (pid, survey.tree(pid))).collect();
-    Sample { taken, server: 0, code: 0, children }
+    let due = |call: &Call| call.process.as_ref().filter(|it| is_due(call, it)).map(|it| it.pid);
+    let pids: Vec<_> = lock(&budget.ledger).calls.values().filter_map(due).collect();
+    for pid in pids {
+        let resident = Survey::default().tree(pid, None);
+        let mut ledger = lock(&budget.ledger);
+        let mut processes = ledger.calls.values_mut().flat_map(|call| &mut call.process);
+        if let Some(process) = processes.find(|it| it.pid == pid && it.started <= now) {
+            process.resident = resident;
+        }
+    }
 }
 
 impl Ledger {
+    /// Without a limit there are no samples to correct these.
+    fn forget_measurements(&mut self) {
+        (self.overhead, self.retained) = (SERVER_BYTES, 0);
+        self.killed.clear();
+    }
+
     pub(super) fn measured(&mut self, sample: &Sample) {
         let mut others = sample.children.clone();
-        self.killed.retain(|pid| others.remove(pid).is_some());
+        self.killed.retain(|pid, held| others.remove(pid).inspect(|now| *held = *now).is_some());
         for process in self.calls.values_mut().flat_map(|call| &mut call.process) {
             // A worker that was handed over since was measured for its last job.
             if process.started <= sample.taken {
                 process.resident = others.remove(&process.pid).unwrap_or(0);
             }
         }
-        let unreserved = sample.server.saturating_sub(self.totals().reserved);
-        self.overhead = unreserved.max(SERVER_BYTES) + sample.code + others.values().sum::<usize>();
+        // A reservation that is not used yet must not hide what the allocator holds.
+        self.retained = self.retained.min(sample.server);
+        let unreserved = sample.server.saturating_sub(self.totals().reserved + self.retained);
+        let server = unreserved.max(SERVER_BYTES) + self.retained;
+        self.overhead = server + sample.code + others.values().sum::<usize>();
     }
 }
 

@@ -10,9 +10,15 @@ pub(super) struct Survey {
     pub code: usize,
 }
 
-impl Survey {
-    /// The anonymous memory of `pid` alone.
-    pub fn process(&mut self, pid: u32) -> usize {
+/// One process's figures, in bytes.
+pub(super) struct Status {
+    pub anonymous: usize,
+    mapped: usize,
+    address_space: usize,
+}
+
+impl Status {
+    pub fn of(pid: u32) -> Self {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
         let bytes = |name| {
             let value = status.lines().find_map(|line| line.strip_prefix(name));
@@ -20,16 +26,30 @@ impl Survey {
                 value.and_then(|it| it.trim().strip_suffix(" kB")?.parse::<usize>().ok());
             kibibytes.unwrap_or(0) * 1024
         };
-        self.code += bytes("RssFile:");
-        bytes("RssAnon:")
+        Self {
+            anonymous: bytes("RssAnon:"),
+            mapped: bytes("RssFile:"),
+            address_space: bytes("VmSize:"),
+        }
+    }
+}
+
+impl Survey {
+    /// Starts with the mapped files of the trees' parent.
+    pub fn below(parent: &Status) -> Self {
+        Self { code: parent.mapped }
     }
 
-    /// The anonymous memory of `root` and its descendants.
-    pub fn tree(&mut self, root: u32) -> usize {
-        let (mut pending, mut total) = (vec![root], 0);
-        while let Some(pid) = pending.pop() {
-            total += self.process(pid);
-            pending.extend(children(pid));
+    /// The anonymous memory of `root`, which is a child of `parent`, and of its descendants.
+    pub fn tree(&mut self, root: u32, parent: Option<&Status>) -> usize {
+        let (mut pending, mut total) = (vec![(root, parent.map(|it| it.address_space))], 0);
+        while let Some((pid, parents_space)) = pending.pop() {
+            let status = Status::of(pid);
+            // Between `vfork` and `exec`, a child shows all of its parent's memory as its own.
+            if Some(status.address_space) != parents_space {
+                (total, self.code) = (total + status.anonymous, self.code + status.mapped);
+            }
+            pending.extend(children(pid).into_iter().map(|pid| (pid, Some(status.address_space))));
         }
         total
     }
@@ -37,7 +57,7 @@ impl Survey {
 
 /// A process's anonymous resident memory, in bytes.
 pub(crate) fn of_process(pid: u32) -> usize {
-    Survey::default().process(pid)
+    Status::of(pid).anonymous
 }
 
 pub(super) fn children(pid: u32) -> Vec<u32> {

@@ -20,7 +20,7 @@ impl Ledger {
     pub fn shortage(&self) -> Option<usize> {
         let totals = self.totals();
         // Caches go early, since a process grows faster than they are dropped.
-        let pressing = totals.used.saturating_sub(self.ceiling - self.ceiling / 7);
+        let pressing = self.lasting_use().saturating_sub(self.ceiling - self.ceiling / 7);
         let wanted = self.waiting.first_key_value().map(|(id, (request, _))| match *request {
             Request::Claim { wants, .. } => wants,
             request => self.calls[id].needs(request),
@@ -45,7 +45,7 @@ impl Ledger {
             let victim =
                 running.max_by_key(|(id, call)| (self.size(**id) > call.claim.unwrap_or(0), **id));
             match victim {
-                Some((&id, _)) if self.totals().used + output > self.ceiling => self.displace(id),
+                Some((&id, _)) if self.lasting_use() + output > self.ceiling => self.displace(id),
                 _ => return,
             }
         }
@@ -112,6 +112,10 @@ impl Ledger {
         requests.iter().map(|(id, _)| *id).max_by_key(|id| held(*id)).filter(|_| is_deadlock)
     }
 
+    fn lasting_use(&self) -> usize {
+        self.totals().used - self.killed.values().sum::<usize>()
+    }
+
     /// The call's working set, with the output that it is waiting to add.
     fn size(&self, id: Id) -> usize {
         let call = &self.calls[&id];
@@ -141,7 +145,7 @@ impl Ledger {
         call.changed.notify_waiters();
         if let Some(process) = process {
             super::monitor::kill(process.pid);
-            self.killed.push(process.pid);
+            self.killed.insert(process.pid, process.resident);
         }
     }
 }

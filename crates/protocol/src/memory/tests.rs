@@ -137,6 +137,9 @@ fn output_that_does_not_fit_displaces_a_younger_render_in_time() {
     let [done, young] = [100, 80].map(|size| render(ledger, size));
     assert!(!ask(ledger, done, Request::Grow(Part::Output, 60 * MIB)));
     ledger.stop_processes(later(1));
+    assert!(!is_served(ledger, done), "it is not dead yet");
+    let children = [(u32::MAX - done as u32, 100 * MIB)].into();
+    ledger.measured(&Sample { taken: Instant::now(), server: 0, code: 0, children });
     assert!(is_served(ledger, done));
     assert_eq!([done, young].map(|id| ledger.call(id).stop), [None, Some(Stop::Displaced)]);
 }
@@ -162,6 +165,13 @@ fn of_calls_that_wait_for_each_other_the_largest_is_refused() {
     wait_in_vain(ledger);
     assert_eq!(calls.map(|id| ledger.call(id).refused), [None, Some(140 * MIB)]);
     ledger.close(calls[1]);
+    assert!(!is_served(ledger, calls[0]), "the allocator may still hold the other's memory");
+    ledger.measured(&Sample {
+        taken: Instant::now(),
+        server: 30 * MIB,
+        code: 0,
+        children: [].into(),
+    });
     assert!(is_served(ledger, calls[0]));
 }
 

@@ -167,7 +167,7 @@ async fn maintain(
         if is_tick {
             shared.store.maintain();
             shared.fetcher.iter().for_each(|fetcher| fetcher.maintain());
-            release_memory();
+            shared.budget.release(release_memory);
             if catalog.reload() {
                 report_problems(catalog, shared);
             }

@@ -24,13 +24,14 @@ pub(crate) struct Connection {
     socket: BufReader<UnixStream>,
     rewriter: Rewriter,
     small_reads: usize,
+    was_small: bool,
     pause: Option<Pin<Box<Sleep>>>,
 }
 
 impl Connection {
     pub fn new(socket: UnixStream) -> Self {
         let socket = BufReader::with_capacity(BUFFER_BYTES, socket);
-        Self { socket, rewriter: Rewriter::new(), small_reads: 0, pause: None }
+        Self { socket, rewriter: Rewriter::new(), small_reads: 0, was_small: false, pause: None }
     }
 
     /// Reads into the empty buffer, and says whether the client may send more.
@@ -43,7 +44,9 @@ impl Connection {
         if std::mem::take(&mut self.rewriter.saw_request) {
             self.small_reads = 0;
         }
-        if length < SMALL_READ_BYTES {
+        // One alone may be the end of a flow-control window, after which the client waits for us.
+        let is_small = length < SMALL_READ_BYTES;
+        if std::mem::replace(&mut self.was_small, is_small) && is_small {
             self.small_reads += 1;
             if self.small_reads > SMALL_READS_BEFORE_PAUSING {
                 self.pause = Some(Box::pin(tokio::time::sleep(PAUSE)));

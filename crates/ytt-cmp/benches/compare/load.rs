@@ -11,7 +11,7 @@ use crate::support::client::Upload;
 use crate::support::load::{self, Call};
 use crate::support::sidecar::Sidecar;
 use crate::support::two_stage;
-use crate::usage::pss;
+use crate::usage::peak_mebibytes;
 
 const MB: usize = 1_000_000;
 const WAITING_CALLS: usize = 50;
@@ -53,8 +53,8 @@ fn limited(bench: &Bench, limit: &str, configure: impl FnOnce(&mut Command)) -> 
 fn memory_limit(bench: &Bench) {
     table(
         "Under a memory limit",
-        "All calls of a row are made at once. The peak is the proportional set size of the whole process tree,\n\
-         sampled without a pause, and the highest of all rounds. The other figures are for one round.",
+        "All calls of a row are made at once. The peak is for the whole process tree, in the worst of three rounds: its most\n\
+         anonymous memory, sampled about every millisecond, plus its most in mapped files. The other figures are medians.",
         &["Load", "Limit MiB", "Peak MiB", "Refused", "Restarts", "Seconds"],
     );
     for (name, calls) in LOADS.into_iter().filter(|(name, _)| bench.wants(name)) {
@@ -67,9 +67,7 @@ fn memory_limit(bench: &Bench) {
                 let (client, started) = (sidecar.client("ytt"), Instant::now());
                 let errors = thread::scope(|scope| {
                     let errors = scope.spawn(|| load::at_once(&client, &calls));
-                    while !errors.is_finished() {
-                        peak = peak.max(pss(sidecar.server.pid()) * 1e6 / f64::from(1 << 20));
-                    }
+                    peak = peak.max(peak_mebibytes(sidecar.server.pid(), || errors.is_finished()));
                     errors.join().unwrap()
                 });
                 seconds.push(started.elapsed().as_secs_f64());

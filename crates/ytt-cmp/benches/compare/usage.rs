@@ -45,11 +45,41 @@ impl Cpu {
 
 /// The proportional set size of a process tree, in MB.
 pub fn pss(root: u32) -> f64 {
-    let of_process = |pid| {
-        let rollup = read(format!("/proc/{pid}/smaps_rollup").into());
-        rollup.lines().find_map(|line| line.strip_prefix("Pss:")).map_or(0.0, first_number)
+    megabytes(kibibytes(root, "smaps_rollup", "Pss:"))
+}
+
+/// An upper bound on the memory of a process tree until `is_done`, in MiB.
+///
+/// A sum of proportional sizes takes so long that it would count memory in a process that frees it
+/// and again in one that takes it. So the anonymous part is sampled by itself, which is quick.
+pub fn peak_mebibytes(root: u32, is_done: impl Fn() -> bool) -> f64 {
+    let (mut anonymous, mut mapped) = (0.0_f64, 0.0_f64);
+    while !is_done() {
+        mapped = mapped.max(kibibytes(root, "smaps_rollup", "Pss_File:"));
+        for _ in 0..50 {
+            anonymous = anonymous.max(kibibytes(root, "status", "RssAnon:"));
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+    }
+    (anonymous + mapped) / 1024.0
+}
+
+fn kibibytes(root: u32, file: &str, field: &str) -> f64 {
+    let figure = |pid: u32, file: &str, field: &str| {
+        let text = read(format!("/proc/{pid}/{file}").into());
+        text.lines().find_map(|line| line.strip_prefix(field)).map_or(0.0, first_number)
     };
-    megabytes(tree(root).into_iter().map(of_process).sum())
+    // Between `vfork` and `exec`, a child shows all of its parent's memory as its own.
+    let address_space = |pid| figure(pid, "status", "VmSize:");
+    let has_own_memory = |pid| {
+        let parent = figure(pid, "status", "PPid:") as u32;
+        address_space(pid) != address_space(parent)
+    };
+    tree(root)
+        .into_iter()
+        .filter(|pid| has_own_memory(*pid))
+        .map(|pid| figure(pid, file, field))
+        .sum()
 }
 
 pub fn megabytes(kibibytes: f64) -> f64 {
