@@ -35,7 +35,7 @@ use clap::{Parser, ValueEnum};
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Args {
-    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling`, `steps`, `fleet-refresh` and `diff` need none
+    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling`, `load`, `steps`, `fleet-refresh` and `diff` need none
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
 
