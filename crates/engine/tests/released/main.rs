@@ -1,7 +1,8 @@
-//! What version 0.1.0 released. A later release may add to these tests, but never change or drop a line.
+//! What is released. A later release may add to these tests, but never change or drop a line.
 //!
-//! `pipeline` and `ytt` name each public item as a caller would, so the compiler is their assertion.
+//! The modules name each public item as a caller would, so the compiler is their assertion.
 
+mod fleet;
 mod pipeline;
 mod ytt;
 

@@ -5,12 +5,14 @@ use std::ffi::OsString;
 use std::fmt::Debug;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use ytt_cmp_engine::pipeline::{
-    self, App, Cause, Config, DataValue, Entry, Error, Event, HelmSettings, Manifests, Renderer,
-    Repository, Request, SchemaValue, Steps, VaultConfig, YttSettings,
+    self, App, Cause, Config, DataValue, DryRun, Entry, Error, Event, FileStoreConfig,
+    HelmMajorVersion, HelmSettings, Manifests, OutputCache, Renderer, Repository, Request,
+    SchemaValue, ServerGate, Setting, SettingType, SopsConfig, Steps, VaultConfig, YttSettings,
 };
 use ytt_cmp_engine::ytt;
 
@@ -28,6 +30,16 @@ fn renderer() {
     let _: fn(&Renderer, &str, Bytes) -> Result<Vec<String>> = Renderer::split;
     let _: fn(&Renderer, &dyn Repository, &Request) -> Result<Vec<SchemaValue>> = Renderer::schema;
     let _: fn(&Path) -> io::Result<()> = pipeline::guard;
+}
+
+#[test]
+fn dry_runs() {
+    type Observer = dyn FnMut(Event<'_>);
+    let _: fn(&Renderer, &dyn Repository, &Request, &mut Observer) -> Result<DryRun> =
+        |renderer, repository, request, observer| renderer.dry_run(repository, request, observer);
+    implements!(DryRun: Send + Sync);
+    let _ =
+        |it: Box<Manifests>| [DryRun::Rendered(it), DryRun::AllInputsRead, DryRun::InputsUnknown];
 }
 
 #[test]
@@ -64,6 +76,71 @@ fn config() {
         VaultConfig::from_variables(variable, paths)
     }
     implements!(VaultConfig: Clone + Send + Sync);
+}
+
+#[test]
+fn secret_stores() {
+    has_fields!(Config {
+        file_store: Option<FileStoreConfig>,
+        sops: SopsConfig,
+        sops_binary: PathBuf,
+        no_secrets: bool,
+    });
+
+    implements!(FileStoreConfig: Clone + Send + Sync);
+    fn _files(
+        variable: &dyn Fn(&str) -> Option<String>,
+        directory: Option<&Path>,
+        paths: &[String],
+    ) -> Result<Option<FileStoreConfig>> {
+        FileStoreConfig::from_variables(variable, directory, paths)
+    }
+
+    implements!(SopsConfig: Clone + Default + Send + Sync);
+    fn _sops(variables: &[(String, String)], list: &[String]) -> Result<SopsConfig> {
+        SopsConfig::from_variables(variables, list, list, list)
+    }
+}
+
+#[test]
+fn what_a_server_lends_to_renders() {
+    // A new method needs a default.
+    struct Nothing;
+    impl OutputCache for Nothing {
+        fn get(&self, _: &[u8; 32]) -> Option<Bytes> {
+            None
+        }
+        fn put(&self, _: &[u8; 32], _: Bytes) {}
+    }
+    impl ServerGate for Nothing {
+        fn enter(&self, _: &str) -> bool {
+            true
+        }
+        fn leave(&self) {}
+    }
+    let _: (&dyn OutputCache, &dyn ServerGate) = (&Nothing, &Nothing);
+    has_fields!(Config {
+        output_cache: Option<Arc<dyn OutputCache>>,
+        server_gate: Option<Arc<dyn ServerGate>>,
+    });
+}
+
+#[test]
+fn settings() {
+    fn _all() -> impl Iterator<Item = &'static Setting> {
+        Request::settings()
+    }
+    let _: fn(App) -> Result<Request> = Request::of;
+
+    implements!(Setting: Debug + Send + Sync);
+    has_fields!(Setting { name: &'static str, value_type: SettingType, meaning: &'static str });
+    let _: fn(&Setting) -> String = Setting::parameter;
+    implements!(SettingType: Copy + Debug + Eq + Send + Sync);
+    let _ = [SettingType::Text, SettingType::List, SettingType::Boolean];
+
+    has_fields!(HelmSettings { major_version: Option<HelmMajorVersion> });
+    implements!(HelmMajorVersion: Copy + Debug + Eq + Send + Sync);
+    let _ = [HelmMajorVersion::V3, HelmMajorVersion::V4];
 }
 
 #[test]
@@ -149,6 +226,10 @@ fn results() {
     implements!(Manifests: Send + Sync);
     let _: fn(Manifests) -> Vec<String> = Manifests::into_json;
     let _: fn(&Manifests) -> Result<Vec<u8>> = Manifests::to_yaml;
+    let _: fn(&Manifests) -> &[String] = Manifests::files_read;
+    fn _secrets(manifests: &Manifests) -> impl Iterator<Item = &[u8]> {
+        manifests.secret_values()
+    }
 
     implements!(SchemaValue: Clone + Debug + Send + Sync);
     has_fields!(SchemaValue {
@@ -173,6 +254,7 @@ fn events() {
         ];
     }
     implements!(Event<'_>: Copy + Debug + Send + Sync);
+    let _: fn(&Event<'_>) -> bool = |event| event.is_warning();
 }
 
 #[test]

@@ -43,3 +43,12 @@ steps:
   - kustomize
   - envsubst
   - vault
+
+  # Keys that version 0.1.0 did not have.
+  - sops
+  - sops: {files: [secrets.enc.yaml]}
+  - sops: {files: secrets.enc.yaml}
+  - envsubst: {only: [CLUSTER]}
+  - ytt: {fileMarks: ["dashboards/*:type=data"]}
+  - helm: {helmMajorVersion: v3}
+  - kustomize: {enableHelm: true, helmMajorVersion: v4}

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use ytt_cmp_engine::ytt::{
-    self, Cache, Error, File, FileType, Format, Input, Limits, Location, Options, Output,
-    OutputFile, Product, Values, ValuesFormat,
+    self, Cache, Error, File, FileMarks, FileType, Format, Input, Limits, Location, Options,
+    Output, OutputFile, Product, Values, ValuesFormat,
 };
 
 use crate::{has_fields, implements};
@@ -18,6 +18,7 @@ fn entry_points() {
     const _: &str = ytt::VERSION;
     const _: usize = ytt::STACK_BYTES;
     let _: fn(&Input, &Cache) -> Result<Output, Error> = ytt::render;
+    let _: fn(Input) -> Result<Output, Error> = ytt::render_once;
     let _: fn(&File, bool) -> Result<String, Error> = ytt::reformat;
     let _: fn(usize) -> Cache = Cache::with_capacity;
     implements!(Cache: Clone + Default + Send + Sync);
@@ -51,6 +52,7 @@ fn input() {
         nesting: usize,
         alias_nodes: usize,
         memory: usize,
+        output: usize,
     });
 
     implements!(Product: Copy + Debug + Default + Eq + Send + Sync);
@@ -78,6 +80,18 @@ fn files() {
         FileType::TextTemplate | FileType::TextPlain => (),
         FileType::Starlark | FileType::Data => (),
     };
+}
+
+#[test]
+fn file_marks() {
+    implements!(FileMarks: Clone + Debug + Default + Send + Sync);
+    let _: fn(&[String]) -> Result<FileMarks, Error> = FileMarks::parse;
+    fn _apply<'a>(
+        it: &'a FileMarks,
+        files: &mut Vec<(String, File)>,
+    ) -> Result<Vec<&'a str>, Error> {
+        it.apply(files, |(path, file)| (path, file))
+    }
 }
 
 #[test]
@@ -111,6 +125,9 @@ fn output() {
     }
     implements!(Output: Default + Send + Sync);
     let _: fn(&Output, Format) -> Result<Vec<u8>, Error> = Output::print;
+    fn _pieces(output: &Output, format: Format) -> Result<Vec<Vec<u8>>, Error> {
+        output.print_in_pieces(format)
+    }
     let _: fn(&Output, &OutputFile) -> Result<Bytes, Error> = Output::print_file;
 
     implements!(OutputFile: Send + Sync);

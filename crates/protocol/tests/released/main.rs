@@ -1,4 +1,4 @@
-//! What version 0.1.0 released. A later release may add to these tests, but never change or drop a line.
+//! What is released. A later release may add to these tests, but never change or drop a line.
 
 mod public_items;
 mod stored_definitions;

@@ -13,9 +13,9 @@ use ytt_cmp_protocol::definition::{
     self, Catalog, Command, Definition, Discovery, Generator, Parsed, Pattern, Problem, Validator,
 };
 use ytt_cmp_protocol::inspect::{self, Description, Packed, Question, Socket, Verdict};
-use ytt_cmp_protocol::server::{self, Config, WorkerCommand};
+use ytt_cmp_protocol::server::{self, Config, FetchConfig, WorkerCommand};
 use ytt_cmp_protocol::worker::{self, Entry, Files, Job, Renderer};
-use ytt_cmp_protocol::{Failure, Limits, Parameter};
+use ytt_cmp_protocol::{Failure, Limits, LocalSidecar, Parameter, Snapshot};
 
 /// Compiles only if the type implements the traits.
 macro_rules! implements {
@@ -42,6 +42,7 @@ fn the_root() {
 
     implements!(Limits: Clone + Debug + Send + Sync);
     let _: fn() -> Limits = Limits::for_this_container;
+    let _: fn(usize) -> Limits = Limits::for_memory_limit;
     let _: fn(&Limits) -> usize = Limits::worker_cache_size;
     has_fields!(Limits {
         workers: usize,
@@ -52,6 +53,8 @@ fn the_root() {
         unpacked_size: usize,
         archive_entries: usize,
         archive_cache_size: usize,
+        tool_cache_size: usize,
+        tool_cache_age: Duration,
         output_size: usize,
         message_size: usize,
     });
@@ -69,6 +72,30 @@ fn the_root() {
         array: Vec::<String>::new(),
         map: BTreeMap::<String, String>::new(),
     };
+}
+
+#[test]
+fn local_renders() {
+    implements!(Snapshot: Clone + Send + Sync);
+    let _: fn(&Path, &str) -> Result<Snapshot, Failure> = Snapshot::of_commit;
+    let _: fn(&Path) -> Result<Snapshot, Failure> = Snapshot::of_work_tree;
+    let _: fn(&Path) -> Snapshot = Snapshot::of_directory;
+    let _: fn(&Snapshot) -> Option<&str> = Snapshot::commit;
+    let _: fn(&Snapshot, &str) -> io::Result<Option<Entry>> = Snapshot::entry;
+    let _: fn(&Snapshot, &str) -> io::Result<Vec<String>> = Snapshot::list;
+    let _: fn(&Snapshot, &str) -> io::Result<Bytes> = Snapshot::read;
+
+    implements!(LocalSidecar: Send + Sync);
+    type Programs = Vec<(String, PathBuf)>;
+    let _: fn(Limits, WorkerCommand, PathBuf, Programs) -> io::Result<LocalSidecar> =
+        LocalSidecar::new;
+    fn _call(
+        (sidecar, plugin): (&LocalSidecar, &Definition),
+        (repository, path, env): (&Snapshot, &str, &[(String, String)]),
+    ) {
+        let _: Result<Verdict, Failure> = sidecar.claims(plugin, repository, path, env);
+        let _: Result<Vec<String>, Failure> = sidecar.generate(plugin, repository, path, env);
+    }
 }
 
 #[test]
@@ -140,6 +167,7 @@ fn inspection() {
 
     implements!(Description: Clone + Debug + Send + Sync);
     has_fields!(Description { is_ours: bool, discovery: Option<String> });
+    has_fields!(Description { fetches_repositories: bool });
     implements!(Verdict: Clone + Debug + Send + Sync);
     has_fields!(Verdict { matches: bool, reason: String });
     implements!(Packed: Send + Sync);
@@ -175,7 +203,12 @@ fn the_server() {
         programs: Vec<(String, PathBuf)>,
         drain_timeout: Duration,
         release_memory: fn(),
+        fetch: Option<FetchConfig>,
     });
+
+    implements!(FetchConfig: Clone + Debug + Send + Sync);
+    let _: fn(PathBuf, u64) -> FetchConfig = FetchConfig::new;
+    has_fields!(FetchConfig { credentials: Vec<PathBuf>, cache_dir: PathBuf, cache_size: u64, submodules: bool });
 
     // A caller builds it as a literal, so a new field is a break.
     implements!(WorkerCommand: Send + Sync);
@@ -215,7 +248,12 @@ fn workers() {
         let _: () = job.step_started(number, text);
         let _: () = job.step_finished(text, elapsed);
         let _: () = job.message(text);
+        let _: () = job.warning(text);
     }
+    let _: fn(&[u8; 32]) -> Option<Bytes> = worker::kept_output;
+    let _: fn(&[u8; 32], Bytes) = worker::keep_output;
+    let _: fn(&str) -> bool = worker::visit_server;
+    let _: fn() = worker::leave_server;
     let _: fn(&Files<'_>, &str) -> io::Result<Option<Entry>> = |files, path| files.entry(path);
     let _: fn(&Files<'_>, &str) -> io::Result<Vec<String>> = |files, path| files.list(path);
     let _: fn(&Files<'_>, &str) -> io::Result<Bytes> = |files, path| files.read(path);

@@ -67,3 +67,13 @@ podMonitor:
   enabled: true
   interval: 1m
   labels: {release: kept-label}
+fetchRepositories: true
+git:
+  repositorySecrets: [kept-git-secret]
+  cacheSize: 512Mi
+toolCache: {size: 64Mi, maxAgeSeconds: 3600}
+sops:
+  ageKeys: {kept-sops-project: {secret: kept-age-secret, key: kept-age-key}}
+  keyTypes: [age]
+  fillsPlaceholders: false
+mountedSecrets: {}
