@@ -29,6 +29,7 @@ fn garbage_does_not_count_towards_the_memory_limit() {
         "s = 'ab' * 20000\nfor _ in range(100): s = s.replace('a', 'c')",
         "s = ''\nfor _ in range(1000): s = '{}twenty bytes of text'.format(s)",
         "l = []\nfor i in range(1000): l = l + [i]",
+        "l = []\nfor i in range(1000): l = [i] + l",
         "x = 1\nfor _ in range(30000): x = x * 6364136223846793005 % (1 << 70)",
         "for i in range(20000): d = {'a': [i], 'b': (i, lambda: i)}",
         "d = {}\nfor i in range(30000): d[i] = i; d.pop(i - 1, None)",

@@ -25,7 +25,7 @@ const WORKLOADS: [(&str, usize, Generate); 9] = [
 ];
 
 /// The bodies of functions that make far more values than they keep, or that lean on one builtin.
-const LOOPS: [(&str, &str); 11] = [
+const LOOPS: [(&str, &str); 12] = [
     (
         "`s = s.replace(...)` 1,000 times on 500 KB",
         "s = 'abcdefghij' * 50000\nfor _ in range(500):\ns = s.replace('a', 'A')\n\
@@ -40,6 +40,7 @@ const LOOPS: [(&str, &str); 11] = [
         "s = ''\nfor _ in range(10000): s += 'twenty bytes of text'\nreturn len(s)",
     ),
     ("`l = l + [i]` 10,000 times", "l = []\nfor i in range(10000): l = l + [i]\nreturn len(l)"),
+    ("`l = [i] + l` 10,000 times", "l = []\nfor i in range(10000): l = [i] + l\nreturn len(l)"),
     (
         "2,000,000 rounds of integer arithmetic",
         "x = 1\nfor _ in range(2000000): x = (x * 1103515245 + 12345) % 2147483648\nreturn x",

@@ -86,6 +86,8 @@ pub(crate) enum Control {
     Sequence,
     /// The target, then the value.
     Assign,
+    /// An `Assign` of the form `x = x + y`, which may reuse the list in `x`.
+    Accumulate,
     /// `+=` and its like: the target, then the value.
     Update(BinaryOp),
     /// Only as a condition: assigns the innermost loop's next element to the operand, if it has one.

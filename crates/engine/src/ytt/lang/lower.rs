@@ -7,7 +7,8 @@ use std::fmt::{self, Write};
 use std::mem;
 
 use super::ast::{
-    Clause, Control, Expr, ExprKind, FunctionDef, Import, Operation, ParameterKind, Statement,
+    BinaryOp, Clause, Control, Expr, ExprKind, FunctionDef, Import, Operation, ParameterKind,
+    Statement,
 };
 use super::directive::{Directive, OutputKind};
 use super::names::Names;
@@ -163,8 +164,12 @@ impl Lowering {
         let expression = match statement {
             Statement::Evaluate(expression) => self.expression(expression),
             Statement::Assign { target, operator, value } => {
-                let (control, line) =
-                    (operator.map_or(Control::Assign, Control::Update), target.line);
+                let control = match operator {
+                    Some(operator) => Control::Update(operator),
+                    None if adds_to(&target, &value) => Control::Accumulate,
+                    None => Control::Assign,
+                };
+                let line = target.line;
                 self.expression(Expr::control(control, vec![*target, *value], line))
             }
             Statement::Define { target, mut function } => {
@@ -295,5 +300,17 @@ impl Lowering {
             routine: Routine { frame: mem::take(frame), body },
         });
         Expr::apply(Operation::Function(self.signatures.len() - 1), defaults, *line)
+    }
+}
+
+/// Whether `value` is a sum whose left operand is the variable `target`.
+fn adds_to(target: &Expr, value: &Expr) -> bool {
+    let ExprKind::Apply(Operation::Binary(BinaryOp::Add), operands) = &value.kind else {
+        return false;
+    };
+    match (&target.kind, &operands[0].kind) {
+        (ExprKind::Local(a, _), ExprKind::Local(b, _))
+        | (ExprKind::Global(a), ExprKind::Global(b)) => a == b,
+        _ => false,
     }
 }

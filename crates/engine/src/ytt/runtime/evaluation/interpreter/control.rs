@@ -1,5 +1,7 @@
 //! Expressions that decide what is evaluated, and assignments.
 
+use std::rc::Rc;
+
 use super::Interpreter;
 use crate::source::error::{Error, Result};
 use crate::ytt::lang::{BinaryOp, Clause, Comprehension, Control, Expr, ExprKind, Operation};
@@ -45,13 +47,18 @@ impl Interpreter<'_, '_> {
                 let is_decided = left.to_bool() == matches!(control, Control::Or);
                 if is_decided { Ok(left) } else { self.evaluate(right) }
             }
-            (Control::Assign, [target, value]) => match self.evaluate(value) {
-                Ok(Value::Int(number)) if let ExprKind::Local(slot, _) = target.kind => {
-                    self.frame.set_integer(slot, number);
-                    Ok(Value::None)
+            (Control::Accumulate, [target, sum]) if self.plain_integer(target).is_none() => {
+                self.accumulate(target, sum).map(|()| Value::None)
+            }
+            (Control::Assign | Control::Accumulate, [target, value]) => {
+                match self.evaluate(value) {
+                    Ok(Value::Int(number)) if let ExprKind::Local(slot, _) = target.kind => {
+                        self.frame.set_integer(slot, number);
+                        Ok(Value::None)
+                    }
+                    value => self.assign(target, value?).map(|()| Value::None),
                 }
-                value => self.assign(target, value?).map(|()| Value::None),
-            },
+            }
             (Control::Update(operator), [target, value]) => {
                 self.update(target, *operator, value).map(|()| Value::None)
             }
@@ -116,6 +123,23 @@ impl Interpreter<'_, '_> {
                 targets.iter().zip(values).try_for_each(|(it, value)| self.assign(it, value))
             }
         }
+    }
+
+    /// `target = sum`, where the sum starts with that variable.
+    #[inline(never)]
+    fn accumulate(&mut self, target: &Expr, sum: &Expr) -> Result<()> {
+        let ExprKind::Apply(_, operands) = &sum.kind else { return Err(self.not_lowered(sum)) };
+        let (old, more) = (self.evaluate(&operands[0])?, self.evaluate(&operands[1])?);
+        let new = match (&old, &more) {
+            // Only the variable and `old` refer to the list, so nothing can tell it from a copy.
+            (Value::List(list), Value::List(_))
+                if Rc::strong_count(list) == 2 && !list.frozen.get() =>
+            {
+                operators::add_in_place(self.vm, &old, &more)
+            }
+            _ => operators::binary(self.vm, BinaryOp::Add, &old, &more),
+        };
+        self.assign(target, self.locate(sum, new)?)
     }
 
     /// `target += value` and its like. The target's operands are evaluated once.
