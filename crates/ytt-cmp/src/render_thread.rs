@@ -1,6 +1,5 @@
 //! Templates recurse on the native stack, and the main thread's is too small for them.
 
-use std::panic::{self, UnwindSafe};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow};
@@ -13,10 +12,4 @@ pub(crate) fn run<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
         let thread = builder.spawn_scoped(scope, work).context("cannot start a thread")?;
         thread.join().map_err(|_| anyhow!("the render panicked"))
     })
-}
-
-/// As [`run`], but moves this thread to a larger stack, which is quicker than starting another.
-pub(crate) fn run_in_place<T>(work: impl FnOnce() -> T + UnwindSafe) -> Result<T> {
-    panic::catch_unwind(|| stacker::grow(STACK_BYTES, work))
-        .map_err(|_| anyhow!("the render panicked"))
 }

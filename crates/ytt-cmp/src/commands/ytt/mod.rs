@@ -33,7 +33,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 /// `args` are the arguments after the program's name, or after `ytt-cmp ytt`.
 pub(crate) fn main(args: Vec<OsString>) -> ExitCode {
     let work = || execute(args).map(|()| exit_at_once());
-    let (error, status) = match crate::render_thread::run_in_place(work) {
+    let (error, status) = match crate::render_thread::run(work) {
         Ok(Err(error)) => (error, ExitCode::FAILURE),
         // ytt exits with 2 when it panics.
         Err(error) => (error, ExitCode::from(2)),
