@@ -8,7 +8,6 @@ use std::time::Instant;
 use crate::report::{Samples, number, row, table};
 use crate::{Bench, corpus, output, usage};
 
-/// A round is the median of this many runs of each side, taken in turn.
 const RUNS_PER_ROUND: usize = 3;
 
 /// A command line, and where it runs.
@@ -69,26 +68,42 @@ pub fn observe_both(name: &str, sides: &[Invocation<'_>; 2]) -> [Observed; 2] {
     [theirs, ours]
 }
 
-pub fn run(bench: &Bench) {
+pub fn comparison_table(title: &str, first_column: &str) {
     table(
-        "Command line",
+        title,
         "Wall time and peak resident memory of a new process.",
-        &["Case", "ytt ms", "ytt-cmp ms", "Faster", "ytt MB", "ytt-cmp MB"],
+        &[first_column, "ytt ms", "ytt-cmp ms", "Faster", "ytt MB", "ytt-cmp MB"],
     );
+}
+
+/// Prints a row of a [`comparison_table`], and returns each round's ratio. A round is the median of
+/// `runs` of each side, taken in turn.
+pub fn comparison_row(
+    bench: &Bench,
+    name: &str,
+    sides: &[Invocation<'_>; 2],
+    runs: usize,
+) -> Samples {
+    let [their_peak, our_peak] = observe_both(name, sides).map(|it| number(it.peak_megabytes));
+    let [mut theirs, mut ours] = <[Samples; 2]>::default();
+    for _ in 0..bench.rounds {
+        let (their_runs, our_runs) =
+            (0..runs).map(|_| (sides[0].milliseconds(), sides[1].milliseconds())).unzip();
+        theirs.push(Samples(their_runs).median());
+        ours.push(Samples(our_runs).median());
+    }
+    let ratio = theirs.over(&ours);
+    row(name, &[theirs.figure(), ours.figure(), ratio.ratio(), their_peak, our_peak]);
+    ratio
+}
+
+pub fn run(bench: &Bench) {
+    comparison_table("Command line", "Case");
     let (cases, mut larger) = (corpus::benchmark_cases(bench), Vec::new());
     for (index, case) in cases.iter().enumerate().filter(|(_, case)| bench.wants(&case.name)) {
         let sides = Invocation::both(bench, &case.dir, &case.args);
-        let [their_peak, our_peak] =
-            observe_both(&case.name, &sides).map(|it| number(it.peak_megabytes));
-        let [mut theirs, mut ours] = <[Samples; 2]>::default();
-        for _ in 0..bench.rounds {
-            let runs = [(); RUNS_PER_ROUND].map(|()| sides.each_ref().map(|it| it.milliseconds()));
-            theirs.push(Samples(runs.map(|run| run[0]).into()).median());
-            ours.push(Samples(runs.map(|run| run[1]).into()).median());
-        }
-        let ratio = theirs.over(&ours);
         let name = case.name.trim_start_matches("real/");
-        row(name, &[theirs.figure(), ours.figure(), ratio.ratio(), their_peak, our_peak]);
+        let ratio = comparison_row(bench, name, &sides, RUNS_PER_ROUND);
         larger.extend((index > 0).then_some(ratio));
     }
     if larger.len() > 1 {

@@ -3,7 +3,7 @@
 use tempfile::TempDir;
 
 use crate::Bench;
-use crate::command_line::{Invocation, observe_both};
+use crate::command_line::{Invocation, comparison_row, comparison_table, observe_both};
 use crate::report::{Samples, number, row, table};
 use crate::support::{files, write};
 
@@ -110,24 +110,13 @@ pub fn run(bench: &Bench) {
 }
 
 fn loops(bench: &Bench) {
-    table(
-        "Loops",
-        "Wall time and peak resident memory of a new process.",
-        &["Input", "ytt ms", "ytt-cmp ms", "Faster", "ytt MB", "ytt-cmp MB"],
-    );
+    comparison_table("Loops", "Input");
     let matchers = ("300 overlays with `by=lambda` on 4,000 documents", lambda_overlays(300, 4000));
     let inputs = [matchers].into_iter().chain(LOOPS.map(|(name, body)| (name, function(body))));
     for (name, contents) in inputs.filter(|it| bench.wants(it.0)) {
         let directory = on_disk(contents);
         let sides = Invocation::both(bench, directory.path(), &["-f", "."]);
-        let [their_peak, our_peak] = observe_both(name, &sides).map(|it| number(it.peak_megabytes));
-        let [mut theirs, mut ours] = <[Samples; 2]>::default();
-        for _ in 0..bench.rounds {
-            theirs.push(sides[0].milliseconds());
-            ours.push(sides[1].milliseconds());
-        }
-        let ratio = theirs.over(&ours).ratio();
-        row(name, &[theirs.figure(), ours.figure(), ratio, their_peak, our_peak]);
+        comparison_row(bench, name, &sides, 1);
     }
 }
 
