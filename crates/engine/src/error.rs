@@ -23,6 +23,8 @@ const MAX_MESSAGE_BYTES: usize = 3600;
 pub struct Error {
     cause: Cause,
     message: String,
+    /// Set by one who knows which secrets the message can hold, and has hidden those.
+    pub(crate) is_redacted: bool,
 }
 
 /// The kinds of failure, for metrics.
@@ -62,7 +64,7 @@ impl Cause {
 
 impl Error {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into() }
+        Self { cause, message: message.into(), is_redacted: false }
     }
 
     pub fn cause(&self) -> Cause {

@@ -43,7 +43,7 @@ pub fn placeholders(text: &str) {
             assert!(placeholder.key != "again" || text.contains("again"));
             let secret = Value::from(r#"{"a": [{"b": "<path:x#again>"}, 1]}"#);
             let mut chain = placeholder.modifiers.iter();
-            chain.try_fold(secret, |value, it| modifiers::apply(it, &value, LIMIT)).map(Some)
+            chain.try_fold(secret.into(), |value, it| modifiers::apply(it, &value, LIMIT)).map(Some)
         });
         assert!(matches!(filled, Ok(Filled::Unchanged)) || text.contains('<'));
     }

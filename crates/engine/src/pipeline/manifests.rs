@@ -40,6 +40,7 @@ impl Manifests {
         // The repo-server reads each manifest as YAML.
         let json: Vec<String> = json.into_iter().map(safe_as_yaml).collect();
         ciphertext::refuse(&stream, &json, &context)?;
+        super::unfilled::refuse(&stream, &context)?;
         let is_lossy = |text: &str| memmem::find(text.as_bytes(), br"\ufffd").is_some();
         let lossy = stream.documents.iter().zip(&json).filter(|it| is_lossy(it.1));
         for (document, _) in lossy.take(objects::MAX_WARNINGS) {

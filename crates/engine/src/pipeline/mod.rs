@@ -8,6 +8,7 @@ mod config;
 mod context;
 mod driver;
 mod dry_run;
+mod encoded;
 mod event;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
@@ -24,6 +25,7 @@ mod settings;
 mod step_list;
 mod steps;
 mod stream;
+mod unfilled;
 mod values_schema;
 
 pub use config::{Config, HelmMajorVersion};

@@ -5,11 +5,13 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::policy::PathPolicy;
-use super::store::{Reference, Store};
+use super::store::{Reference, Secret, Store};
 use crate::deadline::Deadline;
 use crate::error::{Cause, Error, Result, refuse};
-use crate::source::Pos;
-use crate::yaml::{Item, Value};
+use crate::yaml::Value;
+
+/// How often a mounted secret is read while it is being rotated.
+const MAX_ATTEMPTS: usize = 3;
 
 /// The store of `AVP_TYPE=directory` or `AVP_TYPE=sops`, and what may be read in it.
 #[derive(Clone)]
@@ -20,6 +22,11 @@ pub struct FileStoreConfig {
 }
 
 impl FileStoreConfig {
+    /// Whether any project may read any mounted secret. SOPS files are guarded by their keys.
+    pub fn is_unguarded(&self) -> bool {
+        self.directory.is_some() && self.policy.is_empty()
+    }
+
     /// `None` unless `AVP_TYPE` names such a store. `paths` are `PROJECT=PREFIX` rules for the
     /// secrets in `directory`. The error has a line for each problem.
     pub fn from_variables(
@@ -55,7 +62,7 @@ impl FileStoreConfig {
 pub(super) struct Directory(PathBuf);
 
 impl Store for Directory {
-    fn read(&self, Reference { path, .. }: &Reference, _: Deadline) -> Result<Value> {
+    fn read(&self, Reference { path, .. }: &Reference, _: Deadline) -> Result<Secret> {
         // The kubelet keeps a volume's real files, of this version and the last, under such names.
         if path.split('/').any(|part| part.starts_with("..")) {
             refuse!(Vault, "'{path}' is not the name of a secret");
@@ -73,20 +80,43 @@ impl Store for Directory {
 }
 
 impl Directory {
-    fn keys(&self, name: &str) -> io::Result<Value> {
+    fn keys(&self, name: &str) -> io::Result<Secret> {
         let root = self.0.canonicalize()?;
-        // Through this link all keys are of one version, even while the Secret is being rotated.
         let secret = root.join(name);
-        let secret = secret.join("..data").canonicalize().unwrap_or(secret);
-        let mut keys = Vec::new();
-        for entry in fs::read_dir(secret)? {
-            let entry = entry?;
-            let file =
-                entry.path().canonicalize().ok().filter(|it| it.starts_with(&root) && it.is_file());
-            if let (Some(file), Ok(key)) = (file, entry.file_name().into_string()) {
-                keys.push(Item::keyed(key, Value::from_bytes(&fs::read(file)?), Pos::default()));
+        // Through this link all keys are of one version, even while the Secret is being rotated.
+        let version =
+            || Ok::<_, io::Error>(resolve(&secret.join("..data"))?.unwrap_or(secret.clone()));
+        for _ in 0..MAX_ATTEMPTS {
+            let directory = version()?;
+            let keys = files_of(&directory, &root);
+            // Otherwise the kubelet may have been deleting the files.
+            if version()? == directory {
+                return keys;
             }
         }
-        Ok(Value::map(keys))
+        Err(io::Error::other("it keeps changing"))
+    }
+}
+
+/// Leaves out the links that lead nowhere, or out of `root`.
+fn files_of(directory: &Path, root: &Path) -> io::Result<Secret> {
+    let mut keys = Secret::new();
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        let file = resolve(&entry.path())?.filter(|file| file.starts_with(root));
+        if let (Some(file), Ok(key)) = (file, entry.file_name().into_string())
+            && file.metadata()?.is_file()
+        {
+            keys.insert(key, Value::from_bytes(&fs::read(file)?).into());
+        }
+    }
+    Ok(keys)
+}
+
+/// `None` only if nothing is there.
+fn resolve(path: &Path) -> io::Result<Option<PathBuf>> {
+    match path.canonicalize() {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
     }
 }

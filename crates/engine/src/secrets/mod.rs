@@ -21,15 +21,15 @@ use self::policy::PathPolicy;
 pub(crate) use self::redact::Redactor;
 pub use self::sops::SopsConfig;
 use self::sops::{Keyring, Sops};
-pub(crate) use self::store::Reference;
-use self::store::Store;
+pub(crate) use self::store::{Reference, Stored};
+use self::store::{Secret, Store};
 pub use self::vault::VaultConfig;
 pub(crate) use self::vault::is_true;
 use crate::deadline::Deadline;
 use crate::error::{Cause, Error, Result};
 use crate::repository::Workspace;
 use crate::tools::Tools;
-use crate::yaml::Value;
+use crate::yaml::{Item, Value};
 
 /// The operator's settings for secrets. See [`Config`](crate::pipeline::Config).
 pub(crate) struct SecretConfig {
@@ -70,13 +70,29 @@ impl SecretSources {
     }
 }
 
+/// The secret values that a render had read at some point.
+pub(crate) struct StoredSoFar(Vec<Vec<u8>>);
+
+impl StoredSoFar {
+    /// Hides these values, and keeps any others from being hidden later.
+    pub fn redact_error(&self, error: Error) -> Error {
+        let redactor = Redactor::default();
+        self.0.iter().for_each(|value| redactor.add_stored(&Value::from_bytes(value)));
+        let mut error = redactor.redact_error(error);
+        error.is_redacted = true;
+        error
+    }
+}
+
 /// One render's access to secrets.
 pub(crate) struct Secrets<'a> {
     sources: &'a SecretSources,
     /// So that a render reads each secret once.
-    read: RefCell<BTreeMap<Reference, Value>>,
+    read: RefCell<BTreeMap<Reference, Secret>>,
     pub sops: Rc<Sops<'a>>,
     pub redactor: Redactor,
+    /// Whether a step has set out to fill placeholders.
+    pub has_filled: bool,
 }
 
 impl<'a> Secrets<'a> {
@@ -96,7 +112,7 @@ impl<'a> Secrets<'a> {
             redactor: redactor.clone(),
             results: RefCell::default(),
         };
-        Self { sources, read: RefCell::default(), sops: Rc::new(sops), redactor }
+        Self { sources, read: RefCell::default(), sops: Rc::new(sops), redactor, has_filled: false }
     }
 
     /// Whether placeholders name files of the repository.
@@ -109,10 +125,19 @@ impl<'a> Secrets<'a> {
     }
 
     /// Redacts a value that is, or was made from, a secret. A stand-in is to be seen.
-    pub fn remember(&self, value: &Value) {
+    pub fn remember(&self, stored: &Stored) {
         if !self.sources.no_secrets {
-            self.redactor.add_stored(value);
+            self.redactor.add_stored(&stored.value);
+            if let Some(text) = &stored.exact_text {
+                self.redactor.add_stored(&text.as_str().into());
+            }
         }
+    }
+
+    /// For messages that quote placeholders. Those are in Git, so only a value that has been read
+    /// by now can have become part of one.
+    pub fn stored_so_far(&self) -> StoredSoFar {
+        StoredSoFar(self.redactor.stored_values())
     }
 
     /// One key of a secret, which is redacted from here on. `None` if the secret lacks the key.
@@ -121,28 +146,31 @@ impl<'a> Secrets<'a> {
         reference: &Reference,
         key: &str,
         workspace: &Workspace<'_>,
-    ) -> Result<Option<Value>> {
+    ) -> Result<Option<Stored>> {
         let mut read = self.read.borrow_mut();
         if !read.contains_key(reference) {
             let Some(secret) = self.fetch(reference, workspace)? else {
                 let Reference { path, version, .. } = reference;
                 let origin = format!("{path}#{key}#{}", version.as_deref().unwrap_or_default());
-                return Ok(Some(stand_in::text(origin.as_bytes()).into()));
+                return Ok(Some(Value::from(stand_in::text(origin.as_bytes())).into()));
             };
             read.insert(reference.clone(), secret);
         }
-        let value = read[reference].get(key).filter(|value| **value != Value::Null);
+        let value = read[reference].get(key).filter(|stored| stored.value != Value::Null);
         Ok(value.inspect(|value| self.remember(value)).cloned())
     }
 
     /// `None` if the store is not to be asked.
-    fn fetch(&self, reference: &Reference, workspace: &Workspace<'_>) -> Result<Option<Value>> {
+    fn fetch(&self, reference: &Reference, workspace: &Workspace<'_>) -> Result<Option<Secret>> {
         let (path, no_secrets) = (&reference.path, self.sources.no_secrets);
         match &self.sources.placeholders {
             Some((Backend::SopsFiles, policy)) => {
                 policy.check_file(path)?;
                 let file = workspace.file(path)?;
-                self.sops.read_map(&file, workspace.read_undecrypted(&file)?).map(Some)
+                let map = self.sops.read_map(&file, workspace.read_undecrypted(&file)?)?;
+                let entry =
+                    |item: &Item| Some((item.key.as_str()?.to_owned(), item.value.clone().into()));
+                Ok(Some(map.items().iter().filter_map(entry).collect()))
             }
             Some((backend @ (Backend::Vault(store) | Backend::Directory(store)), policy)) => {
                 policy.check(path, self.sops.project)?;

@@ -28,6 +28,11 @@ impl PathPolicy {
         Self { pattern, rules }
     }
 
+    /// Whether any project may read any path.
+    pub fn is_empty(&self) -> bool {
+        self.pattern.is_none() && self.rules.is_empty()
+    }
+
     pub fn check(&self, path: &str, project: &str) -> Result<()> {
         self.check_spelling(path, path)?;
         self.check_project(path, project)
@@ -50,20 +55,22 @@ impl PathPolicy {
     }
 
     pub fn check_project(&self, path: &str, project: &str) -> Result<()> {
-        if !self.rules.is_empty() && project.is_empty() {
-            return Err(no_project("--vault-paths"));
-        }
-        let allows = |(owner, prefix): &(String, String)| {
+        let needs_project =
+            |(owner, prefix): &(String, String)| owner != "*" || prefix.contains("{project}");
+        let allows = |rule @ (owner, prefix): &(String, String)| {
             (owner == "*" || owner == project)
+                && !(project.is_empty() && needs_project(rule))
                 && is_within(path, &prefix.replace("{project}", project))
         };
-        if !self.rules.is_empty() && !self.rules.iter().any(allows) {
-            let message = format!("the project '{project}' may not read {path}");
-            return Err(
-                Error::new(Cause::Vault, message).hint("the operator can add it to --vault-paths")
-            );
+        if self.rules.is_empty() || self.rules.iter().any(allows) {
+            return Ok(());
         }
-        Ok(())
+        let message = match project {
+            "" if self.rules.iter().any(needs_project) => return Err(no_project("--vault-paths")),
+            "" => format!("no project may read {path}"),
+            _ => format!("the project '{project}' may not read {path}"),
+        };
+        Err(Error::new(Cause::Vault, message).hint("the operator can add it to --vault-paths"))
     }
 }
 

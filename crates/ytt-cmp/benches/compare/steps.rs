@@ -173,6 +173,7 @@ fn printed_secrets(count: usize) -> App {
     let expected = Oracle::Objects(format!("{}data:\n{data}", config_map("shop")));
     App::new(files.collect(), steps, expected)
         .with("AVP_TYPE=directory")
+        .with("YTT_CMP_VAULT_PATHS=*=shop")
         .with("YTT_CMP_SECRET_DIR=secrets")
 }
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use bytes::Bytes;
-use clap::{CommandFactory, FromArgMatches};
+use clap::CommandFactory;
 use ytt_cmp_engine::pipeline::Event;
 use ytt_cmp_protocol::worker::{self, Job, Renderer};
 use ytt_cmp_protocol::{Failure, Parameter};
@@ -24,7 +24,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let matches = crate::Cli::command().try_get_matches_from(args.parent)?;
-    let rendering = RenderingArgs::from_arg_matches(matches.subcommand().context("no command")?.1)?;
+    let (command, matches) = matches.subcommand().context("no command")?;
+    let rendering = RenderingArgs::of_command(command, matches)?;
     let (limits, config) = (rendering.limits(), rendering.config()?);
     render_thread::run(|| worker::run(PreviewWorker(Worker::new(config, &limits)), &limits))??;
     Ok(ExitCode::SUCCESS)

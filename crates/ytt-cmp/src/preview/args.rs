@@ -85,6 +85,14 @@ impl FleetArgs {
 }
 
 impl RenderingArgs {
+    /// Those of any command that has them.
+    pub fn of_command(name: &str, matches: &clap::ArgMatches) -> anyhow::Result<Self> {
+        let mut args = <Self as clap::FromArgMatches>::from_arg_matches(matches)?;
+        // A changed template could get any value that it can read into the report.
+        args.no_secrets |= name == "diff" && !matches.get_flag("secrets");
+        Ok(args)
+    }
+
     /// The sidecar's defaults for this machine, with what the user set instead.
     pub fn limits(&self) -> Limits {
         let mut limits = Limits::for_this_container();

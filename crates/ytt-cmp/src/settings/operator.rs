@@ -65,7 +65,7 @@ pub(crate) struct Operator {
     #[arg(long, env = "YTT_CMP_ALLOW_UNRESTRICTED_KUSTOMIZE")]
     allow_unrestricted_kustomize: bool,
 
-    /// The only Vault paths, or mounted secrets, that each Argo CD project may read [default: any]
+    /// The only Vault paths, or mounted secrets, that each Argo CD project may read; * is any project
     #[arg(long, env = "YTT_CMP_VAULT_PATHS", value_name = "PROJECT=PREFIX", value_delimiter = ',')]
     vault_paths: Vec<String>,
 
@@ -154,6 +154,27 @@ impl Operator {
         self.add_secrets(&mut config, &mut problems);
         if !problems.is_empty() {
             bail!(problems.join("\n"));
+        }
+        Ok(config)
+    }
+
+    /// As [`Self::config`], for a sidecar, which many projects share.
+    pub fn shared_config(&self) -> anyhow::Result<Config> {
+        let config = self.config()?;
+        let stores = [
+            (config.vault.as_ref().is_some_and(VaultConfig::is_unguarded), "secret/data/"),
+            (config.file_store.as_ref().is_some_and(FileStoreConfig::is_unguarded), ""),
+            (config.sops.is_unguarded(), "transit/decrypt/"),
+        ];
+        let open = stores.iter().filter(|(is_unguarded, _)| *is_unguarded);
+        let rules: Vec<_> = open.map(|(_, prefix)| format!("*={prefix}{{project}}")).collect();
+        if !rules.is_empty() {
+            bail!(
+                "the secret store has no rule for who may read what. Set --vault-paths or \
+                 YTT_CMP_VAULT_PATHS: '{}' gives each project its own secrets, and '*=*' gives \
+                 every project all of them",
+                rules.join(",")
+            );
         }
         Ok(config)
     }

@@ -7,6 +7,7 @@ mod parameters;
 mod released;
 mod render;
 mod schema;
+mod secrets;
 mod serve;
 #[path = "../support/mod.rs"]
 mod support;

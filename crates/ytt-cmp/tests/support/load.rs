@@ -107,5 +107,6 @@ pub fn with_vault<'c>(
     address: &str,
     token: &str,
 ) -> &'c mut std::process::Command {
+    serve.env("YTT_CMP_VAULT_PATHS", "*=secret");
     serve.env("VAULT_ADDR", address).env("AVP_AUTH_TYPE", "token").env("VAULT_TOKEN", token)
 }

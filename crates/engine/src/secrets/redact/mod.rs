@@ -82,7 +82,7 @@ impl Redactor {
     }
 
     pub fn redact_error(&self, error: Error) -> Error {
-        error.map_message(|message| self.redact(message))
+        if error.is_redacted { error } else { error.map_message(|message| self.redact(message)) }
     }
 
     /// Hides the values, in any encoding, and the password of any URL.

@@ -27,6 +27,11 @@ pub struct SopsConfig {
 }
 
 impl SopsConfig {
+    /// Whether any project may use any of Vault's transit keys.
+    pub fn is_unguarded(&self) -> bool {
+        self.vault.as_ref().is_some_and(VaultConfig::is_unguarded)
+    }
+
     /// `variables` is the operator's environment. `age_keys` are `PROJECT=FILE` rules, which replace
     /// `SOPS_AGE_KEY_FILE` and `SOPS_AGE_KEY`. `key_types` are named as in a file's metadata, and
     /// `vault_paths` limit the transit keys. The error has a line for each problem.

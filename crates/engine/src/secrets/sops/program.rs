@@ -94,7 +94,8 @@ impl Sops<'_> {
                 .filter(|it| !it.starts_with('#'))
                 .for_each(|it| self.redactor.add_text(it));
             let words = last_message.split_whitespace().filter(|word| *word != "|");
-            recipients += &format!("\n  sops: {}", words.collect::<Vec<_>>().join(" "));
+            let said = self.redactor.redact(&words.collect::<Vec<_>>().join(" "));
+            recipients += &format!("\n  sops: {said}");
         }
         Err(config.no_key(self.project, &recipients))
     }

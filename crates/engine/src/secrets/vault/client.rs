@@ -11,8 +11,7 @@ use super::config::{Connection, Login};
 use super::http::{Answer, Http};
 use crate::deadline::Deadline;
 use crate::error::{Cause, Error, Result, refuse};
-use crate::secrets::store::{Reference, Store};
-use crate::yaml::{Value, from_json};
+use crate::secrets::store::{Reference, Secret, Store, Stored};
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -34,7 +33,7 @@ struct Session {
 }
 
 impl Store for Client {
-    fn read(&self, reference: &Reference, deadline: Deadline) -> Result<Value> {
+    fn read(&self, reference: &Reference, deadline: Deadline) -> Result<Secret> {
         let path = &reference.path;
         // `auth/token/lookup-self`, in any namespace, would answer with the sidecar's own token.
         let lower = format!("/{}/", path.to_lowercase());
@@ -48,7 +47,11 @@ impl Store for Client {
                 "2" => true,
                 _ => refuse!(Template, "avp.kubernetes.io/kv-version must be 1 or 2"),
             };
-        let version = reference.version.as_deref().filter(|_| is_versioned);
+        let version = reference.version.as_deref();
+        if version.is_some() && !is_versioned {
+            let message = format!("{path} is read as a KV version 1 secret, which has no versions");
+            return Err(Error::new(Cause::Template, message).hint("remove the version"));
+        }
         let Ok(version) = version.map(str::parse::<u64>).transpose() else {
             refuse!(Template, "a secret's version must be a number")
         };
@@ -62,7 +65,15 @@ impl Store for Client {
         let Answer { status, body, .. } = &answer;
         let data = if is_versioned { &body["data"]["data"] } else { &body["data"] };
         let error = match status {
-            200 if data.is_object() => return Ok(from_json(data)),
+            200 if data.is_object() => {
+                let members = data.as_object().into_iter().flatten();
+                return Ok(members
+                    .map(|(key, json)| (key.clone(), Stored::from_json(json)))
+                    .collect());
+            }
+            200 if !body["data"].is_object() => {
+                refuse!(Vault, "cannot read {path}: the answer from VAULT_ADDR is not a secret")
+            }
             200 => {
                 return Err(Error::new(
                     Cause::Vault,
@@ -70,10 +81,15 @@ impl Store for Client {
                 )
                 .hint("for version 1, set the annotation avp.kubernetes.io/kv-version to \"1\""));
             }
-            404 => Error::new(Cause::Vault, format!("Vault has no secret at {path}")),
+            // A proxy's own 404 says nothing of the secret.
+            404 if body.is_object() => {
+                let version = version.map(|version| format!(" with the version {version}"));
+                let version = version.unwrap_or_default();
+                Error::new(Cause::Vault, format!("Vault has no secret at {path}{version}"))
+            }
             _ => answer.refusal().context(format_args!("cannot read {path}")),
         };
-        Err(match is_versioned && !path.contains("/data/") {
+        Err(match is_versioned && *status < 500 && !path.contains("/data/") {
             true => error.hint("a KV version 2 path has /data/ after its mount"),
             false => error,
         })

@@ -40,6 +40,11 @@ pub(super) enum Login {
 }
 
 impl VaultConfig {
+    /// Whether any project may read all that the login can.
+    pub fn is_unguarded(&self) -> bool {
+        self.policy.is_empty()
+    }
+
     /// With no slash at its end.
     pub(in crate::secrets) fn address(&self) -> &str {
         &self.connection.address

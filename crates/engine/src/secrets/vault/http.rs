@@ -11,6 +11,7 @@ use ureq::{Agent, http};
 use super::config::Connection;
 use crate::deadline::Deadline;
 use crate::error::{Cause, Error, Result, refuse};
+use crate::yaml::read_json;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -99,7 +100,7 @@ impl Http {
         Ok(Answer {
             status: response.status().as_u16(),
             location: location.map(str::to_owned),
-            body: serde_json::from_slice(&response.body_mut().read_to_vec()?).unwrap_or_default(),
+            body: read_json(&response.body_mut().read_to_vec()?).unwrap_or_default(),
         })
     }
 

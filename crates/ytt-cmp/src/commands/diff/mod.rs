@@ -48,6 +48,10 @@ pub(crate) struct Args {
     #[arg(long)]
     skip_broken: bool,
 
+    /// Use real keys and stores, not stand-ins. Only for changes whose author you trust
+    #[arg(long, conflicts_with = "no_secrets")]
+    secrets: bool,
+
     #[command(flatten)]
     fleet: FleetArgs,
 }

@@ -50,7 +50,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let mut problems = Vec::new();
     let mut limits = args.limits.resolve(&mut problems);
-    match args.operator.config() {
+    match args.operator.shared_config() {
         Ok(config) => limits.output_size = config.max_output_bytes,
         Err(error) => problems.push(format!("{error:#}")),
     }

@@ -235,6 +235,7 @@ fn a_key_server_that_a_file_names_is_not_reached() {
     let (keys, server) = (Keys::new(), Web::start(None, |_, _| reply(403, "")));
     let sidecar = Sidecar::with(&[], |command| {
         command.arg(format!("--sops-age-keys=*={}", keys.path("{project}").display()));
+        command.arg("--vault-paths=*=*");
         command.env("VAULT_ADDR", server.url()).env("VAULT_TOKEN", "t");
     });
     let key = json!({"vault_address": server.url(), "engine_path": "transit", "key_name": "a", "enc": "a", "created_at": "2020-01-01T00:00:00Z"});
@@ -291,9 +292,11 @@ fn a_diff_shows_that_a_value_changed_and_neither_value() {
         output(sops.args([&format!("[\"{key}\"]"), "\"by-the-gate\""]));
     }
     let with_keys = format!("--sops-age-keys=shop={}", keys.path("shop").display());
+    let with_secrets = format!("--secrets {with_keys}");
     for (flags, shown) in [
         ("--no-secrets --sops-binary=absent", "+  token: standin"),
-        (&with_keys, "+  token: '[redacted] (changed)'"),
+        (&with_keys, "+  token: standin"),
+        (&with_secrets, "+  token: '[redacted] (changed)'"),
     ] {
         for format in ["text", "markdown", "json"] {
             let result = fleet::run(

@@ -51,9 +51,10 @@ impl Vault {
         self.directory.path().join("tls").join(name)
     }
 
-    /// Gives `command` what Vault's own command line needs.
+    /// Gives `command` what Vault's own command line needs, or a sidecar.
     pub fn as_root<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         command.env("VAULT_ADDR", &self.address).env("VAULT_TOKEN", ROOT_TOKEN);
+        command.env("YTT_CMP_VAULT_PATHS", "*=*");
         command.env("VAULT_CACERT", self.file("vault-ca.pem")).env("HOME", self.directory.path())
     }
 
@@ -101,6 +102,7 @@ impl Vault {
         let [role_id, secret_id] = self.fill();
         sidecar.env("VAULT_ADDR", &self.address).env("VAULT_CACERT", self.file("vault-ca.pem"));
         sidecar
+            .env("YTT_CMP_VAULT_PATHS", "*=*")
             .env("AVP_AUTH_TYPE", "approle")
             .env("AVP_ROLE_ID", role_id)
             .env("AVP_SECRET_ID", secret_id);
@@ -116,6 +118,10 @@ fn placeholders_and_logins() {
     vault.write("secret/data/app", json!({"data": data}));
     vault.run("secrets enable -path=old -version=1 kv");
     vault.run("write old/app user=edsger");
+    let numbers = r#"{"rate": 2.50, "account": 123456789012345678901234, "plan": {"rate": 1.0}}"#;
+    vault.write("old/numbers", serde_json::from_str(numbers).unwrap());
+    let lookalikes = json!({"name": "app", "bare": "<plum-tree>", "path": "<path:a#b>"});
+    vault.write("secret/data/app/more", json!({"data": lookalikes}));
     vault.run("auth enable userpass");
     vault.write(
         "auth/userpass/users/sidecar",
@@ -189,6 +195,7 @@ fn a_fault_is_retried_and_the_namespace_is_sent() {
     });
     let sidecar = Sidecar::with(&[], |command| {
         command.env("VAULT_ADDR", web.url()).env("VAULT_TOKEN", "t").env("VAULT_NAMESPACE", "team");
+        command.env("AVP_PATH_VALIDATION", "^secret/");
     });
     assert_eq!(sidecar.client("ytt").generate(&two_placeholders()).unwrap()[0]["b"], "b");
     assert_eq!(web.count("x-vault-namespace: team\r\n"), 2);

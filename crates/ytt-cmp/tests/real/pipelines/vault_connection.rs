@@ -49,6 +49,7 @@ fn a_self_signed_certificate_is_trusted_for_its_names_and_dates() {
         let web = Web::start(Some([&served[0], &served[1]]), move |_, _| reply(200, &*body));
         render(|command| {
             command.env("VAULT_ADDR", format!("https://{}", web.host)).env("VAULT_TOKEN", "t");
+            command.arg("--vault-paths=*=secret");
             command.env("VAULT_CACERT", trusted).env("VAULT_TLS_SERVER_NAME", name);
         })
     };

@@ -110,7 +110,7 @@ impl Mirror<'_, '_> {
         for file in list::<String>(envs, "envs")? {
             let (path, content) = self.decrypt(user, &file)?;
             for (key, value) in dotenv::parse(&path, &text(&path, &content)?)? {
-                self.context.secrets.remember(&value.as_str().into());
+                self.context.secrets.remember(&Value::from(value.as_str()).into());
                 secret["stringData"][key] = value.into();
             }
         }

@@ -1,8 +1,12 @@
 //! Kubernetes' JSONPath templates, which are not the JSONPath of RFC 9535 that crates implement.
 
+use foldhash::HashMap;
+use serde_json::Value as Json;
+
 use super::modifiers::to_text;
 use crate::error::{Cause, Error, Result, refuse};
-use crate::yaml::Value;
+use crate::secrets::Stored;
+use crate::yaml::{Value, from_json};
 
 const MAX_MATCHES: usize = 100_000;
 const MAX_NESTED_RANGES: usize = 16;
@@ -15,10 +19,23 @@ enum Part<'t> {
 
 /// `template` with each `{expression}` replaced by its matches, separated by spaces.
 /// Stops early, with a result longer than `limit`, rather than grow without bound.
-pub(super) fn execute(template: &str, root: &Value, limit: usize) -> Result<String> {
-    let mut printer = Printer { out: Vec::new(), limit, matches_left: MAX_MATCHES };
-    printer.print(&parse(template)?, root)?;
+pub(super) fn execute(template: &str, json: &Json, limit: usize) -> Result<String> {
+    let (root, mut sources) = (from_json(json), Sources::default());
+    add_sources(&root, json, &mut sources);
+    let mut printer = Printer { out: Vec::new(), limit, matches_left: MAX_MATCHES, sources };
+    printer.print(&parse(template)?, &root)?;
     Ok(String::from_utf8_lossy(&printer.out).into_owned())
+}
+
+/// The JSON that each node was read from, which has the digits of its numbers.
+type Sources<'j> = HashMap<*const Value, &'j Json>;
+
+fn add_sources<'j>(value: &Value, json: &'j Json, sources: &mut Sources<'j>) {
+    sources.insert(std::ptr::from_ref(value), json);
+    for (index, item) in value.items().iter().enumerate() {
+        let inner = item.key.as_str().map_or_else(|| &json[index], |key| &json[key]);
+        add_sources(&item.value, inner, sources);
+    }
 }
 
 fn parse(template: &str) -> Result<Vec<Part<'_>>> {
@@ -54,14 +71,15 @@ fn parse(template: &str) -> Result<Vec<Part<'_>>> {
     Ok(parts)
 }
 
-struct Printer {
+struct Printer<'j> {
+    sources: Sources<'j>,
     out: Vec<u8>,
     limit: usize,
     /// Ranges within ranges multiply, even if they print nothing.
     matches_left: usize,
 }
 
-impl Printer {
+impl Printer<'_> {
     fn print(&mut self, parts: &[Part<'_>], current: &Value) -> Result<()> {
         for part in parts {
             match part {
@@ -73,7 +91,10 @@ impl Printer {
                             break;
                         }
                         self.out.extend((index > 0).then_some(b' '));
-                        self.out.extend(to_text(value)?);
+                        self.out.extend(match self.sources.get(&std::ptr::from_ref(*value)) {
+                            Some(json) => Stored::from_json(json).text()?,
+                            None => to_text(value)?,
+                        });
                     }
                 }
                 Part::Range(expression, body) => {

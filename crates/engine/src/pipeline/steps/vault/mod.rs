@@ -1,12 +1,11 @@
 //! The `vault` step: argocd-vault-plugin's placeholders, filled from a secret store.
 
-mod encoded;
 mod json_path;
 pub(in crate::pipeline) mod modifiers;
 mod object;
 pub(in crate::pipeline) mod placeholder;
-mod unfilled;
 
+use bytes::Bytes;
 use memchr::memmem;
 
 use self::object::Object;
@@ -51,35 +50,42 @@ impl Step for Vault {
         if context.tools.has_skipped() && context.secrets.are_in_repository() {
             refuse!(Tool, "a dry run cannot know which files the placeholders name");
         }
-        if self.has_output() {
-            return Ok(Outcome::Replace(fill_objects(stream, context)?.into()));
-        }
+        context.secrets.has_filled = true;
+        let mut files = Vec::new();
         for (name, path) in files_to_rewrite(&self.files, &context.workspace)? {
-            let content = context.workspace.read(&path)?;
-            let objects = (is_yaml(&name) && memmem::find(&content, b"#@").is_none())
-                .then(|| Stream::parse(&name, content.clone(), context.config))
-                .transpose()?
-                .filter(|file| file.documents.iter().any(|it| it.value.get("kind").is_some()));
-            let filled = match objects {
-                Some(objects) => match fill_objects(&objects, context)? {
-                    filled if filled.values().eq(objects.values()) => content,
-                    filled => {
-                        filled.check_size(context.config)?;
-                        filled.to_yaml()?.into()
-                    }
-                },
-                None => rewrite_file(&name, content, &mut |scalar| {
-                    let only_text = scalar.form == Form::Line;
-                    match scalar.form {
-                        Form::Key => Ok(None),
-                        _ => Object::default().fill_scalar(scalar.text, only_text, context),
-                    }
-                })?,
-            };
+            files.push((name, context.workspace.read(&path)?, path));
+        }
+        // From here on, errors quote placeholders but never the values that they bring.
+        let earlier = context.secrets.stored_so_far();
+        let redact = |error| earlier.redact_error(error);
+        if self.has_output() {
+            return Ok(Outcome::Replace(fill_objects(stream, context).map_err(redact)?.into()));
+        }
+        for (name, content, path) in files {
+            let filled = fill_file(&name, content, context).map_err(redact)?;
             context.workspace.replace(path, filled);
         }
         Ok(Outcome::Unchanged)
     }
+}
+
+fn fill_file(name: &str, content: Bytes, context: &Context<'_>) -> Result<Bytes> {
+    let objects = (is_yaml(name) && memmem::find(&content, b"#@").is_none())
+        .then(|| Stream::parse(name, content.clone(), context.config))
+        .transpose()?
+        .filter(|file| file.values().any(|object| object.get("kind").is_some()));
+    let Some(objects) = objects else {
+        return rewrite_file(name, content, &mut |scalar| match scalar.form {
+            Form::Key => Ok(None),
+            form => Object::default().fill_scalar(scalar.text, form == Form::Line, context),
+        });
+    };
+    let filled = fill_objects(&objects, context)?;
+    if filled.values().eq(objects.values()) {
+        return Ok(content);
+    }
+    filled.check_size(context.config)?;
+    Ok(filled.to_yaml()?.into())
 }
 
 fn fill_objects(stream: &Stream, context: &Context<'_>) -> Result<Stream> {

@@ -7,21 +7,21 @@ use sha2::{Digest, Sha256};
 use super::json_path;
 use crate::encoding::{decode_base64, hex};
 use crate::error::{Cause, Error, Result, refuse};
-use crate::secrets::stand_in;
+use crate::secrets::{Stored, stand_in};
 use crate::source::Source;
 use crate::source::error::Error as SourceError;
-use crate::yaml::{self, ParseOptions, Value, from_json, to_json};
+use crate::yaml::{self, ParseOptions, Value, to_json};
 
 const NAMES: [&str; 7] =
     ["base64encode", "base64decode", "jsonPath", "jsonParse", "yamlParse", "indent", "sha256sum"];
 const MAX_INDENT: usize = 1000;
 
 /// A stand-in has nothing to decode or parse, so those modifiers give another stand-in.
-pub(super) fn apply_to_stand_in(modifier: &str, value: &Value, limit: usize) -> Result<Value> {
-    let text = to_text(value)?;
+pub(super) fn apply_to_stand_in(modifier: &str, value: &Stored, limit: usize) -> Result<Stored> {
+    let text = value.text()?;
     match parse(modifier)?.0 {
         "base64decode" | "jsonPath" | "jsonParse" if stand_in::is_text(&text) => {
-            Ok(stand_in::text(&[&text, modifier.as_bytes()].concat()).into())
+            Ok(Value::from(stand_in::text(&[&text, modifier.as_bytes()].concat())).into())
         }
         _ => apply(modifier, value, limit),
     }
@@ -45,18 +45,17 @@ fn parse(modifier: &str) -> Result<(&str, &str)> {
 }
 
 /// `limit` bounds the result, since a chain of modifiers can grow it exponentially.
-pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) -> Result<Value> {
+pub(in crate::pipeline) fn apply(modifier: &str, value: &Stored, limit: usize) -> Result<Stored> {
     let (name, argument) = parse(modifier)?;
     let is_not =
         |what: &str| Error::new(Cause::Template, format!("{name}: the value is not {what}"));
-    let parse_json =
-        |text| yaml::read_json(text).map(|it| from_json(&it)).map_err(|_| is_not("JSON"));
-    let text = to_text(value)?;
-    let result = match name {
+    let parse_json = |text| yaml::read_json(text).map_err(|_| is_not("JSON"));
+    let text = value.text()?;
+    let result: Value = match name {
         "base64encode" => STANDARD.encode(text).into(),
         "base64decode" => Value::from_bytes(&decode_base64(&text).ok_or_else(|| is_not("base64"))?),
         "sha256sum" => hex(Sha256::digest(text)).into(),
-        "jsonParse" => parse_json(&text)?,
+        "jsonParse" => return Ok(Stored::from_json(&parse_json(&text)?)),
         "jsonPath" => json_path::execute(argument.trim(), &parse_json(&text)?, limit)?.into(),
         "yamlParse" => {
             let options = ParseOptions { alias_nodes: 100_000, ..ParseOptions::default() };
@@ -77,7 +76,7 @@ pub(in crate::pipeline) fn apply(modifier: &str, value: &Value, limit: usize) ->
     if result.as_bytes().is_some_and(|text| text.len() > limit) {
         refuse!(Limit, "{name}: the value grows beyond --max-output-size");
     }
-    Ok(result)
+    Ok(result.into())
 }
 
 /// As argocd-vault-plugin: lines are trimmed, empty ones dropped, and all but the first indented.

@@ -3,15 +3,14 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::encoded::fill_encoded;
 use super::modifiers::{self, to_text};
 use super::placeholder::{Filled, Placeholder, fill};
-use super::unfilled;
 use crate::encoding::decode_base64;
 use crate::error::{Cause, Error, Result, refuse};
 use crate::pipeline::context::Context;
+use crate::pipeline::encoded::{fill_encoded, is_binary};
 use crate::pipeline::rewrite::{Edit, Node};
-use crate::secrets::{Reference, is_true, stand_in};
+use crate::secrets::{Reference, Stored, is_true, stand_in};
 use crate::yaml::{self, Value};
 
 /// What an object's kind and annotations say about its placeholders.
@@ -76,28 +75,23 @@ impl Object {
             false if may_be_base64 => self.fill_deeply(text, decoded.is_some(), context)?,
             false => self.fill(text, false, context)?,
         };
-        let value = match filled {
-            Filled::Value(value) => value,
+        let stored = match filled {
+            Filled::Value(stored) => stored,
             Filled::Missing(_) if self.remove_missing => return Ok(Edit::Remove),
-            Filled::Missing(names) => return Err(missing(&names, context)),
-            Filled::Unchanged => {
-                if let Some(reason) = unfilled::reason(text, node.is_key, is_secret) {
-                    context.messages.warn(format_args!("{}: {reason}", self.describe(node)));
-                }
-                return Ok(Edit::Keep);
-            }
+            Filled::Missing(names) => return Err(self.missing(&names, context)),
+            Filled::Unchanged => return Ok(Edit::Keep),
         };
         if decoded.is_some() {
-            return Ok(Edit::Set(STANDARD.encode(to_text(&value)?).into()));
+            return Ok(Edit::Set(STANDARD.encode(stored.text()?).into()));
         }
         // A placeholder that stands for the whole of `data` has to stay a map.
         let is_entry = matches!(node.keys, ["data" | "stringData", _]);
-        if !(self.kind == "ConfigMap" && !value.is_collection()
+        if !(self.kind == "ConfigMap" && !stored.value.is_collection()
             || is_entry && (is_secret || self.kind == "ConfigMap"))
         {
-            return require_text(value, node.text).map(Edit::Set);
+            return require_text(stored.value, node.text).map(Edit::Set);
         }
-        let text = to_text(&value)?;
+        let text = stored.text()?;
         let needs_base64 = is_secret && node.keys[0] == "data";
         // The real value would be stored in base64.
         if needs_base64 && context.config.no_secrets && stand_in::is_text(&text) {
@@ -119,8 +113,8 @@ impl Object {
     ) -> Result<Option<Value>> {
         match self.fill(text.as_bytes(), only_text, context)? {
             Filled::Unchanged => Ok(None),
-            Filled::Value(value) => require_text(value, text).map(Some),
-            Filled::Missing(names) => Err(missing(&names, context)),
+            Filled::Value(stored) => require_text(stored.value, text).map(Some),
+            Filled::Missing(names) => Err(self.missing(&names, context)),
         }
     }
 
@@ -129,7 +123,7 @@ impl Object {
         let mut absent = Vec::new();
         // First, so that no value is searched. What is encoded has no `<` for the second pass.
         let inner = fill_encoded(text, &mut |part| match self.fill_deeply(part, true, context)? {
-            Filled::Value(value) => to_text(&value).map(Some),
+            Filled::Value(stored) => stored.text().map(Some),
             Filled::Unchanged => Ok(None),
             Filled::Missing(names) => {
                 absent.extend(names);
@@ -138,13 +132,13 @@ impl Object {
         })?;
         Ok(match (self.fill(inner.as_deref().unwrap_or(text), only_text, context)?, inner) {
             _ if !absent.is_empty() => Filled::Missing(absent),
-            (Filled::Unchanged, Some(inner)) => Filled::Value(Value::from_bytes(&inner)),
+            (Filled::Unchanged, Some(inner)) => Filled::Value(Value::from_bytes(&inner).into()),
             (filled, _) => filled,
         })
     }
 
     fn fill(&self, text: &[u8], only_text: bool, context: &Context<'_>) -> Result<Filled> {
-        let allow_bare = self.path.is_some() && !unfilled::is_binary(text);
+        let allow_bare = self.path.is_some() && !is_binary(text);
         fill(text, allow_bare, only_text, context.config.max_output_bytes, &mut |placeholder| {
             self.look_up(placeholder, context)
         })
@@ -154,21 +148,22 @@ impl Object {
         &self,
         placeholder: &Placeholder<'_>,
         context: &Context<'_>,
-    ) -> Result<Option<Value>> {
+    ) -> Result<Option<Stored>> {
         let (path, version) = match placeholder.path {
             Some(path) => (path, placeholder.version),
             None => (self.path.as_deref().unwrap_or_default(), self.version.as_deref()),
         };
         let reference = Reference {
             path: path.trim_matches('/').to_owned(),
-            version: version.filter(|version| !version.is_empty()).map(str::to_owned),
+            version: version
+                .filter(|version| !matches!(*version, "" | "latest"))
+                .map(str::to_owned),
             kv_version: self.kv_version.clone(),
         };
         let secrets = &context.secrets;
         if reference.version.is_some() && secrets.are_files() {
-            context
-                .messages
-                .warn(format_args!("the version of {path} is ignored: a file has only one"));
+            let message = format!("{path} is a file, which has no versions");
+            return Err(Error::new(Cause::Template, message).hint("remove the version"));
         }
         let Some(mut value) = secrets.get(&reference, placeholder.key, &context.workspace)? else {
             return Ok(None);
@@ -183,11 +178,16 @@ impl Object {
         }
         Ok(Some(value))
     }
-}
 
-fn missing(placeholders: &[String], context: &Context<'_>) -> Error {
-    let store = if context.secrets.are_files() { "the secret" } else { "Vault" };
-    Error::new(Cause::Vault, format!("{store} has no value for {}", placeholders.join(", ")))
+    fn missing(&self, placeholders: &[String], context: &Context<'_>) -> Error {
+        let store = if context.secrets.are_files() { "the secret" } else { "Vault" };
+        let with_path = |written: &String| match &self.path {
+            Some(path) if !written.contains("path:") => format!("{written} in {path}"),
+            _ => written.clone(),
+        };
+        let names: Vec<_> = placeholders.iter().map(with_path).collect();
+        Error::new(Cause::Vault, format!("{store} has no value for {}", names.join(", ")))
+    }
 }
 
 /// YAML and JSON cannot hold other bytes. `written` has the placeholders.

@@ -1,7 +1,7 @@
 //! `<path:PATH#KEY#VERSION | modifier>`, and `<KEY>` in an object that names its path.
 
-use super::modifiers::to_text;
 use crate::error::{Result, refuse};
+use crate::secrets::Stored;
 use crate::yaml::Value;
 
 pub(in crate::pipeline) struct Placeholder<'a> {
@@ -13,12 +13,20 @@ pub(in crate::pipeline) struct Placeholder<'a> {
 
 pub(in crate::pipeline) enum Filled {
     Unchanged,
-    Value(Value),
+    Value(Stored),
     /// The placeholders whose keys the secret lacks.
     Missing(Vec<String>),
 }
 
 impl<'a> Placeholder<'a> {
+    /// For messages. Any XML tag passes for a `<KEY>`, and its attributes may be secret.
+    fn shown(&self, written: &str) -> String {
+        match self.key.split_once(['=', '"', '\'']) {
+            Some((start, _)) if self.path.is_none() => format!("<{start}...>"),
+            _ => written.to_owned(),
+        }
+    }
+
     /// Reads what stands between `<` and `>`.
     fn parse(inner: &'a str, allow_bare: bool) -> Option<Self> {
         let mut parts = inner.split('|').map(str::trim);
@@ -44,7 +52,7 @@ pub(in crate::pipeline) fn fill(
     allow_bare: bool,
     only_text: bool,
     limit: usize,
-    look_up: &mut dyn FnMut(&Placeholder<'_>) -> Result<Option<Value>>,
+    look_up: &mut dyn FnMut(&Placeholder<'_>) -> Result<Option<Stored>>,
 ) -> Result<Filled> {
     let (mut out, mut missing) = (Vec::new(), Vec::new());
     let (mut copied, mut open) = (0, None);
@@ -61,16 +69,16 @@ pub(in crate::pipeline) fn fill(
         };
         out.extend(&text[copied..start]);
         copied = at + 1;
-        match look_up(&placeholder).map_err(|error| error.context(written))? {
-            None => missing.push(written.to_owned()),
-            Some(value)
+        match look_up(&placeholder).map_err(|error| error.context(placeholder.shown(written)))? {
+            None => missing.push(placeholder.shown(written)),
+            Some(stored)
                 if !only_text
-                    && value.as_bytes().is_none()
+                    && stored.value.as_bytes().is_none()
                     && written.as_bytes() == text.trim_ascii() =>
             {
-                return Ok(Filled::Value(value));
+                return Ok(Filled::Value(stored));
             }
-            Some(value) => out.extend(to_text(&value)?),
+            Some(stored) => out.extend(stored.text()?),
         }
         if out.len() > limit {
             refuse!(Limit, "the text grows beyond --max-output-size");
@@ -81,7 +89,7 @@ pub(in crate::pipeline) fn fill(
     }
     out.extend(&text[copied..]);
     Ok(if missing.is_empty() {
-        Filled::Value(Value::from_bytes(&out))
+        Filled::Value(Value::from_bytes(&out).into())
     } else {
         Filled::Missing(missing)
     })

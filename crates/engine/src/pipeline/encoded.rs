@@ -26,6 +26,14 @@ enum Encoding {
 }
 
 impl Encoding {
+    fn of(found: &[u8]) -> Self {
+        match found[0] {
+            b'\\' => Self::Json,
+            b'%' => Self::Query,
+            _ => Self::Base64,
+        }
+    }
+
     fn decode(self, text: &[u8]) -> Option<Vec<u8>> {
         match self {
             Self::Json => {
@@ -60,11 +68,7 @@ pub(super) fn fill_encoded(
 ) -> Result<Option<Vec<u8>>> {
     let (mut out, mut copied) = (Vec::new(), 0);
     for found in ENCODED.find_iter(text) {
-        let encoding = match text[found.start()] {
-            b'\\' => Encoding::Json,
-            b'%' => Encoding::Query,
-            _ => Encoding::Base64,
-        };
+        let encoding = Encoding::of(found.as_bytes());
         let Some(decoded) = encoding.decode(found.as_bytes()) else { continue };
         if has_path(&decoded)
             && let Some(filled) = fill(&decoded)?
@@ -77,12 +81,29 @@ pub(super) fn fill_encoded(
     Ok((copied > 0).then(|| [&out, &text[copied..]].concat()))
 }
 
+/// The encoded parts of `text` that have a `<path:`, decoded. HTML is among them, though it is never filled.
+pub(super) fn decoded_parts(text: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    static HTML: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"&lt;(path:[^&\n]*)&gt;").expect("a valid pattern"));
+    let text = if has_encoded_path(text) { text } else { &text[..0] };
+    let parts = ENCODED.find_iter(text).map(|found| found.as_bytes());
+    let decoded = parts.filter_map(|part| Encoding::of(part).decode(part));
+    let unescaped = HTML.captures_iter(text).map(|found| [b"<", &found[1], b">"].concat());
+    decoded.filter(|part| has_path(part)).chain(unescaped)
+}
+
+/// A keystore has `<` and `>` by chance. Text in another encoding than UTF-8 is still text.
+pub(super) fn is_binary(text: &[u8]) -> bool {
+    text.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
+        && str::from_utf8(text).is_err()
+}
+
 /// Whether `text` has a `<path:`, as it is or encoded.
 fn has_path(text: &[u8]) -> bool {
     memmem::find(text, b"<path:").is_some() || has_encoded_path(text)
 }
 
-pub(super) fn has_encoded_path(text: &[u8]) -> bool {
+fn has_encoded_path(text: &[u8]) -> bool {
     // The last three are the base64 of `<path:` at each offset.
     static SPELLINGS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\\u003cpath:|%3Cpath%3A|&lt;path:|PHBhdGg6|xwYXRoO|8cGF0aD")
