@@ -58,6 +58,15 @@ impl Sent {
             if key.iter().any(String::is_empty) {
                 return Err(invalid(format!("{setting} has an empty part in its key")));
             }
+            if key.iter().any(|part| has_index(part)) {
+                return Err(invalid(format!(
+                    "{setting} has an index, but a ytt data value is set only as a whole\n  \
+                     hint: give the whole array; for a chart's value, put --set {}=VALUE in \
+                     HELM_ARGS; write a bracket that is part of a key as \\[",
+                    key.join(".")
+                )));
+            }
+            let key = key.iter().map(|part| part.replace("\\[", "[")).collect();
             values.push(DataValue { setting, key, value });
             Ok(())
         };
@@ -97,6 +106,12 @@ impl Sent {
     }
 }
 
+/// Whether a part of a key ends as in `hosts[0]`.
+fn has_index(part: &str) -> bool {
+    let split = part.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
+    split.is_some_and(|(name, index)| !name.ends_with('\\') && index.parse::<usize>().is_ok())
+}
+
 /// `\.` is a dot within one part.
 fn split_key(key: &str) -> Vec<String> {
     let mut parts: Vec<String> = Vec::new();
@@ -110,7 +125,8 @@ fn split_key(key: &str) -> Vec<String> {
 }
 
 pub(super) fn join_key(key: &[String]) -> String {
-    key.iter().map(|part| part.replace('.', "\\.")).collect::<Vec<_>>().join(".")
+    let escape = |part: &String| part.replace('.', "\\.").replace('[', "\\[");
+    key.iter().map(escape).collect::<Vec<_>>().join(".")
 }
 
 fn read_parameters(json: &str) -> Result<BTreeMap<String, Value>, Error> {
@@ -122,19 +138,32 @@ fn read_parameters(json: &str) -> Result<BTreeMap<String, Value>, Error> {
             error.column()
         ))
     })?;
-    let given =
-        parameters.into_iter().flatten().filter_map(|Parameter { name, string, array, map }| {
+    let mut given = BTreeMap::new();
+    for Parameter { name, string, array, map } in parameters.into_iter().flatten() {
+        let forms = [map.map(Value::from_iter), array.map(Value::from), string.map(Value::from)];
+        for form in forms.into_iter().flatten() {
             // Argo CD may send the empty forms beside the one that was set.
-            let forms =
-                [map.map(Value::from_iter), array.map(Value::from), string.map(Value::from)];
-            let is_filled = |form: &Value| match form {
-                Value::Object(map) => !map.is_empty(),
-                Value::Array(items) => !items.is_empty(),
-                text => text != "",
-            };
-            Some((name, forms.into_iter().flatten().max_by_key(is_filled)?))
-        });
-    Ok(given.collect())
+            match given.get(&name).filter(|earlier| is_filled(earlier)) {
+                None => _ = given.insert(name.clone(), form),
+                Some(earlier) if *earlier == form || !is_filled(&form) => {}
+                Some(_) => {
+                    return Err(invalid(format!(
+                        "the parameter {name} has two values\n  \
+                         hint: list it once, with one of string, array and map"
+                    )));
+                }
+            }
+        }
+    }
+    Ok(given)
+}
+
+fn is_filled(form: &Value) -> bool {
+    match form {
+        Value::Object(map) => !map.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        text => text != "",
+    }
 }
 
 fn check_parameter_name(name: &str) -> Result<(), Error> {

@@ -94,3 +94,8 @@ fn a_broken_app_still_gets_the_settings() {
     let announced = Sidecar::start().client("ytt").parameters(&upload).unwrap();
     assert!(announced.iter().any(|parameter| parameter.name == "ytt-files"));
 }
+
+#[test]
+fn what_is_supplied_is_used_or_refused() {
+    crate::support::cases::run("parameters.txt", &[]);
+}

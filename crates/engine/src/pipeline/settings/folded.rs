@@ -3,6 +3,7 @@
 //! have been written. A key that holds an unquoted space is not considered.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use crate::error::{Cause, Error, Result};
 use crate::source::Source;
@@ -61,6 +62,46 @@ pub(in crate::pipeline) fn unfold<'t>(setting: &str, text: &'t str) -> Result<Co
         (Ok(true), _) => Err(ambiguous(1, "unfolding it would repeat a key")),
         (Err(error), _) => Err(error.hint("if the text is under `value: >`, write `value: |`")),
     }
+}
+
+/// Refuses `text` if a comment holds a top-level key of one of `defaults`, which `text` does not set.
+/// Valid YAML may have come from `>` too, and only the app's own keys tell such a comment from prose.
+pub(in crate::pipeline) fn refuse_swallowed_keys<'d>(
+    setting: &str,
+    text: &str,
+    defaults: impl Iterator<Item = &'d [u8]>,
+) -> Result<()> {
+    let mut suspects = HashMap::new();
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.starts_with([' ', '\t']))
+    {
+        let words = words(line);
+        let Some(at) = words.iter().position(|word| word.starts_with('#')) else { continue };
+        let is_mark = words[at].trim_start_matches(['#', '!']).is_empty();
+        // A key that starts the comment was commented out.
+        let rest = words[at + 1..].iter().skip_while(|word| **word == "-").skip(is_mark.into());
+        if !words[at].starts_with("#@") {
+            suspects.extend(rest.filter(|word| is_key(word)).map(|key| (key.as_bytes(), number)));
+        }
+    }
+    first_words(text.as_bytes()).for_each(|key| _ = suspects.remove(key));
+    if suspects.is_empty() {
+        return Ok(());
+    }
+    let Some(number) = defaults.flat_map(first_words).find_map(|key| suspects.get(key)) else {
+        return Ok(());
+    };
+    let message =
+        format!("{setting}:{number}: a comment has swallowed a key, as happens under `>`");
+    Err(Error::new(Cause::Setting, message)
+        .hint("write `value: |` in the Application, not `value: >`")
+        .hint("with `|` already, take the colon out of the comment"))
+}
+
+/// What each line has before its first blank: a top-level key with its colon, if there is one.
+fn first_words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines =
+        text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).split(|byte| *byte == b'\n');
+    lines.filter_map(|line| line.split(u8::is_ascii_whitespace).next())
 }
 
 /// Whether the text repeats a key, if it is YAML at all.

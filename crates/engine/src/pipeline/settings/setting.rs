@@ -38,8 +38,17 @@ impl Setting {
         self.name.to_lowercase().replace('_', "-")
     }
 
+    /// An empty parameter, as Argo CD's UI saves them, does not hide the `env` entry.
     fn in_parameters<'a>(&self, app: &'a App) -> Option<&'a Value> {
-        if app.parameters.is_empty() { None } else { app.parameters.get(&self.parameter()) }
+        if app.parameters.is_empty() {
+            return None;
+        }
+        let is_blank = |value: &Value| value.as_str().is_some_and(|text| text.trim().is_empty());
+        let is_empty = |value: &Value| {
+            value.as_array().map_or_else(|| is_blank(value), |items| items.iter().all(is_blank))
+        };
+        let value = app.parameters.get(&self.parameter())?;
+        (!is_empty(value) || !app.env.contains_key(self.name)).then_some(value)
     }
 
     /// The text without a byte-order mark, and with Unix line ends. The parameter wins.

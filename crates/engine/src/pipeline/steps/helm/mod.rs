@@ -16,7 +16,7 @@ use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, HELM_MAJOR_VERSION, Key, Shape};
 use crate::pipeline::kind::{KeySetting, Kind, Outcome, Output, SchemaValue, Step};
 use crate::pipeline::settings;
-use crate::pipeline::settings::folded::unfold;
+use crate::pipeline::settings::folded::{refuse_swallowed_keys, unfold};
 use crate::pipeline::stream::{HELM_OUTPUT, Stream};
 use crate::repository::path::join;
 use crate::secrets::sops;
@@ -131,6 +131,13 @@ impl Step for Helm {
 
         let program = context.helm_program(self.major_version);
         let chart = charts::assemble(&source, context.charts(program))?;
+        if let Some((text, earlier)) = values.split_last().filter(|_| context.helm.values.is_some())
+        {
+            let own =
+                chart.files().filter(|(path, _)| *path == "values.yaml").map(|(_, text)| text);
+            let defaults = own.chain(earlier.iter().map(|(_, text)| &text[..]));
+            refuse_swallowed_keys(&text.0, &String::from_utf8_lossy(&text.1), defaults)?;
+        }
         context.tool_inputs.extend(chart.local_dependencies.iter().cloned());
         let path = context.tools.fresh_path("chart")?;
         chart.write(&path)?;

@@ -18,6 +18,7 @@ use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{KeySetting, Kind, Outcome, SchemaValue, Step};
 use crate::pipeline::settings;
+use crate::pipeline::settings::folded::{refuse_swallowed_keys, unfold};
 use crate::pipeline::stream::Stream;
 use crate::source::error::Error as SourceError;
 use crate::ytt::{self, File, FileMarks, FileType, Input, Output};
@@ -127,6 +128,10 @@ impl Ytt {
             modules: vec![("@argocd:app", "app", app_module::build(context.app))],
             ..Input::default()
         };
+        if let Some(text) = &context.ytt.values {
+            let defaults = input.files.iter().map(|file| &file.content[..]);
+            refuse_swallowed_keys("YTT_VALUES", &unfold("YTT_VALUES", text)?, defaults)?;
+        }
         input.limits.deadline = context.deadline.0;
         // The exact limit is checked later, on JSON, which can be smaller than indented YAML.
         input.limits.output = context.config.max_output_bytes.saturating_mul(2);
