@@ -25,6 +25,7 @@ pub struct Error {
     message: String,
     /// Set by one who knows which secrets the message can hold, and has hidden those.
     pub(crate) is_redacted: bool,
+    is_interruption: bool,
 }
 
 /// The kinds of failure, for metrics.
@@ -64,11 +65,21 @@ impl Cause {
 
 impl Error {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), is_redacted: false }
+        Self { cause, message: message.into(), is_redacted: false, is_interruption: false }
     }
 
     pub fn cause(&self) -> Cause {
         self.cause
+    }
+
+    /// Marks whether a tool was killed, or its files removed, from outside.
+    pub(crate) fn interrupted_if(self, is_interruption: bool) -> Self {
+        Self { is_interruption, ..self }
+    }
+
+    /// Whether the same render may well succeed if it starts again.
+    pub(crate) fn is_interruption(&self) -> bool {
+        self.is_interruption
     }
 
     /// `text` is how `error` should read. A limit overrides `cause`.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use regex::Regex;
 
-use crate::app::{App, variable};
-use crate::definition::{Definition, Discovery, Pattern, Rest, parameters_from_json};
+use crate::Failure;
+use crate::app::App;
+use crate::definition::{Definition, Discovery, Pattern, Rest};
 use crate::memory::Account;
 use crate::process::Commands;
 use crate::tree::{self, Lookup, Node, NodeId, ROOT, Tree};
-use crate::{Failure, Parameter};
 
 /// Whether a plugin claims an app.
 #[derive(Clone, Debug)]
@@ -33,8 +33,10 @@ pub(crate) async fn decide(
     account: &Arc<Account>,
 ) -> Result<Verdict, Failure> {
     let names = &definition.discovery_env;
-    if let Some(name) = names.iter().find(|name| is_set(app, name)) {
-        return Ok(Verdict { matches: true, reason: format!("the app sets {name}") });
+    for name in names {
+        if app.setting(name)?.is_some() {
+            return Ok(Verdict { matches: true, reason: format!("the app sets {name}") });
+        }
     }
     let unset = (!names.is_empty()).then(|| format!("the app does not set {}", names.join(" or ")));
     let Some(rule) = &definition.discovery else {
@@ -45,17 +47,6 @@ pub(crate) async fn decide(
         verdict.reason = format!("{unset}, and {}", verdict.reason);
     }
     Ok(verdict)
-}
-
-/// In `plugin.env`, or in `plugin.parameters` in lower case with dashes.
-fn is_set(app: &App, name: &str) -> bool {
-    let parameters = variable(&app.env, "ARGOCD_APP_PARAMETERS");
-    let (parameters, as_parameter) =
-        (parameters_from_json(parameters.as_bytes()), name.to_lowercase().replace('_', "-"));
-    let has_value =
-        |it: &Parameter| !(it.string.is_empty() && it.array.is_empty() && it.map.is_empty());
-    !variable(&app.env, &format!("ARGOCD_ENV_{name}")).is_empty()
-        || parameters.iter().flatten().any(|it| it.name == as_parameter && has_value(it))
 }
 
 /// Applies a rule as Argo CD's own server does.
@@ -70,8 +61,8 @@ async fn apply(
         Discovery::FileName(pattern) | Discovery::Glob(pattern) => pattern,
         Discovery::Command(command) => {
             let mut checkout = commands.check_out(app, account, preserve_file_mode).await?;
-            let output = checkout.run("discover.find", command).await?;
-            let matches = !matches!(output.as_slice(), b"" | b"\n");
+            let output = checkout.run("discover.find", command).await?.output;
+            let matches = !matches!(&output[..], b"" | b"\n");
             let printed = if matches { "something" } else { "nothing" };
             return Ok(Verdict { matches, reason: format!("{rule} printed {printed}") });
         }

@@ -15,6 +15,8 @@ pub struct Failure {
     pub(crate) message: String,
     /// Whether the message may quote values, which must stay out of the log.
     pub(crate) is_private: bool,
+    /// Whether a process was killed, or its files removed, from outside.
+    pub(crate) is_interruption: bool,
 }
 
 /// The `cause` label of the log and the metrics. It also decides the gRPC status code.
@@ -67,7 +69,7 @@ impl Failure {
             message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES - 3));
             message.push_str("...");
         }
-        Self { cause, message, is_private: false }
+        Self { cause, message, is_private: false, is_interruption: false }
     }
 
     pub(crate) fn upload(message: impl fmt::Display) -> Self {
@@ -85,8 +87,29 @@ impl Failure {
     /// Prefixes the message with what the call was doing.
     pub(crate) fn during(self, stage: impl fmt::Display) -> Self {
         let message = format!("while {stage}: {self}");
-        Self { is_private: self.is_private, ..Self::public(self.cause, message) }
+        let Self { cause, is_private, is_interruption, .. } = self;
+        Self { is_private, is_interruption, ..Self::public(cause, message) }
     }
+
+    pub(crate) fn interrupted_if(self, is_interruption: bool) -> Self {
+        Self { is_interruption, ..self }
+    }
+}
+
+/// Runs `work` once more if it is interrupted, since Argo CD caches errors.
+pub(crate) async fn again_if_interrupted<T, F: Future<Output = Result<T, Failure>>>(
+    work: impl Fn() -> F,
+) -> Result<T, Failure> {
+    match work().await {
+        Err(failure) if failure.is_interruption => {
+            tracing::warn!(
+                cause = failure.cause.label(),
+                "a render was interrupted, and starts again"
+            );
+        }
+        result => return result,
+    }
+    work().await
 }
 
 impl Cause {

@@ -9,6 +9,7 @@ mod api {
 mod app;
 mod archive;
 mod caller;
+pub mod cleanup;
 pub mod definition;
 mod discovery;
 mod failure;

@@ -9,11 +9,11 @@ use crate::api::EnvEntry;
 use crate::app::App;
 use crate::caller::Caller;
 use crate::definition::{Definition, Generator};
-use crate::failure::LimitFlag;
+use crate::failure::{LimitFlag, again_if_interrupted};
 use crate::inspect::Verdict;
 use crate::memory::{Account, Budget};
 use crate::metrics::Metrics;
-use crate::process::Commands;
+use crate::process::{Commands, Printed, refuse_empty};
 use crate::remotes::Remotes;
 use crate::server::WorkerCommand;
 use crate::worker::{JobRequest, Pool, Task};
@@ -100,8 +100,11 @@ impl LocalSidecar {
                     if let Some(init) = init {
                         checkout.run("init", init).await?;
                     }
-                    let output = checkout.run("generate", generate).await?.into();
-                    JobRequest { task: Task::Split.into(), output, ..JobRequest::default() }
+                    let Printed { output, errors } = checkout.run("generate", generate).await?;
+                    let request =
+                        JobRequest { task: Task::Split.into(), output, ..JobRequest::default() };
+                    let manifests = self.pool.run(request, &app, caller).await?.manifests;
+                    return refuse_empty(&manifests, &errors, &app).map(|()| manifests);
                 }
             };
             Ok(self.pool.run(request, &app, caller).await?.manifests)
@@ -112,7 +115,7 @@ impl LocalSidecar {
         Caller::new(stage, Arc::new(Account::open(&self.budget)), &self.remotes)
     }
 
-    /// Runs `work` once there is memory for it, and again if it is displaced.
+    /// Runs `work` once there is memory for it, and again if it is displaced or interrupted.
     fn call<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         Caller { stage, account, .. }: &Caller<'_>,
@@ -120,7 +123,7 @@ impl LocalSidecar {
     ) -> Result<T, Failure> {
         let work = async {
             tokio::select! {
-                result = account.with_claim(work) => result,
+                result = account.with_claim(|| again_if_interrupted(&work)) => result,
                 never = self.budget.reclaim(|_| 0, || {}) => match never {},
             }
         };

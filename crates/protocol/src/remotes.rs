@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, watch};
 
 use crate::live_count::{CountGuard, LiveCount};
 use crate::metrics::Metrics;
@@ -21,6 +21,8 @@ pub(crate) struct Remotes {
     shares: Shares,
     /// Has no free permit for a server while renders that it turned away wait for it.
     lines: Shares,
+    /// One for each render that no longer counts against `--workers`, whatever its server.
+    extra_workers: Semaphore,
     waiting: LiveCount,
 }
 
@@ -53,6 +55,9 @@ impl Remotes {
         Self {
             shares: Shares::of((limits.workers / 2).max(2)),
             lines: Shares::of(1),
+            extra_workers: Semaphore::new(
+                limits.workers.saturating_mul(4).clamp(16, Semaphore::MAX_PERMITS),
+            ),
             waiting: LiveCount::reported_by(&metrics.waiting_for_servers),
         }
     }
@@ -91,12 +96,13 @@ impl<'a> Visitor<'a> {
         Some(Visit { visitor: self, _permit: permit, _counted: self.remotes.waiting.add_one() })
     }
 
-    /// Returns when a server has not answered the render promptly.
-    pub async fn kept_waiting(&self) {
+    /// Returns when a server has not answered the render promptly, and another worker may start.
+    pub async fn kept_waiting(&self) -> Option<SemaphorePermit<'a>> {
         let mut is_visiting = self.is_visiting.subscribe();
         while is_visiting.wait_for(|it| *it).await.is_ok()
             && tokio::time::timeout(PROMPT, is_visiting.changed()).await.is_ok()
         {}
+        self.remotes.extra_workers.acquire().await.ok()
     }
 
     /// The server that turned the render away, if one did.
@@ -124,5 +130,28 @@ async fn promptly(share: Arc<Semaphore>) -> Option<OwnedSemaphorePermit> {
 impl Drop for Visit<'_> {
     fn drop(&mut self) {
         self.visitor.is_visiting.send_replace(false);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn many_slow_servers_free_only_so_many_workers() {
+        let limits = Limits { workers: 1, ..Limits::for_this_container() };
+        let remotes = Remotes::new(&limits, &Metrics::new());
+        let visitors: Vec<_> = (0..17).map(|_| Visitor::new(&remotes)).collect();
+        let (mut visits, mut permits) = (Vec::new(), Vec::new());
+        for (number, visitor) in visitors.iter().enumerate() {
+            visits.push(visitor.visit(&format!("server {number}")).await.unwrap());
+        }
+        for visitor in &visitors[..16] {
+            permits.push(visitor.kept_waiting().await);
+        }
+        let mut last = std::pin::pin!(visitors[16].kept_waiting());
+        assert!(tokio::time::timeout(PROMPT * 4, &mut last).await.is_err());
+        permits.pop();
+        assert!(last.await.is_some());
     }
 }

@@ -88,10 +88,14 @@ impl Renderer {
         request: &Request,
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Manifests> {
-        self.with_context(repository, request, observer, |steps, mut context| {
-            let stream = run_steps(steps, &mut context, &mut |_, _, result| result)?;
-            Manifests::check(stream, request.allow_empty, context)
-        })
+        let mut attempt = || {
+            self.with_context(repository, request, observer, |steps, mut context| {
+                let stream = run_steps(steps, &mut context, &mut |_, _, result| result)?;
+                Manifests::check(stream, request.allow_empty, context)
+            })
+        };
+        // Argo CD caches errors, so a killed tool must not end the call.
+        attempt().or_else(|error| if error.is_interruption() { attempt() } else { Err(error) })
     }
 
     /// Splits what a command printed as the stock server does: one JSON object for each document.

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::Read;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
@@ -11,7 +11,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::reuse::{self, Dependencies, OutputCache};
-use super::scratch::Scratch;
+use super::scratch::{Scratch, disk_error};
 use crate::deadline::Deadline;
 use crate::error::{Cause, Error, Result, refuse};
 use crate::messages::Messages;
@@ -140,7 +140,24 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Whatever the tool's verdict is. One that was killed, or lost its files, has given none.
     pub fn finish(&mut self) -> Result<Finished> {
+        let result = self.run();
+        let name = self.name;
+        let signals = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP].map(Signal::as_raw);
+        let message = match result {
+            _ if !self.host.scratch.is_intact().map_err(disk_error)? => {
+                format!("the temporary directory was removed while {name} ran")
+            }
+            Ok(Finished { status, .. }) if signals.map(Some).contains(&status.signal()) => {
+                format!("{name} was killed ({status})")
+            }
+            result => return result,
+        };
+        Err(Error::new(Cause::Tool, message).interrupted_if(true))
+    }
+
+    fn run(&mut self) -> Result<Finished> {
         self.host.deadline.check()?;
         if self.host.is_skipped {
             let stdout = DRY_RUN_OUTPUT.into();
@@ -162,10 +179,9 @@ impl<'a> Call<'a> {
         let group = Pid::from_child(&child);
         scratch.watch(Some(group));
         let result = self.collect(&mut child);
-        if result.is_err() {
-            _ = kill_process_group(group, Signal::KILL);
-            _ = child.wait();
-        }
+        // After a success too, for any program that the tool left running.
+        _ = kill_process_group(group, Signal::KILL);
+        _ = child.wait();
         scratch.watch(None);
         let mut finished = result?;
         let root = (format!("{}/", scratch.path().display()), String::new());

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufRead, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -23,7 +23,7 @@ pub(super) struct Scratch {
     directory: TempDir,
     guard: Option<Guard>,
     /// Held while the directory is in use, which tells [`remove_abandoned`] to leave it.
-    _lock: File,
+    lock: File,
     names: Cell<usize>,
 }
 
@@ -32,6 +32,8 @@ struct Guard(Child);
 impl Scratch {
     pub fn new(parent: &Path, guard_command: &[OsString]) -> io::Result<Self> {
         static SWEEP: Once = Once::new();
+        // Argo CD's own server removes ARGOCD_CMP_WORKDIR when it starts. A failure shows below.
+        _ = fs::create_dir(parent);
         // Kustomize reports paths with links resolved, and labels must match them.
         let parent = parent.canonicalize()?;
         SWEEP.call_once(|| remove_abandoned(&parent));
@@ -47,11 +49,20 @@ impl Scratch {
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
             command.spawn().map(Guard)
         });
-        Ok(Self { guard: guard.transpose()?, directory, _lock: lock, names: Cell::new(0) })
+        Ok(Self { guard: guard.transpose()?, directory, lock, names: Cell::new(0) })
     }
 
     pub fn path(&self) -> &Path {
         self.directory.path()
+    }
+
+    /// Whether the directory has not been removed, even if another has taken its name since.
+    pub fn is_intact(&self) -> io::Result<bool> {
+        match fs::metadata(self.path()) {
+            Ok(named) => Ok(named.ino() == self.lock.metadata()?.ino()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 
     /// A path in the directory that nothing else uses.
@@ -114,7 +125,8 @@ fn is_scratch(path: &Path) -> bool {
 /// Writes a file that is not executable, making its directories.
 pub(crate) fn write_file(path: &Path, content: &[u8]) -> Result<()> {
     let retry = |_| {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        // Private, since this may make the render's own directory again.
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
         fs::write(path, content)
     };
     fs::write(path, content).or_else(retry).map_err(disk_error)
@@ -122,4 +134,5 @@ pub(crate) fn write_file(path: &Path, content: &[u8]) -> Result<()> {
 
 pub(crate) fn disk_error(error: io::Error) -> Error {
     Error::new(Cause::Tool, format!("cannot use the temporary directory: {error}"))
+        .interrupted_if(error.kind() == io::ErrorKind::NotFound)
 }

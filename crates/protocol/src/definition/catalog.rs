@@ -80,7 +80,10 @@ impl Catalog {
     }
 
     fn read_all(&self) -> BTreeMap<PathBuf, Result<String, String>> {
-        let optional = Some(&self.optional_path).filter(|path| path.exists());
+        // One that has been read is not gone just because it cannot be reached now.
+        let was_read = |path: &Path| self.files.keys().any(|file| file.starts_with(path));
+        let optional = Some(&self.optional_path)
+            .filter(|path| path.try_exists().unwrap_or_else(|_| was_read(path)));
         let mut contents = BTreeMap::new();
         for path in self.paths.iter().chain(optional) {
             match files_at(path) {
@@ -132,13 +135,22 @@ fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
         // A mounted ConfigMap has every file again in hidden directories.
         if name.starts_with('.') {
             continue;
-        } else if nested.is_file() {
+        } else if may_be_file(&nested) {
             files.push(nested);
-        } else if is_yaml(&name) && entry.path().is_file() {
+        } else if is_yaml(&name) && may_be_file(&entry.path()) {
             files.push(entry.path());
         }
     }
     Ok(files)
+}
+
+/// True on an error too, so that reading the file reports it and keeps its definitions.
+fn may_be_file(path: &Path) -> bool {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    fs::metadata(path).map_or_else(
+        |error| !matches!(error.kind(), NotFound | NotADirectory),
+        |found| found.is_file(),
+    )
 }
 
 pub(super) fn is_yaml(name: &str) -> bool {

@@ -216,7 +216,10 @@ impl Reader<'_> {
             .map_err(|error| self.error(field.line(), format!("{}: {error}", field.path)))
             .ok()?;
         if matches!(pattern.rest, Rest::Malformed) {
-            self.warn(field.line(), format!("{} is malformed, so it matches nothing", field.path));
+            self.error(
+                field.line(),
+                format!("{} is malformed, so it could match nothing", field.path),
+            );
         }
         Some(pattern)
     }
@@ -226,9 +229,9 @@ impl Reader<'_> {
         let words = self.strings(&field.get("command"));
         let args = self.strings(&field.get("args"));
         if field.get("command").node.is_none() && !args.is_empty() {
-            self.warn(
+            self.error(
                 field.line(),
-                format!("{} is ignored: it has args but no command", field.path),
+                format!("{} has args but no command; add one, or remove it", field.path),
             );
         }
         let mut words = words.into_iter();
@@ -253,7 +256,7 @@ impl Reader<'_> {
         self.list(list).iter().map(|field| parameter(field, self)).collect()
     }
 
-    /// Checks that `field` is a map, and warns of the keys that are not `known`.
+    /// Checks that `field` is a map, and reports the keys that are not `known`.
     fn keys(&mut self, field: &Field<'_>, known: &[&str]) {
         if !matches!(field.value(), None | Some(Value::Map(_))) {
             self.mismatch::<()>(field, "a map");
@@ -261,7 +264,16 @@ impl Reader<'_> {
         for (key, _) in field.entries() {
             if !known.iter().any(|name| name.eq_ignore_ascii_case(&key.name)) {
                 let path = field.path_of(&key.name);
-                self.warn(key.line, format!("{path} {}", advice(&path, &key.name, known)));
+                match correction(&path, &key.name, known) {
+                    // Parameters only describe the UI, so no manifest depends on them.
+                    Some(correction) if known != PARAMETER_KEYS => {
+                        self.error(key.line, format!("{path} {correction}"));
+                    }
+                    correction => {
+                        let advice = correction.unwrap_or_else(|| advice(&path, known));
+                        self.warn(key.line, format!("{path} {advice}"));
+                    }
+                }
             }
         }
     }
@@ -337,9 +349,30 @@ impl Reader<'_> {
     }
 }
 
-/// What to do about the unknown key at `path`.
-fn advice(path: &str, name: &str, known: &[&str]) -> String {
-    let moved = |place: &str| format!("is ignored here; it belongs at {place}");
+/// What was meant by the unknown key at `path`, if it is one of ours misplaced or misspelled.
+/// Ignoring it would skip a command, or leave the plugin's apps to Argo CD's own renderers.
+fn correction(path: &str, name: &str, known: &[&str]) -> Option<String> {
+    let place = match path {
+        "spec.fileName" | "spec.find" => "spec.discover",
+        "spec.discover.glob" | "spec.discover.command" | "spec.discover.args" => {
+            "spec.discover.find"
+        }
+        "spec.discover.find.fileName" => "spec.discover",
+        "spec.command" | "spec.args" => "spec.generate",
+        _ if SPEC_KEYS.contains(&name) => "spec",
+        _ => {
+            let distance =
+                |key: &str| strsim::osa_distance(&key.to_lowercase(), &name.to_lowercase());
+            let key = known.iter().min_by_key(|key| distance(key))?;
+            let is_near = distance(key) <= name.len().div_ceil(3);
+            return is_near.then(|| format!("is unknown; did you mean {key}?"));
+        }
+    };
+    Some(format!("has no effect here; it belongs at {place}.{name}"))
+}
+
+/// What to do about any other unknown key.
+fn advice(path: &str, known: &[&str]) -> String {
     match path {
         "spec.allowConcurrency" | "spec.lockRepo" => {
             "is obsolete, since every render has its own copy of the repository; remove it".into()
@@ -350,21 +383,6 @@ fn advice(path: &str, name: &str, known: &[&str]) -> String {
             plugin's own kustomize step or command"
                 .into()
         }
-        "spec.fileName" | "spec.find" => moved(&format!("spec.discover.{name}")),
-        "spec.discover.glob" | "spec.discover.command" => {
-            moved(&format!("spec.discover.find.{name}"))
-        }
-        "spec.command" | "spec.args" => moved(&format!("spec.generate.{name}")),
-        _ if SPEC_KEYS.contains(&path) => moved(&format!("spec.{name}")),
-        _ => {
-            let distance =
-                |key: &str| strsim::osa_distance(&key.to_lowercase(), &name.to_lowercase());
-            match known.iter().min_by_key(|key| distance(key)) {
-                Some(key) if distance(key) <= name.len().div_ceil(3) => {
-                    format!("is unknown and ignored; did you mean {key}?")
-                }
-                _ => format!("is unknown and ignored; the keys here are {}", known.join(", ")),
-            }
-        }
+        _ => format!("is unknown and ignored; the keys here are {}", known.join(", ")),
     }
 }

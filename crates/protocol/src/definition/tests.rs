@@ -35,7 +35,7 @@ fn every_problem_is_reported_with_its_line() {
     let spec = "  version: 1.0\n  generate: {command: cat}\n  lockRepo: true\n  discovery: {}\n";
     let expected = [
         "warning p.yaml:6: spec.lockRepo is obsolete, since every render has its own copy of the repository; remove it",
-        "warning p.yaml:7: spec.discovery is unknown and ignored; did you mean discover?",
+        "error p.yaml:7: spec.discovery is unknown; did you mean discover?",
         "error p.yaml:4: spec.version must be a string: put it in quotes",
         "error p.yaml:5: spec.generate.command must be a list",
     ];
@@ -58,7 +58,13 @@ fn mistakes_are_explained() {
             "'find.glob b' is ignored",
         ),
         (format!("{GENERATE}  allowConcurrency: true\n"), "is obsolete"),
-        (format!("{GENERATE}  init: {{args: [a]}}\n"), "spec.init is ignored"),
+        (format!("{GENERATE}  init: {{args: [a]}}\n"), "error p.yaml:5: spec.init has args but no"),
+        (format!("{GENERATE}  inti: {{command: [a]}}\n"), "error p.yaml:5: spec.inti is unknown"),
+        (format!("{GENERATE}  args: [a]\n"), "error p.yaml:5: spec.args has no effect here"),
+        (format!("{GENERATE}init: {{command: [a]}}\n"), "error p.yaml:5: init has no effect here"),
+        ("  generate: {command: [a], arg: [b]}\n".to_owned(), "error p.yaml:4: spec.generate.arg"),
+        (format!("{GENERATE}  owner: platform\n"), "warning p.yaml:5: spec.owner is unknown"),
+        (format!("{GENERATE}  parameters: {{static: [{{titel: a}}]}}\n"), "warning p.yaml:5:"),
         (format!("{GENERATE}  a: [\n"), "error p.yaml:"),
     ] {
         let found = problems(&spec);
@@ -103,4 +109,17 @@ fn a_broken_edit_keeps_the_last_good_definition() {
     fs::remove_file(&file).unwrap();
     catalog.reload();
     assert!(catalog.definitions()["p"].file.ends_with("q.yml") && catalog.problems().is_empty());
+}
+
+#[test]
+fn a_file_that_cannot_be_reached_is_not_a_removed_plugin() {
+    let directory = tempfile::tempdir().unwrap();
+    let file = directory.path().join("p.yaml");
+    fs::write(&file, format!("{HEAD}{GENERATE}")).unwrap();
+    let paths = vec![directory.path().to_owned()];
+    let mut catalog = Catalog::load(Vec::new(), paths, directory.path().join("none"), |_| Ok(()));
+    fs::remove_file(&file).unwrap();
+    std::os::unix::fs::symlink("p.yaml", &file).unwrap();
+    assert!(catalog.reload());
+    assert!(catalog.definitions().contains_key("p") && catalog.problems()[0].is_error);
 }

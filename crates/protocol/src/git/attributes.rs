@@ -8,11 +8,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tempfile::TempDir;
-
 use super::objects::BatchProcess;
 use super::{failure, git_in, output};
 use crate::Failure;
+use crate::cleanup::GuardedDir;
 use crate::tree::shown;
 
 pub(super) const FILE_NAME: &str = ".gitattributes";
@@ -22,7 +21,7 @@ const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 pub(super) struct Attributes {
     git_dir: PathBuf,
     check_attr: Option<BatchProcess>,
-    work_tree: TempDir,
+    work_tree: GuardedDir,
 }
 
 /// Whether these rules can make a checkout differ from the stored bytes. Most set only `text` or
@@ -35,7 +34,7 @@ pub(super) fn may_convert(rules: &[u8]) -> bool {
 impl Attributes {
     /// The work tree is made below `scratch`.
     pub fn new(git_dir: &Path, scratch: &Path) -> Result<Self, Failure> {
-        let work_tree = tempfile::Builder::new().prefix("attributes-").tempdir_in(scratch);
+        let work_tree = GuardedDir::create(scratch, "attributes-");
         let work_tree = work_tree.map_err(cannot_write)?;
         Ok(Self { git_dir: git_dir.to_owned(), check_attr: None, work_tree })
     }

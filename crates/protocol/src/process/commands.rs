@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -10,8 +10,9 @@ use std::time::Instant;
 use tokio::io::AsyncReadExt;
 
 use super::work_dir::{TempDir, WorkDir};
-use super::{ProcessGroup, tail};
+use super::{Printed, ProcessGroup, tail, was_killed};
 use crate::app::App;
+use crate::cleanup::Guarded;
 use crate::definition::Command;
 use crate::failure::{Cause, LimitFlag, size};
 use crate::memory::{Account, Part};
@@ -38,7 +39,8 @@ pub(crate) struct Checkout<'a> {
     account: &'a Account,
     search_path: OsString,
     /// Killed only when the request ends, since `generate` may use a daemon that `init` started.
-    groups: Vec<ProcessGroup>,
+    groups: Vec<(ProcessGroup, Option<Guarded>)>,
+    work_dir: PathBuf,
     root: TempDir,
 }
 
@@ -70,26 +72,35 @@ impl Commands {
                  there, or ARGOCD_CMP_WORKDIR set to one",
                 parent.display()
             ))
+            .interrupted_if(error.kind() == io::ErrorKind::NotFound)
         };
         let work_dir = self.work_dir().map_err(&failed)?;
         let mut search_path = work_dir.join("bin").into_os_string();
         search_path.push(":");
         search_path.push(std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into()));
         let (tree, limits) = (Arc::clone(&app.tree), Arc::clone(&self.limits));
-        let writers_account = Arc::clone(account);
+        let (writers_account, writers_dir) = (Arc::clone(account), work_dir.clone());
         let writing = tokio::task::spawn_blocking(move || {
-            let root = TempDir::create(&work_dir, "repo-").map_err(&failed)?;
+            let root = TempDir::create(&writers_dir, "repo-").map_err(&failed)?;
             let make_room = |size| writers_account.make_room_for_file(size);
             tree.write(root.path(), preserve_mode, &limits, &make_room, failed).map(|()| root)
         });
         let root = writing.await.map_err(Failure::internal)??;
-        Ok(Checkout { commands: self, app, account, search_path, groups: Vec::new(), root })
+        Ok(Checkout {
+            commands: self,
+            app,
+            account,
+            search_path,
+            groups: Vec::new(),
+            work_dir,
+            root,
+        })
     }
 
     fn work_dir(&self) -> io::Result<PathBuf> {
         let mut work_dir = lock(&self.work_dir);
         // Argo CD's own server empties ARGOCD_CMP_WORKDIR when it starts.
-        if let Some(existing) = work_dir.as_ref().filter(|it| it.path.exists()) {
+        if let Some(existing) = work_dir.as_ref().filter(|existing| is_intact(&existing.path)) {
             return Ok(existing.path.clone());
         }
         let created = WorkDir::create(&std::path::absolute(&self.parent)?, &self.programs)?;
@@ -97,9 +108,23 @@ impl Commands {
     }
 }
 
+fn is_intact(work_dir: &Path) -> bool {
+    work_dir.join("bin").exists()
+}
+
 impl Checkout<'_> {
-    /// Runs `command`, the definition's key `key`, in the app directory, and returns its output.
-    pub async fn run(&mut self, key: &'static str, command: &Command) -> Result<Vec<u8>, Failure> {
+    /// Runs `command`, the definition's key `key`, in the app directory.
+    pub async fn run(&mut self, key: &'static str, command: &Command) -> Result<Printed, Failure> {
+        let result = self.run_once(key, command).await;
+        // Even a success may then be of only some of the files.
+        if !is_intact(&self.work_dir) || result.is_err() && !self.root.path().exists() {
+            let message = format!("the repository's copy was removed while the {key} command ran");
+            return Err(Failure::internal(message).interrupted_if(true));
+        }
+        result
+    }
+
+    async fn run_once(&mut self, key: &'static str, command: &Command) -> Result<Printed, Failure> {
         let Commands { limits, metrics, .. } = self.commands;
         let started = Instant::now();
         let variables = self.app.env.iter().filter(|entry| !entry.name.is_empty());
@@ -114,7 +139,7 @@ impl Checkout<'_> {
             .process_group(0)
             .spawn()
             .map_err(|error| self.cannot_start(key, command, &error))?;
-        self.groups.push(ProcessGroup::of(&child));
+        self.groups.push((ProcessGroup::of(&child), child.id().map(Guarded::group)));
         let (pid, stdout, stderr) = (child.id(), child.stdout.take(), child.stderr.take());
         let output = async {
             let mut output = Vec::new();
@@ -149,12 +174,13 @@ impl Checkout<'_> {
         if !status.success() {
             let message =
                 format!("the {key} command ({}) failed with {status}: {errors}", command.program);
-            return Err(Failure::private(Cause::Command, message.trim_end_matches([':', ' '])));
+            let failure = Failure::private(Cause::Command, message.trim_end_matches([':', ' ']));
+            return Err(failure.interrupted_if(was_killed(status)));
         }
         if !errors.is_empty() {
             tracing::debug!(command = key, stderr = errors, "a command wrote to stderr");
         }
-        Ok(output)
+        Ok(Printed { output: output.into(), errors })
     }
 
     fn cannot_start(&self, key: &str, command: &Command, error: &io::Error) -> Failure {

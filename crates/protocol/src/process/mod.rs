@@ -2,13 +2,18 @@
 
 mod commands;
 mod init;
+mod printed;
 mod work_dir;
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 pub(crate) use commands::{Checkout, Commands};
 pub use init::run_as_init;
+pub(crate) use printed::{Printed, refuse_empty};
 pub(crate) use work_dir::{TempDir, WorkDir};
 
 const TAIL_BYTES: usize = 3000;
@@ -30,6 +35,13 @@ impl Drop for ProcessGroup {
             let _ = kill_process_group(leader, Signal::KILL);
         }
     }
+}
+
+/// Whether a process was stopped from outside. A shell reports its child's signal as 128 more.
+pub(crate) fn was_killed(status: ExitStatus) -> bool {
+    let number = status.signal().or(status.code().map(|code| code - 128));
+    let signals = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
+    signals.iter().any(|signal| number == Some(signal.as_raw()))
 }
 
 /// Reads to the end, and returns the last lines, which is where a program says why it failed.

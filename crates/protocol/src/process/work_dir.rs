@@ -5,12 +5,15 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use crate::cleanup::{self, Guarded};
+
 const PREFIX: &str = "ytt-cmp.server-";
 
 /// Removed on drop. It is locked while in use, so an unlocked one was left by a killed server.
 pub(crate) struct WorkDir {
     pub path: PathBuf,
     _lock: File,
+    _guarded: Guarded,
 }
 
 /// A directory within a [`WorkDir`]. It is removed on drop, without blocking the event loop.
@@ -40,12 +43,14 @@ impl WorkDir {
     /// Creates it in `parent`, with a link in `bin` for each of `programs`.
     pub fn create(parent: &Path, programs: &[(String, PathBuf)]) -> io::Result<Self> {
         fs::create_dir_all(parent)?;
+        cleanup::start_guard()?;
         // It gets its real name only once it is locked.
         let mut builder = tempfile::Builder::new();
         let new = builder
             .prefix("ytt-cmp.new-")
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(parent)?;
+        let _guarded_until_renamed = Guarded::directory(new.path());
         let lock = File::open(new.path())?;
         lock.lock()?;
         fs::create_dir(new.path().join("bin"))?;
@@ -54,8 +59,9 @@ impl WorkDir {
         }
         let name = new.path().file_name().unwrap_or_default().to_string_lossy();
         let path = new.path().with_file_name(name.replace("ytt-cmp.new-", PREFIX));
+        let guarded = Guarded::directory(&path);
         fs::rename(new.path(), &path)?;
-        Ok(Self { path, _lock: lock })
+        Ok(Self { path, _lock: lock, _guarded: guarded })
     }
 
     /// Removes the directories in `parent` whose servers are gone.
@@ -77,22 +83,8 @@ impl Drop for WorkDir {
     }
 }
 
-/// Removes a tree, even one in which a command left read-only directories.
 fn remove(root: &Path) {
-    if fs::remove_dir_all(root).is_ok() {
-        return;
-    }
-    let mut pending = vec![root.to_owned()];
-    while let Some(path) = pending.pop() {
-        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-            let _ = fs::set_permissions(&path, Permissions::from_mode(0o700));
-            pending.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|it| it.path()));
-        }
-    }
-    match fs::remove_dir_all(root) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            tracing::warn!(directory = %root.display(), %error, "cannot remove a work directory");
-        }
-        _ => {}
+    if let Err(error) = cleanup::remove_tree(root) {
+        tracing::warn!(directory = %root.display(), %error, "cannot remove a work directory");
     }
 }

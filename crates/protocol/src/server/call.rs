@@ -183,7 +183,7 @@ impl Drop for Call<'_> {
             Ok(Outcome { manifests, matched, reason }) => {
                 log!(info, manifests, matched, reason, "{method}")
             }
-            Err(Failure { cause, message, is_private }) => {
+            Err(Failure { cause, message, is_private, .. }) => {
                 let shown = !is_private || tracing::enabled!(tracing::Level::DEBUG);
                 let cause = cause.label().to_owned();
                 log!(warn, cause, error = shown.then_some(message), "{method} failed");

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -56,9 +55,7 @@ async fn accept(listener: TcpListener, shared: Arc<Shared>) {
 fn respond(path: &str, shared: &Shared) -> Response<Full<Bytes>> {
     let (status, content_type, body) = match path {
         "/live" => (StatusCode::OK, TEXT, "live\n".into()),
-        "/ready" if shared.is_ready.load(Ordering::Relaxed) => {
-            (StatusCode::OK, TEXT, "ready\n".into())
-        }
+        "/ready" if shared.is_ready() => (StatusCode::OK, TEXT, "ready\n".into()),
         "/ready" => (StatusCode::SERVICE_UNAVAILABLE, TEXT, "not ready\n".into()),
         "/metrics" => (StatusCode::OK, OPEN_METRICS, Bytes::from(shared.metrics.text())),
         _ => (StatusCode::NOT_FOUND, TEXT, "try /live, /ready or /metrics\n".into()),

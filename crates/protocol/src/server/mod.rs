@@ -3,6 +3,7 @@
 mod call;
 mod config;
 mod http;
+mod neighbours;
 mod origin;
 mod queue;
 mod received;
@@ -31,6 +32,7 @@ pub use crate::process::run_as_init;
 use crate::remotes::Remotes;
 use crate::worker::Pool;
 pub use crate::worker::WorkerCommand;
+use neighbours::Neighbours;
 use queue::Queue;
 use sockets::Sockets;
 
@@ -48,10 +50,18 @@ struct Shared {
     queue: Queue,
     pool: Pool,
     commands: Commands,
-    is_ready: AtomicBool,
+    /// Watched only if there is a `fetcher`.
+    neighbours: Option<Neighbours>,
+    is_listening: AtomicBool,
 }
 
 impl Shared {
+    /// Looks for neighbours each time, since one probe that passes lets a rollout go on.
+    fn is_ready(&self) -> bool {
+        self.is_listening.load(Ordering::Relaxed)
+            && self.neighbours.as_ref().is_none_or(Neighbours::are_absent)
+    }
+
     /// Drops about `bytes`, and says how many. What is cheapest to get back goes first.
     fn drop_caches(&self, bytes: usize) -> usize {
         let caches: [&dyn Fn(usize) -> usize; 4] = [
@@ -64,7 +74,7 @@ impl Shared {
     }
 }
 
-/// Serves until SIGTERM or SIGINT, then lets running renders finish.
+/// Serves until SIGTERM, SIGINT or SIGHUP, then lets running renders finish.
 /// Call [`Config::problems`] first, which explains more than the error from here does.
 pub fn serve(config: Config) -> io::Result<()> {
     // One thread is enough to move bytes, and avoids a thread switch for each message.
@@ -78,8 +88,14 @@ pub fn serve(config: Config) -> io::Result<()> {
 async fn run(config: Config) -> io::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut stop =
-        async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+    let mut hangup = (!ignores_hangup()).then(|| signal(SignalKind::hangup())).transpose()?;
+    let mut stop = async || {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            Some(()) = async { hangup.as_mut()?.recv().await } => {}
+        }
+    };
     let Config {
         mut catalog,
         socket_dir,
@@ -98,13 +114,14 @@ async fn run(config: Config) -> io::Result<()> {
         .map(|it| Fetcher::new(it, limits.clone(), budget.clone(), metrics.clone()))
         .transpose()?;
     let shared = Arc::new(Shared {
+        neighbours: fetcher.is_some().then(|| Neighbours::new(socket_dir.clone())),
         fetcher: fetcher.map(Arc::new),
         store: Store::new(limits.clone(), budget.clone(), metrics.clone()),
         queue: Queue::new(&limits, metrics.clone()),
         pool: Pool::new(worker, limits.clone(), &budget, metrics.clone()),
         commands: Commands::new(work_dir, programs, limits.clone(), metrics.clone()),
         remotes: Remotes::new(&limits, &metrics),
-        is_ready: AtomicBool::new(false),
+        is_listening: AtomicBool::new(false),
         budget,
         limits,
         metrics,
@@ -123,7 +140,7 @@ async fn run(config: Config) -> io::Result<()> {
     if let Some(error) = sockets.sync(&catalog).into_iter().next() {
         return Err(io::Error::other(error));
     }
-    shared.is_ready.store(true, Ordering::Relaxed);
+    shared.is_listening.store(true, Ordering::Relaxed);
     let Limits { workers, memory, render_memory, unpacked_size, .. } = *shared.limits;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
@@ -139,7 +156,7 @@ async fn run(config: Config) -> io::Result<()> {
         () = maintain(&mut catalog, &mut sockets, &shared, release_memory) => {}
     }
 
-    shared.is_ready.store(false, Ordering::Relaxed);
+    shared.is_listening.store(false, Ordering::Relaxed);
     tracing::info!(running = shared.queue.running.get(), "stopping");
     tokio::select! {
         () = sockets.close() => {}
@@ -147,6 +164,14 @@ async fn run(config: Config) -> io::Result<()> {
         () = stop() => {}
     }
     Ok(())
+}
+
+/// Whether the process was started as by `nohup`, which a handler would undo.
+fn ignores_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask & 1 == 1)
 }
 
 async fn maintain(
@@ -178,7 +203,9 @@ async fn maintain(
                 .for_each(|it| tracing::error!("{it}"));
             reported = errors;
             // One plugin that cannot be served is no reason to take the repo-server out of service.
-            shared.is_ready.store(!sockets.is_empty(), Ordering::Relaxed);
+            shared.is_listening.store(!sockets.is_empty(), Ordering::Relaxed);
+            // So that the log has the reason even if nothing probes.
+            shared.is_ready();
         }
     }
 }

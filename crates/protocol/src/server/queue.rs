@@ -127,7 +127,10 @@ impl Permits<'_> {
             self.cpu.take();
             std::future::pending().await
         };
-        tokio::select! { () = time_slice => {}, () = caller.visitor.kept_waiting() => {} }
+        let _extra_worker = tokio::select! {
+            () = time_slice => None,
+            permit = caller.visitor.kept_waiting() => permit,
+        };
         drop(self);
         std::future::pending().await
     }

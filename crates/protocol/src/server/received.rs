@@ -8,9 +8,9 @@ use crate::api::{ManifestResponse, ParametersAnnouncementResponse};
 use crate::app::App;
 use crate::definition::{Definition, Discovery, Generator, parameters_from_json};
 use crate::discovery::Verdict;
-use crate::failure::{Cause, size};
+use crate::failure::{Cause, again_if_interrupted, size};
 use crate::memory::Part;
-use crate::process::Checkout;
+use crate::process::{Checkout, Printed, refuse_empty};
 use crate::transport::metered::{CONNECTION_BYTES, COPIES};
 use crate::worker::{JobRequest, Reply, Task};
 use crate::{Failure, discovery};
@@ -51,14 +51,11 @@ impl Received<'_> {
                 checkout.run("init", init).await?;
             }
             self.call.caller.stage.set("running the generate command");
-            let output = checkout.run("generate", generate).await?.into();
+            let Printed { output, errors } = checkout.run("generate", generate).await?;
             self.call.caller.stage.set("reading the generate command's output");
-            self.ask_worker(JobRequest {
-                task: Task::Split.into(),
-                output,
-                ..JobRequest::default()
-            })
-            .await
+            let request = JobRequest { task: Task::Split.into(), output, ..JobRequest::default() };
+            let reply = self.ask_worker(request).await?;
+            refuse_empty(&reply.manifests, &errors, &self.app).map(|()| reply)
         };
         let manifests = self.queued("starting the render", work).await?.manifests;
         let outcome = Outcome { manifests: Some(manifests.len()), ..Outcome::default() };
@@ -72,7 +69,7 @@ impl Received<'_> {
         if let Some(command) = dynamic_parameters {
             let work =
                 || async { self.check_out().await?.run("parameters.dynamic", command).await };
-            let output = self.queued("running the parameters.dynamic command", work).await?;
+            let output = self.queued("running the parameters.dynamic command", work).await?.output;
             parameters = parameters_from_json(&output).map_err(|error| {
                 let what = "the parameters.dynamic command must print a JSON list of parameters";
                 Failure::private(Cause::Command, format!("{what}: {error}"))
@@ -99,6 +96,7 @@ impl Received<'_> {
             self.call.caller.stage.set(stage);
             work()
         };
+        let work = || again_if_interrupted(&work);
         self.shared
             .queue
             .run(self.app.repository_url(), &self.call.caller, self.call.worker_deadline(), work)

@@ -80,6 +80,10 @@ impl Sockets {
                 },
             }
         }
+        if let Some(neighbours) = &self.shared.neighbours {
+            neighbours
+                .set_own_sockets(self.plugins.values().map(|plugin| plugin.path.clone()).collect());
+        }
         errors
     }
 
@@ -110,20 +114,32 @@ pub(super) fn path(directory: &Path, name: &str) -> PathBuf {
 
 /// A socket that nobody answers on is left over from an earlier run, and so is free.
 pub(super) fn check_free(path: &Path) -> Result<(), String> {
-    // A blocking connect would hang on a server that has stopped accepting.
-    let connected = Socket::new(Domain::UNIX, Type::STREAM, None).and_then(|socket| {
-        socket.set_nonblocking(true)?;
-        socket.connect(&SockAddr::unix(path)?)
-    });
-    match connected.map_err(|error| error.kind()) {
-        Ok(()) | Err(io::ErrorKind::WouldBlock) => Err(format!(
-            "another sidecar already serves {}; remove it, or rename one of the two plugins",
-            path.display()
+    let shown = path.display();
+    match answers(path) {
+        Ok(false) => Ok(()),
+        Ok(true) => Err(format!(
+            "another sidecar already serves {shown}; remove it, or rename one of the two plugins"
         )),
-        Err(io::ErrorKind::InvalidInput) => {
-            Err(format!("{} is too long for a socket; shorten the plugin's name", path.display()))
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
+            Err(format!("{shown} is too long for a socket; shorten the plugin's name"))
         }
-        Err(_) => Ok(()),
+        Err(error) => Err(format!("cannot tell whether another sidecar serves {shown}: {error}")),
+    }
+}
+
+/// Whether a server listens at `path`.
+pub(super) fn answers(path: &Path) -> io::Result<bool> {
+    use io::ErrorKind::{ConnectionRefused, NotADirectory, NotFound, WouldBlock};
+    let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    // A blocking connect would hang on a server that has stopped accepting.
+    socket.set_nonblocking(true)?;
+    match socket.connect(&SockAddr::unix(path)?) {
+        Ok(()) => Ok(true),
+        Err(error) => match error.kind() {
+            WouldBlock => Ok(true),
+            ConnectionRefused | NotFound | NotADirectory => Ok(false),
+            _ => Err(error),
+        },
     }
 }
 

@@ -20,7 +20,7 @@ use super::wire::{self, Envelope, JobResult, Listing, WorkerMessage};
 use crate::caller::Caller;
 use crate::failure::Cause;
 use crate::memory::{self, Account, Part};
-use crate::process::{ProcessGroup, tail};
+use crate::process::{ProcessGroup, tail, was_killed};
 use crate::stage::Stage;
 use crate::tree::{self, Directory, Node, Tree};
 use crate::{Failure, Limits, Parameter, lock};
@@ -180,9 +180,10 @@ impl Process {
 
     /// Why the worker stopped answering.
     pub async fn cause_of_death(&mut self, stage: &Stage, limits: &Limits) -> Failure {
-        let status = match tokio::time::timeout(EXIT_TIMEOUT, self.child.wait()).await {
-            Ok(Ok(status)) => status.to_string(),
-            _ => "it stopped answering".to_owned(),
+        let (status, is_killed) = match tokio::time::timeout(EXIT_TIMEOUT, self.child.wait()).await
+        {
+            Ok(Ok(status)) => (status.to_string(), was_killed(status)),
+            _ => ("it stopped answering".to_owned(), false),
         };
         let stderr = tokio::time::timeout(EXIT_TIMEOUT, &mut self.stderr).await;
         let stderr = stderr.ok().and_then(Result::ok).unwrap_or_default();
@@ -193,7 +194,9 @@ impl Process {
                 "the render ran out of stack: a value or an expression is nested too deeply";
             Failure::public(Cause::Limit, message).during(stage)
         } else if stderr.is_empty() {
-            Failure::public(Cause::Worker, format!("the worker died ({status})")).during(stage)
+            Failure::public(Cause::Worker, format!("the worker died ({status})"))
+                .interrupted_if(is_killed)
+                .during(stage)
         } else {
             let stderr = stderr.split("\nnote: run with").next().unwrap_or_default();
             Failure::private(Cause::Worker, format!("the worker crashed ({status}): {stderr}"))

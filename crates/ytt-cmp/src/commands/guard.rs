@@ -1,14 +1,30 @@
-//! `ytt-cmp guard`, which a render starts: stops its tools and deletes their files if it is killed.
+//! `ytt-cmp guard`, which stops a process's programs and deletes its files if it is killed.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
+
+use anyhow::Context;
+use ytt_cmp_protocol::cleanup;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    directory: PathBuf,
+    /// One render's directory. Without it, standard input says what to clean up
+    directory: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    ytt_cmp_engine::pipeline::guard(&args.directory)?;
+    match args.directory {
+        Some(directory) => ytt_cmp_engine::pipeline::guard(&directory)?,
+        None => cleanup::run_guard()?,
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Has a guard clean up after this process.
+pub(crate) fn turn_on() -> anyhow::Result<()> {
+    let program = std::env::current_exe().context("cannot find this program's own path")?;
+    let mut command = Command::new(program);
+    command.arg(crate::settings::GUARD_COMMAND);
+    cleanup::guard_with(command);
+    Ok(())
 }

@@ -22,6 +22,10 @@ macro_rules! commands {
 
         impl Command {
             pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
+                // The sidecar handles signals itself, and the next one clears what a killed one left.
+                if matches!(self, Self::Render(_) | Self::Apps(_) | Self::Diff(_) | Self::Check(_)) {
+                    guard::turn_on()?;
+                }
                 match self {
                     $(Self::$name(args) => $module::run(args),)*
                 }
@@ -56,7 +60,7 @@ commands! {
     /// As worker, for a command that renders many apps
     #[command(name = crate::preview::WORKER_COMMAND, hide = true)]
     PreviewWorker => preview_worker,
-    /// Clean up after a render whose process is killed
+    /// Clean up after a process that is killed
     #[command(name = crate::settings::GUARD_COMMAND, hide = true)]
     Guard => guard,
 }

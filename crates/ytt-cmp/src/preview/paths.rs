@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use ytt_cmp_engine::fleet::{Declarations, GeneratorInputs};
 use ytt_cmp_engine::pipeline::{Entry, Repository};
 use ytt_cmp_protocol::Snapshot;
+use ytt_cmp_protocol::cleanup::GuardedDir;
 use ytt_cmp_protocol::definition::Definition;
 
 use super::{RepoState, Tree};
@@ -44,7 +45,9 @@ impl RepoState<'_> {
     pub(super) fn served_plugins(&self) -> Result<Vec<Definition>> {
         let plugins = &self.preview.args.plugins;
         let needs_copies = plugins.paths().any(|path| self.settings_path(&path).is_some());
-        let copies = needs_copies.then(tempfile::tempdir).transpose()?;
+        let copies = needs_copies
+            .then(|| GuardedDir::create(&std::env::temp_dir(), "plugins-"))
+            .transpose()?;
         let place = |path: PathBuf| match (&copies, self.settings_path(&path)) {
             (Some(copies), Some(inside)) => {
                 self.copy_out(&inside, copies.path(), 2).map(|()| copies.path().join(inside))

@@ -1,6 +1,7 @@
 //! Discovery patterns claim the same apps here as under Argo CD's own server.
 
 use serde_json::json;
+use ytt_cmp_protocol::definition::parse;
 
 use crate::cmp_server::StockServer;
 use crate::support::client::Tar;
@@ -82,16 +83,20 @@ fn patterns_match_as_the_stock_servers_do() {
         definition(&format!("p{index}"), &spec.to_string())
     });
     let definitions: Vec<_> = definitions.collect();
-    let sidecar = Sidecar::with(&definitions, |serve| _ = serve.envs([VARIABLE]));
+    // We refuse a malformed pattern, with which the stock server claims no app.
+    let is_valid = |text: &String| !parse("p", text).definitions.is_empty();
+    let valid: Vec<_> = definitions.iter().filter(|text| is_valid(text)).cloned().collect();
+    let sidecar = Sidecar::with(&valid, |serve| _ = serve.envs([VARIABLE]));
     let (mut differences, mut matches) = (Vec::new(), 0);
     for (rule, definition) in rules.iter().zip(&definitions) {
         let stock = StockServer::start(definition, &[VARIABLE]);
+        let is_served = is_valid(definition);
         for (app, entry) in ENTRIES.iter().enumerate() {
             let upload = tar.upload().app(&app.to_string());
             // The stock server reports some patterns that match nothing as errors.
             let theirs = stock.client().matches(&upload).is_ok_and(|reply| reply.0);
             matches += usize::from(theirs);
-            if theirs != sidecar.client(&stock.name).matches(&upload).unwrap().0 {
+            if theirs != (is_served && sidecar.client(&stock.name).matches(&upload).unwrap().0) {
                 differences.push(format!("{rule} on {entry}: the stock server says {theirs}"));
             }
         }

@@ -9,12 +9,14 @@ mod discovery;
 mod fleet;
 mod git;
 mod install;
+mod interrupted;
 mod pipelines;
 mod released;
 mod repo_server;
 mod sidecar;
 mod soak;
 mod stock_server;
+mod submodules_on_disk;
 #[path = "../support/mod.rs"]
 mod support;
 mod tool_cache;

@@ -121,7 +121,9 @@ fn uploads() -> Vec<Upload> {
         .fold(tar.upload().app("apps/full"), |upload, (name, value)| upload.env(name, value));
     let others = ["apps/bare", "apps/chart", "apps/parent"]
         .map(|path| tar.upload().app(path).env("ARGOCD_APP_NAME", path));
-    let outputs = (0..OUTPUTS.len()).map(|index| tar.upload().app(&format!("outputs/{index}")));
+    let outputs = (0..OUTPUTS.len()).map(|index| {
+        tar.upload().app(&format!("outputs/{index}")).env("ARGOCD_ENV_ALLOW_EMPTY", "true")
+    });
     [full].into_iter().chain(others).chain(outputs).collect()
 }
 
@@ -227,4 +229,24 @@ fn render_as_a_stock_command_and_steps_both_work_with_manifest_generate_paths() 
         }
         assert_contains(render("shop", ".").unwrap_err().message(), &["../../lib"]);
     }
+}
+
+#[test]
+fn a_sidecar_that_fetches_is_not_ready_beside_another() {
+    let fetching = Sidecar::with(&[], |serve| _ = serve.arg("--fetch-repositories"));
+    let plain = Sidecar::start();
+    let readiness = || [&fetching, &plain].map(|sidecar| sidecar.get("/ready").0);
+    assert_eq!(readiness(), [200, 200]);
+
+    let stock = StockServer::start(&definition("theirs", "{generate: {command: [cat]}}"), &[]);
+    for sidecar in [&fetching, &plain] {
+        let socket = stock.directory.path().join("sockets/theirs.sock");
+        std::fs::hard_link(socket, sidecar.path("sockets/theirs.sock")).unwrap();
+    }
+    assert_eq!(readiness(), [503, 200]);
+    assert_contains(&fetching.server.log(), &["not ready", r#""plugins":"theirs""#]);
+
+    // The socket stays, but nothing answers.
+    drop(stock);
+    assert_eq!(readiness(), [200, 200]);
 }

@@ -57,11 +57,43 @@ fn a_command_and_its_children_end_at_the_deadline() {
 }
 
 #[test]
-fn empty_output_succeeds_with_a_warning() {
-    let sidecar = Sidecar::with(&[shell_plugin("empty", "true")], |_| {});
-    assert_eq!(sidecar.client("empty").names(&template("")).len(), 0);
+fn no_manifests_are_an_error_unless_the_app_allows_it() {
+    let sidecar = Sidecar::with(&[shell_plugin("pipe", "cat out.yaml | cat")], |_| {});
+    let client = sidecar.client("pipe");
+    assert_refused(&sidecar, &client, &template(""), &["ALLOW_EMPTY", "cat: out.yaml"]);
+    for output in
+        ["", "# none\n---\n", "null", "{kind: List, items: []}", "{kind: List, items: null}"]
+    {
+        assert_refused(&sidecar, &client, &Upload::of(&[("out.yaml", output)]), &["no manifests"]);
+    }
+    let allowed = template("").env("ARGOCD_ENV_ALLOW_EMPTY", "True");
+    let parameter = |value: &str| format!(r#"[{{"name": "allow-empty", "string": "{value}"}}]"#);
+    assert!(
+        client.generate(&allowed.clone().env("ARGOCD_APP_PARAMETERS", &parameter("no"))).is_err()
+    );
+    for upload in [allowed, template("").env("ARGOCD_APP_PARAMETERS", &parameter("true"))] {
+        assert_eq!(client.names(&upload).len(), 0);
+    }
     let line = &sidecar.logged("render returned no manifests, so a sync would prune the app")[0];
     assert_eq!(line["level"], "WARN");
+}
+
+#[test]
+fn a_command_that_is_killed_or_loses_its_files_runs_once_more() {
+    let faults = [
+        "kill -KILL $$",
+        "sh -c 'kill -TERM $$' || exit",
+        "cat a.yaml; rm -r \"${TMPDIR:?}\"/*; exit",
+    ];
+    for fault in faults {
+        let script = format!("if mkdir $TMPDIR/../once; then {fault}; fi; cat a.yaml b.yaml");
+        let sidecar = Sidecar::with(&[shell_plugin("a", &script)], |_| {});
+        let upload = Upload::of(&[
+            ("a.yaml", &config_map("a")),
+            ("b.yaml", &format!("---\n{}", config_map("b"))),
+        ]);
+        assert_eq!(sidecar.client("a").names(&upload), ["a", "b"], "{fault}");
+    }
 }
 
 /// The kubelet writes a new hidden directory, and turns one link to it.

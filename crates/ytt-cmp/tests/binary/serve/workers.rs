@@ -25,17 +25,20 @@ fn spin(sidecar: &Sidecar, repository: &str) -> thread::JoinHandle<tonic::Status
 }
 
 #[test]
-fn a_worker_that_dies_fails_only_its_own_request() {
+fn a_render_whose_worker_is_killed_twice_fails_alone() {
     let sidecar = with_flags(&["--workers=1"]);
     let spinning = spin(&sidecar, "a");
     sidecar.wait_for_metric("renders_running", 1.0);
     thread::scope(|scope| {
         scope.spawn(|| assert_renders(&sidecar));
         sidecar.wait_for_metric("queue_length", 1.0);
-        send(Signal::KILL, sidecar.workers()[0]);
+        let first = sidecar.workers()[0];
+        send(Signal::KILL, first);
+        wait_until("it has started again", || sidecar.workers().iter().any(|pid| *pid != first));
+        sidecar.workers().into_iter().for_each(|pid| send(Signal::KILL, pid));
     });
     assert_contains(spinning.join().unwrap().message(), &["the worker died", "SIGKILL"]);
-    assert_eq!(sidecar.metric(r#"worker_restarts_total{reason="died"}"#), 1.0);
+    assert_eq!(sidecar.metric(r#"worker_restarts_total{reason="died"}"#), 2.0);
 }
 
 #[test]

@@ -80,8 +80,11 @@ fn a_tool_ends_when_its_worker_is_killed() {
     let (sidecar, upload, pid) = with_stuck_helm(directory.path());
     let client = sidecar.client("ytt");
     let render = std::thread::spawn(move || client.generate(&upload));
-    let pid = pid();
-    sidecar.workers().into_iter().for_each(|worker| send(Signal::KILL, worker));
+    let kill_workers = || sidecar.workers().into_iter().for_each(|id| send(Signal::KILL, id));
+    let first = pid();
+    kill_workers();
+    wait_until("the render has started again", || pid() != first && !is_running(first));
+    kill_workers();
     assert!(render.join().unwrap().is_err());
-    wait_until_cleaned(&sidecar, pid);
+    wait_until_cleaned(&sidecar, pid());
 }
