@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use super::source::ChartConfig;
 use crate::deadline::Deadline;
 use crate::encoding::hex;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// How long an index, or the answer for a range of versions, is reused.
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -28,15 +28,22 @@ pub(super) enum Download {
     Index,
 }
 
-/// What `open` makes of the kept download that `key` names. One that it fails on is removed.
+/// What `open` makes of the kept download that `key` names. It is removed only after an error that
+/// `is_its_fault`; any other is returned.
 pub(super) fn get<T>(
     config: &ChartConfig,
     (kind, key): (Download, &str),
     open: impl Fn(&[u8]) -> Result<T>,
-) -> Option<T> {
+    is_its_fault: impl Fn(&Error) -> bool,
+) -> Option<Result<T>> {
     let path = path_of(config, kind, key)?;
-    let opened = open(&read(&path, kind == Download::Version)?);
-    opened.inspect_err(|_| _ = fs::remove_file(&path)).ok()
+    match open(&read(&path, kind == Download::Version)?) {
+        Err(error) if is_its_fault(&error) => {
+            _ = fs::remove_file(&path);
+            None
+        }
+        result => Some(result),
+    }
 }
 
 /// What `open` makes of a new download, or of one that another render makes meanwhile. A download

@@ -145,8 +145,16 @@ fn read_directory(directory: &str, workspace: &Workspace<'_>) -> Result<Files> {
         None => Rules::default(),
     };
     let is_wanted = |name: &str, path: &str| {
-        let found = || workspace.find_from("", &format!("./{path}")).ok().flatten();
-        !rules.ignore(name, || found().is_some_and(|it| it.is_directory))
+        let [as_file, as_directory] =
+            [false, true].map(|is_directory| rules.ignore(name, is_directory));
+        if as_file == as_directory {
+            return !as_file;
+        }
+        // After an error it is wanted, so that the walk reports that error.
+        let found = workspace.find_from("", &format!("./{path}"));
+        !found.is_ok_and(|found| {
+            if found.is_some_and(|found| found.is_directory) { as_directory } else { as_file }
+        })
     };
     read_files(workspace.walk(directory, &is_wanted)?, workspace)
 }

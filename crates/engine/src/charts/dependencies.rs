@@ -7,10 +7,10 @@ use super::chart::{Chart, MAX_DEPTH};
 use super::lock;
 use super::metadata::{Dependency, Metadata};
 use super::source::{ChartSource, Charts};
-use super::subchart::{Subchart, add, has_same_templates, subcharts};
+use super::subchart::{Subchart, add, add_failing, has_same_templates, subcharts};
 use super::version::{self, Range};
 use crate::error::{Cause, Error, Result, refuse};
-use crate::repository::path::is_within;
+use crate::repository::path::{confine, is_within};
 
 /// A declared dependency, and what is known of it without a download.
 struct Need<'a> {
@@ -69,9 +69,11 @@ pub(super) fn build(chart: &mut Chart, charts: Charts<'_>) -> Result<()> {
     for declared in &dependencies {
         if present.iter().filter(|it| it.fits(declared)).count() > 1 {
             let key = declared.key();
-            charts.messages.warn(format_args!(
-                "several versions in charts/ fit dependency {key}, and Helm takes any of them"
-            ));
+            let message = format!(
+                "several versions in charts/ fit dependency {key}, and Helm would take any of them"
+            );
+            return Err(Error::new(Cause::Tool, message)
+                .hint("declare a version that only one of them fits"));
         }
     }
     Ok(())
@@ -126,6 +128,12 @@ impl<'a> Need<'a> {
             );
         }
         let local = declared.local_path().map(|_| load(declared, "", chart, charts));
+        // Only a source that is not there at all leaves the choice to `charts/`.
+        if let Some(Err(error)) = &local
+            && !is_absent(declared, chart, charts)?
+        {
+            return Err(error.clone());
+        }
         let own_version = local.as_ref().and_then(|it| Some(it.as_ref().ok()?.1.version.as_str()));
         let pinned = locked.filter(|it| version::is_exact(it) && !declared.repository.is_empty());
         let pinned = pinned.or(own_version.filter(|it| declared.allows(it)));
@@ -147,13 +155,21 @@ impl<'a> Need<'a> {
         let Self { declared, locked, local, vendored } = self;
         if let Some(vendored) = vendored {
             let path = chart.shown(&vendored.root);
-            if let Some(Ok((source, _))) = local.filter(|_| vendored.is_archive())
+            if let Some(Ok((source, metadata))) = local.filter(|_| vendored.is_archive())
                 && !has_same_templates(chart, &vendored.root, &source)
             {
                 let source = source.shown("");
+                if version::is_same(&metadata.version, &vendored.version) {
+                    let message = format!(
+                        "{path} is out of date: {source} has the same version, but other files"
+                    );
+                    return Err(Error::new(Cause::Tool, message).hint(
+                        "delete the archive, or run `helm dependency update` and commit it",
+                    ));
+                }
                 charts
                     .messages
-                    .warn(format_args!("{path} is used, though {source} differs from it"));
+                    .warn(format_args!("{path} is used, since {source} has another version"));
             }
             return Ok(Some(path));
         }
@@ -190,7 +206,7 @@ impl<'a> Need<'a> {
 }
 
 /// Helm does not build a `file://` dependency's own dependencies, and renders it without them.
-/// Libraries are added all the same: they make no object, and without them Helm could only fail.
+/// Libraries are added, since they make no object. Any other is an error, unless it is turned off.
 fn add_libraries(
     chart: &mut Chart,
     own: &Metadata,
@@ -203,30 +219,60 @@ fn add_libraries(
     if depth > MAX_DEPTH {
         refuse!(Tool, "dependencies are nested too deeply");
     }
-    let mut present = subcharts(chart)?;
-    let locked = lock::versions(chart, &own.dependencies).ok().flatten();
+    let vendored = subcharts(chart)?;
+    let mut present = vendored.clone();
+    let lock = lock::versions(chart, &own.dependencies);
     for (index, declared) in own.dependencies.iter().enumerate() {
-        if declared.repository.is_empty() || present.iter().any(|it| it.name == declared.name) {
+        if vendored.iter().any(|subchart| subchart.name == declared.name)
+            || present.iter().any(|subchart| subchart.fits(declared))
+        {
             continue;
         }
-        let wanted = locked.as_ref().map_or(&declared.version, |it| &it[index]);
-        match load(declared, wanted, chart, charts) {
-            Ok((mut library, metadata))
+        let locked = lock.as_ref().ok().and_then(Option::as_ref);
+        let wanted = locked.map_or(&declared.version, |versions| &versions[index]);
+        let loaded = match declared.repository.is_empty() || is_absent(declared, chart, charts)? {
+            true => None,
+            false => Some(load(declared, wanted, chart, charts).map_err(about(declared))?),
+        };
+        let (version, values) = match loaded {
+            Some((mut library, metadata))
                 if metadata.is_library && declared.allows(&metadata.version) =>
             {
+                if library.directory.is_none() && !version::is_exact(wanted) {
+                    lock.as_ref().map_err(Error::clone)?;
+                }
                 add_libraries(&mut library, &metadata, charts, depth + 1)?;
                 add(chart, library, metadata, &mut present);
+                continue;
             }
-            // What a server does at the moment must not decide what is rendered.
-            Err(error) if error.cause() != Cause::Path => return Err(about(declared)(error)),
-            _ => charts.messages.warn(format_args!(
-                "{} is not in {}, so it is left out: Helm does not build a dependency's own",
-                declared.name,
-                chart.shown("charts"),
-            )),
-        }
+            Some((mut other, metadata)) => (metadata.version, other.files.remove("values.yaml")),
+            None => (version::within(wanted), None),
+        };
+        let (name, directory) = (&declared.name, chart.shown(""));
+        let message = format!(
+            "the dependency {name} is not in {}, and Helm does not build a dependency's own: run \
+             `helm dependency build {}` and commit the result, or turn it off by its condition",
+            chart.shown("charts"),
+            directory.trim_end_matches('/'),
+        );
+        add_failing(chart, (name, &version), values, &message, &mut present);
     }
     Ok(())
+}
+
+/// Whether a `file://` dependency names no chart of the repository.
+fn is_absent(declared: &Dependency, parent: &Chart, charts: Charts<'_>) -> Result<bool> {
+    let Some(path) = declared.local_path() else { return Ok(false) };
+    let directory = parent.directory.as_deref().unwrap_or_default();
+    if confine(directory, path).is_err() {
+        return Ok(true);
+    }
+    Ok(match charts.workspace.find_from(directory, path)? {
+        Some(found) if found.is_directory => {
+            charts.workspace.find_from(&found.path, "Chart.yaml")?.is_none()
+        }
+        found => found.is_none(),
+    })
 }
 
 fn load(

@@ -12,16 +12,18 @@ use crate::error::{Cause, Error, Result, refuse};
 use crate::secrets::Redactor;
 
 const DAMAGED: &str = "the download is not a packaged chart";
+const NOT_AN_INDEX: &str = "the server's reply for index.yaml is not an index of charts";
 /// What is said of a failure that a retry may fix.
 const TRANSIENT_FAULTS: [&str; 8] = [
     "connection refused",
     "connection reset",
     "timeout",
     "EOF",
-    "Too Many Requests",
-    "Bad Gateway",
-    "Service Unavailable",
-    "Gateway Timeout",
+    // The status from a repository, then from a registry. Its reason phrase may be missing.
+    " : 429",
+    " : 5",
+    "status code 429",
+    "status code 5",
 ];
 
 /// The chart's files. An empty `version` is the latest.
@@ -50,8 +52,7 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -
         return Ok([("Chart.yaml".into(), metadata.into())].into());
     }
     let matching = known.into_iter().filter(|credential| is_under(&scope, &credential.url));
-    let credential =
-        matching.max_by_key(|it| (it.url.len(), it.project.is_some())).unwrap_or_default();
+    let credential = credentials::best(matching.collect());
     let remote = Remote { url: &repo, credential: &credential, charts };
 
     // A chart that took a credential is cached for that credential alone.
@@ -61,8 +62,8 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -
         archive::unpack(packed, &mut { MAX_UNPACKED_BYTES })
             .map_err(|error| Error::new(Cause::Tool, format!("{DAMAGED}: {error}")))
     };
-    if let Some(files) = cache::get(charts.config, (kind, &key), unpack) {
-        return Ok(files);
+    if let Some(files) = cache::get(charts.config, (kind, &key), unpack, |_| true) {
+        return files;
     }
     let attempt = || {
         let download = || download(&remote, name, version);
@@ -98,11 +99,19 @@ fn download(remote: &Remote<'_>, name: &str, version: &str) -> Result<Vec<u8>> {
     let Charts { config, deadline, .. } = remote.charts;
     let key = json!([remote.url, remote.credential]).to_string();
     // A cached index that lacks the version is fetched again, so a new release is seen at once.
+    let is_outdated = |error: &Error| {
+        let is_passing = is_transient(error) || error.is_interruption();
+        error.cause() == Cause::Tool && !is_passing || error.to_string() == NOT_AN_INDEX
+    };
     let pull = |index: &[u8]| {
+        // Such as a page about maintenance. Helm would say that the chart does not exist.
+        if !index::is_index(index) {
+            refuse!(Tool, "{NOT_AN_INDEX}");
+        }
         remote.pull_listed(index::narrowed(index, name).as_deref().unwrap_or(index), name, version)
     };
-    match cache::get(config, (Download::Index, &key), pull) {
-        Some(chart) => Ok(chart),
+    match cache::get(config, (Download::Index, &key), pull, is_outdated) {
+        Some(result) => result,
         None => cache::fetch_once(
             config,
             (Download::Index, &key),
@@ -115,7 +124,8 @@ fn download(remote: &Remote<'_>, name: &str, version: &str) -> Result<Vec<u8>> {
 
 fn is_transient(error: &Error) -> bool {
     let message = error.to_string();
-    error.cause() == Cause::Tool && TRANSIENT_FAULTS.iter().any(|it| message.contains(it))
+    let mut faults = TRANSIENT_FAULTS.iter().chain([&NOT_AN_INDEX]);
+    error.cause() == Cause::Tool && faults.any(|fault| message.contains(fault))
 }
 
 /// A URL with nothing in it that could make a prefix match mean something else.

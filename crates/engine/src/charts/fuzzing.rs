@@ -19,7 +19,7 @@ pub fn chart_files(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
     if let Ok(rules) = Rules::parse(".helmignore", rest.as_bytes()) {
-        rules.ignore(first, || true);
+        rules.ignore(first, true);
     }
     versions(first, rest);
 

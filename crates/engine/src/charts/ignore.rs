@@ -51,11 +51,10 @@ impl Rules {
     }
 
     /// `path` is from the chart's root.
-    pub fn ignore(&self, path: &str, is_directory: impl Fn() -> bool) -> bool {
+    pub fn ignore(&self, path: &str, is_directory: bool) -> bool {
         let matched = self.globs.matches(path);
         let applies = |(index, rule): (usize, &Rule)| {
-            rule.is_negated
-                != (matched.contains(&index) && (!rule.needs_directory || is_directory()))
+            rule.is_negated != (matched.contains(&index) && (!rule.needs_directory || is_directory))
         };
         // Helm's one built-in rule.
         path.starts_with("templates/.") || self.rules.iter().enumerate().any(applies)

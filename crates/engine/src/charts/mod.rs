@@ -19,6 +19,7 @@ mod pull;
 mod schema;
 mod source;
 mod subchart;
+mod unfollowed;
 mod version;
 
 pub(crate) use assemble::assemble;

@@ -25,8 +25,8 @@ pub(super) struct Remote<'a> {
 impl Remote<'_> {
     /// A chart from an OCI registry.
     pub fn pull_from_registry(&self, name: &str, version: &str) -> Result<Vec<u8>> {
-        let credential = self.credential;
         self.download(|home, mut helm| {
+            let credential = self.credential.with_files_in(home)?;
             let host = self.url.split('/').nth(2).unwrap_or_default();
             if !credential.password.is_empty() {
                 let auth =
@@ -91,8 +91,11 @@ impl Remote<'_> {
 
     /// Passwords go in files: a command line is visible to the whole node.
     fn define(&self, home: &Path) -> Result<()> {
-        let entry =
-            Credential { name: "repo".into(), url: self.url.into(), ..self.credential.clone() };
+        let entry = Credential {
+            name: "repo".into(),
+            url: self.url.into(),
+            ..self.credential.with_files_in(home)?
+        };
         let file = json!({"repositories": [entry.helm_entry()]}).to_string();
         write_file(&home.join("repositories.yaml"), file.as_bytes())
     }
@@ -121,9 +124,12 @@ fn pulled(mut helm: Call<'_>, version: &str, home: &Path) -> Result<Vec<u8>> {
         helm.option("version", version);
     }
     let finished = helm.finish()?;
-    let file = std::fs::read_dir(&directory).map_err(disk_error)?.flatten().next();
+    let file = std::fs::read_dir(&directory).map_err(disk_error)?.next();
     match file.filter(|_| finished.status.success()) {
-        Some(file) => std::fs::read(file.path()).map_err(disk_error),
+        Some(file) => file.and_then(|file| std::fs::read(file.path())).map_err(disk_error),
+        None if finished.stderr.is_empty() => {
+            refuse!(Tool, "helm saved nothing, and gave no message ({})", finished.status)
+        }
         None => refuse!(Tool, "{}", reworded(&finished.stderr)),
     }
 }

@@ -7,9 +7,10 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
 use super::chart::{Chart, within_subchart};
+use super::unfollowed;
 use crate::messages::Messages;
 
-const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
+pub(super) const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 /// `id` is draft 4's spelling.
 const IDENTIFIERS: [&str; 2] = ["$id", "id"];
 /// What Helm resolves references against in a schema with no `$id`.
@@ -26,17 +27,19 @@ pub(super) fn confine_all(chart: &mut Chart, messages: &Messages) {
         let confined = match serde_json::from_slice(text) {
             _ if text.is_empty() => continue,
             Ok(schema) if has_only_fragments(&schema) => continue,
-            Ok(schema) => confine(schema),
-            // No values meet this, so Helm fails only where it would have read the file.
-            Err(error) => Some(json!({"const": format!("{shown} is not valid JSON: {error}")})),
-        };
-        match confined {
-            Some(schema) => _ = chart.files.insert(path, schema.to_string().into()),
-            None => {
-                messages.warn(format_args!("{shown} refers to other files, so it is not applied"));
-                chart.files.remove(&path);
+            Ok(mut schema) => {
+                if confine(&mut schema) {
+                    unfollowed::accept_anything(&mut schema);
+                    messages.warn(format_args!(
+                        "{shown} refers to other files, so those references accept any value"
+                    ));
+                }
+                schema
             }
-        }
+            // No values meet this, so Helm fails only where it would have read the file.
+            Err(error) => json!({"const": format!("{shown} is not valid JSON: {error}")}),
+        };
+        chart.files.insert(path, confined.to_string().into());
     }
 }
 
@@ -63,17 +66,18 @@ fn at_json_schema_org(url: &str) -> Option<&str> {
 }
 
 /// Rewrites each reference to one of the schema's own `$id`s as a pointer from its root, so that
-/// Helm is left nothing to resolve otherwise than we did. `None` if one leads elsewhere.
-fn confine(mut schema: Value) -> Option<Value> {
+/// Helm is left nothing to resolve otherwise than we did. One that leads elsewhere becomes
+/// [`unfollowed::TARGET`]. Returns whether there was such a one.
+fn confine(schema: &mut Value) -> bool {
     let mut pointers = BTreeMap::from([(DEFAULT_BASE.to_owned(), String::new())]);
-    visit(&mut schema, DEFAULT_BASE, "", &mut |_, base, pointer| {
+    visit(schema, DEFAULT_BASE, "", &mut |_, base, pointer| {
         // A base first applies at the object that declares it.
         pointers.entry(base.to_owned()).or_insert_with(|| pointer.to_owned());
-        Some(())
-    })?;
-    visit(&mut schema, DEFAULT_BASE, "", &mut |members, base, pointer| {
+    });
+    let mut has_unfollowed = false;
+    visit(schema, DEFAULT_BASE, "", &mut |members, base, pointer| {
         if members.get("$schema").and_then(Value::as_str).is_some_and(|it| !is_dialect(it)) {
-            return None;
+            members.remove("$schema");
         }
         if pointers.get(base).is_some_and(|declared| declared == pointer) {
             members
@@ -86,21 +90,23 @@ fn confine(mut schema: Value) -> Option<Value> {
             if draft.is_some_and(|draft| DRAFTS.contains(&draft)) {
                 continue;
             }
-            let pointer = pointers.get(&resolve(base, address)?)?;
+            let Some(pointer) = resolve(base, address).and_then(|full| pointers.get(&full)) else {
+                (*target, has_unfollowed) = (unfollowed::TARGET.to_owned(), true);
+                continue;
+            };
             let is_anchor = !fragment.is_empty() && !fragment.starts_with('/');
             *target = format!("#{}{fragment}", if is_anchor { "" } else { pointer });
         }
-        Some(())
-    })?;
-    Some(schema)
+    });
+    has_unfollowed
 }
 
 /// Gets an object, the address that its references start from, and its JSON pointer.
-type Visitor<'a> = dyn FnMut(&mut Map<String, Value>, &str, &str) -> Option<()> + 'a;
+type Visitor<'a> = dyn FnMut(&mut Map<String, Value>, &str, &str) + 'a;
 
-fn visit(value: &mut Value, base: &str, pointer: &str, visitor: &mut Visitor<'_>) -> Option<()> {
+fn visit(value: &mut Value, base: &str, pointer: &str, visitor: &mut Visitor<'_>) {
     match value {
-        Value::Array(items) => (0..).zip(items).try_for_each(|(index, item): (usize, _)| {
+        Value::Array(items) => (0..).zip(items).for_each(|(index, item): (usize, _)| {
             visit(item, base, &format!("{pointer}/{index}"), visitor)
         }),
         Value::Object(members) => {
@@ -109,14 +115,14 @@ fn visit(value: &mut Value, base: &str, pointer: &str, visitor: &mut Visitor<'_>
             let id = id.filter(|id| members.contains_key("$id") || id.contains("://"));
             let own = id.and_then(|id| resolve(base, id.split('#').next()?));
             let base = own.as_deref().unwrap_or(base);
-            visitor(members, base, pointer)?;
-            members.iter_mut().try_for_each(|(key, member)| {
+            visitor(members, base, pointer);
+            members.iter_mut().for_each(|(key, member)| {
                 let token = key.replace('~', "~0").replace('/', "~1");
                 let token = utf8_percent_encode(&token, NON_ALPHANUMERIC);
                 visit(member, base, &format!("{pointer}/{token}"), visitor)
             })
         }
-        _ => Some(()),
+        _ => {}
     }
 }
 

@@ -1,5 +1,9 @@
 //! The entries of a chart's `charts/` directory.
 
+use bytes::Bytes;
+use serde_json::json;
+
+use super::archive::Files;
 use super::chart::{Chart, UNPACKED};
 use super::metadata::{Dependency, Metadata};
 use crate::error::Result;
@@ -60,12 +64,45 @@ pub(super) fn subcharts(chart: &Chart) -> Result<Vec<Subchart>> {
     roots.map(read).collect()
 }
 
-/// Packing rewrites other files, so only templates and values are compared.
+/// Packing rewrites other files, so only templates, CRDs and values are compared.
 pub(super) fn has_same_templates(parent: &Chart, root: &str, source: &Chart) -> bool {
-    let is_compared =
-        |(path, _): &(&str, _)| path.starts_with("templates/") || *path == "values.yaml";
     let packed = parent
         .files()
         .filter_map(|(path, it)| Some((path.strip_prefix(root)?.strip_prefix('/')?, it)));
-    packed.filter(is_compared).eq(source.files().filter(is_compared))
+    packed.filter_map(compared).eq(source.files().filter_map(compared))
+}
+
+/// Packing drops a byte order mark, and may have been done in a checkout with other line ends.
+fn compared<'a>((path, content): (&'a str, &[u8])) -> Option<(&'a str, Vec<u8>)> {
+    let is_compared =
+        path.starts_with("templates/") || path.starts_with("crds/") || path == "values.yaml";
+    let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
+    is_compared.then(|| (path, content.iter().copied().filter(|byte| *byte != b'\r').collect()))
+}
+
+/// Adds a chart that fails with `message` when Helm renders it, so that only Helm need decide
+/// whether a condition or a tag turns it off. Its `values` count towards that.
+pub(super) fn add_failing(
+    parent: &mut Chart,
+    (name, version): (&str, &str),
+    values: Option<Bytes>,
+    message: &str,
+    present: &mut Vec<Subchart>,
+) {
+    let own = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
+    let template = format!("{{{{ fail {} }}}}", json!(message));
+    let mut files = Files::from([
+        ("Chart.yaml".into(), own.into()),
+        ("templates/missing.yaml".into(), template.into()),
+    ]);
+    files.extend(values.map(|values| ("values.yaml".into(), values)));
+    let chart =
+        Chart { files, directory: None, local_dependencies: Vec::new(), places: Vec::new() };
+    let metadata = Metadata {
+        name: name.into(),
+        version: version.into(),
+        is_library: false,
+        dependencies: Vec::new(),
+    };
+    add(parent, chart, metadata, present);
 }

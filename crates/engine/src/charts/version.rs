@@ -20,6 +20,17 @@ pub(super) fn parse(text: &str) -> Option<Version> {
     Partial::parse(text).filter(|_| !has_wildcard).map(|it| it.version)
 }
 
+/// A version that `range` allows, if it names one, and else any version.
+pub(super) fn within(range: &str) -> String {
+    let words = range.split([' ', ',', '|', '<', '>', '=', '~', '^']);
+    let mut named = words.map(|word| word.replace(['x', 'X', '*'], "0"));
+    let parsed = Range::parse(range);
+    let fits = |word: &String| {
+        parse(word).is_some() && parsed.as_ref().is_some_and(|range| range.allows(word))
+    };
+    named.find(fits).unwrap_or_else(|| "0.0.0".into())
+}
+
 pub(super) fn is_same(a: &str, b: &str) -> bool {
     a == b || parse(a).is_some_and(|a| Some(a) == parse(b))
 }

@@ -41,8 +41,10 @@ fn remote_charts() {
     let vault = Vault::start();
     let (web, ca, served) = (repository(&vault), vault.file("vault-ca.pem"), Served::new());
     let plain = Web::start(None, move |path, head| served.answer_with_password(path, head));
+    let ca_text = fs::read_to_string(&ca).unwrap();
     for helm in HELMS {
         let replacements = [
+            ("{CA_TEXT}", ca_text.as_str()),
             ("{HELM}", helm),
             ("{HOST}", &web.host),
             ("{PLAIN_HOST}", &plain.host),

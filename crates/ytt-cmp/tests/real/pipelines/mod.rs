@@ -4,6 +4,7 @@ mod bundled;
 pub mod chart_server;
 mod charts;
 mod leaks;
+mod recovery;
 mod reuse;
 mod slow_servers;
 pub mod sops;
