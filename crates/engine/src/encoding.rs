@@ -23,3 +23,8 @@ pub(crate) fn query_escape(bytes: &[u8]) -> String {
         &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b' ');
     percent_encode(bytes, ESCAPED).to_string().replace(' ', "+")
 }
+
+/// `text` without the UTF-8 byte order mark that an editor may have put at its start.
+pub(crate) fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}

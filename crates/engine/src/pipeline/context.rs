@@ -26,10 +26,14 @@ pub(super) struct Context<'a> {
     pub explain: bool,
     /// Whether no other step is of the running step's kind.
     pub is_only_of_kind: bool,
+    /// Whether the running step has `saveAs`.
+    pub is_saved: bool,
 
     pub workspace: Workspace<'a>,
     /// The paths that Helm and Kustomize took, which a later `ytt` step leaves out by default.
     pub tool_inputs: BTreeSet<String>,
+    /// The names in `plugin.env` and `plugin.parameters` that templates and `envsubst` have read.
+    pub variables_read: BTreeSet<String>,
     pub tools: Tools<'a>,
     pub chart_config: &'a ChartConfig,
     pub secrets: Secrets<'a>,
@@ -76,6 +80,11 @@ impl<'a> Context<'a> {
             project: self.app.project(),
             deadline: self.deadline,
         }
+    }
+
+    /// Whether an earlier step has read the repository's file at this resolved path.
+    pub fn was_read(&self, path: &str) -> bool {
+        self.reporter.files_read.iter().any(|read| read == path)
     }
 
     /// Sends `event`, after the reads and messages that came before it.

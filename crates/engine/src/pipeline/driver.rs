@@ -11,10 +11,9 @@ use super::event::Event;
 use super::kind::{Outcome, Output, SchemaValue};
 use super::manifests::{self, Manifests};
 use super::request::Request;
-use super::settings::foreign;
 use super::step_list::{Listed, Steps};
-use super::steps::KINDS;
 use super::stream::Stream;
+use super::unused;
 use crate::charts::ChartConfig;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
@@ -153,8 +152,10 @@ impl Renderer {
             deadline,
             explain: request.explain,
             is_only_of_kind: true,
+            is_saved: false,
             workspace,
             tool_inputs: BTreeSet::new(),
+            variables_read: BTreeSet::new(),
             tools: tools(),
             chart_config: &self.charts,
             secrets: Secrets::new(&self.secrets, request.app.project(), deadline, tools()),
@@ -185,16 +186,15 @@ pub(super) fn run_steps(
     context: &mut Context<'_>,
     review: &mut Review<'_>,
 ) -> Result<Stream> {
-    for kind in KINDS.iter().filter(|kind| steps.count(kind) == 0 && (kind.has_settings)(context)) {
-        let name = kind.name;
-        context.messages.warn(format!("the {name} settings are unused: there is no {name} step"));
+    // Otherwise a tool that fails for want of the values would hide the cause.
+    if !steps.iter().any(|listed| listed.step.reads_variables()) {
+        unused::refuse(steps, context)?;
     }
-    foreign::warnings(context.app).for_each(|warning| context.messages.warn(warning));
-    steps.ignored_settings(context).iter().for_each(|warning| context.messages.warn(warning));
     let mut stream = Stream::default();
     for (number, listed) in (1..).zip(steps.iter()) {
         let kind = listed.kind.name;
         context.is_only_of_kind = steps.count(listed.kind) == 1;
+        context.is_saved = listed.save_as.is_some();
         context.report(Event::StepStarted { number, kind });
         let started = Instant::now();
         let result = run_step(listed, context, &mut stream);
@@ -206,6 +206,10 @@ pub(super) fn run_steps(
             let error = redactor.redact_error(error);
             return Err(error.context(format_args!("step {number} ({kind})")));
         }
+    }
+    // After a tool's stand-in, the steps may not have read all that they would.
+    if !context.tools.has_skipped() {
+        unused::refuse(steps, context)?;
     }
     Ok(stream)
 }

@@ -31,7 +31,8 @@ pub fn folded_values(text: &str) {
 
 /// Text without a placeholder stays as it is, and a value that is put in is never read again.
 pub fn placeholders(text: &str) {
-    let variables = Variables::from([("A".into(), "${UNDEFINED}".into()), ("E".into(), "".into())]);
+    let variables =
+        Variables::new([("A".into(), "${UNDEFINED}".into()), ("E".into(), "".into())].into());
     match expand(text, &variables, None, LIMIT) {
         Ok(expanded) => assert!(expanded.is_none() || text.contains("${")),
         Err(error) => {
@@ -274,7 +275,7 @@ mod tests {
         let mut rng = Rng::with_seed(4);
         for _ in 0..1000 {
             let value = noise(&mut rng, &pieces);
-            let variables = Variables::from([("V".into(), value.clone())]);
+            let variables = Variables::new([("V".into(), value.clone())].into());
             let filled = rewrite_file("values.yaml", template.into(), &mut |scalar| {
                 Ok(expand(scalar.text, &variables, None, LIMIT)?.map(Value::from))
             });

@@ -24,8 +24,6 @@ pub(super) struct Kind {
     pub keys: &'static [Key],
     /// What an Application can set for steps of this kind.
     pub settings: &'static [Setting],
-    /// Whether the Application has set something that only such a step would use.
-    pub has_settings: fn(&Context<'_>) -> bool,
     pub read: fn(&Fields<'_>) -> Result<Box<dyn Step>, SourceError>,
 }
 
@@ -41,6 +39,11 @@ pub(super) trait Step: Debug + Send + Sync + RefUnwindSafe + std::panic::UnwindS
     /// Whether it reads all of its files before it looks at the stream. If so, its failure in a
     /// dry run, where the stream is a stand-in, hides none of the render's inputs.
     fn reads_files_first(&self) -> bool {
+        false
+    }
+
+    /// Whether it can read any of `plugin.env`, as a variable.
+    fn reads_variables(&self) -> bool {
         false
     }
 

@@ -7,7 +7,7 @@ use super::ciphertext;
 use super::config::Config;
 use super::context::Context;
 use super::objects;
-use super::stream::{HELM_OUTPUT, Stream};
+use super::stream::Stream;
 use crate::error::{Cause, Error, Result};
 use crate::yaml::{Item, Value, json, safe_as_yaml};
 
@@ -27,8 +27,9 @@ impl Manifests {
         mut context: Context<'_>,
     ) -> Result<Self> {
         let mut stream = stream.resolved();
-        objects::flatten_lists(&mut stream, context.messages);
-        objects::review(&mut stream, context.messages);
+        objects::flatten_lists(&mut stream)
+            .and_then(|()| objects::review(&mut stream, context.messages))
+            .map_err(|error| context.secrets.redactor.redact_error(error))?;
         context.flush();
         if stream.documents.is_empty() && !allow_empty {
             let message = "the render gave no manifests, so Argo CD would prune the whole app";
@@ -43,8 +44,9 @@ impl Manifests {
         super::unfilled::refuse(&stream, &context)?;
         let is_lossy = |text: &str| memmem::find(text.as_bytes(), br"\ufffd").is_some();
         let lossy = stream.documents.iter().zip(&json).filter(|it| is_lossy(it.1));
-        for (document, _) in lossy.take(objects::MAX_WARNINGS) {
-            objects::warn_of_binary(document, &stream, context.messages);
+        for (document, _) in lossy {
+            objects::refuse_binary(document, &stream)
+                .map_err(|error| context.secrets.redactor.redact_error(error))?;
         }
         context.flush();
         let redactor = context.secrets.redactor;
@@ -119,9 +121,9 @@ fn check_object(document: &Item, required: &[&str], stream: &Stream) -> Result<(
         [key] => Err(error(format!("has no {key}"))),
         ref keys => {
             let error = error(format!("has no {}", keys.join(" and no ")));
-            Err(match stream.sources.get(document.pos) {
-                Some(source) if source.name == HELM_OUTPUT => error,
-                _ => error
+            Err(match stream.is_helms(document.pos) {
+                true => error,
+                false => error
                     .hint("if the file is not a manifest, name the files to render in YTT_FILES"),
             })
         }

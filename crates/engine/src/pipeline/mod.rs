@@ -26,6 +26,7 @@ mod step_list;
 mod steps;
 mod stream;
 mod unfilled;
+mod unused;
 mod values_schema;
 
 pub use config::{Config, HelmMajorVersion};

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::config::Config;
-use super::context::Context;
 use super::keys::{Fields, checked_text, item, map_with_keys, mistyped};
 use super::kind::{Kind, Step};
 use super::steps::{KINDS, ytt};
@@ -67,20 +66,6 @@ impl Steps {
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Listed> {
         self.0.iter()
-    }
-
-    /// A warning for each setting that loses to the key of every step that it could apply to.
-    pub(super) fn ignored_settings(&self, context: &Context<'_>) -> Vec<String> {
-        let of_step =
-            |listed: &Listed| listed.step.key_settings(context, self.count(listed.kind) == 1);
-        let (used, ignored): (Vec<_>, Vec<_>) =
-            self.iter().flat_map(of_step).filter(|it| it.is_set).partition(|it| it.is_used);
-        let mut names: BTreeSet<_> = ignored.iter().map(|it| it.name).collect();
-        names.retain(|name| used.iter().all(|it| it.name != *name));
-        names
-            .iter()
-            .map(|name| format!("{name} is unused: each step that it could apply to has its own"))
-            .collect()
     }
 
     pub(super) fn count(&self, kind: &Kind) -> usize {

@@ -91,6 +91,11 @@ impl Stream {
         fits.ok_or_else(|| Error::too_large(config.max_output_bytes))
     }
 
+    /// Whether the node at `pos` was printed by Helm.
+    pub fn is_helms(&self, pos: Pos) -> bool {
+        self.sources.get(pos).is_some_and(|source| source.name == HELM_OUTPUT)
+    }
+
     /// Where a node came from: a file and line, or the template that Helm names above it.
     pub fn origin(&self, pos: Pos) -> String {
         let Some(source) = self.sources.get(pos).filter(|_| pos.is_known()) else {

@@ -22,8 +22,8 @@ pub(crate) use float::{format_float, positional_float, scientific_float};
 pub(crate) use map::Map;
 pub(crate) use node::{AnnotationsId, Item, Origin, Spelling, Value};
 pub(crate) use parse::{
-    Comment, ParseOptions, Parsed, as_yaml_1_2, override_repeated_keys, parse, parse_as_written,
-    scanner,
+    AliasOfCode, Comment, DESCRIPTIVE_ANNOTATIONS, ParseOptions, Parsed, Warning, as_yaml_1_2,
+    override_repeated_keys, parse, parse_as_written, scanner,
 };
 pub(crate) use read_json::read_json;
 pub(crate) use reformat::reformat;

@@ -9,8 +9,12 @@ use crate::yaml::ParseOptions;
 /// to Starlark that the interpreter accepts, or is refused with a file and line. Returns how many compiled.
 pub fn templates(bytes: &[u8]) -> usize {
     let options = ParseOptions { comments: true, alias_nodes: 10_000, ..ParseOptions::default() };
-    let yaml =
-        Syntax::Yaml { options, ignore_unknown_comments: true, implicit_map_key_overrides: false };
+    let yaml = Syntax::Yaml {
+        options,
+        ignore_unknown_comments: true,
+        implicit_map_key_overrides: false,
+        refuse_mistakes: true,
+    };
     let compiles = |syntax: &Syntax| {
         let read = Template::read(Source::new("input", bytes.to_vec()), *syntax);
         match read.and_then(|template| template.body) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::limits::Limits;
+use super::usage::Usage;
 use crate::source::Sources;
 use crate::yaml;
 
@@ -28,6 +29,8 @@ pub struct Input {
     /// Modules that the host offers: `load("@argocd:app", "app")` reads `("@argocd:app", "app", _)`.
     /// Maps become structs.
     pub(crate) modules: Vec<(&'static str, &'static str, yaml::Value)>,
+    /// Records what the templates read, also if the render fails.
+    pub(crate) usage: Usage,
     /// The process ends after this render, so nothing need be freed.
     pub(crate) is_only_render: bool,
 }
@@ -122,6 +125,8 @@ pub struct Options {
     pub implicit_map_key_overrides: bool,
     pub strict: bool,
     pub skip_validation: bool,
+    /// Not ytt's: fails on input that ytt drops in silence, such as an unknown annotation.
+    pub(crate) refuse_mistakes: bool,
 }
 
 /// What the output holds.

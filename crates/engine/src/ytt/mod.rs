@@ -17,6 +17,7 @@ mod runtime;
 mod schema;
 mod stdlib;
 mod template;
+mod usage;
 mod workspace;
 
 pub use cache::Cache;
@@ -24,6 +25,7 @@ pub use input::{File, FileType, Input, Options, Product, Values, ValuesFormat};
 pub use limits::{Limits, STACK_BYTES};
 pub use marks::FileMarks;
 pub use output::{Format, Output, OutputFile};
+pub(crate) use usage::Usage;
 
 use crate::parallel;
 pub use crate::source::Location;

@@ -15,6 +15,21 @@ fn steps() {
 }
 
 #[test]
+fn mistakes() {
+    cases::run("mistakes.txt", &[]);
+}
+
+#[test]
+fn unused() {
+    cases::run("unused.txt", &[]);
+}
+
+#[test]
+fn environments() {
+    cases::run("environments.txt", &[]);
+}
+
+#[test]
 fn ytt_files() {
     cases::run("ytt-files.txt", &[]);
 }

@@ -13,11 +13,11 @@ const PREFIXES: [(&str, &str); 5] = [
 /// `VAULT_*` as a whole would take in too many variables that are meant for `envsubst`.
 const VAULT: [&str; 3] = ["VAULT_TOKEN", "VAULT_NAMESPACE", "VAULT_SKIP_VERIFY"];
 
-/// A warning for each.
-pub(in crate::pipeline) fn warnings(app: &App) -> impl Iterator<Item = String> {
+/// The name of each that is set, and what to say of it.
+pub(in crate::pipeline) fn find(app: &App) -> impl Iterator<Item = (&str, &'static str)> {
     app.env.iter().filter(|(_, value)| !value.trim().is_empty()).filter_map(|(name, _)| {
         let like = if VAULT.contains(&name.as_str()) { "AVP_" } else { name };
         let (_, advice) = PREFIXES.iter().find(|(prefix, _)| like.starts_with(prefix))?;
-        Some(format!("{name:.100} is not a setting here, only a variable: {advice}"))
+        Some((name.as_str(), *advice))
     })
 }

@@ -51,11 +51,4 @@ impl HelmSettings {
             args: HELM_ARGS.arguments(app)?,
         })
     }
-
-    /// A version alone does not count: a template may be what it is set for.
-    pub(in crate::pipeline) fn any_is_set(&self) -> bool {
-        [&self.chart, &self.repo, &self.release_name].iter().any(|it| it.is_some())
-            || self.values.is_some()
-            || self.values_files.len() + self.args.len() > 0
-    }
 }

@@ -38,6 +38,11 @@ impl Setting {
         self.name.to_lowercase().replace('_', "-")
     }
 
+    /// Whether the Application gives it anything but blanks.
+    pub(in crate::pipeline) fn is_set(&self, app: &App) -> bool {
+        self.list(app).is_ok_and(|items| !items.is_empty())
+    }
+
     /// An empty parameter, as Argo CD's UI saves them, does not hide the `env` entry.
     fn in_parameters<'a>(&self, app: &'a App) -> Option<&'a Value> {
         if app.parameters.is_empty() {

@@ -47,10 +47,4 @@ impl YttSettings {
             strict_comments: YTT_STRICT_COMMENTS.flag(app)?,
         })
     }
-
-    /// The branch does not count: `envsubst` may be what it is set for.
-    pub(in crate::pipeline) fn any_is_set(&self) -> bool {
-        self.values.is_some()
-            || self.files.len() + self.values_files.len() + self.data_values.len() > 0
-    }
 }

@@ -19,7 +19,6 @@ pub(super) const KIND: Kind = Kind {
         "The only files and directories to decrypt. The default is the whole repository.",
     )],
     settings: &[],
-    has_settings: |_| false,
     read,
 };
 

@@ -4,7 +4,7 @@
 use foldhash::{HashMap, HashSet};
 use smol_str::SmolStr;
 
-use super::{Comment, ParseOptions, Parsed};
+use super::{AliasOfCode, Comment, DESCRIPTIVE_ANNOTATIONS, ParseOptions, Parsed, Warning};
 use crate::source::Source;
 use crate::source::error::{Error, Limit, Result};
 use crate::yaml::resolve::{resolve_plain, resolve_strictly, resolve_tagged};
@@ -29,8 +29,14 @@ pub(super) struct Builder<'a> {
     alias_nodes: usize,
     /// `None` while the anchor's node is being read.
     anchors: HashMap<SmolStr, Option<Anchored>>,
-    /// The line and name of each alias, and the lines of its anchor.
-    aliases: Vec<(u32, SmolStr, (u32, u32))>,
+    aliases: Vec<Alias>,
+}
+
+struct Alias {
+    line: u32,
+    name: SmolStr,
+    anchor_lines: (u32, u32),
+    is_null: bool,
 }
 
 struct Anchored {
@@ -87,8 +93,8 @@ impl<'a> Builder<'a> {
     }
 
     #[cold]
-    pub fn warn(&mut self, line: u32, warning: String) {
-        self.parsed.warnings.push((line, warning));
+    pub fn warn(&mut self, warning: Warning) {
+        self.parsed.warnings.push(warning);
     }
 
     pub fn comment(&mut self, line: u32, text: &str) {
@@ -250,7 +256,13 @@ impl<'a> Builder<'a> {
             return Err(self.error(line, message).exceeding(Limit::AliasNodes));
         }
         if self.options.comments {
-            self.aliases.push((line, name.into(), anchored.lines));
+            let is_null = matches!(anchored.value, Value::Null);
+            self.aliases.push(Alias {
+                line,
+                name: name.into(),
+                anchor_lines: anchored.lines,
+                is_null,
+            });
         }
         self.spelling = anchored.spelling;
         Ok(anchored.value.clone())
@@ -258,23 +270,24 @@ impl<'a> Builder<'a> {
 
     pub fn finish(self) -> Parsed {
         let mut parsed = self.parsed;
-        let Parsed { comments, warnings, documents, .. } = &mut parsed;
-        let is_code = |comment: &&Comment| comment.text.starts_with('@');
+        let Parsed { comments, warnings, documents, aliases_of_code, .. } = &mut parsed;
+        let is_code = |comment: &&Comment| {
+            let name = comment.text.split(' ').next().unwrap_or_default();
+            name.strip_prefix('@').is_some_and(|name| !DESCRIPTIVE_ANNOTATIONS.contains(&name))
+        };
         let kept = comments.partition_point(|it| (it.document as usize) < documents.len());
         if let Some(lost) = comments[kept..].iter().find(is_code) {
-            warnings.push((lost.line, "annotations after the last '...' are ignored".into()));
+            let text = "annotations after the last '...' are ignored; remove the '...'";
+            warnings.push(Warning::mistake(lost.line, text));
         }
         comments.truncate(kept);
         if !self.aliases.is_empty() {
             let code: Vec<u32> = comments.iter().filter(is_code).map(|it| it.line).collect();
-            for (line, name, (first, last)) in self.aliases {
+            for Alias { line, name, anchor_lines: (first, last), is_null } in self.aliases {
                 let next = code.get(code.partition_point(|&line| line < first));
-                if let Some(code_line) = next.filter(|&&line| line <= last) {
-                    let message = format!(
-                        "*{name} is copied before templates run, so it and its anchor do not both \
-                         get the result of line {code_line}; use a function or a variable instead"
-                    );
-                    warnings.push((line, message));
+                if let Some(&code_line) = next.filter(|&&line| line <= last) {
+                    let is_whole_value = is_null && code_line == first;
+                    aliases_of_code.push(AliasOfCode { line, name, code_line, is_whole_value });
                 }
             }
         }

@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 
+use super::Warning;
 use crate::source::Source;
 use crate::source::error::{Error, Result};
 use crate::yaml::text::{decode_text, line_at};
 
 const CHUNK: usize = 64;
-
-type Warning = (u32, String);
 
 /// The text with `\n` for every line break.
 pub(super) fn prepare(source: &Source) -> Result<(Cow<'_, str>, Option<Warning>)> {
@@ -27,7 +26,7 @@ pub(super) fn prepare(source: &Source) -> Result<(Cow<'_, str>, Option<Warning>)
                         "U+{code:04X} is kept as text, while ytt reads it as a line break and \
                          drops the spaces around it; write \"\\u{code:04X}\" or remove it"
                     );
-                    warning = Some((line(), message));
+                    warning = Some(Warning::harmless(line(), message));
                 }
             }
             '\0'..='\u{9f}' | '\u{fffe}' | '\u{ffff}' => {

@@ -19,6 +19,10 @@ use crate::parallel;
 use crate::source::Source;
 use crate::source::error::Result;
 
+/// ytt's annotations that change no value.
+pub(crate) const DESCRIPTIVE_ANNOTATIONS: [&str; 5] =
+    ["comment", "schema/deprecated", "schema/desc", "schema/examples", "schema/title"];
+
 /// Enough work to be worth handing to another thread.
 const PIECE_BYTES: usize = 32 << 10;
 
@@ -47,10 +51,39 @@ pub(crate) struct Parsed {
     pub implicit_start: bool,
     /// In the order of their lines.
     pub comments: Vec<Comment>,
-    /// Each warning with its line.
-    pub warnings: Vec<(u32, String)>,
+    pub warnings: Vec<Warning>,
+    pub aliases_of_code: Vec<AliasOfCode>,
     /// Some map has a key twice, merged keys included.
     pub repeats_keys: bool,
+}
+
+/// Input that ytt accepts, but that may not give what its author expects.
+#[derive(Clone, Debug)]
+pub(crate) struct Warning {
+    pub line: u32,
+    pub text: String,
+    /// Whether a part of the input is lost, so that the result must not be synced.
+    pub is_mistake: bool,
+}
+
+impl Warning {
+    pub fn mistake(line: u32, text: impl Into<String>) -> Self {
+        Self { line, text: text.into(), is_mistake: true }
+    }
+
+    pub fn harmless(line: u32, text: impl Into<String>) -> Self {
+        Self { line, text: text.into(), is_mistake: false }
+    }
+}
+
+/// An alias whose anchor holds code or an annotation. It is copied before any code runs.
+#[derive(Clone, Debug)]
+pub(crate) struct AliasOfCode {
+    pub line: u32,
+    pub name: SmolStr,
+    pub code_line: u32,
+    /// Whether the anchor is on the code's line and has no YAML value, as in `a: &name #@ 1`.
+    pub is_whole_value: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

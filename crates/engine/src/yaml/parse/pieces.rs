@@ -27,12 +27,20 @@ pub(super) fn read(
     let mut pieces = parallel::map(&pieces, &read).into_iter();
     let first = pieces.next()??;
     pieces.try_fold(first, |mut all, piece| {
-        let Parsed { documents, comments, warnings, repeats_keys, implicit_start: _ } = piece?;
+        let Parsed {
+            documents,
+            comments,
+            warnings,
+            aliases_of_code,
+            repeats_keys,
+            implicit_start: _,
+        } = piece?;
         let earlier = all.documents.len() as u32;
         let renumbered = |it: Comment| Comment { document: earlier + it.document, ..it };
         all.comments.extend(comments.into_iter().map(renumbered));
         all.documents.extend(documents);
         all.warnings.extend(warnings);
+        all.aliases_of_code.extend(aliases_of_code);
         all.repeats_keys |= repeats_keys;
         Some(all)
     })

@@ -66,8 +66,11 @@ fn aliases_count_towards_the_limits() {
 }
 
 #[test]
-fn an_alias_of_a_computed_value_warns() {
-    let warned = |text| parsed(text).unwrap().warnings.iter().map(|it| it.0).collect::<Vec<_>>();
+fn an_alias_of_a_computed_value_is_reported() {
+    let warned = |text| {
+        parsed(text).unwrap().aliases_of_code.iter().map(|alias| alias.line).collect::<Vec<_>>()
+    };
+    assert!(warned("a: &x\n  #@schema/desc \"b\"\n  b: 1\nc: *x\n").is_empty());
     assert_eq!(warned("a: &x #@ 1\nb: *x\n"), [2]);
     assert_eq!(warned("a: &x\n  b: #@ 1\nc: *x\n"), [3]);
     assert!(warned("a: &x\n  b: 1\n#@ if True:\nc: *x\n#@ end\n").is_empty());

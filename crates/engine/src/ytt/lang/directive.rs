@@ -27,8 +27,14 @@ pub(crate) enum Directive {
     },
     /// Gives the last item its operand's value.
     SetValue,
+    /// Keeps the last item's computed value under this name.
+    Anchor(SmolStr),
+    /// Gives the last item the value that is kept under this name.
+    Alias(SmolStr),
     /// Annotates the next item with the operands.
     Annotate(SmolStr),
+    /// Fails with this message.
+    Refuse(Box<str>),
     /// Starts a templated string within YAML.
     BeginText,
     /// Ends a templated string, as the last item's value.

@@ -114,14 +114,16 @@ impl<'a, 'b> Editor<'a, 'b> {
                 if matches.is_empty() && assertion.is_none() && !is_documents {
                     return self.add(left, item.clone());
                 }
+                let names_target = is_documents && self.purpose != Purpose::Values;
                 for at in matches {
                     let target = item_mut(left, at);
-                    if let Some(assertion) = assertion {
-                        self.assert(target, item, assertion)?;
-                        self.merge(&mut target.value, &item.value, &defaults, depth + 1)?;
-                    } else if matches!(target.value, yaml::Value::Null)
-                        || self.merge(&mut target.value, &item.value, &defaults, depth + 1)?
-                    {
+                    let replaces = self
+                        .merge_item(target, item, assertion, &defaults, depth)
+                        .map_err(|error| match names_target {
+                            true => error.note_at("in", mismatch::identity(target, at), target.pos),
+                            false => error,
+                        })?;
+                    if replaces {
                         (target.value, target.spelling) = (item.value.clone(), item.spelling);
                         target.pos =
                             if is_documents { target.pos } else { item.pos.or(target.pos) };
@@ -131,6 +133,23 @@ impl<'a, 'b> Editor<'a, 'b> {
             }
         }
         Ok(())
+    }
+
+    /// Merges `item` into its match, or checks it. Returns true if the caller must replace the value.
+    fn merge_item(
+        &mut self,
+        target: &mut Item,
+        item: &Item,
+        assertion: Option<&Annotation>,
+        defaults: &Expects,
+        depth: usize,
+    ) -> Result<bool> {
+        if let Some(assertion) = assertion {
+            self.assert(target, item, assertion)?;
+            return self.merge(&mut target.value, &item.value, defaults, depth + 1).map(|_| false);
+        }
+        Ok(matches!(target.value, yaml::Value::Null)
+            || self.merge(&mut target.value, &item.value, defaults, depth + 1)?)
     }
 
     /// The indexes that `item` matches, or `None` if its `when` says to skip it.

@@ -84,7 +84,7 @@ fn describe(matcher: &Matcher, item: &Item) -> String {
 }
 
 /// Names an item by its kind and name, its key or its index. Other values may be secret.
-fn identity(item: &Item, at: usize) -> String {
+pub(super) fn identity(item: &Item, at: usize) -> String {
     let value = &item.value;
     let name = value.get("metadata").unwrap_or(value).get("name");
     let parts: Vec<&str> =

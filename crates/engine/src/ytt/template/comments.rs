@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::source::Pos;
 use crate::source::error::{Error, Result, nearest};
-use crate::yaml::{Comment, Item, Parsed, Value};
+use crate::yaml::{Comment, DESCRIPTIVE_ANNOTATIONS, Item, Parsed, Value, Warning};
 
 const ANNOTATIONS: [&str; 22] = [
     "assert/validate",
@@ -133,6 +133,14 @@ fn number(item: &Item, ends: &mut Vec<u32>, lines: &mut Vec<(u32, u32)>) {
 }
 
 impl Commented {
+    pub fn comments_of(&self, item: u32) -> impl Iterator<Item = &Comment> {
+        let first = self.comments.partition_point(|&(owner, _)| owner < item);
+        self.comments[first..]
+            .iter()
+            .take_while(move |(owner, _)| *owner == item)
+            .map(|(_, comment)| comment)
+    }
+
     fn annotations(&self) -> impl Iterator<Item = (u32, &str, u32)> {
         self.comments.iter().filter_map(|(owner, comment)| match meaning(&comment.text) {
             Meaning::Annotation { name, .. } => Some((*owner, name, comment.line)),
@@ -187,25 +195,50 @@ impl Commented {
             .hint("start a comment with '#!', and code or an annotation with '#@'"))
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = (u32, String)> {
-        self.annotations().filter(|(_, name, _)| !ANNOTATIONS.contains(name)).map(
-            |(_, name, line)| {
-                let is_start = |known: &&str| name.starts_with(known) || known.starts_with(name);
-                let similar = nearest(name, ANNOTATIONS).or_else(|| {
-                    ANNOTATIONS.into_iter().rfind(is_start).filter(|_| name.contains('/'))
-                });
-                let advice = match similar {
-                    Some(known) => format!("did you mean @{known}?"),
-                    None if name.contains('/') => "check its spelling".into(),
-                    None => "code needs a space after '#@'".into(),
-                };
-                (
-                    line,
-                    format!(
-                        "@{name} is not an annotation that ytt knows, and does nothing: {advice}"
-                    ),
-                )
-            },
-        )
+    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
+        self.annotations().filter_map(|(_, name, line)| {
+            let Unknown { text, harm } = unknown(name)?;
+            Some(Warning { line, text, is_mistake: harm == Harm::Always })
+        })
     }
+}
+
+/// An annotation that ytt ignores.
+pub(super) struct Unknown {
+    pub text: String,
+    pub harm: Harm,
+}
+
+/// When ignoring an annotation changes the result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Harm {
+    /// It is meant to describe a value.
+    Never,
+    /// It is meant for its item, which a render may leave out.
+    WhenReached,
+    /// It may be code without its space, such as `#@else:`, which decides what is reached.
+    Always,
+}
+
+pub(super) fn unknown(name: &str) -> Option<Unknown> {
+    if ANNOTATIONS.contains(&name) {
+        return None;
+    }
+    let is_start = |known: &&str| name.starts_with(known) || known.starts_with(name);
+    let similar = nearest(name, ANNOTATIONS)
+        .or_else(|| ANNOTATIONS.into_iter().rfind(is_start).filter(|_| name.contains('/')));
+    let (advice, harm) = match similar {
+        Some(known) if DESCRIPTIVE_ANNOTATIONS.contains(&known) => {
+            (format!("did you mean @{known}?"), Harm::Never)
+        }
+        Some(known) => (format!("did you mean @{known}?"), Harm::WhenReached),
+        None if name.contains('/') && !name.contains("/end") => {
+            ("check its spelling".into(), Harm::WhenReached)
+        }
+        None => {
+            ("code needs a space after '#@', and a comment starts with '#!'".into(), Harm::Always)
+        }
+    };
+    let text = format!("@{name} is not an annotation that ytt knows, and does nothing: {advice}");
+    Some(Unknown { text, harm })
 }

@@ -1,5 +1,6 @@
 //! Reads a file once into all that renders need of it: its documents, or code that builds them.
 
+mod aliases;
 mod comments;
 mod text;
 mod yaml;
@@ -8,10 +9,11 @@ use std::sync::Arc;
 
 use super::lang::{OutputKind, Tokens};
 use super::runtime::Code;
+use crate::encoding::without_bom;
 use crate::source::Source;
 use crate::source::error::{Error, Result};
 use crate::yaml::{
-    Bounds, Extent, Item, ParseOptions, Parsed, decode_text, override_repeated_keys, parse,
+    Bounds, Extent, Item, ParseOptions, Parsed, Warning, decode_text, override_repeated_keys, parse,
 };
 
 /// How to read a file.
@@ -24,6 +26,7 @@ pub(crate) enum Syntax {
         options: ParseOptions,
         ignore_unknown_comments: bool,
         implicit_map_key_overrides: bool,
+        refuse_mistakes: bool,
     },
 }
 
@@ -36,7 +39,7 @@ pub(crate) struct Template {
     pub has_schema: Result<bool>,
     /// Whether it has `#@data/values` documents.
     pub has_values: Result<bool>,
-    pub warnings: Vec<(u32, String)>,
+    pub warnings: Vec<Warning>,
 }
 
 pub(crate) enum Compiled {
@@ -57,12 +60,18 @@ impl Template {
             Syntax::Starlark => decode_text(&source)
                 .and_then(|code| tokens.code(code, |offset| offset as u32 + 1))
                 .and_then(|()| compile(tokens, OutputKind::Code)),
-            Syntax::Text => text::compile(&source.content, source.pos(1), &mut tokens)
+            Syntax::Text => text::compile(without_bom(&source.content), source.pos(1), &mut tokens)
                 .and_then(|()| compile(tokens, OutputKind::Text)),
-            Syntax::Yaml { options, ignore_unknown_comments, implicit_map_key_overrides } => {
+            Syntax::Yaml {
+                options,
+                ignore_unknown_comments,
+                implicit_map_key_overrides,
+                refuse_mistakes,
+            } => {
                 let mut parsed = parse(&source, options)?;
                 warnings.append(&mut parsed.warnings);
-                if first_annotation(&parsed).is_none() {
+                let aliases_of_code = std::mem::take(&mut parsed.aliases_of_code);
+                let body = if first_annotation(&parsed).is_none() {
                     if parsed.repeats_keys {
                         parsed
                             .documents
@@ -74,13 +83,27 @@ impl Template {
                     let commented = comments::attach(parsed, source.pos(1));
                     [has_schema, has_values] =
                         [SCHEMA, VALUES].map(|name| commented.has_documents(name));
-                    warnings.extend(commented.warnings());
+                    let (links, about_aliases) = match refuse_mistakes {
+                        true => aliases::link(&commented, &aliases_of_code),
+                        false => (Vec::new(), aliases_of_code.iter().map(aliases::lost).collect()),
+                    };
+                    warnings.extend(about_aliases.into_iter().chain(commented.warnings()));
                     commented
                         .check_plain_comments(ignore_unknown_comments)
                         .and_then(|()| {
-                            yaml::compile(&commented, implicit_map_key_overrides, &mut tokens)
+                            yaml::compile(
+                                &commented,
+                                &links,
+                                implicit_map_key_overrides,
+                                refuse_mistakes,
+                                &mut tokens,
+                            )
                         })
                         .and_then(|()| compile(tokens, OutputKind::Yaml))
+                };
+                match refuse_mistakes {
+                    true => take_mistakes(&mut warnings, &source).and(body),
+                    false => body,
                 }
             }
         };
@@ -97,13 +120,29 @@ impl Template {
     }
 }
 
+/// Removes the mistakes from `warnings`, and fails with the first.
+fn take_mistakes(warnings: &mut Vec<Warning>, source: &Source) -> Result<()> {
+    let mistakes = warnings.extract_if(.., |warning| warning.is_mistake);
+    match mistakes.min_by_key(|mistake| mistake.line) {
+        Some(Warning { line, text, .. }) => Err(Error::new(text).at_line(source, line)),
+        None => Ok(()),
+    }
+}
+
 fn first_annotation(parsed: &Parsed) -> Option<u32> {
     parsed.comments.iter().find(|it| comments::meaning(&it.text).is_templating()).map(|it| it.line)
 }
 
 /// The documents of a values file, which may hold no code or annotation.
-pub(crate) fn plain_documents(source: &Source, options: ParseOptions) -> Result<Vec<Item>> {
-    let parsed = parse(source, ParseOptions { comments: true, ..options })?;
+pub(crate) fn plain_documents(
+    source: &Source,
+    options: ParseOptions,
+    refuse_mistakes: bool,
+) -> Result<Vec<Item>> {
+    let mut parsed = parse(source, ParseOptions { comments: true, ..options })?;
+    if refuse_mistakes {
+        take_mistakes(&mut parsed.warnings, source)?;
+    }
     if first_annotation(&parsed).is_none() {
         return Ok(parsed.documents);
     }

@@ -1,6 +1,7 @@
 //! Turns commented YAML into code and directives. Subtrees without code stay shared trees.
 
-use super::comments::{Commented, Meaning, meaning};
+use super::aliases::Link;
+use super::comments::{Commented, Harm, Meaning, meaning, unknown};
 use super::text;
 use crate::source::error::{Error, Result};
 use crate::yaml::{Comment, Item, Value};
@@ -13,7 +14,10 @@ struct Compiler<'a> {
     tokens: &'a mut Tokens,
     /// The comments of the items that are not compiled yet.
     comments: &'a [(u32, Comment)],
+    /// The links of the items that are not compiled yet.
+    links: &'a [(u32, Link)],
     overrides: bool,
+    refuse_mistakes: bool,
 }
 
 /// One item's comments, each with its line.
@@ -25,11 +29,25 @@ struct ItemComments<'a> {
     needs_end: bool,
     annotations: Vec<(&'a str, &'a str, u32)>,
     values: Vec<(&'a str, u32)>,
+    link: Option<&'a Link>,
 }
 
-pub(super) fn compile(template: &Commented, overrides: bool, tokens: &mut Tokens) -> Result<()> {
+pub(super) fn compile(
+    template: &Commented,
+    links: &[(u32, Link)],
+    overrides: bool,
+    refuse_mistakes: bool,
+    tokens: &mut Tokens,
+) -> Result<()> {
     let parent = Parent { collection: Collection::Documents, nodes: 0..u32::MAX };
-    let mut compiler = Compiler { template, tokens, comments: &template.comments, overrides };
+    let mut compiler = Compiler {
+        template,
+        tokens,
+        comments: &template.comments,
+        links,
+        overrides,
+        refuse_mistakes,
+    };
     compiler.collection(&template.documents, &parent, false)
 }
 
@@ -45,11 +63,13 @@ impl<'a> Compiler<'a> {
             let own = self.own_comments(node, item)?;
             let in_text = in_text || own.annotations.iter().any(|it| it.0 == TEXT_TEMPLATED);
             let has_code_within = self.comments.first().is_some_and(|next| next.0 < end)
+                || self.links.first().is_some_and(|next| next.0 < end)
                 || (in_text && has_text_template(&item.value))
                 || (self.template.repeats_keys && repeats_keys_within(&item.value));
             let has_code = has_code_within
                 || !own.annotations.is_empty()
                 || !own.values.is_empty()
+                || own.link.is_some()
                 || (in_text && has_text_template(&item.key));
 
             if has_code || !is_one_run || !own.code.is_empty() {
@@ -94,6 +114,11 @@ impl<'a> Compiler<'a> {
     ) -> Result<()> {
         let line = item.pos.line;
         for &(name, arguments, line) in &own.annotations {
+            if self.refuse_mistakes
+                && let Some(unknown) = unknown(name).filter(|found| found.harm == Harm::WhenReached)
+            {
+                self.tokens.directive(Directive::Refuse(unknown.text.into()), line);
+            }
             self.tokens.directive_with(Directive::Annotate(name.into()), arguments, line)?;
         }
         if in_text {
@@ -110,8 +135,14 @@ impl<'a> Compiler<'a> {
         let open =
             Directive::Open { to, node, item: item.clone(), children: children.clone(), overrides };
         self.tokens.directive(open, line);
+        if let Some(Link::Alias(name)) = own.link {
+            self.tokens.directive(Directive::Alias(name.clone()), line);
+        }
         for &(code, line) in &own.values {
             self.tokens.directive_with(Directive::SetValue, code, line)?;
+        }
+        if let Some(Link::Anchor(name)) = own.link {
+            self.tokens.directive(Directive::Anchor(name.clone()), line);
         }
         match children {
             Some(parent) => self.collection(&item.value, &parent, in_text),
@@ -131,6 +162,10 @@ impl<'a> Compiler<'a> {
 
     fn own_comments(&mut self, node: u32, item: &Item) -> Result<ItemComments<'a>> {
         let mut own = ItemComments::default();
+        if let Some(((_, link), rest)) = self.links.split_first().filter(|(next, _)| next.0 == node)
+        {
+            (own.link, self.links) = (Some(link), rest);
+        }
         while let Some(((_, comment), rest)) =
             self.comments.split_first().filter(|it| it.0.0 == node)
         {

@@ -12,7 +12,7 @@ use crate::source::error::{Error, Result};
 use crate::yaml::{self, ParseOptions};
 use crate::ytt::runtime::State;
 use crate::ytt::template::{Syntax, Template};
-use crate::ytt::{Cache, File, FileType, Input, Options};
+use crate::ytt::{Cache, File, FileType, Input, Options, Usage};
 
 pub(super) const ROOT: DirectoryId = 0;
 const PRIVATE: &str = "_ytt_lib";
@@ -27,6 +27,7 @@ pub(super) struct Workspace {
     pub files: Vec<WorkspaceFile>,
     directories: Vec<Directory>,
     pub host_modules: Vec<(&'static str, &'static str, yaml::Value)>,
+    pub usage: Usage,
     cache: Cache,
     read: ByReading<Arc<Template>>,
     /// Files that have been read, but whose errors and warnings are not due yet.
@@ -127,6 +128,7 @@ impl Workspace {
             files,
             directories,
             host_modules: input.modules.clone(),
+            usage: input.usage.clone(),
             cache: cache.clone(),
             read: RefCell::default(),
             read_ahead: RefCell::default(),
@@ -235,10 +237,9 @@ impl Workspace {
 /// Adds a file to the sources that errors can quote, and prints its warnings.
 pub(super) fn register(state: &State, template: &Template) {
     state.sources.borrow_mut().add(&template.source);
-    template
-        .warnings
-        .iter()
-        .for_each(|(line, warning)| state.warn(template.source.pos(*line), warning));
+    for warning in &template.warnings {
+        state.warn(template.source.pos(warning.line), &warning.text);
+    }
 }
 
 pub(super) fn parse_options(state: &State, options: Options, comments: bool) -> ParseOptions {
@@ -251,10 +252,12 @@ pub(super) fn parse_options(state: &State, options: Options, comments: bool) -> 
 }
 
 pub(super) fn yaml_syntax(state: &State, options: Options, is_template: bool) -> Syntax {
-    let Options { ignore_unknown_comments, implicit_map_key_overrides, .. } = options;
+    let Options { ignore_unknown_comments, implicit_map_key_overrides, refuse_mistakes, .. } =
+        options;
     Syntax::Yaml {
         options: parse_options(state, options, is_template),
         ignore_unknown_comments,
         implicit_map_key_overrides,
+        refuse_mistakes,
     }
 }

@@ -92,6 +92,7 @@ fn get(_: &mut Vm, args: Args) -> Result<Value> {
         implicit_map_key_overrides: overrides?.unwrap_or(options.implicit_map_key_overrides),
         strict: strict?.unwrap_or(options.strict),
         skip_validation: skip?.unwrap_or(false) || options.skip_validation,
+        refuse_mistakes: options.refuse_mistakes,
     };
     if path.starts_with('@') {
         fail!("name the library '{path}' without its '@'");

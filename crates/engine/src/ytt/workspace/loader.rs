@@ -52,8 +52,9 @@ impl PathContext {
 const DATA: Functions = &[
     ("read", |_, args| {
         let context: &PathContext = args.this.expect_native()?;
-        let file =
-            &context.workspace.files[context.file(args.exactly::<1>()?[0].expect_str()?)?].file;
+        let id = context.file(args.exactly::<1>()?[0].expect_str()?)?;
+        context.workspace.usage.reads().files.insert(id);
+        let file = &context.workspace.files[id].file;
         let Some((documents, _)) = &file.documents else {
             return Ok(Value::input_string(file.content.clone()));
         };
@@ -108,6 +109,17 @@ impl FileScope {
         }
     }
 
+    /// A struct whose maps record which of their keys are read.
+    fn host_module(&self, vm: &Vm, module: &yaml::Value) -> Result<Value> {
+        let fields = module.items().iter().map(|item| {
+            let name = item.key.as_str().unwrap_or_default();
+            let usage = self.context.workspace.usage.clone();
+            let record = move |key: &str| _ = usage.reads().host_keys.insert(key.into());
+            Ok((name, to_starlark(vm, &item.value, Maps::Structs)?.watched(record)))
+        });
+        Ok(Value::structure("struct", fields.collect::<Result<Vec<_>>>()?))
+    }
+
     fn builtin_module(&self, name: &str) -> Result<Value> {
         let LibraryScope { execution, values, library_values, library_schemas } = &*self.scope;
         match name {
@@ -147,7 +159,7 @@ impl Loader for FileScope {
         let workspace = &self.context.workspace;
         if let Some((_, name, value)) = workspace.host_modules.iter().find(|host| host.0 == module)
         {
-            return Ok(vec![((*name).into(), to_starlark(vm, value, Maps::Structs)?)]);
+            return Ok(vec![((*name).into(), self.host_module(vm, value)?)]);
         }
         let (context, path) =
             match module.strip_prefix('@').map(|qualified| qualified.split_once(':')) {

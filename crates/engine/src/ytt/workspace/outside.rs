@@ -34,7 +34,8 @@ pub(super) fn read(vm: &mut Vm, execution: &Execution, given: &[Values]) -> Resu
         let envelope = |document| Envelope { document, ..Envelope::default() };
         let mut envelopes = match values.format {
             ValuesFormat::PlainDocuments => {
-                let mut documents = template::plain_documents(&source, options)?;
+                let mut documents =
+                    template::plain_documents(&source, options, execution.options.refuse_mistakes)?;
                 documents.retain(|document| !matches!(document.value, Value::Null));
                 documents.iter_mut().for_each(|document| merge.annotate(document));
                 documents.into_iter().map(envelope).collect()

@@ -58,7 +58,12 @@ pub(super) fn render(args: &Args, app_dir: AppDir) -> Result<ExitCode> {
         let prefix =
             if applications.len() > 1 { format!("Application {name}: ") } else { String::new() };
         for (level, text) in &outcome.messages {
-            output::say(level.map_or(text.clone(), |level| format!("{level}: {prefix}{text}")));
+            match level {
+                Some(level) => output::say(format_args!("{level}: {prefix}{text}")),
+                // The heading above names the app.
+                None if args.explain => output::say(text),
+                None => text.lines().for_each(|line| output::say(format_args!("{prefix}{line}"))),
+            }
         }
         has_failed |= outcome.has_failed;
     }

@@ -67,8 +67,16 @@ fn settings() {
 
         let value = if collection == "array" { json!([text]) } else { json!(text) };
         let parameters = json!([{"name": name, collection: value}]).to_string();
-        assert_eq!(client.names(&app().env("ARGOCD_APP_PARAMETERS", &parameters)), ["shop"]);
-        assert_eq!(client.names(&app().env(&format!("ARGOCD_ENV_{variable}"), text)), ["shop"]);
+        let in_env = app().env(&format!("ARGOCD_ENV_{variable}"), text);
+        for upload in [app().env("ARGOCD_APP_PARAMETERS", &parameters), in_env] {
+            // These tests have no Helm, so its values show only that they are known.
+            if variable.starts_with("HELM_") && !variable.ends_with("VERSION") {
+                let expected = format!("{variable} is unused: the pipeline has no helm step");
+                assert_contains(&client.error(&upload), &[&expected]);
+            } else {
+                assert_eq!(client.names(&upload), ["shop"]);
+            }
+        }
     }
 }
 

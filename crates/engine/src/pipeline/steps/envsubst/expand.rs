@@ -1,13 +1,30 @@
 //! `${NAME}` and `${NAME:-default}`.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Result, refuse};
 use crate::source::error::Error as SourceError;
 
 const MAX_NESTED_DEFAULTS: usize = 16;
 
-pub(in crate::pipeline) type Variables = BTreeMap<String, String>;
+pub(in crate::pipeline) struct Variables {
+    values: BTreeMap<String, String>,
+    /// The names that placeholders have used.
+    pub read: RefCell<BTreeSet<String>>,
+}
+
+impl Variables {
+    pub fn new(values: BTreeMap<String, String>) -> Self {
+        Self { values, read: RefCell::default() }
+    }
+
+    fn get(&self, name: &str) -> Option<&String> {
+        let value = self.values.get(name)?;
+        self.read.borrow_mut().insert(name.to_owned());
+        Some(value)
+    }
+}
 
 /// `text` with its placeholders filled, or `None` if it has none. A value is never expanded again.
 /// Stops early, with a result longer than `limit`, rather than grow without bound.
@@ -60,7 +77,7 @@ fn append(
                 (_, Some(default)) => append(default, variables, only, limit, depth + 1, out)?,
                 (_, None) => {
                     return Err(SourceError::new(format!("${{{name}}} is not defined"))
-                        .suggest(name, variables.keys())
+                        .suggest(name, variables.values.keys())
                         .hint(format!(
                             "set it; or keep the text, with $${{{name}}} or the key `only`"
                         ))

@@ -26,7 +26,6 @@ pub(super) const KIND: Kind = Kind {
         Key::new("only", Shape::Texts, "The names to fill. Any other stays as it is written."),
     ],
     settings: &[],
-    has_settings: |_| false,
     read,
 };
 
@@ -70,6 +69,10 @@ impl Step for Envsubst {
         self.files.is_empty()
     }
 
+    fn reads_variables(&self) -> bool {
+        true
+    }
+
     fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome> {
         let variables = variables::collect(&self.from, context)?;
         let limit = context.config.max_output_bytes;
@@ -98,6 +101,7 @@ impl Step for Envsubst {
             }
         }
         if !self.has_output() {
+            context.variables_read.extend(variables.read.take());
             return Ok(Outcome::Unchanged);
         }
         let mut output = stream.clone();
@@ -108,6 +112,7 @@ impl Step for Envsubst {
                 Ok(Edit::Set(typed.unwrap_or_else(|| text.into())))
             })?;
         }
+        context.variables_read.extend(variables.read.take());
         Ok(Outcome::Replace(output.into()))
     }
 }

@@ -1,5 +1,7 @@
 //! The variables that `envsubst` sees.
 
+use std::collections::BTreeMap;
+
 use super::expand::{Variables, is_name};
 use crate::error::{Result, refuse};
 use crate::pipeline::context::Context;
@@ -8,7 +10,7 @@ use crate::yaml;
 
 /// The later wins: the `from` files, the Application's env, Argo CD's own variables.
 pub(super) fn collect(from: &[String], context: &Context<'_>) -> Result<Variables> {
-    let mut variables = Variables::new();
+    let mut variables = BTreeMap::new();
     for name in from {
         let path = context.workspace.file(name).map_err(|error| error.context("from"))?;
         let source = Source::new(name, context.workspace.read(&path)?);
@@ -26,7 +28,7 @@ pub(super) fn collect(from: &[String], context: &Context<'_>) -> Result<Variable
     }
     let app = &context.app;
     variables.extend(app.env.iter().chain(&app.variables).map(|(a, b)| (a.clone(), b.clone())));
-    Ok(variables)
+    Ok(Variables::new(variables))
 }
 
 /// A line of a `.env` file. The crates that read these also expand the process's environment.

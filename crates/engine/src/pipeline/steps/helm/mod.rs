@@ -47,7 +47,6 @@ pub(super) const KIND: Kind = Kind {
         HELM_MAJOR_VERSION,
     ],
     settings: settings::helm::ALL,
-    has_settings: |context| context.helm.any_is_set(),
     read,
 };
 

@@ -58,7 +58,7 @@ impl Mirror<'_, '_> {
             let (path, text) = self.decrypt(user, &file)?;
             let mut stream = Stream::parse(&path, text, self.context.config)?;
             stream.check_size(self.context.config)?;
-            flatten_lists(&mut stream, self.context.messages);
+            flatten_lists(&mut stream)?;
             objects.extend(stream.values().cloned());
         }
         for mut secret in list::<Json>(secrets, "secretFrom")? {

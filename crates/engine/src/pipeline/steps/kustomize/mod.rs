@@ -40,7 +40,6 @@ pub(super) const KIND: Kind = Kind {
         ),
     ],
     settings: &[],
-    has_settings: |_| false,
     read,
 };
 

@@ -28,7 +28,6 @@ pub(super) const KIND: Kind = Kind {
         "The files to rewrite. Without any, the stream is rewritten.",
     )],
     settings: &[],
-    has_settings: |_| false,
     read,
 };
 
@@ -91,7 +90,7 @@ fn fill_file(name: &str, content: Bytes, context: &Context<'_>) -> Result<Bytes>
 fn fill_objects(stream: &Stream, context: &Context<'_>) -> Result<Stream> {
     stream.check_size(context.config)?;
     let mut output = stream.clone();
-    flatten_lists(&mut output, context.messages);
+    flatten_lists(&mut output)?;
     for document in &mut output.documents {
         let object =
             Object::of(&document.value).map_err(|it| it.context(stream.origin(document.pos)))?;

@@ -2,7 +2,8 @@
 
 use super::Ytt;
 use super::beside_chart::is_the_charts;
-use super::values::BRANCH_FILE;
+use super::environments;
+use super::values::{BRANCH_FILE, Collected};
 use crate::error::{Cause, Error, Result, refuse};
 use crate::pipeline::context::{Context, STEPS_FILE};
 use crate::repository::Walked;
@@ -13,20 +14,21 @@ use crate::ytt::{File, FileType};
 pub(super) struct Loaded {
     pub file: File,
     /// Its name before any renaming.
-    original_name: String,
+    pub original_name: String,
     is_step_output: bool,
 }
 
-/// `values_paths` are the resolved paths of the step's values files.
 pub(super) fn collect(
     step: &Ytt,
     context: &Context<'_>,
-    values_paths: &[String],
+    values: &Collected,
 ) -> Result<Vec<Loaded>> {
+    let values_paths = &values.paths;
     let is_all_inline = step.is_all_inline();
     let setting = Some(&context.ytt.files).filter(|it| !it.is_empty() && !is_all_inline);
     let mut files = Vec::new();
-    match context.choose(step.files.as_ref(), setting) {
+    let named = context.choose(step.files.as_ref(), setting);
+    match named {
         Some(paths) => {
             let label = if setting.is_some_and(|it| std::ptr::eq(it, paths)) {
                 "YTT_FILES"
@@ -45,8 +47,10 @@ pub(super) fn collect(
                     && !is_ours(path, context)
             };
             let found = context.workspace.walk(&context.workspace.app, &wanted)?;
-            for file in found.into_iter().filter(|file| !is_the_charts(file, context)) {
-                files.push(load(file.name.clone(), file, context, values_paths)?);
+            for file in found {
+                if !is_the_charts(&file, context)? {
+                    files.push(load(file.name.clone(), file, context, values_paths)?);
+                }
             }
         }
         None => {}
@@ -57,6 +61,9 @@ pub(super) fn collect(
         is_step_output: false,
     }));
     mark(step, &mut files, context).map_err(|error| error.context("fileMarks"))?;
+    if named.is_none() {
+        environments::refuse_others(&files, values, &context.workspace.app)?;
+    }
     Ok(files)
 }
 

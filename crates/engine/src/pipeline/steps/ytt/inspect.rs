@@ -1,18 +1,18 @@
 //! What a `ytt` step's data values are, and where each was set.
 
+use super::attempt::Attempt;
 use crate::error::Result;
 use crate::pipeline::context::Context;
 use crate::pipeline::event::Event;
 use crate::pipeline::kind::SchemaValue;
 use crate::source::Sources;
-use crate::yaml::Value;
-use crate::yaml::to_json;
+use crate::yaml::{Item, Value, to_json};
 use crate::ytt::{self, Input, Product};
 
 pub(super) fn schema(mut input: Input, context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {
     input.product = Product::OpenApiSchema;
     input.values.clear();
-    let output = super::render(input, context)?;
+    let output = Attempt::run(&mut input, context).report(&input, context)?;
     let mut values = Vec::new();
     for document in output.documents() {
         let path = ["components", "schemas", "dataValues"];
@@ -30,7 +30,7 @@ pub(super) fn json_schema(
 ) -> Result<Option<serde_json::Value>> {
     input.product = Product::JsonSchema;
     input.values.clear();
-    let output = super::render(input, context)?;
+    let output = Attempt::run(&mut input, context).report(&input, context)?;
     let schema = output.documents().map(|it| &it.value).find(|it| it.get("type").is_some());
     Ok(schema.map(to_json).transpose()?.and_then(|text| serde_json::from_str(&text).ok()))
 }
@@ -81,13 +81,26 @@ fn report(map: &Value, prefix: &str, input: &Input, sources: &Sources, context: 
             report(&item.value, &key, input, sources, context);
             continue;
         }
-        let is_single =
-            |name: &str| input.values.iter().any(|it| !it.key.is_empty() && it.name == name);
-        let source = match sources.location(item.pos) {
-            Some(location) if is_single(&location.file) => location.file,
-            Some(location) => location.to_string(),
-            None => "a computed value".into(),
-        };
-        context.report(Event::ValueSet { key: &key, source: &source });
+        context.report(Event::ValueSet { key: &key, source: &origin(item, input, sources) });
     }
+}
+
+/// Where `item` was set. Overlays append to an array, so that is each file that gave it items.
+fn origin(item: &Item, input: &Input, sources: &Sources) -> String {
+    let elements = item.value.items().iter();
+    let mut places: Vec<_> =
+        elements.map(|element| element.pos).filter(|pos| pos.is_known()).collect();
+    places.dedup_by_key(|pos| pos.with_line(0));
+    if places.is_empty() {
+        places.push(item.pos);
+    }
+    let is_single = |name: &str| {
+        input.values.iter().any(|values| !values.key.is_empty() && values.name == name)
+    };
+    let names = places.into_iter().map(|pos| match sources.location(pos) {
+        Some(location) if is_single(&location.file) => location.file,
+        Some(location) => location.to_string(),
+        None => "a computed value".into(),
+    });
+    names.collect::<Vec<_>>().join(", ")
 }

@@ -3,10 +3,11 @@
 use bytes::Bytes;
 
 use super::Ytt;
+use crate::encoding::without_bom;
 use crate::error::{Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::settings::folded::unfold;
-use crate::repository::path::join;
+use crate::repository::path::{is_yaml, join};
 use crate::yaml::{from_json, to_json};
 use crate::ytt::{Values, ValuesFormat};
 
@@ -18,19 +19,21 @@ pub(super) struct Collected {
     pub list: Vec<Values>,
     /// The resolved paths of the files among them.
     pub paths: Vec<String>,
+    /// The resolved path of the branch's file, which no setting names.
+    pub branch_path: Option<String>,
 }
 
 pub(super) fn collect(step: &Ytt, context: &Context<'_>) -> Result<Collected> {
     let settings = &context.ytt;
     let mut values = Collected::default();
     for path in &step.values_files {
-        values.add_file(path, context).map_err(|error| error.context("valuesFiles"))?;
+        values.add_path(path, context).map_err(|error| error.context("valuesFiles"))?;
     }
     if let Some(text) = &step.values {
         values.add_text("the step's values", text.clone());
     }
     for path in &settings.values_files {
-        values.add_file(path, context).map_err(|error| error.context("YTT_VALUES_FILES"))?;
+        values.add_path(path, context).map_err(|error| error.context("YTT_VALUES_FILES"))?;
     }
     if let Some(text) = &settings.values {
         values.add_text("YTT_VALUES", unfold("YTT_VALUES", text)?.into_owned().into());
@@ -51,23 +54,42 @@ pub(super) fn collect(step: &Ytt, context: &Context<'_>) -> Result<Collected> {
     Ok(values)
 }
 
+/// The names of the annotations in `text` that start with `data/values`.
+pub(super) fn headers(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    // An indented one is text in a block scalar.
+    without_bom(text).split(|&byte| byte == b'\n').filter_map(|line| {
+        let line = line.strip_prefix(b"---").map_or(line, <[u8]>::trim_ascii_start);
+        let name = line.strip_prefix(b"#@")?.split(u8::is_ascii_whitespace).next()?;
+        name.starts_with(b"data/values").then_some(name)
+    })
+}
+
 impl Collected {
     fn add_text(&mut self, name: &str, text: Bytes) {
-        // An indented one is text in a block scalar.
-        let is_header = |line: &[u8]| {
-            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-            let line = line.strip_prefix(b"---").map_or(line, <[u8]>::trim_ascii_start);
-            line.starts_with(b"#@data/values")
-        };
-        let format = match text.split(|&byte| byte == b'\n').any(is_header) {
-            true => ValuesFormat::TemplateDocuments,
-            false => ValuesFormat::PlainDocuments,
+        let format = match headers(&text).next() {
+            Some(_) => ValuesFormat::TemplateDocuments,
+            None => ValuesFormat::PlainDocuments,
         };
         self.list.push(Values::new(name, text, format));
     }
 
-    fn add_file(&mut self, given: &str, context: &Context<'_>) -> Result<()> {
-        let path = context.workspace.file(given)?;
+    /// As ytt's `--data-values-file`: a directory stands for the YAML files below it.
+    fn add_path(&mut self, given: &str, context: &Context<'_>) -> Result<()> {
+        let found = context.workspace.require(given)?;
+        if !found.is_directory {
+            return self.add_file(given, found.path, context);
+        }
+        let mut files = context.workspace.walk(&found.path, &|_, _| true)?;
+        files.retain(|file| is_yaml(&file.name));
+        if files.is_empty() {
+            refuse!(Path, "the directory {given} has no .yaml or .yml file");
+        }
+        files.into_iter().try_for_each(|file| {
+            self.add_file(&join(given.trim_end_matches('/'), &file.name), file.path, context)
+        })
+    }
+
+    fn add_file(&mut self, given: &str, path: String, context: &Context<'_>) -> Result<()> {
         let content = context.workspace.read(&path)?;
         if context.workspace.is_output(&path) {
             self.list.push(Values::new(given, content, ValuesFormat::PlainDocuments));
@@ -84,7 +106,9 @@ impl Collected {
         }
         let file = join(branch.trim_end_matches('/'), BRANCH_FILE);
         if context.workspace.find(&format!("./{file}"))?.is_some() {
-            return self.add_file(&file, context);
+            let path = context.workspace.file(&file)?;
+            self.branch_path = Some(path.clone());
+            return self.add_file(&file, path, context);
         }
         // Rendering the defaults instead would look like success.
         if context.workspace.find(&format!("./{branch}/data.yaml"))?.is_some() {

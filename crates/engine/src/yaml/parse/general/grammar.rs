@@ -9,6 +9,7 @@ use granit_parser::TokenType::*;
 use super::tokens::TokenStream;
 use crate::source::error::{Error, Result};
 use crate::yaml;
+use crate::yaml::parse::Warning;
 use crate::yaml::parse::builder::Builder;
 
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
@@ -127,12 +128,16 @@ impl<'a> GeneralReader<'a, '_, '_> {
                                 | FlowMappingStart
                                 | FlowSequenceStart
                         ) {
-                            true => format!("the tag {handle}{suffix} is dropped from its value"),
+                            true => format!(
+                                "the tag {handle}{suffix} is dropped from its value; remove it, or quote both"
+                            ),
                             false => {
                                 "text after ! is a tag, and is dropped; quote it to keep it".into()
                             }
                         };
-                        self.builder.warn(line, warning);
+                        // A standard tag such as `!!set` only restates what its value is.
+                        let is_mistake = name.is_none();
+                        self.builder.warn(Warning { line, text: warning, is_mistake });
                     }
                 }
                 _ => {}
@@ -235,7 +240,7 @@ impl<'a> GeneralReader<'a, '_, '_> {
             merges = self.is_merge_key;
             if key_role == Role::FlowKey && matches!(key, yaml::Value::Map(_)) {
                 let warning = "`{{` starts a map in a map's key; put text in quotes";
-                self.builder.warn(line, warning.into());
+                self.builder.warn(Warning::mistake(line, warning));
             }
         } else if key_role == Role::FlowKey {
             line = self.tokens.line;

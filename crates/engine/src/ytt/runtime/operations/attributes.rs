@@ -34,7 +34,7 @@ fn methods(owner: &Value) -> Functions {
 fn member(of: &Value, name: &str) -> Option<Member> {
     let method = methods(of).iter().find(|method| method.0 == name);
     let (owner, this) = match (of, method) {
-        (Value::Struct(fields), _) => return fields.fields.get(name).cloned().map(Member::Value),
+        (Value::Struct(fields), _) => return fields.read(name).cloned().map(Member::Value),
         (Value::Module(module), None) => return member(&module.values, name),
         (Value::Module(module), Some(_)) => (module.owner, &module.this),
         _ => ("", of),

@@ -56,6 +56,7 @@ pub(in crate::ytt::runtime) fn follow(
     let mut outputs = state.outputs.borrow_mut();
     let mut ended_text = Vec::new();
     match directive {
+        Directive::Refuse(message) => fail!("{message}"),
         Directive::BeginText => {
             outputs.push(PartialOutput::Text(Vec::new()));
             return Ok(());
@@ -95,6 +96,24 @@ pub(in crate::ytt::runtime) fn follow(
             let value = &arguments.positional[0];
             if let (Some((item, charge)), false) = (last_item(tree), matches!(value, Value::Noop)) {
                 set_value(state, item, value, Conversion::Placed(charge))?;
+            }
+        }
+        (Directive::Anchor(name), Some(PartialOutput::Yaml(tree))) => {
+            match last_item(tree).map(|(item, _)| item.clone()) {
+                Some(item) => tree.anchors.insert(name.clone(), item),
+                None => tree.anchors.remove(name),
+            };
+        }
+        (Directive::Alias(name), Some(PartialOutput::Yaml(tree))) => {
+            let Some(anchor) = tree.anchors.get(name).cloned() else {
+                let error = Error::new(format!("the anchor &{name} has computed no value here"));
+                return Err(error.hint("use a function or a variable instead"));
+            };
+            if let Some((item, _)) = last_item(tree) {
+                item.value = anchor.value;
+                if anchor.origin == Origin::Computed {
+                    item.origin = anchor.origin;
+                }
             }
         }
         (Directive::Annotate(name), Some(PartialOutput::Yaml(tree))) => {

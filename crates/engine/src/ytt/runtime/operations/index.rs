@@ -21,7 +21,7 @@ pub(super) fn look_up(state: &State, mapping: &Value, key: &Value) -> Result<Opt
         Value::Dict(dict) => Ok(dict.borrow().get(&Key::new(key.clone())?).cloned()),
         Value::Struct(fields) => {
             let name = str::from_utf8(key.expect_bytes()?);
-            Ok(name.ok().and_then(|name| fields.fields.get(name)).cloned())
+            Ok(name.ok().and_then(|name| fields.read(name)).cloned())
         }
         Value::Fragment(fragment) => {
             let fragment = fragment.borrow();

@@ -101,7 +101,7 @@ pub(super) fn entries(state: &State, value: &Value) -> Result<Option<Vec<(Value,
             dict.borrow().iter().map(|(key, it)| (key.value().clone(), it.clone())).collect()
         }
         Value::Struct(fields) => {
-            fields.fields.iter().map(|(name, it)| (Value::shared_str(name), it.clone())).collect()
+            fields.read_all().map(|(name, it)| (Value::shared_str(name), it.clone())).collect()
         }
         Value::Fragment(fragment)
             if matches!(*fragment.borrow(), yaml::Value::Map(_) | yaml::Value::Null) =>

@@ -159,7 +159,7 @@ impl<'a> Converter<'a> {
                 return self.collection(dict.borrow().len(), entries, yaml::Value::map, depth);
             }
             Value::Struct(it) if it.type_name == "struct" => {
-                let entries = it.fields.iter().map(|(name, value)| {
+                let entries = it.read_all().map(|(name, value)| {
                     let key = yaml::Value::Str(name.clone());
                     let extent = Extent::of_scalar(&key);
                     Ok((key, extent, value))

@@ -112,6 +112,24 @@ pub(crate) struct Struct {
     /// `struct`, or the name of a library's own type, which does not convert to YAML.
     pub type_name: &'static str,
     pub fields: Contents<IndexMap<SmolStr, Value, RandomState>>,
+    /// Is told the name of each field whose value is read.
+    pub(super) watcher: Option<Watcher>,
+}
+
+type Watcher = Box<dyn Fn(&str)>;
+
+impl Struct {
+    #[inline]
+    pub fn read(&self, name: &str) -> Option<&Value> {
+        let value = self.fields.get(name)?;
+        self.watcher.iter().for_each(|watcher| watcher(name));
+        Some(value)
+    }
+
+    pub fn read_all(&self) -> impl ExactSizeIterator<Item = (&SmolStr, &Value)> {
+        self.watcher.iter().for_each(|watcher| self.fields.keys().for_each(|name| watcher(name)));
+        self.fields.iter()
+    }
 }
 
 /// The result of a string's `elems`, `codepoints`, `elem_ords` or `codepoint_ords`.

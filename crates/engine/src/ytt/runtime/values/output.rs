@@ -1,7 +1,10 @@
 //! The text or YAML that a running file or function has built so far.
 
+use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
+
+use smol_str::SmolStr;
 
 use super::annotations::Annotation;
 use super::memory::Charge;
@@ -23,6 +26,8 @@ pub(in crate::ytt::runtime) struct PartialYaml {
     pub next_key: Option<yaml::Value>,
     /// Whether `template.replace` has taken the last item out.
     pub replaced: bool,
+    /// The items whose computed values aliases may take.
+    pub anchors: BTreeMap<SmolStr, Item>,
     pub charge: Charge,
 }
 

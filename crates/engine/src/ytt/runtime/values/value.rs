@@ -103,7 +103,21 @@ impl Value {
         let fields: IndexMap<_, _, _> =
             fields.into_iter().map(|(name, value)| (name.into(), value)).collect();
         let bytes = (fields.len() + 1) * ENTRY_BYTES;
-        Self::Struct(Rc::new(Struct { type_name, fields: Contents::new(fields, bytes) }))
+        Self::Struct(Rc::new(Struct {
+            type_name,
+            fields: Contents::new(fields, bytes),
+            watcher: None,
+        }))
+    }
+
+    /// If this is a new struct, `watcher` is told the name of each field that is read.
+    pub fn watched(mut self, watcher: impl Fn(&str) + 'static) -> Self {
+        if let Self::Struct(shared) = &mut self
+            && let Some(new) = Rc::get_mut(shared)
+        {
+            new.watcher = Some(Box::new(watcher));
+        }
+        self
     }
 
     /// A value of a library's own type: its `fields`, then its `methods` bound to `this`.
