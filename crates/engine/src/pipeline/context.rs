@@ -34,6 +34,8 @@ pub(super) struct Context<'a> {
     pub tool_inputs: BTreeSet<String>,
     /// The names in `plugin.env` and `plugin.parameters` that templates and `envsubst` have read.
     pub variables_read: BTreeSet<String>,
+    /// Whether a template has had access to its data values.
+    pub has_read_data_values: bool,
     pub tools: Tools<'a>,
     pub chart_config: &'a ChartConfig,
     pub secrets: Secrets<'a>,

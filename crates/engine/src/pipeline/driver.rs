@@ -156,6 +156,7 @@ impl Renderer {
             workspace,
             tool_inputs: BTreeSet::new(),
             variables_read: BTreeSet::new(),
+            has_read_data_values: false,
             tools: tools(),
             chart_config: &self.charts,
             secrets: Secrets::new(&self.secrets, request.app.project(), deadline, tools()),

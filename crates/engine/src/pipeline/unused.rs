@@ -12,6 +12,7 @@ use crate::error::{Cause, Error, Result};
 /// all of its apps.
 const SELECTORS: [Setting; 4] =
     [ytt::BRANCH_NAME, ytt::YTT_STRICT_COMMENTS, helm::HELM_VERSION, helm::HELM_MAJOR_VERSION];
+const DATA_VALUES: [Setting; 2] = [ytt::YTT_VALUES, ytt::YTT_VALUES_FILES];
 const MAX_LISTED: usize = 10;
 
 /// Fails if a setting is neither taken by a step nor among the variables read so far.
@@ -24,24 +25,35 @@ pub(super) fn refuse(steps: &Steps, context: &Context<'_>) -> Result<()> {
         }
     };
     let overridden = overridden(steps, context);
+    let has_helm = steps.count(&steps::helm::KIND) > 0;
+    // Plain manifests may get values that an ApplicationSet gives to all of its apps. Beside a
+    // chart, values that no template reads were meant for the chart.
+    let unread_values = match steps.count(&steps::ytt::KIND) {
+        0 => Some("the pipeline has no ytt step"),
+        _ if has_helm && !context.has_read_data_values => {
+            Some("no ytt template reads data values, and the chart's go in HELM_VALUES")
+        }
+        _ => None,
+    };
     for kind in KINDS.iter() {
         for setting in kind.settings.iter().filter(|setting| setting.is_set(context.app)) {
-            let is_selector = SELECTORS.iter().any(|selector| selector.name == setting.name);
+            let is_among =
+                |settings: &[Setting]| settings.iter().any(|other| other.name == setting.name);
             if overridden.contains(setting.name) {
                 add(setting, "each step that it could apply to has its own");
-            } else if steps.count(kind) == 0 && !is_selector {
+            } else if steps.count(kind) == 0 && !is_among(&SELECTORS) {
                 add(setting, &format!("the pipeline has no {} step", kind.name));
+            } else if let Some(why) = unread_values.filter(|_| is_among(&DATA_VALUES)) {
+                add(setting, why);
             }
         }
     }
-    if steps.count(&steps::ytt::KIND) == 0 {
+    if let Some(why) = unread_values {
         let names = context.ytt.data_values.iter().map(|value| &value.setting);
         let unread = names.filter(|name| !was_read(name));
-        problems.extend(
-            unread.map(|name| format!("{name:.100} is unused: the pipeline has no ytt step")),
-        );
+        problems.extend(unread.map(|name| format!("{name:.100} is unused: {why}")));
     }
-    for (name, advice) in foreign::find(context.app).filter(|(name, _)| !was_read(name)) {
+    for (name, advice) in foreign::find(context.app, has_helm).filter(|(name, _)| !was_read(name)) {
         problems.push(format!("{name:.100} is not a setting here, and nothing reads it: {advice}"));
     }
     if problems.is_empty() {

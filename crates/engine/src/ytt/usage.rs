@@ -11,6 +11,8 @@ pub(crate) struct Usage(Arc<Mutex<Reads>>);
 pub(crate) struct Reads {
     /// The indexes of the input files that `data.read` was given.
     pub files: BTreeSet<usize>,
+    /// Whether any file loaded `@ytt:data`, which is the only way to the data values.
+    pub has_loaded_data: bool,
     /// The keys that were looked up in a host module's maps.
     pub host_keys: BTreeSet<String>,
 }

@@ -166,6 +166,9 @@ impl Loader for FileScope {
                 None => (self.context.clone(), module),
                 Some(None) => fail!("expected '@library:file' or '@ytt:module'"),
                 Some(Some(("ytt", name))) => {
+                    if name == "data" {
+                        workspace.usage.reads().has_loaded_data = true;
+                    }
                     return Ok(vec![(name.into(), self.builtin_module(name)?)]);
                 }
                 Some(Some((library, path))) => {

@@ -72,7 +72,7 @@ fn settings() {
             // These tests have no Helm, so its values show only that they are known.
             if variable.starts_with("HELM_") && !variable.ends_with("VERSION") {
                 let expected = format!("{variable} is unused: the pipeline has no helm step");
-                assert_contains(&client.error(&upload), &[&expected]);
+                assert_contains(client.generate(&upload).unwrap_err().message(), &[&expected]);
             } else {
                 assert_eq!(client.names(&upload), ["shop"]);
             }

@@ -23,7 +23,7 @@ use crate::secrets::sops;
 use crate::source::error::Error as SourceError;
 use crate::tools::write_file;
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::pipeline) const KIND: Kind = Kind {
     name: "helm",
     summary: "Renders a chart and appends it to the stream.",
     keys: &[

@@ -55,6 +55,7 @@ impl Attempt {
         }
         let names = std::mem::take(&mut input.usage.reads().host_keys);
         context.variables_read.extend(names);
+        context.has_read_data_values |= input.usage.reads().has_loaded_data;
         self.result.map_err(|error| describe(&error, input, context))
     }
 }
