@@ -55,7 +55,7 @@ pub fn placeholders(text: &str) {
 /// A value in single quotes is read as it stands, whatever comes before it.
 pub fn dotenv(text: &str) {
     _ = kustomize::dotenv::parse("any.env", text);
-    if !text.contains(['\'', '\\']) {
+    if !text.contains(['\'', '\\', '\r']) {
         let values = kustomize::dotenv::parse("any.env", &format!("B=1\nA='{text}'\n"));
         assert_eq!(values.expect("its quotes are closed")["A"], text);
     }

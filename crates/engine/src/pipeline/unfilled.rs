@@ -73,8 +73,9 @@ impl<'v> Object<'v> {
         let text = |map: &'v Value, key| map.get(key).and_then(Value::as_str).unwrap_or_default();
         let (kind, metadata) = (text(object, "kind"), object.get("metadata"));
         let annotation = |name| metadata?.get("annotations")?.get(name);
-        let is_ignored = annotation(IGNORE)
-            .is_some_and(|flag| *flag == Value::Bool(true) || flag.as_str().is_some_and(is_true));
+        let is_ignored = annotation(IGNORE).is_some_and(|flag| {
+            matches!(flag, Value::Bool(true) | Value::Int(1)) || flag.as_str().is_some_and(is_true)
+        });
         // An Application's values are for its own render, and a definition's text is prose.
         let is_exempt = kind == "CustomResourceDefinition"
             || kind.starts_with("Application")

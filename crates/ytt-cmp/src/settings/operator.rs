@@ -77,7 +77,7 @@ pub(crate) struct Operator {
     #[arg(long, env = "YTT_CMP_SOPS_BINARY", value_name = "PATH", default_value = "sops")]
     sops_binary: PathBuf,
 
-    /// The age keys of each Argo CD project; * is any project [default: $SOPS_AGE_KEY_FILE for all]
+    /// The age or SSH keys of each Argo CD project; * is any project [default: $SOPS_AGE_KEY_FILE for all]
     #[arg(long, env = "YTT_CMP_SOPS_AGE_KEYS", value_name = "PROJECT=FILE", value_delimiter = ',')]
     sops_age_keys: Vec<String>,
 

@@ -1,8 +1,8 @@
 //! The operator's keys: who has which, and which of a file's keys may be tried.
 
-use std::fs;
 use std::io::ErrorKind;
 
+use super::age_keys::{AgeKeys, SSH_KEY_VARIABLE};
 use super::metadata::{AGE, AZURE, KEY_TYPES, MasterKey, VAULT};
 use crate::error::{Cause, Error, Result, refuse};
 use crate::secrets::policy::{is_plain_name, no_project, project_rules};
@@ -33,7 +33,7 @@ impl SopsConfig {
     }
 
     /// `variables` is the operator's environment. `age_keys` are `PROJECT=FILE` rules, which replace
-    /// `SOPS_AGE_KEY_FILE` and `SOPS_AGE_KEY`. `key_types` are named as in a file's metadata, and
+    /// sops's own variables for keys. `key_types` are named as in a file's metadata, and
     /// `vault_paths` limit the transit keys. The error has a line for each problem.
     pub fn from_variables(
         variables: &[(String, String)],
@@ -47,12 +47,13 @@ impl SopsConfig {
         let (mut config, mut problems) = (Self::default(), Vec::new());
         config.age_key_files = project_rules(age_keys, "--sops-age-keys", "FILE", &mut problems);
         for (_, file) in config.age_key_files.iter().filter(|it| !it.1.contains("{project}")) {
-            if let Err(error) = fs::read(file) {
+            if let Err(error) = AgeKeys::default().add_file(file) {
                 problems.push(format!("--sops-age-keys: {file}: {error}"));
             }
         }
         if age_keys.is_empty() {
-            config.age_key_files.extend(get("SOPS_AGE_KEY_FILE").map(|file| ("*".into(), file)));
+            let files = ["SOPS_AGE_KEY_FILE", SSH_KEY_VARIABLE].into_iter().filter_map(get);
+            config.age_key_files.extend(files.map(|file| ("*".into(), file)));
             config.age_key = get("SOPS_AGE_KEY").unwrap_or_default();
         }
 
@@ -86,21 +87,23 @@ impl SopsConfig {
     }
 
     /// The project's age keys. They are read each time, so a rotated file needs no restart.
-    pub(super) fn age_keys(&self, project: &str) -> Result<String> {
-        let mut keys = self.age_key.clone();
+    pub(super) fn age_keys(&self, project: &str) -> AgeKeys {
+        let mut keys = AgeKeys { text: self.age_key.clone(), ..AgeKeys::default() };
         for (owner, pattern) in &self.age_key_files {
             let is_templated = pattern.contains("{project}");
             if !(owner == "*" || owner == project) || is_templated && !is_plain_name(project) {
                 continue;
             }
             let file = pattern.replace("{project}", project);
-            match fs::read_to_string(&file) {
-                Ok(text) => keys.extend(["\n", text.trim_start_matches('\u{feff}')]),
+            match keys.add_file(&file) {
+                Ok(()) => {}
                 Err(error) if is_templated && error.kind() == ErrorKind::NotFound => {}
-                Err(error) => refuse!(Setting, "cannot read the age keys in {file}: {error}"),
+                Err(error) => {
+                    keys.problems.push(format!("cannot read the age keys in {file}: {error}"))
+                }
             }
         }
-        Ok(keys)
+        keys
     }
 
     /// Why `key` may not be tried for this project, if so.
@@ -153,10 +156,12 @@ impl SopsConfig {
             (true, "") => no_project("--sops-age-keys").map_message(|reason| {
                 format!("{}\n  {reason}", error("there is no key for it".into()))
             }),
-            (true, _) => error(format!("the project '{project}' has no key for it"))
-                .hint("encrypt it to the project's key, which the operator names in --sops-age-keys"),
-            (false, _) => error("there is no key for it".into())
-                .hint("keys come from SOPS_AGE_KEY_FILE or --sops-age-keys; render and diff have --no-secrets"),
+            (true, _) => error(format!("the project '{project}' has no key for it")).hint(
+                "encrypt it to the project's key, which the operator names in --sops-age-keys",
+            ),
+            (false, _) => error("there is no key for it".into()).hint(
+                "keys come from SOPS_AGE_KEY_FILE or --sops-age-keys; render has --no-secrets",
+            ),
         }
     }
 

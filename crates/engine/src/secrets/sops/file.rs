@@ -1,5 +1,6 @@
 //! A SOPS file in any of its formats, split into its metadata and the rest.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use memchr::memmem;
@@ -37,10 +38,14 @@ impl Format {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct EncryptedFile {
     pub format: Format,
     /// The text without the metadata. JSON's lacks its outer braces.
     pub body: String,
+    /// A dotenv file's body byte for byte, if that differs. The integrity check covers any carriage
+    /// return, byte order mark or Latin-1 that was there when the file was encrypted.
+    pub exact_body: Option<Vec<u8>>,
     pub metadata: Json,
     /// Of YAML and JSON.
     pub documents: Vec<Value>,
@@ -51,13 +56,20 @@ impl EncryptedFile {
     /// give any format any name.
     pub fn parse(path: &str, content: &[u8]) -> Option<Self> {
         memmem::find(content, MARKER.as_bytes())?;
-        // sops writes neither a byte order mark nor CRLF, but Git and editors do.
-        let text =
-            str::from_utf8(content).ok()?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let is_whole =
-            |file: &Self| ["mac", "lastmodified"].iter().any(|it| file.metadata[it].is_string());
+        let text = String::from_utf8_lossy(content);
+        let is_utf8 = matches!(text, Cow::Borrowed(_));
+        // Git and editors add a byte order mark and CRLF.
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let is_whole = |file: &Self| {
+            (is_utf8 || file.format == Format::Dotenv)
+                && ["mac", "lastmodified"].iter().any(|name| file.metadata[name].is_string())
+        };
         let readers = [Self::json, Self::dotenv, Self::ini, Self::yaml];
         let mut file = readers.iter().filter_map(|read| read(&text)).find(is_whole)?;
+        if file.format == Format::Dotenv {
+            file.exact_body =
+                exact_dotenv_body(content).filter(|body| body != file.body.as_bytes());
+        }
         if let (Format::Json, [document]) = (file.format, &file.documents[..])
             && document.items().len() == 2
             && document.get("data").is_some_and(|data| data.as_str().is_some())
@@ -82,7 +94,13 @@ impl EncryptedFile {
             rest = after.trim_start().trim_start_matches(',');
         }
         let (metadata, documents) = (whole["sops"].clone(), vec![from_json(&whole)]);
-        Some(Self { format: Format::Json, body: members.join(","), metadata, documents })
+        Some(Self {
+            format: Format::Json,
+            body: members.join(","),
+            exact_body: None,
+            metadata,
+            documents,
+        })
     }
 
     fn dotenv(text: &str) -> Option<Self> {
@@ -94,6 +112,7 @@ impl EncryptedFile {
         Some(Self {
             format: Format::Dotenv,
             body: body.join("\n"),
+            exact_body: None,
             metadata,
             documents: Vec::new(),
         })
@@ -114,7 +133,7 @@ impl EncryptedFile {
         // sops must find no metadata but what is given back to it.
         let body = Some([before, rest].concat()).filter(|body| !body.contains(INI_SECTION))?;
         let metadata = flat::to_tree(entries)?;
-        Some(Self { format: Format::Ini, body, metadata, documents: Vec::new() })
+        Some(Self { format: Format::Ini, body, exact_body: None, metadata, documents: Vec::new() })
     }
 
     fn yaml(text: &str) -> Option<Self> {
@@ -130,14 +149,14 @@ impl EncryptedFile {
                 has_started |= !line.trim().is_empty() && !line.trim_start().starts_with('#');
             }
         }
-        Some(Self { format: Format::Yaml, body, metadata, documents })
+        Some(Self { format: Format::Yaml, body, exact_body: None, metadata, documents })
     }
 
     /// The file for sops, which is to see `metadata` and no other, however it reads the rest.
-    pub fn with_metadata(&self, metadata: &Json) -> Option<String> {
+    pub fn with_metadata(&self, metadata: &Json) -> Option<Vec<u8>> {
         let body = &self.body;
         let entries = || flat::from_tree(metadata).map(Vec::into_iter);
-        Some(match self.format {
+        let text = match self.format {
             // sops reads only the first document's.
             Format::Yaml => format!("sops: {}\n---\n{body}", to_json(&from_json(metadata)).ok()?),
             Format::Json | Format::Binary if body.is_empty() => format!(r#"{{"sops":{metadata}}}"#),
@@ -146,15 +165,17 @@ impl EncryptedFile {
                 let line = |(name, value): (String, String)| {
                     format!("sops_{name}={}\n", value.replace('\n', r"\n"))
                 };
-                let lines = entries()?.map(line);
-                format!("{body}\n{}", lines.collect::<String>())
+                let lines: String = entries()?.map(line).collect();
+                let body = self.exact_body.as_deref().unwrap_or(body.as_bytes());
+                return Some([body, b"\n", lines.as_bytes()].concat());
             }
             Format::Ini => {
                 let lines =
                     entries()?.map(|(name, value)| format!("`{name}` = \"\"\"{value}\"\"\"\n"));
                 format!("{body}\n{INI_SECTION}\n{}", lines.collect::<String>())
             }
-        })
+        };
+        Some(text.into())
     }
 
     /// The plain text, given what sops printed for [`Self::with_metadata`].
@@ -167,6 +188,15 @@ impl EncryptedFile {
         let comments = first.lines().filter(|line| line.starts_with('#')).flat_map(|it| [it, "\n"]);
         Some(with_document_start(comments.chain([rest]).collect::<String>().as_bytes()))
     }
+}
+
+/// `None` if the line ends were changed after encryption, since sops ends its own lines with LF.
+fn exact_dotenv_body(content: &[u8]) -> Option<Vec<u8>> {
+    let lines = content.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    let (own, body): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with(b"sops_"));
+    let is_converted =
+        |line: &&[u8]| line.starts_with(b"sops_lastmodified=") && line.ends_with(b"\r");
+    (!own.iter().any(is_converted)).then(|| body.join(&b'\n'))
 }
 
 /// Whether this is a SOPS file as PowerShell's `>` writes one, which sops cannot read.

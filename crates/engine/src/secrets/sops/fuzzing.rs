@@ -17,7 +17,7 @@ pub fn sops_files(bytes: &[u8]) {
     for key in master_keys(&file.metadata).iter().take(3) {
         let copy = with_keys(&file.metadata, &[key]).and_then(|it| file.with_metadata(&it));
         // A copy that cannot be read gives sops no key at all.
-        let Some(copy) = copy.and_then(|it| EncryptedFile::parse("any", it.as_bytes())) else {
+        let Some(copy) = copy.and_then(|it| EncryptedFile::parse("any", &it)) else {
             continue;
         };
         // sops is told the format, so what the text would mean in another does not count.

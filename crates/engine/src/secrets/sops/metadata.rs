@@ -29,13 +29,14 @@ pub(super) struct KeyType {
 }
 
 pub(super) const AGE: &str = "age";
+pub(super) const PGP: &str = "pgp";
 pub(super) const VAULT: &str = "hc_vault";
 pub(super) const AZURE: &str = "azure_kv";
 
 pub(super) const KEY_TYPES: [KeyType; 7] = [
     KeyType { name: AGE, identity: &["recipient"], other_fields: &[], variables: &[] },
     KeyType {
-        name: "pgp",
+        name: PGP,
         identity: &["fp"],
         other_fields: &[],
         variables: &["GNUPGHOME", "SOPS_GPG_EXEC"],

@@ -1,5 +1,6 @@
 //! SOPS files, decrypted by the real program with the keys of one Argo CD project.
 
+mod age_keys;
 mod ciphertext;
 mod config;
 mod file;
@@ -93,8 +94,15 @@ impl Sops<'_> {
             if self.no_secrets.get() {
                 return Ok(stand_ins::plain_text(file).into());
             }
+            let plain = match self.run(file) {
+                // An editor may have added the byte order mark or the carriage returns since.
+                Err(error) if error.cause() == Cause::Tool && file.exact_body.is_some() => {
+                    self.run(&EncryptedFile { exact_body: None, ..file.clone() }).or(Err(error))
+                }
+                result => result,
+            };
             let plain =
-                self.run(file).map_err(|it| it.context(format_args!("cannot decrypt {path}")))?;
+                plain.map_err(|error| error.context(format_args!("cannot decrypt {path}")))?;
             values::add_secrets(file, &plain, &self.redactor);
             Ok(plain.into())
         };

@@ -8,6 +8,7 @@ mod recovery;
 mod reuse;
 mod slow_servers;
 pub mod sops;
+mod sops_inputs;
 mod tools;
 pub mod vault;
 mod vault_connection;

@@ -36,7 +36,7 @@ impl Keys {
         self.0.path().join(name)
     }
 
-    fn recipient(&self, project: &str) -> String {
+    pub fn recipient(&self, project: &str) -> String {
         output(Command::new("age-keygen").arg("-y").arg(self.path(project))).trim().to_owned()
     }
 

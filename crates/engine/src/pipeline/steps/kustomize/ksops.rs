@@ -16,7 +16,7 @@ use crate::repository::path::{join, split};
 use crate::secrets::sops::require_step;
 use crate::secrets::{is_true, stand_in};
 use crate::source::Pos;
-use crate::yaml::{Item, Value, from_json, to_json};
+use crate::yaml::{Item, Value, from_json, resolve_spellings, to_json};
 
 const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
 const BEHAVIOR: &str = "kustomize.config.k8s.io/behavior";
@@ -41,7 +41,8 @@ fn is_ksops(plugin: &Value) -> bool {
 impl Mirror<'_, '_> {
     /// Runs the ksops generators among `plugins`, and takes them out.
     pub(super) fn run_ksops(&mut self, plugins: &mut Stream, name: &str, user: &str) -> Result<()> {
-        for generator in plugins.documents.extract_if(.., |it| is_ksops(&it.value)) {
+        for mut generator in plugins.documents.extract_if(.., |it| is_ksops(&it.value)) {
+            resolve_spellings(&mut generator);
             self.generate(&mut as_json(&generator.value)?, user).map_err(|it| it.context(name))?;
         }
         Ok(())
@@ -49,7 +50,7 @@ impl Mirror<'_, '_> {
 
     fn generate(&mut self, generator: &mut Json, user: &str) -> Result<()> {
         let [_, _, _, files, secrets] =
-            self.fields(generator, ["apiversion", "kind", "metadata", "files", "secretfrom"])?;
+            fields(generator, ["apiVersion", "kind", "metadata", "files", "secretFrom"])?;
         if files.is_null() && secrets.is_null() {
             refuse!(Tool, "a ksops generator needs files or secretFrom");
         }
@@ -84,11 +85,17 @@ impl Mirror<'_, '_> {
 
     fn secret_from(&mut self, entry: &mut Json, user: &str) -> Result<Json> {
         let [mut metadata, kind, files, binary_files, envs] =
-            self.fields(entry, ["metadata", "type", "files", "binaryfiles", "envs"])?;
+            fields(entry, ["metadata", "type", "files", "binaryFiles", "envs"])?;
         let [name, namespace, labels, annotations] =
-            self.fields(&mut metadata, ["name", "namespace", "labels", "annotations"])?;
-        let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "type": kind});
-        secret["metadata"] = json!({"name": name, "namespace": namespace, "labels": labels, "annotations": annotations});
+            fields(&mut metadata, ["name", "namespace", "labels", "annotations"])?;
+        let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "type": as_text(kind)});
+        secret["metadata"] = json!({"name": as_text(name), "namespace": as_text(namespace)});
+        for (key, mut map) in [("labels", labels), ("annotations", annotations)] {
+            for value in map.as_object_mut().into_iter().flat_map(|map| map.values_mut()) {
+                *value = as_text(value.take());
+            }
+            secret["metadata"][key] = map;
+        }
         let text = |path: &str, content: &[u8]| {
             str::from_utf8(content).map(str::to_owned).map_err(|_| {
                 Error::new(Cause::Tool, format!("{path} is not UTF-8 text"))
@@ -116,19 +123,10 @@ impl Mirror<'_, '_> {
         }
         for place in ["", "/metadata"] {
             let members = secret.pointer_mut(place).and_then(Json::as_object_mut);
-            members.into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+            let is_empty = |value: &Json| value.is_null() || *value == "" || *value == json!({});
+            members.into_iter().for_each(|map| map.retain(|_, value| !is_empty(value)));
         }
         Ok(secret)
-    }
-
-    /// The members of `object` with these lower-case names. ksops ignores any other.
-    fn fields<const N: usize>(&self, object: &mut Json, names: [&str; N]) -> Result<[Json; N]> {
-        let mut members = members(object)?;
-        let fields = names.map(|name| members.remove(name).map(Json::take).unwrap_or_default());
-        for key in members.keys() {
-            self.context.messages.warn(format_args!("a ksops generator's key {key} is unused"));
-        }
-        Ok(fields)
     }
 
     /// The file's resolved path, and its plain text.
@@ -171,6 +169,30 @@ impl Mirror<'_, '_> {
         components.extend(list::<Json>(own.unwrap_or_default(), "components")?);
         set(kustomization, "components", Some(components.into()));
         Ok(())
+    }
+}
+
+/// The members of `object` with these names, in any case. ksops would ignore any other.
+fn fields<const N: usize>(object: &mut Json, names: [&str; N]) -> Result<[Json; N]> {
+    let mut members = members(object)?;
+    let fields =
+        names.map(|name| members.remove(&name.to_lowercase()).map(Json::take).unwrap_or_default());
+    match members.iter().find(|(_, value)| !value.is_null()) {
+        Some((key, _)) => {
+            Err(Error::new(Cause::Tool, format!("a ksops generator has no key '{key:.100}' here"))
+                .hint(format_args!("remove it, or write one of {}", names.join(", "))))
+        }
+        None => Ok(fields),
+    }
+}
+
+/// Where ksops expects a string, it takes any scalar for one, and a fraction with 32 bits.
+fn as_text(value: Json) -> Json {
+    match (&value, from_json(&value)) {
+        (_, Value::Float(number)) => (number as f32).to_string().into(),
+        (Json::Number(_) | Json::Bool(_), _) => value.to_string().into(),
+        (Json::Null, _) => "".into(),
+        _ => value,
     }
 }
 

@@ -162,9 +162,10 @@ impl Mirror<'_, '_> {
         stream.check_size(self.context.config)?;
         if let Some(second) = stream.documents.get(1) {
             let place = stream.origin(second.pos);
-            self.context
-                .messages
-                .warn(format_args!("{place}: Kustomize reads only the first document"));
+            let message = format!("{place}: Kustomize would read only the first document");
+            return Err(
+                Error::new(Cause::Tool, message).hint("merge the documents, or remove this one")
+            );
         }
         match stream.values().next() {
             Some(first) => as_json(first).map_err(|error| error.context(name)),

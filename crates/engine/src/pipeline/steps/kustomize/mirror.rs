@@ -76,10 +76,10 @@ impl<'r, 'a> Mirror<'r, 'a> {
         self.context.deadline.check()?;
         // Kustomize tries a file first, so `icon@2x/a.png` is not a Git URL if it is there.
         let is_file = || {
-            let found = self.context.workspace.find_from(base, reference);
-            !reference.contains(':') && matches!(found, Ok(Some(Found { is_directory: false, .. })))
+            let found = self.context.workspace.find_from(base, reference)?;
+            Ok::<_, Error>(found.is_some_and(|found| !found.is_directory))
         };
-        if is_remote(reference) && !is_file() {
+        if is_remote(reference) && (reference.contains(':') || !is_file()?) {
             return self.allow_remote(reference).map(|()| None);
         }
         let path = confine(base, reference)?;

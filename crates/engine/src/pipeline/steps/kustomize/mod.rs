@@ -21,6 +21,7 @@ use crate::pipeline::kind::{KeySetting, Kind, Outcome, Output, Step};
 use crate::pipeline::settings;
 use crate::pipeline::stream::Stream;
 use crate::source::error::Error as SourceError;
+use crate::tools::disk_error;
 
 pub(super) const KIND: Kind = Kind {
     name: "kustomize",
@@ -111,9 +112,9 @@ impl Step for Kustomize {
             kustomize.allow_reuse(helm.iter().map(|it| it.binary.to_owned()).collect());
         }
         // The files that stand for inline plugins are not in the workspace.
-        let content = |path: &String| match context.workspace.find_from("", &format!("./{path}")) {
-            Ok(Some(found)) => context.workspace.read(&found.path).unwrap_or_default(),
-            _ => std::fs::read(root.join(path)).unwrap_or_default().into(),
+        let content = |path: &String| match context.workspace.find_from("", &format!("./{path}"))? {
+            Some(found) => context.workspace.read(&found.path),
+            None => std::fs::read(root.join(path)).map(Into::into).map_err(disk_error),
         };
         let printed = match remote_host {
             Some(host) => {
@@ -121,20 +122,24 @@ impl Step for Kustomize {
             }
             None => kustomize.output(),
         };
-        let printed = printed.inspect_err(|_| {
+        if printed.is_err() {
             let redactor = &context.secrets.redactor;
-            copied.iter().for_each(|path| secrets::add_file(path, content(path), config, redactor));
-            for path in &secret_env_files {
-                secrets::add_lines(&String::from_utf8_lossy(&content(path)), redactor);
+            for path in &copied {
+                secrets::add_file(path, content(path)?, config, redactor);
             }
-        })?;
-        let printed = plugins::without_private_names(&inline_plugins, printed);
+            for path in &secret_env_files {
+                secrets::add_lines(&String::from_utf8_lossy(&content(path)?), redactor);
+            }
+        }
+        let printed = plugins::without_private_names(&inline_plugins, printed?);
         let has_placeholders = memchr::memmem::find(&printed, b"${").is_some();
         let mut output = Output::of_tool("Kustomize's output", printed, config)?;
         if has_placeholders {
             let mut quotes = Quotes::default();
             quotes.add_stream(stream, config);
-            copied.iter().for_each(|path| quotes.add_file(content(path), config));
+            for path in &copied {
+                quotes.add_file(content(path)?, config);
+            }
             quotes.restore(&mut output.documents);
         }
         context.tool_inputs.extend(copied);

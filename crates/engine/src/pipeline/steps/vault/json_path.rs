@@ -258,14 +258,12 @@ fn unsupported(text: &str) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use crate::yaml::from_json;
-
     #[test]
     fn selects_as_kubectl_does() {
-        let root = from_json(&serde_json::json!({
+        let root = serde_json::json!({
             "user": "ada", "a.b": 1, "x-y": {"z": true},
             "hosts": [{"name": "a", "port": 1}, {"name": "b", "port": 2}],
-        }));
+        });
         for (template, expected) in [
             ("{.user}{':'}{.hosts[0].port}", Some("ada:1")),
             ("u={$.user}", Some("u=ada")),
