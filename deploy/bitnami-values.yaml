@@ -1,4 +1,6 @@
 # Made by scripts/make-snippets. Replace the image with yours: see docs/install.md.
+# A secret store needs a rule, or the sidecar does not start: set YTT_CMP_VAULT_PATHS to
+# '*=secret/data/{project}' for Vault, or to '*={project}' for mounted secrets. See docs/secrets.md.
 # Values for Bitnami's argo-cd chart. Helm replaces lists, so add these items to any that you have.
 repoServer:
   sidecars:

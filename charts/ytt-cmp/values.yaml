@@ -31,7 +31,7 @@ plugins: {}
 #      - ytt: {files: [overlays]}
 
 # The sidecar fetches each commit itself, and the repo-server uploads next to nothing. For large repositories.
-# Every other plugin sidecar of that repo-server then gets almost no files: see docs/large-repositories.md.
+# The Pod is not ready while it has another plugin sidecar, which would get no files: see docs/large-repositories.md.
 fetchRepositories: false
 git:
   # Names of Argo CD repository and repo-creds Secrets. SSH, client certificates and discovery need them.
@@ -113,13 +113,14 @@ vault:
   audience: ""
   # For the others: the name of a Secret of variables, such as VAULT_TOKEN, or AVP_ROLE_ID and AVP_SECRET_ID.
   credentialsSecret: ""
-  # The only paths that each Argo CD project may read. Empty allows any.
+  # The only paths that each Argo CD project may read. Vault and mountedSecrets need at least one rule.
+  # "*" is any project, and ["*"] any path.
   allowedPaths: {}
   #  retail: [secret/data/retail]
   #  "*": ["secret/data/{project}"]
 
 sops:
-  # Each Argo CD project, or "*" for any, with the Secret that holds its age keys.
+  # Each Argo CD project, or "*" for any, with the Secret that holds its age keys or an SSH key.
   ageKeys: {}
   #  retail: {secret: retail-age, key: keys.txt}
   # The kinds of key that a file may name. Empty allows only age.
@@ -127,7 +128,7 @@ sops:
   # Placeholders name encrypted files of the repository, as with AVP_TYPE=sops.
   fillsPlaceholders: false
 
-# Volumes that fill placeholders: <path:NAME#KEY> is the file KEY of the volume NAME. vault.allowedPaths applies.
+# Volumes that fill placeholders: <path:NAME#KEY> is the file KEY of the volume NAME. They need vault.allowedPaths.
 mountedSecrets: {}
 #  retail/db: {secret: {secretName: retail-db}}
 #  retail/cloud: {csi: {driver: secrets-store.csi.k8s.io, readOnly: true, volumeAttributes: {secretProviderClass: retail}}}

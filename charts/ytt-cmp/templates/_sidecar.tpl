@@ -123,13 +123,11 @@ AVP_K8S_TOKEN_PATH: /etc/ytt-cmp/vault/token
 {{- fail (print "set vault.credentialsSecret for vault.authType " .authType) }}
 {{- end }}
 {{- end }}
-{{- if or .address $.Values.mountedSecrets }}
 {{- $rules := list }}
 {{- range $project, $prefixes := .allowedPaths }}
 {{- range $prefixes }}{{ $rules = append $rules (print $project "=" .) }}{{ end }}
 {{- end }}
 YTT_CMP_VAULT_PATHS: {{ join "," $rules | quote }}
-{{- end }}
 {{- end }}
 {{- $sops := default dict .Values.sops }}
 {{- $ageKeys := list }}
@@ -146,6 +144,14 @@ AVP_TYPE: directory
 YTT_CMP_SECRET_DIR: /etc/ytt-cmp/secrets
 {{- else if $sops.fillsPlaceholders }}
 AVP_TYPE: sops
+{{- end }}
+{{- $hasRule := .Values.vault.allowedPaths }}
+{{- range .Values.env }}
+{{- if and (has .name (list "YTT_CMP_VAULT_PATHS" "AVP_PATH_VALIDATION")) (or .value .valueFrom) }}{{ $hasRule = true }}{{ end }}
+{{- end }}
+{{- if and (or .Values.vault.address .Values.mountedSecrets) (not $hasRule) }}
+{{- $own := .Values.mountedSecrets | empty | ternary "secret/data/{project}" "{project}" }}
+{{- fail (printf `set vault.allowedPaths, which says who may read what in the secret store: {"*": [%q]} gives each project its own secrets, and {"*": ["*"]} gives every project all of them` $own) }}
 {{- end }}
 {{- end }}
 

@@ -17,8 +17,8 @@
 # `plugins` and `podMonitor` are not in here: also install the chart, with these values and inject=false.
 {{- end }}
 {{- if $.Values.fetchRepositories }}
-# With fetchRepositories, every other plugin sidecar of this repo-server gets almost no files: its apps fail, or
-# render nothing and are pruned. Move their definitions into this sidecar first.
+# With fetchRepositories, every other plugin sidecar of this repo-server would get almost no files, so the Pod is
+# not ready while one answers. Move their definitions into this sidecar, and remove them, first.
 {{- end }}
 
 {{- if eq . "argo-helm" }}

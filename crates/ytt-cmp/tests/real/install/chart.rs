@@ -238,9 +238,16 @@ fn a_bad_value_is_refused_by_name() {
         ),
         ("vault.address=https://vault", "set vault.role"),
         ("vault.address=https://vault,vault.authType=token", "set vault.credentialsSecret"),
+        ("vault.address=https://vault,vault.role=a", r#"{"*": ["secret/data/{project}"]}"#),
+        ("mountedSecrets.a.secret.secretName=a", "set vault.allowedPaths"),
     ] {
         assert_contains(&template(values).unwrap_err(), &[expected]);
     }
+    for rule in ["vault.allowedPaths.*={*}", "env[0].name=AVP_PATH_VALIDATION,env[0].value=^a/"] {
+        template(&format!("vault.address=https://vault,vault.role=a,{rule}")).unwrap();
+    }
+    // The store itself may come from `env` or `envFrom`.
+    assert_contains(&template("vault.allowedPaths.shop={db}").unwrap(), &["shop=db"]);
 }
 
 #[test]
