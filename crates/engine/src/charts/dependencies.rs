@@ -4,11 +4,11 @@
 //! too: Helm renders a subchart of the wrong version, and without its alias.
 
 use super::chart::{Chart, MAX_DEPTH};
-use super::lock;
 use super::metadata::{Dependency, Metadata};
 use super::source::{ChartSource, Charts};
-use super::subchart::{Subchart, add, add_failing, has_same_templates, subcharts};
+use super::subchart::{Subchart, add, has_same_templates, subcharts};
 use super::version::{self, Range};
+use super::{lock, missing};
 use crate::error::{Cause, Error, Result, refuse};
 use crate::repository::path::{confine, is_within};
 
@@ -25,10 +25,11 @@ struct Need<'a> {
 pub(super) fn build(chart: &mut Chart, charts: Charts<'_>) -> Result<()> {
     let Metadata { name, dependencies, .. } = Metadata::read(chart, "")?;
     chart.places.extend(chart.directory.clone().map(|directory| (name.clone(), directory)));
+    missing::add_to_directories(chart, "")?;
     if dependencies.is_empty() {
         return Ok(());
     }
-    let vendored = subcharts(chart)?;
+    let vendored = subcharts(chart, "")?;
     let lock = lock::versions(chart, &dependencies);
     let mut needs = Vec::new();
     for (index, declared) in dependencies.iter().enumerate() {
@@ -213,13 +214,14 @@ fn add_libraries(
     charts: Charts<'_>,
     depth: usize,
 ) -> Result<()> {
-    if chart.directory.is_none() || own.dependencies.is_empty() {
+    if chart.directory.is_none() {
         return Ok(());
     }
+    missing::add_to_directories(chart, "")?;
     if depth > MAX_DEPTH {
         refuse!(Tool, "dependencies are nested too deeply");
     }
-    let vendored = subcharts(chart)?;
+    let vendored = subcharts(chart, "")?;
     let mut present = vendored.clone();
     let lock = lock::versions(chart, &own.dependencies);
     for (index, declared) in own.dependencies.iter().enumerate() {
@@ -248,14 +250,7 @@ fn add_libraries(
             Some((mut other, metadata)) => (metadata.version, other.files.remove("values.yaml")),
             None => (version::within(wanted), None),
         };
-        let (name, directory) = (&declared.name, chart.shown(""));
-        let message = format!(
-            "the dependency {name} is not in {}, and Helm does not build a dependency's own: run \
-             `helm dependency build {}` and commit the result, or turn it off by its condition",
-            chart.shown("charts"),
-            directory.trim_end_matches('/'),
-        );
-        add_failing(chart, (name, &version), values, &message, &mut present);
+        present.push(missing::add_stand_in(chart, "", (&declared.name, &version), values));
     }
     Ok(())
 }

@@ -15,6 +15,7 @@ mod ignore;
 mod index;
 mod lock;
 mod metadata;
+mod missing;
 mod pull;
 mod schema;
 mod source;

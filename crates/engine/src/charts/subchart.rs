@@ -1,13 +1,9 @@
 //! The entries of a chart's `charts/` directory.
 
-use bytes::Bytes;
-use serde_json::json;
-
-use super::archive::Files;
 use super::chart::{Chart, UNPACKED};
 use super::metadata::{Dependency, Metadata};
 use crate::error::Result;
-use crate::repository::path::split;
+use crate::repository::path::{join, split};
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Subchart {
@@ -54,9 +50,14 @@ pub(super) fn add(
     }
 }
 
-pub(super) fn subcharts(chart: &Chart) -> Result<Vec<Subchart>> {
-    let roots = chart.files.keys().filter_map(|path| path.strip_suffix("/Chart.yaml"));
-    let roots = roots.filter(|it| it.strip_prefix("charts/").is_some_and(|it| !it.contains('/')));
+/// Those of the chart whose root is `root` within `chart`.
+pub(super) fn subcharts(chart: &Chart, root: &str) -> Result<Vec<Subchart>> {
+    let prefix = join(root, "charts/");
+    let paths = chart.files.range(prefix.clone()..).map(|(path, _)| path);
+    let paths = paths.take_while(|path| path.starts_with(&prefix));
+    let roots = paths.filter_map(|path| path.strip_suffix("/Chart.yaml"));
+    let roots =
+        roots.filter(|root| root.strip_prefix(&prefix).is_some_and(|name| !name.contains('/')));
     let read = |root: &str| {
         let Metadata { name, version, .. } = Metadata::read(chart, root)?;
         Ok(Subchart { root: root.to_owned(), name, version })
@@ -78,31 +79,4 @@ fn compared<'a>((path, content): (&'a str, &[u8])) -> Option<(&'a str, Vec<u8>)>
         path.starts_with("templates/") || path.starts_with("crds/") || path == "values.yaml";
     let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
     is_compared.then(|| (path, content.iter().copied().filter(|byte| *byte != b'\r').collect()))
-}
-
-/// Adds a chart that fails with `message` when Helm renders it, so that only Helm need decide
-/// whether a condition or a tag turns it off. Its `values` count towards that.
-pub(super) fn add_failing(
-    parent: &mut Chart,
-    (name, version): (&str, &str),
-    values: Option<Bytes>,
-    message: &str,
-    present: &mut Vec<Subchart>,
-) {
-    let own = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
-    let template = format!("{{{{ fail {} }}}}", json!(message));
-    let mut files = Files::from([
-        ("Chart.yaml".into(), own.into()),
-        ("templates/missing.yaml".into(), template.into()),
-    ]);
-    files.extend(values.map(|values| ("values.yaml".into(), values)));
-    let chart =
-        Chart { files, directory: None, local_dependencies: Vec::new(), places: Vec::new() };
-    let metadata = Metadata {
-        name: name.into(),
-        version: version.into(),
-        is_library: false,
-        dependencies: Vec::new(),
-    };
-    add(parent, chart, metadata, present);
 }
