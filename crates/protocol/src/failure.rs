@@ -57,6 +57,11 @@ impl Failure {
         Self::private(Cause::from_label(cause), message)
     }
 
+    /// The `cause` label of the log and the metrics.
+    pub fn label(&self) -> &str {
+        self.cause.label()
+    }
+
     /// The message may quote values, so it is logged only at the debug level.
     pub(crate) fn private(cause: Cause, message: impl fmt::Display) -> Self {
         Self { is_private: true, ..Self::public(cause, message) }

@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use super::budget::{Size, json_bytes};
 use super::documents::{items, text, to_yaml};
 use super::source::Source;
 
@@ -35,6 +36,12 @@ impl Declaration {
         text(&self.manifest, "metadata.namespace")
     }
 
+    pub fn size(&self) -> Size {
+        let bytes =
+            json_bytes(&self.manifest) + self.lineage.iter().map(String::len).sum::<usize>();
+        Size { applications: usize::from(!self.is_set()), bytes }
+    }
+
     /// Whether both name one object. A manifest without a namespace gets one when it is applied.
     pub fn is_same_object(&self, other: &Self) -> bool {
         let namespaces = [self.namespace(), other.namespace()];
@@ -64,9 +71,9 @@ impl Application {
         self.0.lineage.last().map_or("", String::as_str)
     }
 
-    /// Whether `subject`, written as in [`Self::origin`], made it or one of its makers.
-    pub fn comes_from(&self, subject: &str) -> bool {
-        self.0.lineage.iter().any(|maker| maker == subject)
+    /// All that lead to it, from a file on, each written as in [`Self::origin`].
+    pub fn makers(&self) -> impl Iterator<Item = &str> {
+        self.0.lineage.iter().map(String::as_str)
     }
 
     /// Whether the render of another Application made it, or made its ApplicationSet.

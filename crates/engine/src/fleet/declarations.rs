@@ -1,6 +1,7 @@
 //! Finds Applications and ApplicationSets: in a file, in a directory, or among rendered objects.
 
-use std::sync::LazyLock;
+use std::io;
+use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
 use serde_json::Value as Json;
@@ -8,9 +9,9 @@ use serde_json::Value as Json;
 use super::application::{Declaration, subject};
 use super::documents::{self, invalid, items, text};
 use super::shape::{self, Unknown};
-use super::{Notice, Severity, Source, files};
+use super::{Budget, Notice, Severity, Source, files};
 use crate::error::Result;
-use crate::repository::path::{confine, is_yaml, join, split};
+use crate::repository::path::{confine, is_yaml, join};
 use crate::repository::{Entry, Repository, Workspace};
 
 const API_GROUP: &str = "argoproj.io/";
@@ -34,9 +35,16 @@ fn pattern(text: &str) -> Regex {
 pub struct Declarations {
     pub(super) found: Vec<Declaration>,
     pub(super) notices: Vec<Notice>,
+    /// Once it is spent, nothing more is read, and [`Fleet::expand`](super::Fleet::expand) fails.
+    pub(super) budget: Arc<Budget>,
 }
 
 impl Declarations {
+    /// None yet. Those that are added count against `budget`.
+    pub fn within(budget: &Arc<Budget>) -> Self {
+        Self { found: Vec::new(), notices: Vec::new(), budget: budget.clone() }
+    }
+
     /// Adds those in a file that the user named. `name` is what messages call it.
     pub fn read(&mut self, name: &str, content: &[u8]) {
         let before = (self.found.len(), self.notices.len());
@@ -51,6 +59,9 @@ impl Declarations {
     }
 
     fn read_all(&mut self, name: &str, content: &[u8]) {
+        if self.budget.check().is_err() {
+            return;
+        }
         match documents::read(name, content) {
             Ok(documents) => {
                 documents.into_iter().for_each(|it| self.add_document(name, it, false))
@@ -65,18 +76,14 @@ impl Declarations {
     /// would get: ytt templates, the templates of Helm charts, and patches.
     pub fn search(&mut self, repository: &dyn Repository, path: &str) {
         if let Err(error) = self.try_search(repository, path) {
-            self.notices.push(Notice::new(
-                Severity::Failed,
-                if path.is_empty() { "." } else { path },
-                error,
-            ));
+            self.notices.push(Notice::of_error(if path.is_empty() { "." } else { path }, error));
         }
     }
 
     /// Adds those that Argo CD itself would apply for `source`, if that is a plain directory.
     pub fn read_directory(&mut self, repository: &dyn Repository, source: &Source) {
         if let Err(error) = self.try_read_directory(repository, source) {
-            self.notices.push(Notice::new(Severity::Failed, &source.path, error));
+            self.notices.push(Notice::of_error(&source.path, error));
         }
     }
 
@@ -85,6 +92,8 @@ impl Declarations {
     pub fn extract(&mut self, objects: &[String]) -> bool {
         let before = self.found.len();
         let candidates = objects.iter().filter(|json| json.contains("\"Application"));
+        let budget = self.budget.clone();
+        let candidates = candidates.take_while(|_| budget.check().is_ok());
         for object in candidates.filter_map(|json| serde_json::from_str(json).ok()) {
             for object in documents::objects(object).into_iter().filter(is_declaration) {
                 self.add(&subject(&object), "", object);
@@ -100,22 +109,39 @@ impl Declarations {
             self.read(path, &workspace.read(&found.path)?);
             return Ok(());
         }
-        files::walk(repository, &found.path, &mut |path, is_directory| {
-            let (parent, name) = split(path);
-            if is_directory {
-                let is_chart =
-                    || matches!(repository.entry(&join(parent, "Chart.yaml")), Ok(Some(_)));
-                return !(name.starts_with('.') || name == "templates" && is_chart());
-            }
-            // Links are left out, or their targets would be found twice.
-            if is_manifest(name) && matches!(repository.entry(path), Ok(Some(Entry::File))) {
-                match workspace.read(path) {
-                    Ok(content) => self.consider(path, &content),
-                    Err(error) => self.notices.push(Notice::new(Severity::Warning, path, error)),
+        self.search_below(repository, &found.path, "");
+        Ok(())
+    }
+
+    /// Goes on past what it cannot read. `name` is empty for the directory that the user gave.
+    fn search_below(&mut self, repository: &dyn Repository, path: &str, name: &str) {
+        if let Err(error) = self.try_search_below(repository, path, name) {
+            self.notices.push(Notice::of_unreadable(path, &error));
+        }
+    }
+
+    fn try_search_below(
+        &mut self,
+        repository: &dyn Repository,
+        path: &str,
+        name: &str,
+    ) -> io::Result<()> {
+        let entry =
+            if name.is_empty() { Some(Entry::Directory) } else { repository.entry(path)? };
+        match entry {
+            _ if self.budget.check().is_err() => {}
+            Some(Entry::File) if is_manifest(name) => self.consider(path, &repository.read(path)?),
+            Some(Entry::Directory) if !name.starts_with('.') => {
+                let mut names = repository.list(path)?;
+                names.sort_unstable();
+                let is_chart = names.iter().any(|name| name == "Chart.yaml");
+                for name in names.iter().filter(|name| !(is_chart && *name == "templates")) {
+                    self.search_below(repository, &join(path, name), name);
                 }
             }
-            false
-        })?;
+            // Links are left out, or their targets would be found twice.
+            _ => {}
+        }
         Ok(())
     }
 
@@ -149,11 +175,10 @@ impl Declarations {
     fn try_read_directory(&mut self, repository: &dyn Repository, source: &Source) -> Result<()> {
         let workspace = Workspace::new(repository, "")?;
         let found = workspace.find(&confine("", &source.path)?)?;
-        let Some(root) =
-            found.filter(|it| it.is_directory && source.is_plain_directory(repository))
-        else {
+        let Some(root) = found.filter(|found| found.is_directory) else { return Ok(()) };
+        if !source.is_plain_directory(repository)? {
             return Ok(());
-        };
+        }
         let settings = &source.fields["directory"];
         let [include, exclude] = ["include", "exclude"].map(|key| match text(settings, key) {
             "" => Ok(None),
@@ -163,13 +188,14 @@ impl Declarations {
                 .map_err(|error| invalid(format!("directory.{key}: {error}"))),
         });
         let (include, exclude, mut paths) = (include?, exclude?, Vec::new());
-        files::walk(repository, &root.path, &mut |path, is_directory| {
+        files::walk(repository, &root.path, &mut |path, entry| {
+            let is_directory = *entry == Entry::Directory;
             let name = path[root.path.len()..].trim_start_matches('/');
             let is_wanted = include.as_ref().is_none_or(|it| it.is_match(name))
                 && !exclude.as_ref().is_some_and(|it| it.is_match(name));
             paths
                 .extend((!is_directory && is_manifest(name) && is_wanted).then(|| path.to_owned()));
-            settings["recurse"] == true
+            Ok(settings["recurse"] == true)
         })?;
         for path in paths {
             let content = files::read(repository, &path)?.unwrap_or_default();
@@ -215,8 +241,11 @@ impl Declarations {
                         place.to_owned() + &shape::unknown_field(path),
                     )
                 };
-                self.notices.extend(paths.iter().map(warning));
-                self.found.push(Declaration { manifest, lineage: vec![origin.to_owned()] });
+                let declaration = Declaration { manifest, lineage: vec![origin.to_owned()] };
+                if self.budget.take(declaration.size()).is_ok() {
+                    self.notices.extend(paths.iter().map(warning));
+                    self.found.push(declaration);
+                }
             }
             Err(error) => {
                 self.notices.push(Notice::new(Severity::Failed, origin, format!("{place}{error}")))

@@ -12,6 +12,15 @@ const MAX_ALIAS_NODES: usize = 1_000_000;
 
 /// Each document, with its line. An error quotes no text, since the file may hold a Secret.
 pub(super) fn read(name: &str, content: &[u8]) -> Result<Vec<(u32, Json)>> {
+    read_within(name, content, MAX_ALIAS_NODES)
+}
+
+/// As [`read`], for a text whose aliases may expand to fewer nodes than a file's.
+pub(super) fn read_within(
+    name: &str,
+    content: &[u8],
+    alias_nodes: usize,
+) -> Result<Vec<(u32, Json)>> {
     // As kubectl, which follows a byte-order mark: PowerShell's `>` writes UTF-16.
     let (text, _, false) = encoding_rs::UTF_8.decode(content) else {
         return Err(invalid(format!("{name} is not valid UTF-8")));
@@ -21,7 +30,8 @@ pub(super) fn read(name: &str, content: &[u8]) -> Result<Vec<(u32, Json)>> {
     sources.add(&source);
     let located =
         |error: crate::source::error::Error| invalid(format!("{:#}", error.located(&sources)));
-    let parsed = yaml::parse(&source, options()).map_err(located)?;
+    let parsed =
+        yaml::parse(&source, yaml::ParseOptions { alias_nodes, ..options() }).map_err(located)?;
     let convert = |mut document: yaml::Item| {
         if parsed.repeats_keys {
             yaml::override_repeated_keys(&mut document.value);
@@ -83,6 +93,13 @@ pub(super) fn items(value: &Json) -> &[Json] {
 /// The members of an object. Anything else has none.
 pub(super) fn members(value: &Json) -> impl Iterator<Item = (&String, &Json)> {
     value.as_object().into_iter().flatten()
+}
+
+/// Whether any string in `value`, a key too, passes `test`.
+pub(super) fn any_string(value: &Json, test: &dyn Fn(&str) -> bool) -> bool {
+    value.as_str().is_some_and(test)
+        || items(value).iter().any(|item| any_string(item, test))
+        || members(value).any(|(key, member)| test(key) || any_string(member, test))
 }
 
 pub(super) fn invalid(message: impl Into<String>) -> Error {

@@ -1,11 +1,17 @@
 //! From declarations to every Application: expands sets, and follows apps of apps.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use std::sync::Arc;
 
+use serde_json::Value as Json;
+
 use super::application::{Declaration, subject};
-use super::set::{self, GeneratorInputs};
-use super::{Application, Declarations, Notice, Severity};
+use super::lookup::Lookup;
+use super::set::{self, GeneratorInputs, Repositories};
+use super::{Application, Budget, Declarations, Notice, Severity};
+use crate::error::Result;
 use crate::repository::Repository;
 
 /// How many sets and Applications may lead from a file to an Application.
@@ -16,8 +22,9 @@ pub trait Surroundings {
     /// A Git repository at a revision, for a git generator, or why it is not to be had.
     fn repository(&self, url: &str, revision: &str) -> Result<Arc<dyn Repository>, String>;
 
-    /// For each of `parents`, the Applications and ApplicationSets among its manifests.
-    fn children(&self, parents: &[&Application]) -> Vec<Declarations>;
+    /// For each of `parents`, the Applications and ApplicationSets among its manifests. Collect
+    /// them [within](Declarations::within) `budget`, and stop rendering once that is spent.
+    fn children(&self, parents: &[&Application], budget: &Arc<Budget>) -> Vec<Declarations>;
 }
 
 /// The Applications that Argo CD would have.
@@ -32,48 +39,52 @@ pub struct Fleet {
 impl Fleet {
     /// Expands each ApplicationSet, and then whatever the Applications render, until nothing is new.
     /// What a render gives replaces a file's declaration of the same object, as it would in a cluster.
+    /// It fails only if the fleet is past a limit.
     pub fn expand(
         declarations: Declarations,
         inputs: &GeneratorInputs,
         surroundings: &dyn Surroundings,
-    ) -> Self {
+    ) -> Result<Self> {
+        declarations.budget.check()?;
         let mut family = Family { notices: declarations.notices, ..Family::default() };
-        declarations.found.iter().for_each(|declaration| family.add(declaration.clone(), None));
+        for declaration in &declarations.found {
+            family.add(declaration.clone(), None)?;
+        }
+        let open = |url: &str, revision: &str| surroundings.repository(url, revision);
+        let repositories = Repositories::new(&open);
         let mut next = 0;
         while next < family.members.len() {
             let generation = next..family.members.len();
             next = generation.end;
-            for (parent, children) in family.children_of(generation, inputs, surroundings) {
-                family.adopt(parent, children);
-            }
-            family.restore(&declarations.found);
+            family.follow_applications(generation.clone(), surroundings)?;
+            family.expand_sets(generation, inputs, &repositories)?;
+            family.restore(&declarations.found)?;
         }
-        family.into_fleet()
+        Ok(family.into_fleet())
     }
 
     /// Each Application of either fleet, beside the same one in the other. Sorted by name.
     pub fn pair<'a>(base: &'a Self, head: &'a Self) -> Vec<[Option<&'a Application>; 2]> {
-        let mut by_name: BTreeMap<&str, Vec<[Option<&Application>; 2]>> = BTreeMap::new();
-        for old in &base.applications {
-            by_name.entry(old.name()).or_default().push([Some(old), None]);
-        }
-        // Where two files declare one name, each is compared with its own file's first.
+        let mut pairs: Vec<_> = base.applications.iter().map(|old| [Some(old), None]).collect();
         let mut unpaired: Vec<_> = head.applications.iter().collect();
+        // Where two files declare one name, each is compared with its own file's first.
         for needs_same_origin in [true, false] {
-            unpaired.retain(|new| {
-                let fits = |old: &Application| {
-                    old.0.is_same_object(&new.0)
-                        && (!needs_same_origin || old.0.lineage == new.0.lineage)
-                };
-                let mut pairs = by_name.entry(new.name()).or_default().iter_mut();
-                let pair = pairs.find(|[old, taken]| taken.is_none() && old.is_some_and(fits));
-                pair.map(|pair| pair[1] = Some(new)).is_none()
+            let origin =
+                |application: &'a Application| needs_same_origin.then_some(&application.0.lineage);
+            let mut lookup = Lookup::default();
+            for (at, old) in base.applications.iter().enumerate() {
+                if pairs[at][1].is_none() {
+                    lookup.insert(&old.0, origin(old), at);
+                }
+            }
+            unpaired.retain(|&new| {
+                let free = lookup.first(&new.0, origin(new), |at| pairs[at][1].is_none());
+                free.map(|at| pairs[at][1] = Some(new)).is_none()
             });
         }
-        unpaired
-            .into_iter()
-            .for_each(|new| by_name.entry(new.name()).or_default().push([None, Some(new)]));
-        by_name.into_values().flatten().collect()
+        pairs.extend(unpaired.into_iter().map(|new| [None, Some(new)]));
+        pairs.sort_by_cached_key(|[old, new]| old.or(*new).map(Application::name));
+        pairs
     }
 }
 
@@ -81,7 +92,9 @@ impl Fleet {
 #[derive(Default)]
 struct Family {
     members: Vec<Member>,
-    by_name: BTreeMap<String, Vec<usize>>,
+    lookup: Lookup,
+    content_hasher: RandomState,
+    budget: Arc<Budget>,
     notices: Vec<Notice>,
     has_replaced: bool,
 }
@@ -94,49 +107,70 @@ struct Member {
     notices: Vec<Notice>,
 }
 
+/// What the members that declare one object are looked up by.
+#[derive(Clone, Copy, Hash)]
+enum Facet {
+    Content(u64),
+    FromFile,
+    Made,
+}
+
 impl Family {
-    fn children_of(
-        &self,
-        generation: std::ops::Range<usize>,
-        inputs: &GeneratorInputs,
+    fn follow_applications(
+        &mut self,
+        generation: Range<usize>,
         surroundings: &dyn Surroundings,
-    ) -> Vec<(usize, Declarations)> {
-        let (sets, applications): (Vec<_>, Vec<_>) = generation
-            .filter(|at| self.is_alive(*at))
-            .partition(|at| self.declaration(*at).is_set());
-        let parents: Vec<_> =
-            applications.iter().map(|at| &self.members[*at].application).collect();
-        let rendered = applications.iter().copied().zip(surroundings.children(&parents));
-        let repository = |url: &str, revision: &str| surroundings.repository(url, revision);
-        let generated = sets
-            .into_iter()
-            .map(|at| (at, set::expand(&self.declaration(at).manifest, inputs, &repository)));
-        rendered.chain(generated).collect()
+    ) -> Result<()> {
+        let is_parent =
+            |at: &usize| is_alive(&self.members, *at) && !self.declaration(*at).is_set();
+        let places: Vec<_> = generation.filter(is_parent).collect();
+        let parents: Vec<_> = places.iter().map(|at| &self.members[*at].application).collect();
+        // Not the family's budget, since many of these may turn out to be members already.
+        let budget = Arc::default();
+        let rendered = surroundings.children(&parents, &budget);
+        budget.check().map_err(|error| error.context("the apps of apps"))?;
+        places.into_iter().zip(rendered).try_for_each(|(at, children)| self.adopt(at, children))
     }
 
-    fn adopt(&mut self, parent: usize, children: Declarations) {
+    fn expand_sets(
+        &mut self,
+        generation: Range<usize>,
+        inputs: &GeneratorInputs,
+        repositories: &Repositories<'_>,
+    ) -> Result<()> {
+        for at in generation {
+            let declaration = self.declaration(at);
+            if declaration.is_set() && is_alive(&self.members, at) {
+                let children =
+                    set::expand(&declaration.manifest, inputs, repositories, &self.budget);
+                let name = subject(&declaration.manifest);
+                self.budget.check().map_err(|error| error.context(name))?;
+                self.adopt(at, children)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn adopt(&mut self, parent: usize, children: Declarations) -> Result<()> {
+        self.members[parent].notices = children.notices;
+        if children.found.is_empty() {
+            return Ok(());
+        }
         let Declaration { manifest, lineage } = self.declaration(parent);
         let (name, namespace) =
             (subject(manifest), manifest["spec"]["destination"]["namespace"].clone());
         let lineage: Vec<_> = lineage.iter().cloned().chain([name.clone()]).collect();
-        self.members[parent].notices = children.notices;
-        let is_too_large = self.members.len() + children.found.len() > set::MAX_APPLICATIONS;
-        if !children.found.is_empty() && (lineage.len() > MAX_GENERATIONS || is_too_large) {
-            let message = format!(
-                "a fleet may have {} Applications, nested {MAX_GENERATIONS} deep; does it make itself anew?",
-                set::MAX_APPLICATIONS
-            );
-            return self.members[parent].notices.push(Notice::new(
-                Severity::Failed,
-                &name,
-                message,
-            ));
+        if lineage.len() > MAX_GENERATIONS {
+            let message =
+                format!("a fleet may be nested {MAX_GENERATIONS} deep; does it make itself anew?");
+            self.members[parent].notices.push(Notice::new(Severity::Failed, &name, message));
+            return Ok(());
         }
         for mut child in children.found {
             // An app that manages itself, or its own parent, is common.
-            let is_cycle =
-                self.ancestors(parent).any(|at| self.declaration(at).is_same_object(&child));
-            if is_cycle || !self.is_alive(parent) {
+            let is_cycle = ancestors(&self.members, parent)
+                .any(|member| member.application.0.is_same_object(&child));
+            if is_cycle || !is_alive(&self.members, parent) {
                 continue;
             }
             if child.namespace().is_empty() && namespace.is_string() {
@@ -145,72 +179,67 @@ impl Family {
             // A file of a plain directory stays in the lineage, so that its failure can be traced.
             let file = child.lineage.pop().filter(|origin| *origin != subject(&child.manifest));
             child.lineage = lineage.iter().cloned().chain(file).collect();
-            self.add(child, Some(parent));
+            self.add(child, Some(parent)).map_err(|error| error.context(&name))?;
         }
+        Ok(())
     }
 
-    fn add(&mut self, new: Declaration, parent: Option<usize>) {
+    fn add(&mut self, new: Declaration, parent: Option<usize>) -> Result<()> {
+        let content = Facet::Content(self.content_hasher.hash_one(content_of(&new)));
+        if self.find(&new, content).is_some() {
+            return Ok(());
+        }
+        self.budget.take(new.size())?;
         let is_rendered = parent.is_some_and(|parent| !self.declaration(parent).is_set());
-        let same = self.same_objects(&new);
-        if same.iter().any(|at| has_same_content(self.declaration(*at), &new)) {
-            return;
+        while is_rendered && let Some(at) = self.find(&new, Facet::FromFile) {
+            (self.members[at].is_replaced, self.has_replaced) = (true, true);
         }
-        let mut notices = Vec::new();
-        for at in same {
-            if is_rendered && self.members[at].parent.is_none() {
-                self.members[at].is_replaced = true;
-                self.has_replaced = true;
-            } else {
-                let origins = [self.declaration(at), &new]
-                    .map(|it| it.lineage.last().map_or("", String::as_str));
-                let message =
-                    format!("both {} and {} declare it, differently", origins[0], origins[1]);
-                notices = vec![Notice::new(Severity::Warning, &subject(&new.manifest), message)];
-            }
+        if let Some(at) = self.find_any(&new) {
+            let [first, second] = [self.declaration(at), &new]
+                .map(|declaration| declaration.lineage.last().map_or("", String::as_str));
+            let message = format!("both {first} and {second} declare it, differently");
+            let notice = Notice::new(Severity::Warning, &subject(&new.manifest), message);
+            self.notices.push(notice);
         }
-        self.notices.extend(notices);
-        self.by_name.entry(new.name().to_owned()).or_default().push(self.members.len());
+        for facet in [content, if parent.is_some() { Facet::Made } else { Facet::FromFile }] {
+            self.lookup.insert(&new, facet, self.members.len());
+        }
         self.members.push(Member {
             application: Application(new),
             parent,
             is_replaced: false,
             notices: Vec::new(),
         });
+        Ok(())
     }
 
     /// Brings back each file's declaration whose replacement has gone with its own parent.
-    fn restore(&mut self, from_files: &[Declaration]) {
-        if std::mem::take(&mut self.has_replaced) && self.members.len() < set::MAX_APPLICATIONS {
+    fn restore(&mut self, from_files: &[Declaration]) -> Result<()> {
+        if std::mem::take(&mut self.has_replaced) {
             for declaration in from_files {
-                if self.same_objects(declaration).is_empty() {
-                    self.add(declaration.clone(), None);
+                if self.find_any(declaration).is_none() {
+                    self.add(declaration.clone(), None)?;
                 }
             }
         }
+        Ok(())
     }
 
-    fn same_objects(&self, wanted: &Declaration) -> Vec<usize> {
-        let named = self.by_name.get(wanted.name()).into_iter().flatten().copied();
-        named
-            .filter(|at| self.declaration(*at).is_same_object(wanted) && self.is_alive(*at))
-            .collect()
+    /// A living member that declares the same object.
+    fn find(&mut self, wanted: &Declaration, facet: Facet) -> Option<usize> {
+        self.lookup.first(wanted, facet, |at| is_alive(&self.members, at))
+    }
+
+    fn find_any(&mut self, wanted: &Declaration) -> Option<usize> {
+        self.find(wanted, Facet::FromFile).or_else(|| self.find(wanted, Facet::Made))
     }
 
     fn declaration(&self, at: usize) -> &Declaration {
         &self.members[at].application.0
     }
 
-    /// The member at `at`, its parent, and so on.
-    fn ancestors(&self, at: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(at), |at| self.members[*at].parent)
-    }
-
-    fn is_alive(&self, at: usize) -> bool {
-        self.ancestors(at).all(|at| !self.members[at].is_replaced)
-    }
-
     fn into_fleet(self) -> Fleet {
-        let alive: Vec<_> = (0..self.members.len()).map(|at| self.is_alive(at)).collect();
+        let alive: Vec<_> = (0..self.members.len()).map(|at| is_alive(&self.members, at)).collect();
         let mut fleet = Fleet { applications: Vec::new(), notices: self.notices };
         for (member, _) in self.members.into_iter().zip(alive).filter(|(_, is_alive)| *is_alive) {
             fleet.notices.extend(member.notices);
@@ -222,8 +251,17 @@ impl Family {
     }
 }
 
-/// The namespace does not count, since only one of the two may have been given its default.
-fn has_same_content(a: &Declaration, b: &Declaration) -> bool {
-    let paths = ["/spec", "/metadata/labels", "/metadata/annotations", "/metadata/finalizers"];
-    paths.iter().all(|path| a.manifest.pointer(path) == b.manifest.pointer(path))
+/// The member at `at`, its parent, and so on.
+fn ancestors(members: &[Member], at: usize) -> impl Iterator<Item = &Member> {
+    std::iter::successors(Some(&members[at]), |member| Some(&members[member.parent?]))
+}
+
+fn is_alive(members: &[Member], at: usize) -> bool {
+    ancestors(members, at).all(|member| !member.is_replaced)
+}
+
+/// The namespace does not count, since only one of two copies may have been given its default.
+fn content_of(Declaration { manifest, .. }: &Declaration) -> [&Json; 4] {
+    let metadata = &manifest["metadata"];
+    [&manifest["spec"], &metadata["labels"], &metadata["annotations"], &metadata["finalizers"]]
 }

@@ -7,23 +7,29 @@ use crate::error::{Cause, Error, Result};
 use crate::repository::path::join;
 use crate::repository::{Entry, Repository, Workspace};
 
-/// Calls `visit` with each path below `directory`, in order, and whether it is a directory. Enters
-/// a directory only if `visit` returns true. Follows no link, and leaves out `.git`.
+/// Calls `visit` with each path below `directory`, in order, and what it is. Enters a directory
+/// only if `visit` returns true. Follows no link, and leaves out `.git`.
 pub(super) fn walk(
     repository: &dyn Repository,
     directory: &str,
-    visit: &mut dyn FnMut(&str, bool) -> bool,
+    visit: &mut dyn FnMut(&str, &Entry) -> Result<bool>,
 ) -> Result<()> {
     let unreadable = |error| Error::new(Cause::Path, format!("cannot read {directory}/: {error}"));
     let mut names = repository.list(directory).map_err(unreadable)?;
     names.sort_unstable();
     for path in names.iter().filter(|name| *name != ".git").map(|name| join(directory, name)) {
-        let is_directory = repository.entry(&path).map_err(unreadable)? == Some(Entry::Directory);
-        if visit(&path, is_directory) && is_directory {
+        let Some(entry) = entry(repository, &path)? else { continue };
+        if visit(&path, &entry)? && entry == Entry::Directory {
             walk(repository, &path, visit)?;
         }
     }
     Ok(())
+}
+
+/// What is at `path`, whose parents must be directories.
+pub(super) fn entry(repository: &dyn Repository, path: &str) -> Result<Option<Entry>> {
+    let unreadable = |error| Error::new(Cause::Path, format!("cannot read {path}: {error}"));
+    repository.entry(path).map_err(unreadable)
 }
 
 /// The file at `path`, following links within the repository. None if there is no such file.

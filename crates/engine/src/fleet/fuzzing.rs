@@ -8,7 +8,8 @@ use serde_json::{Value as Json, json};
 use super::documents::{self, members, text};
 use super::go_template::{self, GoTemplates};
 use super::{
-    Application, Declarations, Fleet, GeneratorInputs, Objects, Surroundings, compare, files,
+    Application, Budget, Declarations, Fleet, GeneratorInputs, Objects, SharedSecrets,
+    Surroundings, compare, files,
 };
 use crate::repository::Repository;
 use crate::repository::fuzzing::InMemory;
@@ -20,7 +21,7 @@ impl Surroundings for OneRepository {
         Ok(self.0.clone())
     }
 
-    fn children(&self, parents: &[&Application]) -> Vec<Declarations> {
+    fn children(&self, parents: &[&Application], _: &Arc<Budget>) -> Vec<Declarations> {
         vec![Declarations::default(); parents.len()]
     }
 }
@@ -43,7 +44,8 @@ pub fn application_sets(case: &str) {
     declarations.search(&repository, "");
 
     let surroundings = OneRepository(Arc::new(repository));
-    for application in Fleet::expand(declarations, &inputs, &surroundings).applications {
+    let Ok(fleet) = Fleet::expand(declarations, &inputs, &surroundings) else { return };
+    for application in fleet.applications {
         let mut again = Declarations::default();
         again.extract(&[application.manifest().to_string()]);
         assert_eq!(again.found.len(), 1, "{:?}", again.notices);
@@ -95,7 +97,8 @@ pub fn go_templates(source: &str) {
     let data = json!({"text": text, "other": other, "list": [1, text, [null]], "map": {"a": {"b": 1}, text: other}});
     for source in [source, &call] {
         let [first, second] = [(); 2].map(|()| {
-            GoTemplates::new(&[]).and_then(|it| it.execute(source, &go_template::from_json(&data)))
+            GoTemplates::new(&[], Arc::default())
+                .and_then(|it| it.execute(source, &go_template::from_json(&data)))
         });
         assert_eq!(first.ok(), second.ok(), "{source}");
     }
@@ -118,8 +121,8 @@ pub fn diffs(yaml: &str) {
     let application =
         Application(super::application::Declaration { manifest, lineage: Vec::new() });
     let [base, head] = sides.each_ref().map(|objects| Some((&application, objects)));
-    assert!(compare(base, base).is_empty());
-    for change in compare(base, head) {
+    assert!(compare(base, base, &SharedSecrets::default()).is_empty());
+    for change in compare(base, head, &SharedSecrets::default()) {
         let shown = serde_json::to_string(&change).expect("it has only strings");
         assert!(!change.diff.is_empty() && !shown.contains(SECRET), "{shown}");
     }

@@ -38,7 +38,7 @@ impl Inputs {
         }
         let names = |it: &dyn Repository, path| it.list(path).map(BTreeSet::from_iter);
         let mut files =
-            self.read.iter().filter(|path| matches!(a.entry(path), Ok(Some(Entry::File))));
+            self.read.iter().filter(|path| matches!(a.entry(path), Ok(Some(Entry::File)) | Err(_)));
         // In this order, so that neither is asked for a path below what it has as a file or a link.
         self.looked_up.iter().all(|path| same([a, b].map(|it| it.entry(path))))
             && self.listed.iter().all(|path| same([a, b].map(|it| names(it, path))))
@@ -80,15 +80,17 @@ impl Inputs {
             return None;
         }
         let app = confine("", &source.path).ok()?;
+        let mut known: BTreeSet<_> = entries.iter().cloned().collect();
         for file in &missed {
             // A directory that was listed counts whole, since a new file in it would be read too.
-            let directory = self.listed.iter().find(|directory| is_within(file, directory));
+            let parents = file.match_indices('/').map(|(end, _)| &file[..end]);
+            let directory = [""].into_iter().chain(parents).find_map(|path| self.listed.get(path));
             let entry = if is_within(file, &app) {
                 ".".into()
             } else {
                 format!("/{}", directory.map_or(*file, String::as_str))
             };
-            if !entries.contains(&entry) {
+            if known.insert(entry.clone()) {
                 entries.push(entry);
             }
         }

@@ -7,7 +7,9 @@
 //! ```
 //! use std::sync::Arc;
 //!
-//! use ytt_cmp_engine::fleet::{Application, Declarations, Fleet, GeneratorInputs, Surroundings};
+//! use ytt_cmp_engine::fleet::{
+//!     Application, Budget, Declarations, Fleet, GeneratorInputs, Surroundings,
+//! };
 //! use ytt_cmp_engine::pipeline::Repository;
 //!
 //! struct Offline;
@@ -17,7 +19,7 @@
 //!         Err(format!("there is no checkout of {url}"))
 //!     }
 //!
-//!     fn children(&self, parents: &[&Application]) -> Vec<Declarations> {
+//!     fn children(&self, parents: &[&Application], _: &Arc<Budget>) -> Vec<Declarations> {
 //!         vec![Declarations::default(); parents.len()]
 //!     }
 //! }
@@ -29,12 +31,13 @@
 //!   generators: [list: {elements: [{tier: gold}, {tier: tin}]}]
 //!   template: {metadata: {name: 'shop-{{tier}}'}}
 //! ");
-//! let fleet = Fleet::expand(declarations, &GeneratorInputs::default(), &Offline);
+//! let fleet = Fleet::expand(declarations, &GeneratorInputs::default(), &Offline).unwrap();
 //! let names: Vec<_> = fleet.applications.iter().map(Application::name).collect();
 //! assert_eq!(names, ["shop-gold", "shop-tin"]);
 //! ```
 
 mod application;
+mod budget;
 mod compare;
 mod declarations;
 mod documents;
@@ -44,6 +47,7 @@ mod files;
 pub(crate) mod fuzzing;
 mod go_template;
 mod inputs;
+mod lookup;
 mod names;
 mod notice;
 mod set;
@@ -51,6 +55,7 @@ mod shape;
 mod source;
 
 pub use application::Application;
+pub use budget::Budget;
 pub use compare::{Change, Objects, ResourceChange, compare};
 pub use declarations::Declarations;
 pub use expand::{Fleet, Surroundings};
@@ -58,3 +63,5 @@ pub use inputs::Inputs;
 pub use notice::{Notice, Severity};
 pub use set::GeneratorInputs;
 pub use source::{Source, SourceKind};
+
+pub use crate::secrets::SharedSecrets;

@@ -8,8 +8,8 @@ use super::documents::{self, invalid, items, members, text};
 use super::shape::{self, Unknown};
 use super::{Application, files};
 use crate::error::Result;
-use crate::repository::Repository;
 use crate::repository::path::{confine, join};
+use crate::repository::{Repository, Workspace};
 
 /// Where an Application's manifests come from, and its settings for rendering them.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,14 +58,18 @@ impl Source {
     }
 
     /// Whether Argo CD would apply the files as they are, if no plugin claims them.
-    pub fn is_plain_directory(&self, repository: &dyn Repository) -> bool {
-        let markers = ["Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization"];
-        let has =
-            |name: &&str| matches!(files::read(repository, &join(&self.path, name)), Ok(Some(_)));
-        match self.kind() {
-            Ok(SourceKind::Undeclared) => !markers.iter().any(has),
-            kind => matches!(kind, Ok(SourceKind::BuiltIn("directory"))),
+    pub fn is_plain_directory(&self, repository: &dyn Repository) -> Result<bool> {
+        let kind = self.kind()?;
+        if kind != SourceKind::Undeclared {
+            return Ok(kind == SourceKind::BuiltIn("directory"));
         }
+        let workspace = Workspace::new(repository, "")?;
+        for name in ["Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization"] {
+            if workspace.find(&join(&self.path, name))?.is_some_and(|found| !found.is_directory) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The source after its directory's `.argocd-source.yaml` and `.argocd-source-NAME.yaml`.

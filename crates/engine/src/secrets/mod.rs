@@ -19,6 +19,7 @@ use std::rc::Rc;
 pub use self::files::FileStoreConfig;
 use self::policy::PathPolicy;
 pub(crate) use self::redact::Redactor;
+pub use self::redact::SharedSecrets;
 pub use self::sops::SopsConfig;
 use self::sops::{Keyring, Sops};
 pub(crate) use self::store::{Reference, Stored};

@@ -34,6 +34,16 @@ fn alias_nodes() {
 }
 
 #[test]
+fn an_alias_counts_the_text_within_it() {
+    for anchored in ["TEXT", "[TEXT]", "{a: TEXT}", "{TEXT: a}"] {
+        let anchored = anchored.replace("TEXT", &"x".repeat(400));
+        let copies = |count| format!("- &a {anchored}\n{}", "- *a\n".repeat(count));
+        assert_eq!(limit(&copies(2)), None);
+        assert_eq!(limit(&copies(6)), Some("alias_nodes"));
+    }
+}
+
+#[test]
 fn a_key_past_a_limit_is_not_taken_for_a_missing_one() {
     let template = format!("#@ def map():\na: 1\n#@ end\nfound: #@ {} in map()", nested(10, "1"));
     assert_eq!(limit(&template), Some("nesting"));

@@ -7,6 +7,7 @@ mod cmp_server;
 mod command_line;
 mod corpus;
 mod diff;
+mod fleet_growth;
 mod fleet_refresh;
 #[allow(dead_code)]
 #[path = "../../tests/real/git/servers.rs"]
@@ -35,7 +36,7 @@ use clap::{Parser, ValueEnum};
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Args {
-    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling`, `load`, `steps`, `fleet-refresh` and `diff` need none
+    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling`, `load`, `steps`, `fleet-refresh`, `diff` and `fleet-growth` need none
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
 
@@ -51,11 +52,15 @@ struct Args {
     #[arg(long, value_name = "COUNT", default_value = "5")]
     rounds: NonZero<usize>,
 
+    /// Divides the sizes in `fleet-growth`, for a quick run or a debug build
+    #[arg(long, value_name = "DIVISOR", default_value = "1")]
+    shrink: NonZero<usize>,
+
     /// The ytt-cmp to measure [default: the one built with this benchmark]
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
 
-    /// Another build of ytt-cmp, to stand in for ytt and the stock server. `steps`, `fleet-refresh` and `diff` ignore it
+    /// Another build of ytt-cmp, to stand in for ytt and the stock server. `steps`, `fleet-refresh`, `diff` and `fleet-growth` ignore it
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
 
@@ -73,6 +78,7 @@ enum Section {
     RepoServer,
     FleetRefresh,
     Diff,
+    FleetGrowth,
     Memory,
     Load,
 }
@@ -84,6 +90,7 @@ struct Bench {
     corpus: Option<PathBuf>,
     rows: String,
     rounds: usize,
+    shrink: usize,
 }
 
 impl Bench {
@@ -109,7 +116,8 @@ fn main() {
     let binary = copy(args.binary.map_or(support::BINARY.into(), from_caller), "ytt-cmp");
     let baseline = args.baseline.map(|path| copy(from_caller(path), "baseline"));
     let corpus = args.corpus.map(from_caller);
-    let bench = Bench { binary, baseline, corpus, rows: args.rows, rounds: args.rounds.get() };
+    let (rounds, shrink) = (args.rounds.get(), args.shrink.get());
+    let bench = Bench { binary, baseline, corpus, rows: args.rows, rounds, shrink };
 
     describe(&bench);
     for section in Section::value_variants() {
@@ -122,6 +130,7 @@ fn main() {
             Section::RepoServer => sidecar::through_the_repo_server(&bench),
             Section::FleetRefresh => fleet_refresh::run(&bench),
             Section::Diff => diff::run(&bench),
+            Section::FleetGrowth => fleet_growth::run(&bench),
             Section::Memory => sidecar::memory(&bench),
             Section::Load => load::run(&bench),
         }

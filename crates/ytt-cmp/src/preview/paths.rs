@@ -28,9 +28,9 @@ impl RepoState<'_> {
         }
         for path in paths {
             let inside = self.inside(path);
-            let is_in = |state: &Self| inside.as_ref().is_some_and(|it| state.has(it));
+            let is_in = |state: &Self| inside.as_ref().map_or(Ok(false), |path| state.has(path));
             if (self.options.is_compared || path.is_dir())
-                && (is_in(self) || other.is_some_and(is_in))
+                && (is_in(self)? || other.map_or(Ok(false), is_in)?)
             {
                 declarations.search(&*self.tip, inside.as_deref().unwrap_or_default());
             } else if path.is_dir() {
@@ -44,11 +44,13 @@ impl RepoState<'_> {
 
     pub(super) fn served_plugins(&self) -> Result<Vec<Definition>> {
         let plugins = &self.preview.args.plugins;
-        let needs_copies = plugins.paths().any(|path| self.settings_path(&path).is_some());
+        let inside: Vec<_> =
+            plugins.paths().map(|path| self.settings_path(&path)).collect::<Result<_>>()?;
+        let needs_copies = inside.iter().any(Option::is_some);
         let copies = needs_copies
             .then(|| GuardedDir::create(&std::env::temp_dir(), "plugins-"))
             .transpose()?;
-        let place = |path: PathBuf| match (&copies, self.settings_path(&path)) {
+        let place = |(path, inside): (PathBuf, Option<String>)| match (&copies, inside) {
             (Some(copies), Some(inside)) => {
                 self.copy_out(&inside, copies.path(), 2).map(|()| copies.path().join(inside))
             }
@@ -58,14 +60,16 @@ impl RepoState<'_> {
         let prefix = copies.as_ref().map(|it| format!("{}/", it.path().display()));
         let renamed =
             |text: &str| prefix.as_ref().map_or(text.to_owned(), |prefix| text.replace(prefix, ""));
-        let mut served =
-            plugins.served_from(plugins.paths().map(place).collect::<Result<_>>()?, &renamed)?;
+        let mut served = plugins.served_from(
+            plugins.paths().zip(inside).map(place).collect::<Result<_>>()?,
+            &renamed,
+        )?;
         served.iter_mut().for_each(|definition| definition.file = renamed(&definition.file));
         Ok(served)
     }
 
     pub(super) fn generator_inputs(&self) -> Result<GeneratorInputs> {
-        let read = |path: &PathBuf| match self.settings_path(path) {
+        let read = |path: &PathBuf| match self.settings_path(path)? {
             Some(inside) => Ok(self
                 .tip
                 .read(&inside)
@@ -95,13 +99,16 @@ impl RepoState<'_> {
         Some(inside.to_str()?.trim_end_matches('/').to_owned())
     }
 
-    fn has(&self, path: &str) -> bool {
-        matches!(self.tip.entry(path), Ok(Some(_)))
+    fn has(&self, path: &str) -> Result<bool> {
+        Ok(self.tip.entry(path).with_context(|| format!("cannot read {path}"))?.is_some())
     }
 
     /// Where this side of a diff has a file of settings. One that it lacks is read from the disk.
-    fn settings_path(&self, path: &Path) -> Option<String> {
-        self.inside(path).filter(|inside| self.options.is_compared && self.has(inside))
+    fn settings_path(&self, path: &Path) -> Result<Option<String>> {
+        match self.inside(path) {
+            Some(inside) if self.options.is_compared && self.has(&inside)? => Ok(Some(inside)),
+            _ => Ok(None),
+        }
     }
 
     /// Writes the YAML files at `path`, down to `levels` directories, below `destination`.

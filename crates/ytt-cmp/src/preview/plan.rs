@@ -63,7 +63,9 @@ impl Plan {
     pub fn may_list_children(&self) -> bool {
         match self {
             Self::Render(_) => true,
-            Self::BuiltIn { tree, source, .. } => source.is_plain_directory(&**tree),
+            Self::BuiltIn { tree, source, .. } => {
+                source.is_plain_directory(&**tree).is_ok_and(|is_plain| is_plain)
+            }
             Self::Skipped(_) | Self::Failed(_) => false,
         }
     }

@@ -8,7 +8,7 @@ use std::thread;
 
 use anyhow::{Context, Result, anyhow};
 use ytt_cmp_protocol::server::WorkerCommand;
-use ytt_cmp_protocol::{Limits, LocalSidecar};
+use ytt_cmp_protocol::{Failure, Limits, LocalSidecar};
 
 use super::progress::Progress;
 use super::worker::{Rendered, WANTS_VARIABLE, Wants};
@@ -134,9 +134,7 @@ impl Runner<'_> {
             return rendered;
         }
         let rendered =
-            Arc::new(self.run(job, Wants { is_dry_run, ..*wants }).unwrap_or_else(|error| {
-                Rendered { error: Some(error.to_string()), ..Rendered::default() }
-            }));
+            Arc::new(self.run(job, Wants { is_dry_run, ..*wants }).unwrap_or_else(failed));
         lock(finished).entry(settings).or_default().push((job.tree.clone(), rendered.clone()));
         rendered
     }
@@ -152,5 +150,20 @@ impl Runner<'_> {
         let mut json = self.sidecar.generate(definition, snapshot, &job.path, &env)?;
         let rest = serde_json::from_str(&json.pop().unwrap_or_default())?;
         Ok(Rendered { json, ..rest })
+    }
+}
+
+/// A render that ended without saying what it read.
+fn failed(error: anyhow::Error) -> Rendered {
+    let cause = error.downcast_ref::<Failure>().map(Failure::label);
+    Rendered {
+        error: Some(error.to_string()),
+        is_inconclusive: !matches!(
+            cause,
+            Some("path" | "command" | "limit" | "deadline" | "output")
+        ),
+        // A directory that does not exist makes nothing.
+        may_make_applications: cause != Some("path"),
+        ..Rendered::default()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use anyhow::{Result, anyhow};
-use ytt_cmp_engine::fleet::{Application, Declarations, Fleet, Surroundings};
+use ytt_cmp_engine::fleet::{Application, Budget, Declarations, Fleet, Surroundings};
 use ytt_cmp_engine::pipeline::Repository;
 
 use super::{Plan, RepoState, Runner, lock};
@@ -39,7 +39,7 @@ impl RepoState<'_> {
 
     fn expand(&self, declarations: Declarations) -> Result<Found> {
         let search = Search { state: self, found: Mutex::default(), error: Mutex::default() };
-        let fleet = Fleet::expand(declarations, &self.generator_inputs()?, &search);
+        let fleet = Fleet::expand(declarations, &self.generator_inputs()?, &search)?;
         let found = Found { fleet, ..std::mem::take(&mut *lock(&search.found)) };
         lock(&search.error).take().map_or(Ok(found), Err)
     }
@@ -54,8 +54,16 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Runs a tool only for an app whose inputs could spell an Application.
-    fn children_of(&self, parent: &Application, runner: &Runner<'_>) -> Declarations {
-        let mut children = Declarations::default();
+    fn children_of(
+        &self,
+        parent: &Application,
+        runner: &Runner<'_>,
+        budget: &Arc<Budget>,
+    ) -> Declarations {
+        let mut children = Declarations::within(budget);
+        if budget.check().is_err() {
+            return children;
+        }
         for plan in &self.state.plans(parent, runner).sources {
             match plan {
                 Plan::Render(job) => {
@@ -89,13 +97,12 @@ impl Surroundings for Search<'_> {
         Ok(self.state.tree(url, revision)?)
     }
 
-    fn children(&self, parents: &[&Application]) -> Vec<Declarations> {
+    fn children(&self, parents: &[&Application], budget: &Arc<Budget>) -> Vec<Declarations> {
         let parents = if self.state.options.follows { parents } else { &[] };
         let children =
-            self.state
-                .preview
-                .renders
-                .each("reading apps", parents, |parent, runner| self.children_of(parent, runner));
+            self.state.preview.renders.each("reading apps", parents, |parent, runner| {
+                self.children_of(parent, runner, budget)
+            });
         children.map_err(|error| *lock(&self.error) = Some(error)).unwrap_or_default()
     }
 }

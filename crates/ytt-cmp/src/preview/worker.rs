@@ -6,7 +6,7 @@ use std::time::Instant;
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use ytt_cmp_engine::fleet::Inputs;
-use ytt_cmp_engine::pipeline::{DryRun, Error, Event, Renderer, Repository, Steps};
+use ytt_cmp_engine::pipeline::{DryRun, Entry, Error, Event, Renderer, Repository, Steps};
 
 use crate::settings;
 
@@ -29,6 +29,8 @@ pub(crate) struct Wants {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Rendered {
     pub error: Option<String>,
+    /// The error is not the app's: its files are not at hand, or its worker failed.
+    pub is_inconclusive: bool,
     /// A dry run of an app that needs a tool. It has no objects, and no error.
     pub is_unfinished: bool,
     /// Sent after the rest, so that it is not escaped twice.
@@ -99,10 +101,19 @@ pub(crate) fn render(
     }
     if rendered.is_unfinished || rendered.error.is_some() {
         let mut settings = app.env.iter().map(|(_, value)| &**value).chain([app.steps]);
-        let mut files = inputs.files().filter_map(|path| app.repository.read(path).ok());
+        let mut files = inputs
+            .files()
+            .filter(|path| !matches!(app.repository.entry(path), Ok(Some(Entry::Link(_)))));
+        // A file that cannot be read might say anything.
+        let may_name_one = |path| {
+            app.repository
+                .read(path)
+                .ok()
+                .is_none_or(|content| NAMES_A_REPOSITORY.is_match(&content))
+        };
         rendered.may_make_applications = settings
             .any(|it| NAMES_A_REPOSITORY.is_match(it.as_bytes()))
-            || files.any(|it| NAMES_A_REPOSITORY.is_match(&it));
+            || files.any(may_name_one);
     }
     rendered.inputs = has_all_inputs.then_some(inputs);
     rendered

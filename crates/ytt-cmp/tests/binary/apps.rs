@@ -61,6 +61,57 @@ fn a_changed_map_is_seen_through_every_reference() {
     assert_eq!(filled(template).unwrap(), "1 map[a:map[k:1]]");
 }
 
+#[test]
+fn every_function_sees_a_changed_map() {
+    let start = r#"{{ $full := dict }}{{ $emptied := dict "k" 1 }}{{ $both := list $full $emptied }}
+        {{- $_ := set $full "k" (dict "n" 2) }}{{ $_ := unset $emptied "k" }}"#;
+    for (template, expected) in [
+        ("{{ if $full }}a{{ end }}{{ if $emptied }}b{{ end }}{{ not $full }}", "afalse"),
+        ("{{ or $emptied $full }} {{ and $full $emptied }}", "map[k:map[n:2]] map[]"),
+        (
+            r#"{{ with $full }}{{ $_ := set . "j" 3 }}{{ end }}{{ keys $full | sortAlpha }}"#,
+            "[j k]",
+        ),
+        ("{{ range $both }}{{ len . }}{{ empty . }}{{ end }}", "1false0true"),
+        ("{{ range $k, $v := $full }}{{ $k }}{{ $v.n }}{{ end }}", "k2"),
+        ("{{ range $emptied }}a{{ else }}b{{ end }}", "b"),
+        (
+            r#"{{ index $full "k" "n" }}{{ dig "k" "n" 0 $full }}{{ hasKey $emptied "k" }}"#,
+            "22false",
+        ),
+        ("{{ compact $both }} {{ join `,` $both }}", "[map[k:map[n:2]]] map[k:map[n:2]],map[]"),
+        (
+            "{{ has dict $both }} {{ without $both dict | len }} {{ deepEqual $emptied dict }}",
+            "true 1 true",
+        ),
+        ("{{ append $both dict | uniq | len }} {{ toJson $both }}", r#"2 [{"k":{"n":2}},{}]"#),
+        (r#"{{ $_ := set (deepCopy $full).k "n" 3 }}{{ $full.k.n }}"#, "2"),
+        (r#"{{ $_ := set (pick $full "k").k "n" 3 }}{{ $full.k.n }}"#, "3"),
+        (
+            r#"{{ $k := $full.k }}{{ $_ := merge $full (dict "k" (dict "m" 1 "n" 9)) }}{{ $k }}"#,
+            "map[m:1 n:2]",
+        ),
+        (r#"{{ merge (dict "a" $emptied) (dict "a" 1) }}"#, "map[a:1]"),
+        ("{{ range 50000 }}{{ $_ := set $full (toString .) 1 }}{{ end }}{{ len $full }}", "50001"),
+    ] {
+        assert_eq!(filled(&format!("{start}{template}")).as_deref(), Ok(expected), "{template}");
+    }
+}
+
+#[test]
+fn each_row_of_a_matrix_has_its_own_maps_from_the_second_generator() {
+    let set = json!({"kind": "ApplicationSet", "spec": {
+        "goTemplate": true,
+        "generators": [{"matrix": {"generators": [
+            {"list": {"elements": [{"own": {"a": 1}}, {"own": {"b": 1}}]}},
+            {"list": {"elements": [{"defaults": {"c": 1}}]}},
+        ]}}],
+        "template": {"metadata": {"name": "{{ merge .defaults .own | keys | sortAlpha | join `` }}"}},
+    }});
+    let output = fleet::run(files(&[]).path(), "apps -", &set.to_string());
+    assert_contains(&String::from_utf8_lossy(&output.stdout), &["\nac ", "\nbc "]);
+}
+
 /// An `if` with this many `else if`, which ends in `last`.
 fn chain(length: usize, last: &str) -> String {
     ["{{ if 0 }}", &"{{ else if 0 }}".repeat(length), "{{ else }}", last, "{{ end }}"].concat()
@@ -103,7 +154,7 @@ fn a_template_that_we_cannot_follow_is_an_error() {
         ("{{ printf \"%T\" 1 }}", "%T is not supported"),
         ("{{ repeat 999999999 \"ab\" }}", "more than 4 MiB"),
         ("{{ $a := \"a\" }}{{ range 99 }}{{ $a = cat $a $a }}{{ end }}", "more than 4 MiB"),
-        ("{{ range 999999999999 }}{{ end }}", "loops more than"),
+        ("{{ range 999999999999 }}{{ end }}", "more than 1000000 steps"),
         ("{{ define \"a\" }}{{ template \"a\" }}{{ end }}{{ template \"a\" }}", "recursion limit"),
         ("{{ $a := dict }}{{ $_ := set $a \"a\" $a }}{{ $a }}", "a map contains itself"),
         (&chain(100_000, ""), "more than 500 of else if"),

@@ -2,6 +2,7 @@
 
 mod apps;
 mod check;
+mod fleet_limits;
 mod migrate;
 mod parameters;
 mod released;

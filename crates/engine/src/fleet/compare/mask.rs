@@ -1,16 +1,21 @@
 //! Hides secret values in two versions of an object, and still shows which of them changed.
 
+use std::cell::RefCell;
+
+use foldhash::HashMap;
 use serde_json::Value as Json;
 
 use super::Objects;
 use crate::encoding::decode_base64;
 use crate::fleet::documents::members;
-use crate::secrets::Redactor;
+use crate::secrets::{Redactor, SharedSecrets};
 use crate::yaml;
 
 const HIDDEN: &str = "[redacted]";
 /// A Secret's shorter values are hidden in the Secret only. Elsewhere, they are ordinary words.
 const MIN_COPIED_LENGTH: usize = 6;
+/// A string this long is searched by itself, and only once.
+const LONG: usize = 512;
 /// kubectl copies a whole Secret into this annotation.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -19,12 +24,15 @@ pub(super) struct Mask {
     stored: Redactor,
     /// Also knows the values of the app's Secrets, which a template may have put elsewhere too.
     all: Redactor,
+    /// What `all` made of each long string.
+    redacted: RefCell<HashMap<String, String>>,
 }
 
 impl Mask {
     /// Both versions are given, since a value may be known as a secret in only one.
-    pub fn new<'a>(renders: impl Iterator<Item = &'a Objects>) -> Self {
-        let mask = Self { stored: Redactor::default(), all: Redactor::default() };
+    pub fn new<'a>(renders: impl Iterator<Item = &'a Objects>, shared: &SharedSecrets) -> Self {
+        let [stored, all] = [shared; 2].map(Redactor::sharing);
+        let mask = Self { stored, all, redacted: RefCell::default() };
         for objects in renders {
             for value in objects.secret_values.iter().map(|value| yaml::Value::from_bytes(value)) {
                 mask.stored.add_stored(&value);
@@ -49,7 +57,7 @@ impl Mask {
     /// Both objects with their secrets hidden. A hidden value that differs is marked in the second.
     pub fn hide(&self, objects: [Option<&Json>; 2]) -> [Option<Json>; 2] {
         let [old, new] = objects;
-        // One search of all the text is far quicker than one of each string.
+        // One search of all the short strings is far quicker than one of each string.
         let mut whole = String::new();
         objects.into_iter().flatten().for_each(|object| gather_text(object, &mut whole));
         let has_secrets = self.all.redact(&whole) != whole;
@@ -64,6 +72,11 @@ impl Mask {
     fn hidden(&self, value: &Json, old: &Json, is_secret: bool, has_secrets: bool) -> Json {
         let scalar = |value: &Json| match value {
             _ if is_secret => HIDDEN.into(),
+            Json::String(text) if text.len() >= LONG => {
+                let mut redacted = self.redacted.borrow_mut();
+                let shown = redacted.entry(text.clone()).or_insert_with(|| self.all.redact(text));
+                shown.as_str().into()
+            }
             Json::String(text) if has_secrets => self.all.redact(text).into(),
             Json::Number(number)
                 if has_secrets && self.all.redact(&number.to_string()).contains(HIDDEN) =>
@@ -125,6 +138,7 @@ fn gather_text(value: &Json, out: &mut String) {
             }
         }
         Json::Array(items) => items.iter().for_each(|item| gather_text(item, out)),
+        Json::String(text) if text.len() >= LONG => {}
         Json::String(text) => out.extend([text, "\n"]),
         other => out.extend([&other.to_string(), "\n"]),
     }

@@ -1,5 +1,6 @@
 //! What changes between two renders of an Application, object by object.
 
+mod alignment;
 mod hunks;
 mod mask;
 mod objects;
@@ -15,6 +16,7 @@ pub use self::objects::Objects;
 use super::Application;
 use super::documents::{items, text, to_yaml};
 use super::set::RESOURCES_FINALIZER;
+use crate::secrets::SharedSecrets;
 
 /// One object that differs. It holds no Secret's value, and none from a secret store.
 #[derive(Clone, Debug, Serialize)]
@@ -51,7 +53,8 @@ pub enum Change {
 type Side<'a> = Option<(&'a Application, &'a Objects)>;
 
 /// The Application itself if it differs, then its objects that do, by group, kind, namespace and name.
-pub fn compare(base: Side<'_>, head: Side<'_>) -> Vec<ResourceChange> {
+/// `inherited` are secrets that an app of apps may have passed to it.
+pub fn compare(base: Side<'_>, head: Side<'_>, inherited: &SharedSecrets) -> Vec<ResourceChange> {
     let sides = [base, head];
     let manifests = sides.map(|side| side.map(|(application, _)| application.manifest()));
     let is_same_application = manifests[0] == manifests[1];
@@ -63,7 +66,7 @@ pub fn compare(base: Side<'_>, head: Side<'_>) -> Vec<ResourceChange> {
     let indexes = [0, 1].map(|at| {
         sides[at].map_or_else(BTreeMap::new, |it| it.1.index(namespaces[at].unwrap_or_default()))
     });
-    let mask = Mask::new(sides.iter().flatten().map(|(_, objects)| *objects));
+    let mask = Mask::new(sides.iter().flatten().map(|(_, objects)| *objects), inherited);
 
     let mut changes = Vec::from_iter(change(manifests, None, &mask));
     for identity in indexes.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {

@@ -114,7 +114,7 @@ impl Objects {
 
     /// `destination` is the namespace of objects that name none. Of two alike, Argo CD keeps the last.
     pub(super) fn index(&self, destination: &str) -> BTreeMap<Identity, &str> {
-        let mut index = BTreeMap::new();
+        let (mut index, mut unnamed) = (BTreeMap::new(), BTreeMap::new());
         for json in &self.json {
             let mut identity = identity(json);
             if CLUSTER_SCOPED.contains(&&*identity.kind)
@@ -124,8 +124,10 @@ impl Objects {
             } else if identity.namespace.is_empty() {
                 identity.namespace = destination.to_owned();
             }
-            while identity.ordinal > 0 && index.contains_key(&identity) {
-                identity.ordinal += 1;
+            if identity.ordinal > 0 {
+                let count = unnamed.entry(identity.clone()).or_insert(0);
+                *count += 1;
+                identity.ordinal = *count;
             }
             index.insert(identity, json.as_str());
         }

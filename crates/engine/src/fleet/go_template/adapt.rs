@@ -1,30 +1,44 @@
 //! Rewrites a parsed template so that the gotmpl crate gives Go's results.
 //!
 //! The crate prints floats in Rust's format and has immutable, untyped maps. So every action is
-//! piped into [`PRINT`], and every `.a.b` becomes a call of [`FIELD`].
+//! piped into [`PRINT`], and every `.a.b` becomes a call of [`FIELD`]. It counts no steps either,
+//! so every body starts with a call of [`STEPS`].
 
 use std::collections::BTreeSet;
 
-use gotmpl::parse::{CommandNode, Expr, ListNode, Node, PipeNode, Pos, SmolStr};
+use gotmpl::parse::{
+    ActionNode, CommandNode, Expr, ListNode, Node, Number, PipeNode, Pos, SmolStr,
+};
 
-/// Neither name is an identifier, so no template can call it.
+use crate::fleet::budget::BYTES_READ_PER_STEP;
+
+/// These names are no identifiers, so no template can call them.
 pub(super) const PRINT: &str = "<print>";
 pub(super) const FIELD: &str = "<field>";
+/// Gives `range` the members that a map has now.
+pub(super) const RANGE: &str = "<range>";
+pub(super) const STEPS: &str = "<steps>";
 
 /// Returns the names of the functions that the rewritten tree calls.
 pub(super) fn rewrite(tree: &mut ListNode) -> BTreeSet<SmolStr> {
-    let mut rewriter = Rewriter { functions: [PRINT.into(), FIELD.into()].into() };
+    let mut rewriter =
+        Rewriter { functions: [PRINT, FIELD, RANGE, STEPS].map(SmolStr::from).into(), steps: 0 };
     rewriter.list(tree);
     rewriter.functions
 }
 
 struct Rewriter {
     functions: BTreeSet<SmolStr>,
+    /// Those of the body that is being rewritten, without the bodies within it.
+    steps: usize,
 }
 
 impl Rewriter {
     fn list(&mut self, list: &mut ListNode) {
+        let outer_steps = std::mem::take(&mut self.steps);
         for node in &mut list.nodes {
+            let is_range = matches!(node, Node::Range(_));
+            self.steps += usize::from(matches!(node, Node::Text(_) | Node::Template(_)));
             match node {
                 Node::Action(action) => {
                     self.pipe(&mut action.pipe);
@@ -34,6 +48,7 @@ impl Rewriter {
                 }
                 Node::If(branch) | Node::Range(branch) | Node::With(branch) => {
                     self.pipe(&mut branch.pipe);
+                    branch.pipe.commands.extend(is_range.then(|| command(branch.pos, RANGE, [])));
                     self.list(&mut branch.body);
                     branch.else_body.iter_mut().for_each(|body| self.list(body));
                 }
@@ -46,6 +61,11 @@ impl Rewriter {
                 Node::Text(_) | Node::Define(_) | Node::Break(_) | Node::Continue(_) => {}
             }
         }
+        let (pos, steps) = (list.pos, std::mem::replace(&mut self.steps, outer_steps).max(1));
+        let commands = vec![command(pos, STEPS, [Expr::Number(pos, Number::Int(steps as i64))])];
+        // An action that declares a variable prints nothing.
+        let pipe = PipeNode { pos, decl: vec![STEPS.into()], commands, is_assign: false };
+        list.nodes.insert(0, Node::Action(ActionNode { pos, pipe }));
     }
 
     fn pipe(&mut self, pipe: &mut PipeNode) {
@@ -55,6 +75,13 @@ impl Rewriter {
 
     fn expression(&mut self, expression: &mut Expr) {
         let pos = expression.pos();
+        self.steps += match expression {
+            Expr::String(_, text) => 1 + text.len() / BYTES_READ_PER_STEP,
+            Expr::Field(_, names) | Expr::Variable(_, _, names) | Expr::Chain(_, _, names) => {
+                names.len().max(1)
+            }
+            _ => 1,
+        };
         let call = match expression {
             Expr::Dot(_) => field(Expr::Dot(pos), &[]),
             Expr::Field(_, names) => field(Expr::Dot(pos), names),

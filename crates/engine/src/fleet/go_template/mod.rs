@@ -6,15 +6,15 @@
 mod adapt;
 mod functions;
 mod maps;
+mod steps;
 mod values;
 mod yaml_text;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gotmpl::parse::Parser;
 use gotmpl::{MissingKey, Template, TemplateError};
@@ -22,15 +22,19 @@ use gotmpl::{MissingKey, Template, TemplateError};
 #[cfg(any(test, fuzzing))]
 pub(super) use self::functions::names as function_names;
 pub(super) use self::maps::Maps;
-pub(super) use self::values::{Map, Value, from_json, list, map, string, text, to_json};
+use self::steps::{MAX_STEPS, Steps};
+pub(super) use self::values::{
+    Map, Value, from_json, list, map, string, text, to_json, unshared_map_bytes,
+};
+use super::budget::{BYTES_MADE_PER_STEP, Budget};
 
 /// The message of a failure. The caller says where it happened.
 type Result<T, E = String> = std::result::Result<T, E>;
 
 /// The most text that a template may print, or hold in one value.
-const MAX_BYTES: usize = 4 << 20;
-/// The most function calls, and the most loop iterations, in one execution.
-const MAX_STEPS: usize = 1_000_000;
+pub(super) const MAX_BYTES: usize = 4 << 20;
+/// The most that changed maps may hold from one execution to the next.
+const MAX_KEPT_BYTES: usize = 64 << 20;
 /// The most `else if` and `else with` in a template. Each nests, and the crate does not count them.
 const MAX_CHAINED: usize = 500;
 const MAIN: &str = "<main>";
@@ -39,6 +43,8 @@ const MAIN: &str = "<main>";
 pub(super) struct GoTemplates {
     parsed: RefCell<HashMap<String, Template>>,
     runtime: Arc<Runtime>,
+    budget: Arc<Budget>,
+    steps_since_sweep: Cell<usize>,
 }
 
 /// What the functions share.
@@ -46,18 +52,20 @@ pub(super) struct GoTemplates {
 struct Runtime {
     missing_key: MissingKey,
     maps: Maps,
-    calls: AtomicUsize,
+    steps: Steps,
+    regexes: functions::Regexes,
 }
 
 impl GoTemplates {
     /// `options` are `spec.goTemplateOptions`.
-    pub fn new(options: &[&str]) -> Result<Self> {
+    pub fn new(options: &[&str], budget: Arc<Budget>) -> Result<Self> {
         let mut runtime = Runtime::default();
         for option in options {
             let mode = option.strip_prefix("missingkey=").and_then(|mode| mode.parse().ok());
             runtime.missing_key = mode.ok_or(format!("there is no option {option}"))?;
         }
-        Ok(Self { parsed: RefCell::default(), runtime: runtime.into() })
+        let (parsed, steps_since_sweep) = Default::default();
+        Ok(Self { parsed, runtime: runtime.into(), budget, steps_since_sweep })
     }
 
     pub fn maps(&self) -> &Maps {
@@ -70,10 +78,23 @@ impl GoTemplates {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(self.parse(source)?),
         };
-        self.runtime.calls.store(0, Ordering::Relaxed);
         let mut output = Bounded(String::new());
-        template.execute_template_fmt(&mut output, MAIN, data).map_err(describe)?;
-        Ok(output.0)
+        let result = template.execute_template_fmt(&mut output, MAIN, data);
+        self.settle(self.runtime.steps.take() + output.0.len() / BYTES_MADE_PER_STEP)?;
+        result.map(|()| output.0).map_err(describe)
+    }
+
+    /// Charges an execution to the fleet, and now and then frees the maps that executions have left.
+    fn settle(&self, steps: usize) -> Result<()> {
+        self.budget.spend(steps).map_err(|error| error.to_string())?;
+        self.steps_since_sweep.update(|earlier| earlier + steps);
+        if self.steps_since_sweep.get() > MAX_STEPS / 4 {
+            self.steps_since_sweep.set(0);
+            if self.runtime.maps.sweep() > MAX_KEPT_BYTES {
+                return Err(format!("it keeps more than {} MiB in maps", MAX_KEPT_BYTES >> 20));
+            }
+        }
+        Ok(())
     }
 
     fn parse(&self, source: &str) -> Result<Template> {
@@ -84,7 +105,7 @@ impl GoTemplates {
         let (main, defines) =
             Parser::new(source, "{{", "}}").and_then(Parser::parse).map_err(describe)?;
         let defines = defines.into_iter().map(|define| (define.name.to_string(), define.body));
-        let mut template = Template::new("").max_range_iters(MAX_STEPS as u64);
+        let mut template = Template::new("");
         for (name, mut tree) in defines.chain([(MAIN.to_owned(), main)]) {
             // Go refuses an unknown function even in a branch that does not run.
             for function in adapt::rewrite(&mut tree) {
@@ -102,12 +123,11 @@ fn describe(error: TemplateError) -> String {
     match error {
         TemplateError::Exec(message) => message,
         TemplateError::Write => too_large(),
-        TemplateError::RangeIterLimit => format!("it loops more than {MAX_STEPS} times"),
         other => other.to_string(),
     }
 }
 
-fn too_large() -> String {
+pub(super) fn too_large() -> String {
     format!("it makes more than {} MiB of text", MAX_BYTES >> 20)
 }
 
@@ -115,7 +135,10 @@ struct Bounded(String);
 
 impl fmt::Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() + text.len() > MAX_BYTES {
+            return Err(fmt::Error);
+        }
         self.0.push_str(text);
-        if self.0.len() > MAX_BYTES { Err(fmt::Error) } else { Ok(()) }
+        Ok(())
     }
 }

@@ -12,6 +12,14 @@ use crate::yaml::format_float;
 pub(in crate::fleet) type Map = BTreeMap<Arc<str>, Value>;
 
 pub(super) const MAX_DEPTH: usize = 200;
+/// What counts toward the limits for each value, string, map and member of a map, beside its text.
+pub(super) const VALUE_BYTES: usize = 8;
+const STRING_BYTES: usize = 24;
+const MAP_BYTES: usize = 128;
+pub(super) const MEMBER_BYTES: usize = 32;
+
+/// Gets the address of a string, list or map and its number of references, and says whether it counts.
+type Counts<'a> = dyn FnMut(usize, usize) -> bool + 'a;
 
 pub(in crate::fleet) fn string(text: impl AsRef<str>) -> Value {
     Value::String(text.as_ref().into())
@@ -70,20 +78,55 @@ pub(in crate::fleet) fn to_json(value: &Value) -> Json {
     }
 }
 
-/// Refuses a value that would take too much memory or stack to print. Shared parts count each time.
-pub(super) fn check_size(value: &Value) -> Result<()> {
+/// The size of a string or a list, if it is within the limits. Shared parts count each time. Maps
+/// can still change, so they are measured only when they are read whole.
+pub(super) fn checked_size(value: &Value) -> Result<usize> {
     fn spend(value: &Value, depth: usize, left: usize) -> Option<usize> {
-        let left = left.checked_sub(8).filter(|_| depth <= MAX_DEPTH)?;
+        let left = left.checked_sub(VALUE_BYTES).filter(|_| depth <= MAX_DEPTH)?;
         match value {
             Value::String(text) => left.checked_sub(text.len()),
             Value::List(items) => {
-                items.iter().try_fold(left, |left, it| spend(it, depth + 1, left))
+                items.iter().try_fold(left, |left, item| spend(item, depth + 1, left))
             }
-            Value::Map(members) => members.iter().try_fold(left, |left, (key, member)| {
-                spend(member, depth + 1, left.checked_sub(key.len())?)
-            }),
             _ => Some(left),
         }
     }
-    spend(value, 0, MAX_BYTES).map(drop).ok_or_else(too_large)
+    spend(value, 0, MAX_BYTES).map(|left| MAX_BYTES - left).ok_or_else(too_large)
+}
+
+/// The size of those parts of `value` that nothing else refers to.
+pub(super) fn unshared_bytes(value: &Value) -> usize {
+    bytes(value, &mut |_, references| references == 1)
+}
+
+pub(in crate::fleet) fn unshared_map_bytes(map: &Arc<Map>) -> usize {
+    map_bytes(map, &mut |_, references| references == 1)
+}
+
+pub(super) fn map_bytes(map: &Arc<Map>, counts: &mut Counts<'_>) -> usize {
+    if !is_counted(map, counts) {
+        return 0;
+    }
+    let member = |(key, member): (&Arc<str>, &Value)| {
+        MEMBER_BYTES + if is_counted(key, counts) { key.len() } else { 0 } + bytes(member, counts)
+    };
+    MAP_BYTES + map.iter().map(member).sum::<usize>()
+}
+
+fn bytes(value: &Value, counts: &mut Counts<'_>) -> usize {
+    match value {
+        Value::String(text) if is_counted(text, counts) => STRING_BYTES + text.len(),
+        Value::List(items) if is_counted(items, counts) => {
+            items.iter().map(|item| VALUE_BYTES + bytes(item, counts)).sum()
+        }
+        Value::Map(map) => map_bytes(map, counts),
+        Value::Function(version) if is_counted(version, counts) => {
+            MAP_BYTES + 2 * text(value).len()
+        }
+        _ => 0,
+    }
+}
+
+fn is_counted<T: ?Sized>(part: &Arc<T>, counts: &mut Counts<'_>) -> bool {
+    counts(Arc::as_ptr(part).addr(), Arc::strong_count(part))
 }

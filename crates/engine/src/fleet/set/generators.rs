@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::inputs::{Cluster, GeneratorInputs, LIVE};
+use super::inputs::{Cluster, LIVE};
 use super::parameters::{Parameters, Syntax, flatten, structured};
+use super::rows::Rows;
 use super::selector::Selector;
-use super::{MAX_APPLICATIONS, OpenRepository, git};
+use super::{Context, git};
 use crate::error::Error;
-use crate::fleet::documents::{self, invalid, items, members, text};
-use crate::fleet::go_template::{self, Map, Value, list, map, string};
+use crate::fleet::budget::{BYTES_MADE_PER_STEP, json_bytes};
+use crate::fleet::documents::{self, any_string, invalid, items, members, text};
+use crate::fleet::go_template::{self, Map, Value, list, map, string, unshared_map_bytes};
 use crate::fleet::names::normalize;
 use crate::fleet::shape::{self, Unknown};
 
@@ -35,11 +37,10 @@ impl From<Error> for Stop {
 type Result<T> = std::result::Result<T, Stop>;
 
 pub(super) struct Generators<'a> {
-    set_name: &'a str,
+    context: Context<'a>,
     syntax: &'a Syntax,
-    inputs: &'a GeneratorInputs,
-    open: OpenRepository<'a>,
     warnings: &'a mut BTreeSet<String>,
+    held: Rows<'a>,
     nesting: usize,
     /// What each git generator gave. A matrix runs its second generator once for each row.
     from_git: HashMap<String, Vec<Parameters>>,
@@ -47,13 +48,12 @@ pub(super) struct Generators<'a> {
 
 impl<'a> Generators<'a> {
     pub fn new(
-        set_name: &'a str,
+        context: Context<'a>,
         syntax: &'a Syntax,
-        inputs: &'a GeneratorInputs,
-        open: OpenRepository<'a>,
         warnings: &'a mut BTreeSet<String>,
     ) -> Self {
-        Self { set_name, syntax, inputs, open, warnings, nesting: 0, from_git: HashMap::new() }
+        let held = Rows::new(context.budget);
+        Self { context, syntax, warnings, held, nesting: 0, from_git: HashMap::new() }
     }
 
     /// For each kind of generator in the entry, its own template and its parameters.
@@ -68,6 +68,7 @@ impl<'a> Generators<'a> {
         place: &str,
         outer: &Parameters,
     ) -> Result<Vec<(Json, Vec<Parameters>)>> {
+        self.held.budget.spend(json_bytes(entry) / BYTES_MADE_PER_STEP)?;
         let mut entry = entry.clone();
         let unknown = shape::conform(&mut entry, "generator", place, Unknown::Drop)?;
         self.warnings.extend(unknown.iter().map(|path| shape::unknown_field(path)));
@@ -81,9 +82,15 @@ impl<'a> Generators<'a> {
                 let values = settings["values"].take();
                 self.syntax.fill_tree(&mut settings, outer, &mut place, self.warnings)?;
                 settings["values"] = values;
+                self.held.budget.spend(json_bytes(&settings) / BYTES_MADE_PER_STEP)?;
             }
-            let mut rows = self.generate(kind, &settings, &place)?;
-            rows.retain(|row| selector.is_empty() || selector.matches(&flatten(row)));
+            let mut rows = Vec::new();
+            for row in self.generate(kind, &settings, &place)? {
+                match selector.is_empty() || selector.matches(&flatten(&row, self.held.budget)?) {
+                    true => rows.push(row),
+                    false => self.held.discard(row),
+                }
+            }
             outputs.push((template, rows));
         }
         if outputs.is_empty() {
@@ -105,13 +112,20 @@ impl<'a> Generators<'a> {
             "list" => self.list(settings),
             "clusters" => self.clusters(settings),
             "git" => match self.from_git.get(&settings.to_string()) {
-                Some(rows) => Ok(rows.clone()),
+                Some(rows) => self.held.budget.spend(rows.len()).map(|()| rows.clone()),
                 None => {
-                    let repository =
-                        (self.open)(text(settings, "repoURL"), text(settings, "revision"));
+                    self.held.hold(json_bytes(settings))?;
+                    let [url, revision] = ["repoURL", "revision"].map(|key| text(settings, key));
+                    let repository = self.context.repositories.get(url, revision);
                     let repository =
                         repository.map_err(|why| Stop::Unavailable(format!("{place}: {why}")))?;
-                    let rows = git::generate(settings, &*repository, self.syntax, self.warnings);
+                    let rows = git::generate(
+                        settings,
+                        &repository,
+                        self.syntax,
+                        &mut self.held,
+                        self.warnings,
+                    );
                     rows.inspect(|rows| {
                         _ = self.from_git.insert(settings.to_string(), rows.clone())
                     })
@@ -121,17 +135,16 @@ impl<'a> Generators<'a> {
                 let reason = format!(
                     "{place} needs a live service; --generator-parameters can stand in for it"
                 );
-                let rows = self.inputs.live.get(&(self.set_name.to_owned(), kind.to_owned()));
-                rows.ok_or(Stop::Unavailable(reason))?
-                    .iter()
-                    .map(|row| self.live(kind, settings, row))
-                    .collect()
+                let key = (self.context.set_name.to_owned(), kind.to_owned());
+                let answers =
+                    self.context.inputs.live.get(&key).ok_or(Stop::Unavailable(reason))?;
+                self.live(kind, settings, answers)
             }
         };
         Ok(rows.map_err(|error| error.context(place))?)
     }
 
-    fn list(&self, settings: &Json) -> crate::error::Result<Vec<Parameters>> {
+    fn list(&mut self, settings: &Json) -> crate::error::Result<Vec<Parameters>> {
         let mut rows = Vec::new();
         for (at, element) in items(&settings["elements"]).iter().enumerate() {
             let is_text = |(key, value): &(&String, &Json)| match value {
@@ -146,20 +159,23 @@ impl<'a> Generators<'a> {
                 ));
                 return Err(error.hint("put it in quotes, or set goTemplate: true"));
             }
-            rows.push(self.syntax.parameters(element).into());
+            let row = self.syntax.parameters(element, self.held.budget)?;
+            self.held.push(&mut rows, row.into())?;
         }
         let more = documents::first("elementsYaml", text(settings, "elementsYaml").as_bytes())?;
         let mut all = items(&settings["elements"]).iter().chain(items(&more));
         if !(more.is_array() || more.is_null()) || !all.all(|it| it.is_object() || it.is_null()) {
             return Err(invalid("the elements must be a list of maps"));
         }
-        rows.extend(items(&more).iter().map(|element| structured(element).into()));
+        for element in items(&more) {
+            self.held.push(&mut rows, structured(element).into())?;
+        }
         Ok(rows)
     }
 
     fn clusters(&mut self, settings: &Json) -> crate::error::Result<Vec<Parameters>> {
         let selector = Selector::read_for_labels(&settings["selector"])?;
-        if self.inputs.clusters.is_none() {
+        if self.context.inputs.clusters.is_none() {
             self.warnings.insert(
                 "without --clusters, the only cluster is in-cluster, which has no labels".into(),
             );
@@ -187,24 +203,17 @@ impl<'a> Generators<'a> {
             }
             self.syntax.with_values(row, &settings["values"])
         };
-        let selected: Vec<_> = self
-            .inputs
-            .clusters
-            .iter()
-            .flatten()
-            .filter(|it| selector.matches(&it.1.labels))
-            .collect();
-        let mut rows: Vec<_> = selected
-            .iter()
-            .map(|(name, it)| row(name, it, true))
-            .collect::<crate::error::Result<_>>()?;
+        let mut selected = self.context.inputs.candidates(&selector);
+        self.held.budget.spend(selected.len())?;
+        selected.retain(|(_, cluster)| selector.matches(&cluster.labels));
+        let mut rows = Vec::new();
+        for (name, cluster) in &selected {
+            self.held.push(&mut rows, row(name, cluster, true)?)?;
+        }
         if selector.is_empty() && !selected.iter().any(|(_, cluster)| cluster.server == IN_CLUSTER)
         {
-            rows.push(row(
-                "in-cluster",
-                &Cluster { server: IN_CLUSTER.into(), ..Cluster::default() },
-                false,
-            )?);
+            let cluster = Cluster { server: IN_CLUSTER.into(), ..Cluster::default() };
+            self.held.push(&mut rows, row("in-cluster", &cluster, false)?)?;
         }
         if settings["flatList"] == true {
             rows = vec![Arc::new(
@@ -214,15 +223,24 @@ impl<'a> Generators<'a> {
         Ok(rows)
     }
 
-    /// One row of a generator that asks a live service, from what the user says it would answer.
-    fn live(&self, kind: &str, settings: &Json, answer: &Json) -> crate::error::Result<Parameters> {
-        let mut row = self.syntax.parameters(answer);
-        if kind == "plugin" {
-            row.extend(structured(
-                &json!({"generator": {"input": {"parameters": settings["input"]["parameters"]}}}),
-            ));
+    /// The rows of a generator that asks a live service, from what the user says it would answer.
+    fn live(
+        &mut self,
+        kind: &str,
+        settings: &Json,
+        answers: &[Json],
+    ) -> crate::error::Result<Vec<Parameters>> {
+        let mut rows = Vec::new();
+        for answer in answers {
+            let mut row = self.syntax.parameters(answer, self.held.budget)?;
+            if kind == "plugin" {
+                row.extend(structured(
+                    &json!({"generator": {"input": {"parameters": settings["input"]["parameters"]}}}),
+                ));
+            }
+            self.held.push(&mut rows, self.syntax.with_values(row, &settings["values"])?)?;
         }
-        self.syntax.with_values(row, &settings["values"])
+        Ok(rows)
     }
 
     fn child(
@@ -247,33 +265,48 @@ impl<'a> Generators<'a> {
     }
 
     fn matrix(&mut self, settings: &Json, place: &str) -> Result<Vec<Parameters>> {
-        let failed = |message: String| Err(invalid(message).context(place).into());
         if items(&settings["generators"]).len() != 2 {
-            return failed("it takes exactly two generators".into());
+            return Err(invalid("it takes exactly two generators").context(place).into());
         }
-        let mut rows = Vec::new();
+        let is_templated = any_string(&settings["generators"][1], &|text| text.contains("{{"));
+        let (mut rows, mut seconds, mut can_reuse) = (Vec::new(), Vec::new(), false);
         for first in self.child(settings, 0, place, &Parameters::default())? {
-            for second in self.child(settings, 1, place, &first)? {
-                if let Syntax::Go(go) = self.syntax {
-                    rows.push(go.maps().merged(&second, &first, true));
-                    continue;
-                }
-                let mut row = Map::new();
-                for (key, value) in first.iter().chain(second.iter()) {
-                    let value = string(go_template::text(value));
-                    if row.insert(key.clone(), value.clone()).is_some_and(|other| other != value) {
-                        return failed(format!(
-                            "both generators give {key}, with different values; a git generator can set pathParamPrefix"
-                        ));
-                    }
-                }
-                rows.push(row.into());
+            // With no parameters the generator is not filled, which also leaves its nulls in.
+            if !can_reuse || first.is_empty() {
+                seconds = self.child(settings, 1, place, &first)?;
+                can_reuse = !is_templated && !first.is_empty();
             }
-            if rows.len() > MAX_APPLICATIONS {
-                return failed(format!("it gives more than {MAX_APPLICATIONS} Applications"));
+            for second in &seconds {
+                let row = self.combined(&first, second).map_err(|error| error.context(place))?;
+                self.held.push(&mut rows, row)?;
             }
         }
         Ok(rows)
+    }
+
+    fn combined(
+        &self,
+        first: &Parameters,
+        second: &Parameters,
+    ) -> crate::error::Result<Parameters> {
+        if let Syntax::Go(go) = self.syntax {
+            // The controller makes the second row anew, so a change to it shows in no other.
+            let copy = self.context.changes_maps.then(|| go.maps().copied(second));
+            return Ok(go.maps().merged(copy.as_ref().unwrap_or(second), first));
+        }
+        let mut row = Map::new();
+        for (key, value) in first.iter().chain(second.iter()) {
+            let value = match value {
+                Value::String(_) => value.clone(),
+                other => string(go_template::text(other)),
+            };
+            if row.insert(key.clone(), value.clone()).is_some_and(|other| other != value) {
+                return Err(invalid(format!(
+                    "both generators give {key}, with different values; a git generator can set pathParamPrefix"
+                )));
+            }
+        }
+        Ok(row.into())
     }
 
     /// The rows of the first generator, each overridden by the later rows with the same keys.
@@ -293,7 +326,9 @@ impl<'a> Generators<'a> {
             let rows = self.child(settings, at, place, &Parameters::default())?;
             let mut by_identity = HashMap::new();
             for row in &rows {
-                if by_identity.insert(identity(row), row).is_some() {
+                let key = identity(row);
+                self.held.hold(2 * key.len())?;
+                if by_identity.insert(key, row).is_some() {
                     let message =
                         format!("{place}.generators[{at}] gives {} more than once", identity(row));
                     return Err(invalid(message)
@@ -305,12 +340,16 @@ impl<'a> Generators<'a> {
                 merged = rows.iter().map(|row| (identity(row), row.clone())).collect();
                 continue;
             }
+            self.held.budget.spend(merged.len())?;
             for (identity, row) in &mut merged {
+                let earlier = row.clone();
                 match (by_identity.get(identity), self.syntax) {
-                    (None, _) => {}
-                    (Some(later), Syntax::Go(go)) => *row = go.maps().merged(row, later, true),
+                    (None, _) => continue,
+                    (Some(later), Syntax::Go(go)) => *row = go.maps().merged(row, later),
                     (Some(later), Syntax::Flat) => Arc::make_mut(row).extend(Map::clone(later)),
                 }
+                self.held.hold(unshared_map_bytes(row))?;
+                self.held.discard(earlier);
             }
         }
         Ok(merged.into_iter().map(|(_, row)| row).collect())

@@ -5,22 +5,28 @@ use std::collections::BTreeSet;
 use globset::GlobSet;
 use serde_json::Value as Json;
 
+use super::listing::{Listings, Paths, Wanted, literal_start};
 use super::parameters::{Parameters, Syntax};
-use crate::error::Result;
+use super::rows::Rows;
+use crate::error::{Cause, Result};
+use crate::fleet::budget::{BYTES_MADE_PER_STEP, json_bytes};
 use crate::fleet::documents::{self, invalid, items, text};
-use crate::fleet::files;
 use crate::fleet::go_template::{Map, list, map, string};
 use crate::fleet::names::normalize;
+use crate::fleet::{Budget, files};
 use crate::repository::Repository;
 use crate::repository::path::{confine, is_within, split};
 
 /// As long as a path can be.
 const MAX_PATTERN_BYTES: usize = 4096;
+/// What it costs to compile a pattern, and to open a file.
+const SETUP_STEPS: usize = 50;
 
 pub(super) fn generate(
     git: &Json,
-    repository: &dyn Repository,
+    listings: &Listings,
     syntax: &Syntax,
+    held: &mut Rows<'_>,
     warnings: &mut BTreeSet<String>,
 ) -> Result<Vec<Parameters>> {
     let finish = |mut parameters: Map, directory: &str, file: Option<&str>| {
@@ -31,114 +37,127 @@ pub(super) fn generate(
     if directories.iter().chain(files).any(|it| text(it, "path").len() > MAX_PATTERN_BYTES) {
         return Err(invalid(format!("a path pattern is longer than {MAX_PATTERN_BYTES} bytes")));
     }
+    let (mut rows, budget) = (Vec::new(), held.budget);
     match (directories, files) {
-        ([], []) => Err(invalid("it needs directories or files")),
+        ([], []) => return Err(invalid("it needs directories or files")),
         ([], patterns) => {
-            let mut rows = Vec::new();
-            for path in matching_files(repository, patterns)? {
+            let patterns = patterns.iter().map(|pattern| Pattern::of_files(pattern, budget));
+            for path in matching(listings, &patterns.collect::<Result<Vec<_>>>()?, budget)? {
                 let (directory, name) = split(&path);
-                for object in read_objects(repository, &path)? {
-                    let directory = if directory.is_empty() { "." } else { directory };
-                    rows.push(
-                        finish(syntax.parameters(&object), directory, Some(name))
-                            .map_err(|it| it.context(&path))?,
-                    );
+                let directory = if directory.is_empty() { "." } else { directory };
+                for object in read_objects(&*listings.repository, &path, budget)? {
+                    let row = finish(syntax.parameters(&object, budget)?, directory, Some(name));
+                    held.push(&mut rows, row.map_err(|error| error.context(&path))?)?;
                 }
             }
-            Ok(rows)
         }
-        (patterns, files) => {
+        (given, files) => {
             if !files.is_empty() {
                 warnings.insert(
                     "Argo CD ignores the files of a git generator that has directories".into(),
                 );
             }
-            let paths = matching_directories(repository, patterns, warnings)?;
-            paths.iter().map(|path| finish(Map::new(), path, None)).collect()
-        }
-    }
-}
-
-/// An exclusion wins wherever it stands. Hidden directories are never seen.
-fn matching_directories(
-    repository: &dyn Repository,
-    patterns: &[Json],
-    warnings: &mut BTreeSet<String>,
-) -> Result<Vec<String>> {
-    let mut matchers = Vec::new();
-    for pattern in patterns {
-        match files::go_pattern(text(pattern, "path")) {
-            Some(matcher) => matchers.push((matcher, pattern["exclude"] == true)),
-            None => {
-                _ = warnings
-                    .insert(format!("Argo CD ignores the malformed pattern {}", pattern["path"]))
+            let mut patterns = Vec::new();
+            for pattern in given {
+                budget.spend(SETUP_STEPS)?;
+                match Pattern::of_directories(pattern) {
+                    Some(pattern) => patterns.push(pattern),
+                    None => {
+                        let path = &pattern["path"];
+                        warnings.insert(format!("Argo CD ignores the malformed pattern {path}"));
+                    }
+                }
+            }
+            let mut paths = matching(listings, &patterns, budget)?;
+            paths.sort_by(|first, second| first.split('/').cmp(second.split('/')));
+            for path in paths {
+                held.push(&mut rows, finish(Map::new(), &path, None)?)?;
             }
         }
     }
-    let levels = |path: &str| path.matches('/').count();
-    let deepest = patterns.iter().map(|pattern| levels(text(pattern, "path"))).max().unwrap_or(0);
-    let mut found = Vec::new();
-    files::walk(repository, "", &mut |path, is_directory| {
-        if !is_directory || split(path).1.starts_with('.') {
-            return false;
-        }
-        let is_matched =
-            |excludes| matchers.iter().any(|it| it.1 == excludes && it.0.is_match(path));
-        found.extend((is_matched(false) && !is_matched(true)).then(|| path.to_owned()));
-        levels(path) < deepest
-    })?;
-    Ok(found)
+    Ok(rows)
 }
 
-/// A pattern as `git ls-files` reads it.
-struct Pathspec {
+struct Pattern {
     path: String,
     wildcards: Option<GlobSet>,
     excludes: bool,
+    wanted: Wanted,
 }
 
-impl Pathspec {
-    fn read(pattern: &Json) -> Result<Self> {
+impl Pattern {
+    /// As `git ls-files` reads it.
+    fn of_files(pattern: &Json, budget: &Budget) -> Result<Self> {
         let given = text(pattern, "path");
         if given.is_empty() || given.starts_with([':', '/']) {
             return Err(invalid(format!(
                 "the file pattern \"{given}\" must be a path from the repository's root"
             )));
         }
-        let path = confine("", given)?;
-        let wildcards = files::git_pattern(&path).filter(|_| !given.ends_with('/'));
-        Ok(Self { path, wildcards, excludes: pattern["exclude"] == true })
+        budget.spend(SETUP_STEPS)?;
+        let path = confine("", given).map_err(|error| error.because(Cause::Setting))?;
+        let has_wildcards = literal_start(&path) != path && !given.ends_with('/');
+        let wildcards = has_wildcards.then(|| files::git_pattern(&path)).flatten();
+        Ok(Self { path, wildcards, excludes: pattern["exclude"] == true, wanted: Wanted::Files })
     }
 
-    fn matches(&self, file: &str) -> bool {
-        is_within(file, &self.path) || self.wildcards.as_ref().is_some_and(|it| it.is_match(file))
+    /// None if it is malformed.
+    fn of_directories(pattern: &Json) -> Option<Self> {
+        let path = text(pattern, "path").to_owned();
+        let wanted = Wanted::Directories(path.matches('/').count());
+        let wildcards = Some(files::go_pattern(&path)?);
+        Some(Self { path, wildcards, excludes: pattern["exclude"] == true, wanted })
+    }
+
+    /// The longest path that holds all that it can match.
+    fn base(&self) -> &str {
+        let start = literal_start(&self.path);
+        if start == self.path { start } else { split(start).0 }
     }
 
     fn may_match_below(&self, directory: &str) -> bool {
-        let literal = self.path.split(['*', '?', '[', '\\']).next().unwrap_or_default();
-        directory.starts_with(literal) || is_within(literal, directory)
+        let start = literal_start(&self.path);
+        directory.starts_with(start) || is_within(start, directory)
+    }
+
+    fn matches<'a>(&self, paths: &'a Paths, budget: &Budget) -> Result<Vec<&'a str>> {
+        let mut found = paths.candidates(&self.path);
+        budget.spend(found.len())?;
+        found.retain(|path| {
+            self.wanted == Wanted::Files && is_within(path, &self.path)
+                || self.wildcards.as_ref().is_some_and(|wildcards| wildcards.is_match(path))
+        });
+        Ok(found)
     }
 }
 
-fn matching_files(repository: &dyn Repository, patterns: &[Json]) -> Result<BTreeSet<String>> {
-    let pathspecs = patterns.iter().map(Pathspec::read).collect::<Result<Vec<_>>>()?;
+/// An exclusion wins wherever it stands.
+fn matching(listings: &Listings, patterns: &[Pattern], budget: &Budget) -> Result<Vec<String>> {
     let mut found = BTreeSet::new();
-    files::walk(repository, "", &mut |path, is_directory| {
-        let is_matched =
-            |excludes| pathspecs.iter().any(|it| it.excludes == excludes && it.matches(path));
-        found.extend(
-            (!is_directory && is_matched(false) && !is_matched(true)).then(|| path.to_owned()),
-        );
-        pathspecs.iter().any(|it| !it.excludes && it.may_match_below(path))
-    })?;
-    Ok(found)
+    for pattern in patterns.iter().filter(|pattern| !pattern.excludes) {
+        let listing = listings.get(pattern.base(), pattern.wanted)?;
+        let mut unreadable = listing.unreadable.iter();
+        if let Some((_, error)) = unreadable.find(|(path, _)| pattern.may_match_below(path)) {
+            return Err(error.clone());
+        }
+        found.extend(pattern.matches(&listing.paths, budget)?.into_iter().map(str::to_owned));
+    }
+    if patterns.iter().any(|pattern| pattern.excludes) {
+        let included = Paths::new(found.iter().cloned().collect());
+        for pattern in patterns.iter().filter(|pattern| pattern.excludes) {
+            pattern.matches(&included, budget)?.into_iter().for_each(|path| _ = found.remove(path));
+        }
+    }
+    Ok(found.into_iter().collect())
 }
 
 /// The map in a file, or each of its list of maps. An empty file counts as an empty map.
-fn read_objects(repository: &dyn Repository, path: &str) -> Result<Vec<Json>> {
+fn read_objects(repository: &dyn Repository, path: &str, budget: &Budget) -> Result<Vec<Json>> {
     let content = files::read(repository, path)?
         .ok_or_else(|| invalid(format!("{path} is a link to no file")))?;
-    let objects = match documents::first(path, &content)? {
+    let document = documents::first(path, &content)?;
+    budget.spend(SETUP_STEPS + (content.len() + json_bytes(&document)) / BYTES_MADE_PER_STEP)?;
+    let objects = match document {
         Json::Array(items) => items,
         single => vec![single],
     };

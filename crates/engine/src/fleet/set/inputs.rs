@@ -1,9 +1,10 @@
 //! What generators would ask a cluster or a live service, read from files instead.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
+use super::selector::Selector;
 use crate::encoding::decode_base64;
 use crate::error::Result;
 use crate::fleet::documents::{self, invalid, items, members, text};
@@ -18,6 +19,8 @@ pub(super) const LIVE: [&str; 4] =
 pub struct GeneratorInputs {
     /// By name. None until a file of them is read.
     pub(super) clusters: Option<BTreeMap<String, Cluster>>,
+    /// The names of the clusters that have, or once had, a label's key and value.
+    by_label: BTreeMap<String, BTreeMap<String, BTreeSet<String>>>,
     /// By the set's name and the generator's kind.
     pub(super) live: BTreeMap<(String, String), Vec<Json>>,
 }
@@ -52,6 +55,10 @@ impl GeneratorInputs {
                 }
                 let (name, cluster) =
                     read_cluster(&secret).map_err(|error| error.context(&place))?;
+                for (key, value) in cluster.labels.clone() {
+                    let names = self.by_label.entry(key).or_default().entry(value).or_default();
+                    names.insert(name.clone());
+                }
                 if clusters.insert(name.clone(), cluster).is_some() {
                     warnings.push(format!("{place} replaces another cluster named {name}"));
                 }
@@ -59,6 +66,22 @@ impl GeneratorInputs {
         }
         warnings.extend(clusters.is_empty().then(|| format!("{file} has no cluster")));
         Ok(warnings)
+    }
+
+    /// The clusters that `selector` may match, by name: those with its rarest label, if it has one.
+    pub(super) fn candidates(&self, selector: &Selector<'_>) -> Vec<(&String, &Cluster)> {
+        let Some(clusters) = &self.clusters else { return Vec::new() };
+        let with_label = |(key, values): (&str, &BTreeSet<&str>)| {
+            let names = values.iter().filter_map(|value| self.by_label.get(key)?.get(*value));
+            names.collect::<Vec<_>>()
+        };
+        let count =
+            |groups: &Vec<&BTreeSet<String>>| groups.iter().map(|names| names.len()).sum::<usize>();
+        let Some(groups) = selector.required_labels().map(with_label).min_by_key(count) else {
+            return clusters.iter().collect();
+        };
+        let names: BTreeSet<_> = groups.into_iter().flatten().collect();
+        names.into_iter().filter_map(|name| clusters.get_key_value(name)).collect()
     }
 
     /// Adds parameters from a map of set names, to generator kinds, to lists of parameter maps.

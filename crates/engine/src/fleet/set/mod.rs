@@ -3,8 +3,10 @@
 mod generators;
 mod git;
 mod inputs;
+mod listing;
 mod parameters;
 mod patch;
+mod rows;
 mod selector;
 
 use std::collections::{BTreeSet, HashSet};
@@ -14,39 +16,61 @@ use serde_json::Value as Json;
 
 use self::generators::{Generators, Stop};
 pub use self::inputs::GeneratorInputs;
+pub(super) use self::listing::Repositories;
 use self::parameters::{Parameters, Syntax};
 use super::application::{Declaration, subject};
-use super::documents::{invalid, items, members, text};
+use super::budget::{BYTES_MADE_PER_STEP, Budget, Size, json_bytes};
+use super::documents::{any_string, invalid, items, members, text};
 use super::shape::{self, Unknown};
 use super::{Declarations, Notice, Severity, names};
 use crate::error::Result;
-use crate::repository::Repository;
 
-/// In one generator, and in one fleet.
-pub(super) const MAX_APPLICATIONS: usize = 100_000;
+/// Each row's patch can bring other unknown fields.
+const MAX_WARNINGS: usize = 1000;
 pub(super) const RESOURCES_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 
-/// Gives a repository by its URL and a revision, or says why it cannot.
-type OpenRepository<'a> = &'a dyn Fn(&str, &str) -> Result<Arc<dyn Repository>, String>;
+/// What the generators of one set share.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    set_name: &'a str,
+    inputs: &'a GeneratorInputs,
+    repositories: &'a Repositories<'a>,
+    budget: &'a Arc<Budget>,
+    /// Whether a template may call Sprig's `set`, `unset` or a `merge`.
+    changes_maps: bool,
+}
 
 /// The Applications of `set`. As for the controller, any error means that it gives none.
 pub(super) fn expand(
     set: &Json,
     inputs: &GeneratorInputs,
-    open: OpenRepository<'_>,
+    repositories: &Repositories<'_>,
+    budget: &Arc<Budget>,
 ) -> Declarations {
+    let changes_maps = any_string(&set["spec"], &|text| {
+        let mut words = text.split(|character: char| !character.is_alphanumeric());
+        text.contains("{{")
+            && words.any(|word| word.ends_with("set") || word.to_lowercase().contains("merge"))
+    });
+    let context = Context {
+        set_name: text(set, "metadata.name"),
+        inputs,
+        repositories,
+        budget,
+        changes_maps,
+    };
     let mut notes = Notes::default();
-    let (subject, result) = (subject(set), applications(set, inputs, open, &mut notes));
+    let (subject, result) = (subject(set), applications(set, context, &mut notes));
     let notice = |severity, message: &String| Notice::new(severity, &subject, message);
     let warnings = notes.warnings.iter().map(|message| notice(Severity::Warning, message));
     let skipped = notes.skipped.iter().map(|message| notice(Severity::Skipped, message));
     let mut notices: Vec<_> = warnings.chain(skipped).collect();
     let manifests = result.unwrap_or_else(|error| {
-        notices.push(notice(Severity::Failed, &error.shortened().to_string()));
+        notices.push(Notice::of_error(&subject, error));
         Vec::new()
     });
     let found = manifests.into_iter().map(|manifest| Declaration { manifest, lineage: Vec::new() });
-    Declarations { found: found.collect(), notices }
+    Declarations { found: found.collect(), notices, budget: budget.clone() }
 }
 
 #[derive(Default)]
@@ -55,35 +79,39 @@ struct Notes {
     skipped: Vec<String>,
 }
 
-fn applications(
-    set: &Json,
-    inputs: &GeneratorInputs,
-    open: OpenRepository<'_>,
-    notes: &mut Notes,
-) -> Result<Vec<Json>> {
+fn applications(set: &Json, context: Context<'_>, notes: &mut Notes) -> Result<Vec<Json>> {
     let spec = &set["spec"];
     if !spec["generators"].is_array() {
         return Err(invalid("it has no spec.generators"));
     }
-    let syntax = Syntax::of(spec)?;
+    let (budget, mut bytes) = (context.budget, 0);
+    let syntax = Syntax::of(spec, budget)?;
     let (mut applications, mut names) = (Vec::new(), HashSet::new());
     for (at, generator) in items(&spec["generators"]).iter().enumerate() {
         let place = format!("spec.generators[{at}]");
-        let name = text(set, "metadata.name");
-        let mut generators = Generators::new(name, &syntax, inputs, open, &mut notes.warnings);
-        let outputs = match generators.run(generator, &place) {
-            Ok(outputs) => outputs,
-            Err(Stop::Failed(error)) => return Err(error),
-            Err(Stop::Unavailable(reason)) => {
-                notes.skipped.push(reason);
-                continue;
-            }
-        };
+        let outputs =
+            match Generators::new(context, &syntax, &mut notes.warnings).run(generator, &place) {
+                Ok(outputs) => outputs,
+                Err(Stop::Failed(error)) => return Err(error),
+                Err(Stop::Unavailable(reason)) => {
+                    notes.skipped.push(reason);
+                    continue;
+                }
+            };
         for (mut template, rows) in outputs {
+            let count = applications.len() + rows.len();
+            budget.require_room(Size { applications: count, bytes })?;
             patch::fill_gaps(&mut template, &spec["template"]);
+            let steps =
+                (json_bytes(&template) + text(spec, "templatePatch").len()) / BYTES_MADE_PER_STEP;
+            budget.spend(steps)?;
             for parameters in rows {
                 let application =
                     application(set, &template, &parameters, &syntax, &mut notes.warnings)?;
+                let size = json_bytes(&application);
+                bytes += size;
+                budget.require_room(Size { applications: count, bytes })?;
+                budget.spend(steps + size / BYTES_MADE_PER_STEP)?;
                 let name = text(&application, "metadata.name");
                 if !names.insert(name.to_owned()) {
                     return Err(invalid(format!("it gives two Applications named {name}")));
@@ -125,9 +153,9 @@ fn application(
         application["spec"]["project"] = "default".into();
     }
     let unknown = shape::conform(&mut application, "Application", "", Unknown::Drop)?;
-    warnings.extend(
-        unknown.iter().map(|path| format!("spec.templatePatch: {}", shape::unknown_field(path))),
-    );
+    let unknown = unknown.iter().take(MAX_WARNINGS.saturating_sub(warnings.len()));
+    warnings
+        .extend(unknown.map(|path| format!("spec.templatePatch: {}", shape::unknown_field(path))));
     check_metadata(&application["metadata"])?;
     Ok(application)
 }

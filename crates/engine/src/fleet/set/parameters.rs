@@ -6,8 +6,12 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use crate::error::Result;
+use crate::fleet::Budget;
+use crate::fleet::budget::BYTES_MADE_PER_STEP;
 use crate::fleet::documents::{invalid, items, members};
-use crate::fleet::go_template::{self, GoTemplates, Map, Value, string, text};
+use crate::fleet::go_template::{
+    self, GoTemplates, MAX_BYTES, Map, Value, string, text, too_large,
+};
 
 /// What one Application is made from.
 pub(super) type Parameters = Arc<Map>;
@@ -20,14 +24,14 @@ pub(super) enum Syntax {
 }
 
 impl Syntax {
-    pub fn of(spec: &Json) -> Result<Self> {
+    pub fn of(spec: &Json, budget: &Arc<Budget>) -> Result<Self> {
         if spec["goTemplate"] != true {
             return Ok(Self::Flat);
         }
         let options: Vec<_> =
             items(&spec["goTemplateOptions"]).iter().filter_map(Json::as_str).collect();
-        let templates =
-            GoTemplates::new(&options).map_err(|it| invalid(it).context("spec.goTemplateOptions"));
+        let templates = GoTemplates::new(&options, budget.clone())
+            .map_err(|it| invalid(it).context("spec.goTemplateOptions"));
         templates.map(Self::Go)
     }
 
@@ -47,11 +51,35 @@ impl Syntax {
         path: &mut String,
         warnings: &mut BTreeSet<String>,
     ) -> Result<()> {
+        self.fill_part(tree, parameters, path, warnings, &mut 0)
+    }
+
+    /// As [`Self::fill`], for one of several templates that share the limit on text.
+    fn fill_counting(
+        &self,
+        template: &str,
+        parameters: &Parameters,
+        made: &mut usize,
+    ) -> Result<String> {
+        let filled = self.fill(template, parameters)?;
+        *made += filled.len().saturating_sub(template.len());
+        if *made > MAX_BYTES { Err(invalid(too_large())) } else { Ok(filled) }
+    }
+
+    fn fill_part(
+        &self,
+        tree: &mut Json,
+        parameters: &Parameters,
+        path: &mut String,
+        warnings: &mut BTreeSet<String>,
+        made: &mut usize,
+    ) -> Result<()> {
         let length = path.len();
         match tree {
             Json::String(template) if template.contains("{{") => {
-                let filled =
-                    self.fill(template, parameters).map_err(|error| error.context(&path))?;
+                let filled = self
+                    .fill_counting(template, parameters, made)
+                    .map_err(|error| error.context(&path))?;
                 match self {
                     Self::Go(_) if filled.contains("<no value>") => {
                         warnings.insert(format!(
@@ -70,7 +98,7 @@ impl Syntax {
             Json::Array(items) => {
                 for (at, item) in items.iter_mut().enumerate() {
                     path.push_str(&format!("[{at}]"));
-                    self.fill_tree(item, parameters, path, warnings)?;
+                    self.fill_part(item, parameters, path, warnings, made)?;
                     path.truncate(length);
                 }
             }
@@ -79,9 +107,10 @@ impl Syntax {
                     std::mem::take(members).into_iter().filter(|it| !it.1.is_null())
                 {
                     path.extend([".", &key]);
-                    self.fill_tree(&mut member, parameters, path, warnings)?;
+                    self.fill_part(&mut member, parameters, path, warnings, made)?;
                     members.insert(
-                        self.fill(&key, parameters).map_err(|it| it.context(&path))?,
+                        self.fill_counting(&key, parameters, made)
+                            .map_err(|it| it.context(&path))?,
                         member,
                     );
                     path.truncate(length);
@@ -93,15 +122,15 @@ impl Syntax {
     }
 
     /// The parameters that a map from a file gives.
-    pub fn parameters(&self, object: &Json) -> Map {
+    pub fn parameters(&self, object: &Json, budget: &Budget) -> Result<Map> {
         let structured = structured(object);
-        match self {
+        Ok(match self {
             Self::Go(_) => structured,
-            Self::Flat => flatten(&structured)
+            Self::Flat => flatten(&structured, budget)?
                 .iter()
                 .map(|(key, it)| (key.as_str().into(), string(it)))
                 .collect(),
-        }
+        })
     }
 
     /// Adds strings below a dotted `path` of one or two parts, such as `metadata.labels`.
@@ -132,9 +161,10 @@ impl Syntax {
 
     /// Adds a generator's `values`, each a template that sees the other parameters.
     pub fn with_values(&self, parameters: Map, values: &Json) -> Result<Parameters> {
-        let mut parameters = Arc::new(parameters);
+        let (mut parameters, mut made) = (Arc::new(parameters), 0);
         let fill = |(key, value): (_, &Json)| {
-            let filled = self.fill(value.as_str().unwrap_or_default(), &parameters);
+            let filled =
+                self.fill_counting(value.as_str().unwrap_or_default(), &parameters, &mut made);
             Ok((key, filled.map_err(|error| error.context(format_args!("values.{key}")))?))
         };
         let values = members(values).map(fill).collect::<Result<Vec<(&String, _)>>>()?;
@@ -151,24 +181,40 @@ pub(super) fn structured(object: &Json) -> Map {
 }
 
 /// Each scalar as text, under its dotted path. An item of a list has its index for a key.
-pub(super) fn flatten(parameters: &Map) -> BTreeMap<String, String> {
-    fn add(path: String, value: &Value, out: &mut BTreeMap<String, String>) {
-        match value {
-            Value::Map(members) => {
-                members.iter().for_each(|(key, it)| add(format!("{path}.{key}"), it, out))
-            }
-            // The git generator's segments are a `[]string`, which the controller does not enter.
-            Value::List(items)
-                if !(path == "path.segments" || path.ends_with(".path.segments")) =>
-            {
-                items.iter().enumerate().for_each(|(at, it)| add(format!("{path}.{at}"), it, out));
-            }
-            _ => _ = out.insert(path, text(value)),
+pub(super) fn flatten(parameters: &Map, budget: &Budget) -> Result<BTreeMap<String, String>> {
+    let (mut out, mut bytes) = (BTreeMap::new(), 0);
+    // A long key is repeated for all that is below it, so the result can be far larger than the map.
+    let mut add = |path: &str, value: &Value| {
+        let text = text(value);
+        bytes += BYTES_MADE_PER_STEP + path.len() + text.len();
+        out.insert(path.to_owned(), text);
+        budget.allow_rows(0, 2 * bytes)
+    };
+    parameters
+        .iter()
+        .try_for_each(|(key, value)| each_scalar(&mut key.to_string(), value, &mut add))?;
+    budget.spend(bytes / BYTES_MADE_PER_STEP).map(|()| out)
+}
+
+fn each_scalar(
+    path: &mut String,
+    value: &Value,
+    visit: &mut dyn FnMut(&str, &Value) -> Result<()>,
+) -> Result<()> {
+    // The git generator's segments are a `[]string`, which the controller does not enter.
+    let is_segments = path == "path.segments" || path.ends_with(".path.segments");
+    let mut enter = |key: &str, member: &Value| {
+        let length = path.len();
+        path.extend([".", key]);
+        each_scalar(path, member, visit).map(|()| path.truncate(length))
+    };
+    match value {
+        Value::Map(members) => members.iter().try_for_each(|(key, member)| enter(key, member)),
+        Value::List(items) if !is_segments => {
+            items.iter().enumerate().try_for_each(|(at, item)| enter(&at.to_string(), item))
         }
+        _ => visit(path, value),
     }
-    let mut out = BTreeMap::new();
-    parameters.iter().for_each(|(key, value)| add(key.to_string(), value, &mut out));
-    out
 }
 
 /// A tag that names no string parameter stays as it is, for a later tool.
@@ -184,6 +230,9 @@ fn fill_flat(template: &str, parameters: &Map) -> Result<String> {
         {
             Some(value) => out.extend([before, value]),
             None => out.extend([before, "{{", tag, "}}"]),
+        }
+        if out.len() > template.len() + MAX_BYTES {
+            return Err(invalid(too_large()));
         }
         rest = after;
     }

@@ -1,5 +1,7 @@
 //! The two ways to vary a set's template: a generator's own template, and `templatePatch`.
 
+use std::collections::HashSet;
+
 use serde_json::Value as Json;
 
 use crate::error::Result;
@@ -48,8 +50,9 @@ pub(super) fn apply(application: &mut Json, text: &str) -> Result<()> {
     }
     // Finalizers are the only list that is merged: the patch's come first.
     if let Some(Json::Array(finalizers)) = patch.pointer_mut("/metadata/finalizers") {
+        let mut known: HashSet<_> = finalizers.iter().cloned().collect();
         for old in items(&application["metadata"]["finalizers"]) {
-            if !finalizers.contains(old) {
+            if known.insert(old.clone()) {
                 finalizers.push(old.clone());
             }
         }

@@ -1,6 +1,6 @@
 //! Kubernetes label selectors.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
@@ -13,7 +13,7 @@ pub(super) struct Selector<'a>(Vec<Requirement<'a>>);
 struct Requirement<'a> {
     key: &'a str,
     /// With none, any value matches.
-    values: Vec<&'a str>,
+    values: BTreeSet<&'a str>,
     is_negated: bool,
 }
 
@@ -28,7 +28,7 @@ impl<'a> Selector<'a> {
             })
             .collect();
         for expression in items(&selector["matchExpressions"]) {
-            let values: Vec<_> =
+            let values: BTreeSet<_> =
                 items(&expression["values"]).iter().filter_map(Json::as_str).collect();
             let is_negated = match (text(expression, "operator"), values.is_empty()) {
                 ("In", false) | ("Exists", true) => false,
@@ -64,10 +64,16 @@ impl<'a> Selector<'a> {
         self.0.is_empty()
     }
 
+    /// Each key that must have one of some values, with those values.
+    pub fn required_labels(&self) -> impl Iterator<Item = (&str, &BTreeSet<&'a str>)> {
+        let required = self.0.iter().filter(|rule| !rule.is_negated && !rule.values.is_empty());
+        required.map(|rule| (rule.key, &rule.values))
+    }
+
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
         self.0.iter().all(|Requirement { key, values, is_negated }| {
             let is_met =
-                labels.get(*key).is_some_and(|it| values.is_empty() || values.contains(&&**it));
+                labels.get(*key).is_some_and(|it| values.is_empty() || values.contains(&**it));
             is_met != *is_negated
         })
     }

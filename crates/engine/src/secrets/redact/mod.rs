@@ -17,7 +17,7 @@ use crate::yaml::Value;
 /// Tools quote values cut short, escaped or line by line, so any run this long of one is hidden.
 const STORED_RUN: usize = 7;
 /// A Secret may hold a whole configuration file, whose ordinary words an error needs too.
-const OBJECT_RUN: usize = 16;
+const OBJECT_RUN: usize = index::MAX_RUN;
 /// How many encodings within one another are looked through.
 const MAX_ENCODINGS: usize = 3;
 
@@ -36,9 +36,28 @@ struct Known {
     from_stores: BTreeSet<Vec<u8>>,
     has_stored_values: bool,
     index: Index,
+    shared: SharedSecrets,
+}
+
+/// Values from secret stores that many redactors hide. They are indexed only once.
+#[derive(Clone, Default)]
+pub struct SharedSecrets(Arc<Index>);
+
+impl SharedSecrets {
+    pub fn new<'a>(values: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let redactor = Redactor::default();
+        values.into_iter().for_each(|value| redactor.add_stored(&Value::from_bytes(value)));
+        let mut index = std::mem::take(&mut redactor.known().index);
+        index.prepare();
+        Self(index.into())
+    }
 }
 
 impl Redactor {
+    pub fn sharing(secrets: &SharedSecrets) -> Self {
+        Self(Arc::new(Known { shared: secrets.clone(), ..Known::default() }.into()))
+    }
+
     /// Whether any text may have come from a secret store or an encrypted file.
     pub fn has_stored_values(&self) -> bool {
         self.known().has_stored_values
@@ -91,8 +110,14 @@ impl Redactor {
         let mut hide = |range: Range<usize>| hidden[range].fill(true);
         url_secrets(text.as_bytes()).for_each(&mut hide);
         let mut known = self.known();
-        if known.index.prepare() {
-            find(text.as_bytes(), &known.index, MAX_ENCODINGS, &mut hide);
+        known.index.prepare();
+        let indexes = [&known.index, &*known.shared.0].into_iter();
+        let indexes: Vec<_> = indexes.filter(|index| !index.is_empty()).collect();
+        if !indexes.is_empty() {
+            find(text.as_bytes(), &indexes, MAX_ENCODINGS, &mut hide);
+        }
+        if !hidden.contains(&true) {
+            return text.to_owned();
         }
         let mut out = String::new();
         let mut hiding = false;
@@ -128,11 +153,11 @@ impl Redactor {
 }
 
 /// Decodes the text rather than encoding the secrets, which may start anywhere in what was encoded.
-fn find(text: &[u8], index: &Index, encodings: usize, hide: &mut dyn FnMut(Range<usize>)) {
-    index.find(text, encodings == MAX_ENCODINGS, hide);
+fn find(text: &[u8], indexes: &[&Index], encodings: usize, hide: &mut dyn FnMut(Range<usize>)) {
+    indexes.iter().for_each(|index| index.find(text, encodings == MAX_ENCODINGS, hide));
     if let Some(encodings) = encodings.checked_sub(1) {
-        decode::each_reading(text, &mut |decoded, source_of| {
-            find(decoded, index, encodings, &mut |range| hide(source_of(range)));
+        decode::each_reading(text, encodings, &mut |decoded, source_of| {
+            find(decoded, indexes, encodings, &mut |range| hide(source_of(range)));
         });
     }
 }
@@ -223,6 +248,33 @@ mod tests {
                 assert!(within(other).starts_with(before), "{redacted}");
                 assert!(within(other).ends_with(after), "{redacted}");
             }
+        }
+    }
+
+    #[test]
+    fn hides_a_value_in_three_encodings_within_a_long_text() {
+        let secret = "plum&tree gate<9>, and a few more words";
+        let escaped = |text: &str| text.bytes().map(|byte| format!("\\u{byte:04x}")).collect();
+        let encodings: [fn(&str) -> String; 5] = [
+            escaped,
+            |text| text.bytes().map(|byte| format!("&#{byte};")).collect(),
+            |text| STANDARD.encode(text),
+            // One escape, far from the value's ends.
+            |text| {
+                let (before, after) = text.split_at(text.len() / 2);
+                format!("{before}%{:02x}{}", after.as_bytes()[0], &after[1..])
+            },
+            |text| hex::encode(text),
+        ];
+        let (redactor, filler) = (Redactor::default(), "~".repeat(2000));
+        redactor.add_text(secret);
+        for choice in 0..encodings.len().pow(3) {
+            let encode = |text: String, place| encodings[choice / place % encodings.len()](&text);
+            let encoded = [1, 5, 25].into_iter().fold(secret.to_owned(), encode);
+            let redacted = redactor.redact(&format!("{filler}{encoded}{filler}"));
+            let shown = redacted.trim_matches('~').replace("[redacted]", "");
+            // Only padding may be left.
+            assert!(shown.len() <= encoded.len() / 10, "{choice}: {shown}");
         }
     }
 

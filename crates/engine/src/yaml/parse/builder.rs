@@ -25,8 +25,10 @@ pub(super) struct Builder<'a> {
     depth: usize,
     /// The greatest depth since the innermost open anchor began.
     deepest: usize,
+    /// A long string counts by its size, so that its aliases cannot fill the memory on output.
     nodes: usize,
     alias_nodes: usize,
+    open_anchors: usize,
     /// `None` while the anchor's node is being read.
     anchors: HashMap<SmolStr, Option<Anchored>>,
     aliases: Vec<Alias>,
@@ -71,6 +73,7 @@ impl<'a> Builder<'a> {
             deepest: 0,
             nodes: 0,
             alias_nodes: 0,
+            open_anchors: 0,
             anchors: HashMap::default(),
             aliases: Vec::new(),
         }
@@ -207,19 +210,22 @@ impl<'a> Builder<'a> {
     #[inline]
     fn close(&mut self, Open(start): Open) -> Vec<Item> {
         self.depth -= 1;
-        self.nodes += self.items.len() - start;
+        if self.open_anchors > 0 {
+            let nodes = |item: &Item| 1 + text_nodes(&item.key) + text_nodes(&item.value);
+            self.nodes += self.items[start..].iter().map(nodes).sum::<usize>();
+        }
         self.items.split_off(start)
     }
 
     pub fn open_anchor(&mut self, line: u32, name: &str) -> OpenAnchor {
         self.anchors.insert(name.into(), None);
+        self.open_anchors += 1;
         let deepest = std::mem::replace(&mut self.deepest, self.depth);
         OpenAnchor { name: name.into(), line, nodes: self.nodes, deepest }
     }
 
     pub fn close_anchor(&mut self, open: OpenAnchor, value: &Value) {
-        // A long string counts by its size, so that its aliases cannot fill the memory on output.
-        self.nodes += value.as_bytes().map_or(0, |bytes| bytes.len() / size_of::<Item>());
+        self.open_anchors -= 1;
         let (nodes, height) = (self.nodes - open.nodes, self.deepest - self.depth);
         self.deepest = self.deepest.max(open.deepest);
         // An inner anchor of the same name came later, and wins.
@@ -246,7 +252,7 @@ impl<'a> Builder<'a> {
             }
         };
         self.nodes += anchored.nodes;
-        self.alias_nodes += anchored.nodes;
+        self.alias_nodes += anchored.nodes + text_nodes(&anchored.value);
         self.deepest = self.deepest.max(self.depth + anchored.height);
         if self.deepest > self.options.nesting {
             return Err(self.too_deep(line));
@@ -293,6 +299,11 @@ impl<'a> Builder<'a> {
         }
         parsed
     }
+}
+
+/// How many nodes would take as much memory as a string.
+fn text_nodes(value: &Value) -> usize {
+    value.as_bytes().map_or(0, |bytes| bytes.len() / size_of::<Item>())
 }
 
 fn repeats_keys(items: &[Item]) -> bool {

@@ -1,10 +1,13 @@
 //! Compares each Application of two states of the repository.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use ytt_cmp_engine::fleet::{self, Application, Fleet, Notice, Objects, Severity, Source};
+use ytt_cmp_engine::fleet::{
+    self, Application, Fleet, Notice, Objects, Severity, SharedSecrets, Source,
+};
 
 use super::report::{AppChange, Report, Status};
 use crate::output;
@@ -34,7 +37,9 @@ pub(super) fn between(
             "note: apps that follow {base_branch} are read there on both sides; if the change goes there, add --branch {base_branch}"
         ));
     }
-    let secrets = [&base.inherited_secrets[..], &head.inherited_secrets].concat();
+    let secrets = base.inherited_secrets.iter().chain(&head.inherited_secrets);
+    let secrets = SharedSecrets::new(secrets.map(Vec::as_slice));
+    let at_base: HashSet<_> = base.fleet.notices.iter().collect();
     let comparison =
         Comparison { states, secrets, skips_unchanged: preview.renders.skips_unchanged };
     let all = Fleet::pair(&base.fleet, &head.fleet);
@@ -48,10 +53,11 @@ pub(super) fn between(
 
     // An app that is missing because its maker broke is not removed: Argo CD would leave it alone.
     if pairs.iter().any(|[_, new]| new.is_none()) {
-        let broken = comparison.broken_makers(preview, &all, &base, &head)?;
+        let broken = comparison.broken_makers(preview, &all, &at_base, &head)?;
         for (change, pair) in applications.iter_mut().zip(&pairs) {
             if let [Some(old), None] = pair
-                && let Some(maker) = broken.iter().find(|it| old.comes_from(it))
+                && let Some(maker) =
+                    old.makers().flat_map(with_directories).find(|maker| broken.contains(*maker))
             {
                 *change = AppChange::without_resources(
                     old.name(),
@@ -61,9 +67,16 @@ pub(super) fn between(
             }
         }
     }
-    applications.extend(
-        head.fleet.notices.iter().filter_map(|notice| entry_of(notice, &base.fleet.notices)),
-    );
+    applications.extend(head.fleet.notices.iter().filter_map(|notice| entry_of(notice, &at_base)));
+    let at_head: HashSet<_> = head.fleet.notices.iter().collect();
+    for notice in &base.fleet.notices {
+        // Whatever it held may have been changed or removed.
+        if notice.is_unreadable && !at_head.contains(notice) {
+            let name = notice.subject.trim_start_matches("ApplicationSet ");
+            let message = format!("at the base: {}", notice.message);
+            applications.push(AppChange::without_resources(name, Status::Failed, message));
+        }
+    }
     preview.check_selection(
         pairs.len() + applications.iter().filter(|it| it.status == Status::Failed).count(),
     )?;
@@ -76,13 +89,19 @@ pub(super) fn between(
     Ok(Report { applications })
 }
 
+/// A maker, and each directory above it if it is a file.
+fn with_directories(maker: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(maker), |path| Some(path.rsplit_once('/')?.0))
+}
+
 /// A file or a set that gives no Applications stands in the report in their place.
-fn entry_of(notice: &Notice, at_base: &[Notice]) -> Option<AppChange> {
+fn entry_of(notice: &Notice, at_base: &HashSet<&Notice>) -> Option<AppChange> {
     let (name, message) = match notice.subject.strip_prefix("ApplicationSet ") {
         Some(name) => (name, format!("ApplicationSet: {}", notice.message)),
         None => (&*notice.subject, notice.message.clone()),
     };
-    match notice.severity {
+    let is_newly_unreadable = notice.is_unreadable && !at_base.contains(notice);
+    match if is_newly_unreadable { Severity::Failed } else { notice.severity } {
         Severity::Failed => Some(AppChange {
             was_broken: at_base.contains(notice),
             ..AppChange::without_resources(name, Status::Failed, message)
@@ -98,7 +117,7 @@ fn entry_of(notice: &Notice, at_base: &[Notice]) -> Option<AppChange> {
 struct Comparison<'a> {
     states: [&'a RepoState<'a>; 2],
     /// Secrets that an app of apps may have passed to any other.
-    secrets: Vec<Vec<u8>>,
+    secrets: SharedSecrets,
     skips_unchanged: bool,
 }
 
@@ -107,6 +126,7 @@ struct Comparison<'a> {
 struct Side {
     objects: Objects,
     error: Option<String>,
+    is_inconclusive: bool,
     warnings: Vec<String>,
 }
 
@@ -124,7 +144,7 @@ impl Comparison<'_> {
             && jobs(&plans[0]).count() != jobs(&plans[1]).count();
         let are_alike = is_in_both && self.skips_unchanged && render_alike(&plans, runner);
         let [mut old, mut new] = plans.each_ref().map(|it| self.render(it, are_alike, runner));
-        if changes_hands || new.error.is_some() {
+        if changes_hands || new.error.is_some() || old.is_inconclusive {
             // Their secrets may be in the Application, so the objects stay, and are compared with themselves.
             old.objects.append(&new.objects);
             new.objects = old.objects.clone();
@@ -132,6 +152,7 @@ impl Comparison<'_> {
         let resources = fleet::compare(
             pair[0].map(|it| (it, &old.objects)),
             pair[1].map(|it| (it, &new.objects)),
+            &self.secrets,
         );
 
         let reason = skipped[1].first().or(skipped[0].first());
@@ -139,6 +160,9 @@ impl Comparison<'_> {
         let was_broken = new.error.is_some() && new.error == old.error && resources.is_empty();
         let (status, message) = match (pair, old.error, new.error) {
             (_, _, Some(error)) => (Status::Failed, Some(error)),
+            (_, Some(error), _) if old.is_inconclusive => {
+                (Status::Failed, Some(format!("at the base: {error}")))
+            }
             ([None, _], ..) => (Status::Added, not_shown),
             ([_, None], None, _) => (Status::Removed, not_shown),
             ([_, None], Some(_), _) => {
@@ -152,7 +176,8 @@ impl Comparison<'_> {
             _ => (Status::Unchanged, None),
         };
         let name = pair[1].or(pair[0]).map_or("", Application::name).to_owned();
-        for warning in new.warnings.iter().filter(|warning| !old.warnings.contains(warning)) {
+        let known: HashSet<_> = old.warnings.iter().collect();
+        for warning in new.warnings.iter().filter(|warning| !known.contains(warning)) {
             output::say(format_args!("warning: Application {name}: {warning}"));
         }
         AppChange { name, status, message, resources, was_broken }
@@ -161,7 +186,6 @@ impl Comparison<'_> {
     /// If `are_alike`, a dry run is enough: both sides then get the same objects, or none.
     fn render(&self, plans: &Plans, are_alike: bool, runner: &Runner<'_>) -> Side {
         let mut side = Side { warnings: plans.warnings.clone(), ..Side::default() };
-        side.objects.add(&[], &self.secrets);
         for plan in &plans.sources {
             let error = match plan {
                 Plan::Render(job) => {
@@ -171,6 +195,7 @@ impl Comparison<'_> {
                     let warnings =
                         rendered.warnings.iter().map(|it| it.trim_start_matches("warning: "));
                     side.warnings.extend(warnings.map(str::to_owned));
+                    side.is_inconclusive |= rendered.is_inconclusive;
                     rendered.error.clone()
                 }
                 Plan::Failed(error) => Some(error.clone()),
@@ -186,23 +211,20 @@ impl Comparison<'_> {
         &self,
         preview: &Preview<'_>,
         pairs: &[[Option<&Application>; 2]],
-        base: &Found,
+        at_base: &HashSet<&Notice>,
         head: &Found,
-    ) -> Result<Vec<String>> {
-        let is_broken = |notice: &&Notice| {
-            notice.severity != Severity::Warning && !base.fleet.notices.contains(notice)
-        };
-        let mut broken: Vec<_> =
+    ) -> Result<HashSet<String>> {
+        let is_broken =
+            |notice: &&Notice| notice.severity != Severity::Warning && !at_base.contains(*notice);
+        let mut broken: HashSet<_> =
             head.fleet.notices.iter().filter(is_broken).map(|it| it.subject.clone()).collect();
-        let has_lost_children = |subject: &str| {
-            pairs.iter().any(|pair| matches!(pair, [Some(old), None] if old.comes_from(subject)))
-        };
+        let removed = pairs.iter().filter_map(|[old, new]| old.filter(|_| new.is_none()));
+        let with_lost_children: HashSet<_> = removed.flat_map(Application::makers).collect();
         let subject = |application: &Application| format!("Application {}", application.name());
-        let has_children = base.fleet.applications.iter().any(Application::is_child);
         let parents: Vec<_> = pairs
             .iter()
             .filter_map(|[old, new]| old.zip(*new))
-            .filter(|(old, _)| has_children && has_lost_children(&subject(old)))
+            .filter(|(old, _)| with_lost_children.contains(&*subject(old)))
             .collect();
         let lost = preview.renders.each("comparing", &parents, |(old, new), runner| {
             let [before, after] =

@@ -1,9 +1,8 @@
 //! Functions of lists and maps, defaults, and types.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 
-use super::super::values::{Map, Value, list, map, string, text};
+use super::super::values::{MEMBER_BYTES, Map, VALUE_BYTES, Value, list, string, text};
 use super::strings::fits;
 use super::{Call, Function, MANY, Result, unsupported};
 
@@ -19,10 +18,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("kindIs", 2..=2, |call| Ok(Value::Bool(call.text(0)? == kind(call.any(1))))),
     ("typeOf", 1..=1, |call| type_name(call, 0).map(string)),
     ("typeIs", 2..=2, |call| Ok(Value::Bool(call.text(0)? == type_name(call, 1)?))),
-    ("deepEqual", 2..=2, |call| Ok(Value::Bool(call.any(0) == call.any(1)))),
+    ("deepEqual", 2..=2, |call| are_equal(call, call.any(0), call.any(1)).map(Value::Bool)),
     ("deepCopy mustDeepCopy", 1..=1, |call| match call.any(0) {
         Value::Nil => Err("cannot copy nil".into()),
-        value => Ok(deep_copy(value, call)),
+        _ => Ok(call.runtime.maps.copied_value(&call.whole(call.arguments)?[0])),
     }),
     ("list tuple", 0..=MANY, |call| Ok(copied(call.arguments))),
     ("first mustFirst", 1..=1, |call| Ok(or_nil(call.list(0)?.first()))),
@@ -36,16 +35,34 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("prepend mustPrepend", 2..=2, |call| {
         Ok(copied([call.any(1)].into_iter().chain(call.list(0)?)))
     }),
-    ("concat", 0..=MANY, |call| Ok(copied(call.rest(0, Call::list)?.into_iter().flatten()))),
-    ("compact mustCompact", 1..=1, |call| {
-        Ok(copied(call.list(0)?.iter().filter(|it| it.is_truthy())))
+    ("concat", 0..=MANY, |call| {
+        let lists = call.rest(0, Call::list)?;
+        fits(lists.iter().map(|items| items.len() as i64).sum(), VALUE_BYTES)?;
+        Ok(copied(lists.into_iter().flatten()))
     }),
-    ("uniq mustUniq", 1..=1, |call| call.list(0).map(unique)),
+    ("compact mustCompact", 1..=1, |call| {
+        let items = call.list(0)?;
+        call.runtime.steps.read(items.len() * VALUE_BYTES)?;
+        Ok(list(
+            items
+                .iter()
+                .map(|item| call.runtime.maps.truthful(item.clone()))
+                .filter(Value::is_truthy),
+        ))
+    }),
+    ("uniq mustUniq", 1..=1, unique),
     ("without mustWithout", 1..=MANY, |call| {
-        Ok(copied(call.list(0)?.iter().filter(|it| !call.arguments[1..].contains(it))))
+        let mut kept = Vec::new();
+        call.runtime.steps.read(call.list(0)?.len() * VALUE_BYTES * call.arguments.len())?;
+        for item in call.list(0)? {
+            kept.extend((!contains(call, &call.arguments[1..], item)?).then_some(item));
+        }
+        Ok(copied(kept))
     }),
     ("has mustHas", 2..=2, |call| {
-        Ok(Value::Bool(!matches!(call.any(1), Value::Nil) && call.list(1)?.contains(call.any(0))))
+        Ok(Value::Bool(
+            !matches!(call.any(1), Value::Nil) && contains(call, call.list(1)?, call.any(0))?,
+        ))
     }),
     ("slice mustSlice", 1..=3, |call| {
         if call.list(0)?.is_empty() {
@@ -58,9 +75,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         0 => Err("the size is 0".into()),
         size => Ok(list(call.list(1)?.chunks(size).map(copied))),
     }),
-    ("toStrings", 1..=1, |call| Ok(list(texts(call.any(0)).iter().map(string)))),
+    ("toStrings", 1..=1, |call| Ok(list(texts(call, 0)?.iter().map(string)))),
     ("join", 2..=2, |call| {
-        let texts = texts(call.any(1));
+        let texts = texts(call, 1)?;
         fits(texts.len() as i64, call.text(0)?.len())?;
         Ok(string(texts.join(call.text(0)?)))
     }),
@@ -68,35 +85,43 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let mut texts = if matches!(call.any(0), Value::Nil) {
             vec![text(&Value::Nil)]
         } else {
-            texts(call.any(0))
+            texts(call, 0)?
         };
         texts.sort();
         Ok(list(texts.iter().map(string)))
     }),
     ("dict", 0..=MANY, |call| {
-        let pair = |pair: &[Value]| (text(&pair[0]), pair.get(1).cloned().unwrap_or(string("")));
-        Ok(map(call.arguments.chunks(2).map(pair)))
+        let member = |pair: &[Value]| {
+            let key = call.printed(&pair[0])?;
+            call.runtime.steps.make(key.len())?;
+            Ok((key.into(), pair.get(1).cloned().unwrap_or(string(""))))
+        };
+        let members = call.arguments.chunks(2).map(member).collect::<Result<Map>>()?;
+        call.runtime.maps.holding(members, &call.runtime.steps)
     }),
-    ("get", 2..=2, |call| Ok(call.map(0)?.get(call.text(1)?).cloned().unwrap_or(string("")))),
-    ("hasKey", 2..=2, |call| Ok(Value::Bool(call.map(0)?.contains_key(call.text(1)?)))),
+    ("get", 2..=2, |call| Ok(call.members(0)?.get(call.text(1)?).cloned().unwrap_or(string("")))),
+    ("hasKey", 2..=2, |call| Ok(Value::Bool(call.members(0)?.contains_key(call.text(1)?)))),
     // Go's order is random, so any is right.
     ("keys", 0..=MANY, |call| {
-        Ok(list(call.rest(0, Call::map)?.iter().flat_map(|it| it.keys()).map(string)))
+        let maps = call.rest(0, Call::members)?;
+        fits(maps.iter().map(|members| members.len() as i64).sum(), VALUE_BYTES)?;
+        Ok(list(maps.iter().flat_map(|members| members.keys().cloned()).map(Value::String)))
     }),
-    ("values", 1..=1, |call| Ok(copied(call.map(0)?.values()))),
+    ("values", 1..=1, |call| Ok(copied(call.members(0)?.values()))),
     ("pluck", 1..=MANY, |call| {
         let key = call.text(0)?;
-        Ok(copied(call.rest(1, Call::map)?.iter().filter_map(|it| it.get(key))))
+        Ok(copied(call.rest(1, Call::members)?.iter().filter_map(|it| it.get(key))))
     }),
     ("pick", 1..=MANY, |call| with_keys(call, true)),
     ("omit", 1..=MANY, |call| with_keys(call, false)),
     ("dig", 3..=MANY, dig),
     ("set", 3..=3, |call| {
-        let key = call.text(1)?.into();
+        let key = call.text(1)?;
+        call.runtime.steps.make(key.len())?;
         if matches!(call.any(0), Value::Nil) {
             return Err("the map is nil".into());
         }
-        change(call, |members| _ = members.insert(key, call.any(2).clone()))
+        change(call, |members| _ = members.insert(key.into(), call.any(2).clone()))
     }),
     ("unset", 2..=2, |call| {
         let key = call.text(1)?;
@@ -114,21 +139,47 @@ fn copied<'a>(items: impl IntoIterator<Item = &'a Value>) -> Value {
     list(items.into_iter().cloned())
 }
 
+fn are_equal(call: &Call<'_>, first: &Value, second: &Value) -> Result<bool> {
+    match (first, second) {
+        (Value::List(_), Value::List(_)) | (Value::Map(_), Value::Map(_)) => {
+            call.runtime.steps.spend(1)?;
+            let whole = call.whole(&[first.clone(), second.clone()])?;
+            Ok(whole[0] == whole[1])
+        }
+        _ => Ok(first == second),
+    }
+}
+
+fn contains(call: &Call<'_>, items: &[Value], wanted: &Value) -> Result<bool> {
+    let compared_bytes = VALUE_BYTES + wanted.as_str().map_or(0, str::len) / 16;
+    call.runtime.steps.read(items.len() * compared_bytes)?;
+    for item in items {
+        if are_equal(call, item, wanted)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Compares only items that print alike, as equal ones do but for the sign of a zero.
-fn unique(items: &[Value]) -> Value {
-    let mut seen = HashMap::<String, Vec<&Value>>::new();
-    copied(items.iter().filter(|item| {
-        let alike = seen.entry(text(item).replace("-0", "0")).or_default();
-        let is_new = !alike.contains(item);
-        alike.extend(is_new.then_some(item));
-        is_new
-    }))
+fn unique(call: &Call<'_>) -> Result<Value> {
+    let (items, mut kept) = (call.list(0)?, Vec::new());
+    let mut seen = HashMap::<String, Vec<Value>>::new();
+    for (item, whole) in items.iter().zip(call.whole(items)?) {
+        let alike = seen.entry(text(&whole).replace("-0", "0")).or_default();
+        call.runtime.steps.spend(alike.len().max(1))?;
+        if !alike.contains(&whole) {
+            alike.push(whole);
+            kept.push(item);
+        }
+    }
+    Ok(copied(kept))
 }
 
 /// The items of a list, or a single value, as text. Nil is left out.
-fn texts(value: &Value) -> Vec<String> {
-    let items = if let Value::List(items) = value { items } else { std::slice::from_ref(value) };
-    items.iter().filter(|it| !matches!(it, Value::Nil)).map(text).collect()
+fn texts(call: &Call<'_>, at: usize) -> Result<Vec<String>> {
+    let items = call.whole(call.list(at).unwrap_or(std::slice::from_ref(call.any(at))))?;
+    Ok(items.iter().filter(|item| !matches!(item, Value::Nil)).map(text).collect())
 }
 
 fn kind(value: &Value) -> &'static str {
@@ -151,50 +202,43 @@ fn type_name(call: &Call<'_>, at: usize) -> Result<&'static str> {
     })
 }
 
-fn deep_copy(value: &Value, call: &Call<'_>) -> Value {
-    match value {
-        // Nothing can change such a map, and a copy would lose its type.
-        Value::Map(members) if call.runtime.maps.is_of_strings(members) => value.clone(),
-        Value::Map(members) => map(members.iter().map(|(key, it)| (key, deep_copy(it, call)))),
-        Value::List(items) => list(items.iter().map(|it| deep_copy(it, call))),
-        other => other.clone(),
-    }
-}
-
 fn with_keys(call: &Call<'_>, keeps: bool) -> Result<Value> {
-    let (mut members, keys) = (Map::clone(&*call.map(0)?), call.rest(1, Call::text)?);
-    members.retain(|key, _| keys.contains(&&**key) == keeps);
-    Ok(Value::Map(members.into()))
+    let (mut members, keys) = (Map::clone(&*call.members(0)?), call.rest(1, Call::text)?);
+    call.runtime.steps.read(members.len() * MEMBER_BYTES)?;
+    let keys: HashSet<_> = keys.into_iter().collect();
+    members.retain(|key, _| keys.contains(&**key) == keeps);
+    call.runtime.maps.holding(members, &call.runtime.steps)
 }
 
 /// `dig KEY... DEFAULT MAP`.
 fn dig(call: &Call<'_>) -> Result<Value> {
     let last = call.arguments.len() - 1;
-    let mut value = call.any(last);
+    let mut value = call.any(last).clone();
     for at in 0..last - 1 {
         let key = call.text(at)?;
-        match value {
-            Value::Map(members) if !call.runtime.maps.is_of_strings(members) => {
-                match members.get(key) {
-                    Some(member) => value = member,
+        match &value {
+            Value::Map(map) if !call.runtime.maps.is_of_strings(map) => {
+                match call.runtime.maps.members(map).get(key) {
+                    Some(member) => value = member.clone(),
                     None => return Ok(call.any(last - 1).clone()),
                 }
             }
             _ => return Err(format!("what should hold {key} is not a map[string]any")),
         }
     }
-    Ok(value.clone())
+    Ok(value)
 }
 
 fn change(call: &Call<'_>, edit: impl FnOnce(&mut Map)) -> Result<Value> {
-    let old = call.map(0)?;
-    let mut new = Map::clone(&old);
-    edit(&mut new);
-    Ok(Value::Map(call.runtime.maps.change(&old, new)))
+    let map = call.map(0)?;
+    call.runtime.maps.change(&map, &call.runtime.steps, edit)?;
+    Ok(Value::Map(map))
 }
 
 fn merge(call: &Call<'_>, overwrite: bool) -> Result<Value> {
-    let merge =
-        |target, source: &Arc<Map>| call.runtime.maps.merge_into(&target, source, overwrite);
-    Ok(Value::Map(call.rest(1, Call::map)?.iter().fold(call.map(0)?, merge)))
+    let target = call.map(0)?;
+    for source in call.rest(1, Call::map)? {
+        call.runtime.maps.merge_into([&target, &source], overwrite, 0, &call.runtime.steps)?;
+    }
+    Ok(Value::Map(target))
 }

@@ -1,17 +1,33 @@
 //! Encodings, hashes and regular expressions.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use base64::Engine;
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 use serde_json::Value as Json;
 use sha2::Digest;
 
-use super::super::values::{Value, from_json, list, map, string, to_json};
+use super::super::MAX_BYTES;
+use super::super::values::{
+    MEMBER_BYTES, VALUE_BYTES, Value, from_json, list, map, string, to_json,
+};
 use super::super::yaml_text::to_yaml;
 use super::strings::fits;
 use super::{Call, Function, Result, unsupported};
 use crate::encoding::{decode_base64, hex};
 use crate::fleet::documents;
 use crate::yaml::{self, json};
+
+const MAX_ALIAS_NODES: usize = 100_000;
+/// A limit on a compiled regular expression's bytes, and the steps that compiling within it costs.
+const USUAL_REGEX: (usize, usize) = (256 << 10, 200);
+const LARGEST_REGEX: (usize, usize) = (10 << 20, 50_000);
+const MAX_KEPT_REGEXES: usize = 16;
+
+/// The regular expressions that were compiled last.
+#[derive(Default)]
+pub(in crate::fleet) struct Regexes(Mutex<HashMap<String, Arc<Regex>>>);
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("b64enc", 1..=1, |call| Ok(string(base64::prelude::BASE64_STANDARD.encode(call.text(0)?)))),
@@ -30,10 +46,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("toPrettyJson mustToPrettyJson", 1..=1, |call| json_text(call, 2, true)),
     ("toRawJson mustToRawJson", 1..=1, |call| json_text(call, 0, false)),
     ("fromJson", 1..=1, |call| {
-        Ok(from_json(&serde_json::from_str(call.text(0)?).unwrap_or_default()))
+        Ok(from_json(&serde_json::from_str(to_parse(call)?).unwrap_or_default()))
     }),
     ("mustFromJson", 1..=1, |call| {
-        Ok(from_json(&serde_json::from_str(call.text(0)?).map_err(|error| error.to_string())?))
+        Ok(from_json(&serde_json::from_str(to_parse(call)?).map_err(|error| error.to_string())?))
     }),
     ("toYaml", 1..=1, |call| to_yaml(&to_json(call.any(0))).map(string)),
     ("fromYaml", 1..=1, |call| match first_document(call)? {
@@ -82,23 +98,52 @@ fn json_text(call: &Call<'_>, indent: usize, escape_html: bool) -> Result<Value>
 }
 
 fn first_document(call: &Call<'_>) -> Result<Json> {
-    documents::first("the text", call.text(0)?.as_bytes()).map_err(|error| error.to_string())
+    let documents = documents::read_within("the text", to_parse(call)?.as_bytes(), MAX_ALIAS_NODES);
+    let first = documents.map_err(|error| error.to_string())?.into_iter().next();
+    Ok(first.map(|(_, document)| document).unwrap_or_default())
+}
+
+/// The first argument, if its punctuation promises no more members and items than a value may have.
+fn to_parse<'a>(call: &Call<'a>) -> Result<&'a str> {
+    let text = call.text(0)?;
+    let [members, items] = [[':', '{'], [',', '\n']].map(|marks| text.matches(marks).count());
+    fits(1, members * MEMBER_BYTES + items * VALUE_BYTES)?;
+    call.runtime.steps.spend(members + items)?;
+    Ok(text)
 }
 
 /// The first argument. Go's `\d`, `\s` and `\w` are ASCII only, and the regex crate's are not.
-fn regex(call: &Call<'_>) -> Result<Regex> {
+fn regex(call: &Call<'_>) -> Result<Arc<Regex>> {
     let pattern = call.text(0)?;
     let has_class =
         ["\\d", "\\s", "\\w", "\\b"].iter().any(|it| pattern.to_lowercase().contains(it));
     if has_class && !call.text(1)?.is_ascii() {
         return unsupported("a class such as \\w with text that is not ASCII");
     }
-    Regex::new(pattern).map_err(|error| error.to_string())
+    let mut kept = call.runtime.regexes.0.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(regex) = kept.get(pattern) {
+        return Ok(regex.clone());
+    }
+    let compile = |(bytes, steps): (usize, usize)| {
+        call.runtime.steps.spend(steps + pattern.len() * 4)?;
+        Ok::<_, String>(RegexBuilder::new(pattern).size_limit(bytes).build())
+    };
+    let compiled = match compile(USUAL_REGEX)? {
+        Err(regex::Error::CompiledTooBig(_)) => compile(LARGEST_REGEX)?,
+        other => other,
+    };
+    let regex = Arc::new(compiled.map_err(|error| error.to_string())?);
+    if kept.len() == MAX_KEPT_REGEXES {
+        kept.clear();
+    }
+    kept.insert(pattern.to_owned(), regex.clone());
+    Ok(regex)
 }
 
-/// The third argument, for which a negative number means no limit.
+/// The third argument, for which a negative number means no limit. It stops at a list that is
+/// too long in any case.
 fn most(call: &Call<'_>) -> Result<usize> {
-    Ok(call.int(2)?.try_into().unwrap_or(usize::MAX))
+    Ok(call.int(2)?.try_into().unwrap_or(usize::MAX).min(MAX_BYTES / VALUE_BYTES))
 }
 
 fn replace(call: &Call<'_>, replacement: &str) -> Result<Value> {

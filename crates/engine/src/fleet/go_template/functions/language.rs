@@ -2,19 +2,41 @@
 
 use gotmpl::MissingKey;
 
-use super::super::adapt::{FIELD, PRINT};
+use super::super::adapt::{FIELD, PRINT, RANGE, STEPS};
 use super::super::values::{Value, list, string, text};
+use super::strings::fits;
 use super::{Call, Function, MANY, Result, unsupported};
 
-pub(super) const FUNCTIONS: &[Function] = &[
+/// The crate takes a greater width or precision for this one.
+const MAX_WIDTH: usize = u16::MAX as usize;
+
+pub(super) const ACCESSORS: &[Function] = &[
     (FIELD, 1..=MANY, field),
-    (PRINT, 1..=1, |call| Ok(string(printed(call.any(0))))),
+    (RANGE, 1..=1, |call| Ok(opened(call, call.any(0)))),
+    (STEPS, 1..=1, |call| call.runtime.steps.spend(call.int(0)? as usize).map(|()| Value::Nil)),
     ("index", 1..=MANY, index),
+    ("len", 1..=1, |call| match opened(call, call.any(0)).len() {
+        Some(length) => Ok(Value::Int(length as i64)),
+        None => Err(format!("a {} has no length", call.any(0).type_name())),
+    }),
+];
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    (PRINT, 1..=1, |call| match call.any(0) {
+        text @ Value::String(_) => Ok(text.clone()),
+        other => Ok(string(printed(other))),
+    }),
     ("print", 0..=MANY, |call| Ok(string(concatenated(call.arguments, text)))),
     ("println", 0..=MANY, |call| {
         Ok(string(call.arguments.iter().map(text).collect::<Vec<_>>().join(" ") + "\n"))
     }),
-    ("printf", 1..=MANY, |call| printf(call.text(0)?, &call.arguments[1..]).map(string)),
+    ("printf", 1..=MANY, |call| {
+        let (format, operands) = (call.text(0)?, &call.arguments[1..]);
+        // For each `[`, the crate may search the rest of the format.
+        call.runtime.steps.read(format.matches('[').count().saturating_mul(format.len()) / 16)?;
+        fits(1, padding_and_repeats(format, operands))?;
+        printf(format, operands).map(string)
+    }),
     ("html", 0..=MANY, |call| Ok(escaped(call, gotmpl::html_escape))),
     ("js", 0..=MANY, |call| Ok(escaped(call, gotmpl::js_escape))),
     ("urlquery", 0..=MANY, |call| Ok(escaped(call, gotmpl::url_encode))),
@@ -22,6 +44,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn printed(value: &Value) -> String {
     if matches!(value, Value::Nil) { "<no value>".into() } else { text(value) }
+}
+
+/// `value`, or the members that it has now if it is a map.
+fn opened(call: &Call<'_>, value: &Value) -> Value {
+    match value {
+        Value::Map(map) => Value::Map(call.runtime.maps.members(map)),
+        other => other.clone(),
+    }
 }
 
 /// Go tells a key that is missing, whose fields are missing too, from one that holds nil.
@@ -33,7 +63,7 @@ fn field(call: &Call<'_>) -> Result<Value> {
         value = match &value {
             None if mode == MissingKey::Error => return Err(missing()),
             None => None,
-            Some(Value::Map(map)) => match (map.get(name), mode) {
+            Some(Value::Map(map)) => match (call.runtime.maps.members(map).get(name), mode) {
                 (Some(member), _) => Some(member.clone()),
                 (None, MissingKey::Error) => return Err(missing()),
                 (None, MissingKey::ZeroValue) if call.runtime.maps.is_of_strings(map) => {
@@ -56,7 +86,7 @@ fn index(call: &Call<'_>) -> Result<Value> {
         return Err("cannot index nil".into());
     }
     call.arguments[1..].iter().try_fold(call.any(0).clone(), |value, key| {
-        Ok(match (value.index(key).map_err(super::super::describe)?, &value) {
+        Ok(match (opened(call, &value).index(key).map_err(super::super::describe)?, &value) {
             (Value::Nil, Value::Map(map)) if call.runtime.maps.is_of_strings(map) => string(""),
             (member, _) => member,
         })
@@ -77,6 +107,26 @@ fn concatenated(values: &[Value], print: fn(&Value) -> String) -> String {
 
 fn escaped(call: &Call<'_>, escape: fn(&str) -> String) -> Value {
     string(escape(&concatenated(call.arguments, printed)))
+}
+
+/// The most that widths, precisions and indexes can add to the text of a format and its operands.
+fn padding_and_repeats(format: &str, operands: &[Value]) -> usize {
+    let as_width = |operand: &Value| operand.as_int().unwrap_or(0).unsigned_abs() as usize;
+    let widest = operands.iter().map(as_width).max().unwrap_or(0).min(MAX_WIDTH);
+    let has_indexes = format.contains('[');
+    let repeatable = operands.iter().filter(|_| has_indexes);
+    let longest = repeatable.map(|operand| text(operand).len()).max().unwrap_or(0);
+    let (mut total, mut rest) = (0_usize, format);
+    while let Some((_, after)) = rest.split_once('%') {
+        let length = after.bytes().take_while(|byte| b"+-# .0123456789*[]".contains(byte)).count();
+        let flags = &after[..length];
+        let numbers = flags.split(|character: char| !character.is_ascii_digit());
+        let width = |digits: &str| digits.parse().unwrap_or(MAX_WIDTH).min(MAX_WIDTH);
+        let written: usize = numbers.filter(|digits| !digits.is_empty()).map(width).sum();
+        total = total.saturating_add(written + flags.matches('*').count() * widest + longest);
+        rest = after[length..].strip_prefix('%').unwrap_or(&after[length..]);
+    }
+    total
 }
 
 /// The crate's `printf` differs from Go's for floats, lists and maps, so those are done here.

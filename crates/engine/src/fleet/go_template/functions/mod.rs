@@ -10,31 +10,37 @@ mod versions;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use gotmpl::TemplateError;
 
-use super::values::{Map, Value, check_size};
-use super::{MAX_STEPS, Result, Runtime};
+pub(super) use self::encodings::Regexes;
+use super::values::{Map, Value, checked_size, text, unshared_bytes};
+use super::{MAX_BYTES, Result, Runtime};
+use crate::fleet::budget::{BYTES_MADE_PER_STEP, BYTES_READ_PER_STEP};
 
 /// Names separated by spaces, the number of arguments, and the code.
 type Function = (&'static str, RangeInclusive<usize>, fn(&Call<'_>) -> Result<Value>);
 
 const MANY: usize = usize::MAX;
-const TABLES: [&[Function]; 6] = [
+/// The most that one call may read whole.
+const MAX_ARGUMENT_BYTES: usize = 2 * MAX_BYTES;
+/// These get handles for changed maps, so their cost does not depend on what they leave unread.
+const BY_REFERENCE: [&[Function]; 2] = [language::ACCESSORS, collections::FUNCTIONS];
+/// These get their arguments whole.
+const BY_VALUE: [&[Function]; 5] = [
     language::FUNCTIONS,
     strings::FUNCTIONS,
-    collections::FUNCTIONS,
     numbers::FUNCTIONS,
     encodings::FUNCTIONS,
     versions::FUNCTIONS,
 ];
 /// Go's own functions that the gotmpl crate already gets right.
-const OF_THE_CRATE: [&str; 10] = ["and", "or", "not", "len", "eq", "ne", "lt", "le", "gt", "ge"];
+const OF_THE_CRATE: [&str; 9] = ["and", "or", "not", "eq", "ne", "lt", "le", "gt", "ge"];
 
 #[cfg(any(test, fuzzing))]
 pub(in crate::fleet) fn names() -> impl Iterator<Item = &'static str> {
-    TABLES.into_iter().flatten().flat_map(|(names, ..)| names.split(' ')).chain(OF_THE_CRATE)
+    let all = BY_REFERENCE.into_iter().chain(BY_VALUE).flatten();
+    all.flat_map(|(names, ..)| names.split(' ')).chain(OF_THE_CRATE)
 }
 
 /// The function of this name, or none if the crate's own is to be used.
@@ -45,9 +51,12 @@ pub(super) fn bind(
     if OF_THE_CRATE.contains(&name) {
         return Ok(None);
     }
-    let mut all = TABLES.into_iter().flatten();
-    let Some((_, arity, run)) = all.find(|(names, ..)| names.split(' ').any(|it| it == name))
-    else {
+    let find = |tables: &[&'static [Function]]| {
+        tables.iter().copied().flatten().find(|(names, ..)| names.split(' ').any(|own| own == name))
+    };
+    let by_reference = find(&BY_REFERENCE);
+    let is_by_reference = by_reference.is_some();
+    let Some((_, arity, run)) = by_reference.or_else(|| find(&BY_VALUE)) else {
         return Err(format!(
             "the function {name} is not defined, or not supported; a parameter is written .{name}"
         ));
@@ -56,16 +65,14 @@ pub(super) fn bind(
     let is_internal = name.starts_with('<');
     Ok(Some(move |arguments: &[Value]| {
         let call = || {
-            if runtime.calls.fetch_add(1, Ordering::Relaxed) > MAX_STEPS {
-                return Err(format!("it takes more than {MAX_STEPS} steps"));
-            }
             if !arity.contains(&arguments.len()) {
                 return Err(format!("wrong number of arguments: {}", arguments.len()));
             }
-            let arguments = arguments.iter().map(|argument| runtime.maps.current(argument));
-            let arguments = &arguments.collect::<Result<Vec<_>>>()?;
-            let result = run(&Call { arguments, runtime: &runtime })?;
-            if is_internal { Ok(result) } else { check_size(&result).map(|()| result) }
+            let call = Call { arguments, runtime: &runtime };
+            call.finish(match is_by_reference {
+                true => run(&call)?,
+                false => run(&Call { arguments: &call.whole(arguments)?, ..call })?,
+            })
         };
         call().map_err(|why| {
             TemplateError::Exec(if is_internal { why } else { format!("{name}: {why}") })
@@ -120,6 +127,38 @@ impl<'a> Call<'a> {
             Value::Nil => Ok(Arc::default()),
             _ => Err(self.mistyped(at, "a map")),
         }
+    }
+
+    /// What the map at `at` holds now.
+    fn members(&self, at: usize) -> Result<Arc<Map>> {
+        Ok(self.runtime.maps.members(&self.map(at)?))
+    }
+
+    /// `values` with the members of each changed map in place of its handle.
+    fn whole(&self, values: &[Value]) -> Result<Vec<Value>> {
+        let mut room = MAX_ARGUMENT_BYTES;
+        let whole = values.iter().map(|value| self.runtime.maps.whole(value, &mut room));
+        let whole = whole.collect::<Result<_>>()?;
+        self.runtime.steps.read(MAX_ARGUMENT_BYTES - room)?;
+        Ok(whole)
+    }
+
+    fn printed(&self, value: &Value) -> Result<String> {
+        Ok(self.whole(std::slice::from_ref(value))?.iter().map(text).collect())
+    }
+
+    /// Checks a result against the limits, and charges for it.
+    fn finish(&self, result: Value) -> Result<Value> {
+        let Runtime { steps, maps, .. } = self.runtime;
+        match unshared_bytes(&result) {
+            // The crate's own functions may compare it.
+            0 => steps.read(result.as_str().map_or(0, str::len))?,
+            made => {
+                let size = checked_size(&result)?;
+                steps.spend((made / BYTES_MADE_PER_STEP).max(size / BYTES_READ_PER_STEP))?;
+            }
+        }
+        Ok(maps.truthful(result))
     }
 
     /// The arguments from `at` on, each read by `read`.

@@ -1,6 +1,8 @@
 //! Functions of strings and paths.
 
-use super::super::values::{Value, list, string, text};
+use std::collections::BTreeSet;
+
+use super::super::values::{MEMBER_BYTES, VALUE_BYTES, Value, list, string, text};
 use super::super::{MAX_BYTES, too_large};
 use super::language::printf;
 use super::{Call, Function, MANY, Result, unsupported};
@@ -16,8 +18,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("camelcase", 1..=1, |call| camel_case(call.text(0)?)),
     ("trim", 1..=1, |call| Ok(string(call.text(0)?.trim()))),
     ("trimAll trimall", 2..=2, |call| {
-        let cut = call.text(0)?;
-        Ok(string(call.text(1)?.trim_matches(|it| cut.contains(it))))
+        let cut: BTreeSet<_> = call.text(0)?.chars().collect();
+        Ok(string(call.text(1)?.trim_matches(|character| cut.contains(&character))))
     }),
     ("trimPrefix", 2..=2, |call| {
         Ok(string(call.text(1)?.strip_prefix(call.text(0)?).unwrap_or(call.text(1)?)))
@@ -61,7 +63,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("squote", 0..=MANY, |call| each(call, |text| Ok(format!("'{text}'")))),
     ("cat", 0..=MANY, |call| each(call, Ok)),
     ("plural", 3..=3, |call| Ok(string(call.text(usize::from(call.int(2)? != 1))?))),
-    ("splitList", 2..=2, |call| Ok(list(split(call.text(1)?, call.text(0)?, -1).map(string)))),
+    ("splitList", 2..=2, |call| {
+        Ok(list(split(call.text(1)?, call.text(0)?, -1, VALUE_BYTES)?.into_iter().map(string)))
+    }),
     ("split", 2..=2, |call| numbered(call, call.text(1)?, -1)),
     ("splitn", 3..=3, |call| numbered(call, call.text(2)?, call.int(1)?)),
     ("normalize", 1..=1, |call| Ok(string(normalize(call.text(0)?)))),
@@ -161,19 +165,18 @@ fn each(call: &Call<'_>, convert: fn(String) -> Result<String>) -> Result<Value>
 }
 
 /// Go's `strings.SplitN`. A negative `most` is no limit, and an empty separator gives characters.
-fn split<'a>(text: &'a str, separator: &str, most: i64) -> impl Iterator<Item = &'a str> + use<'a> {
-    let most = usize::try_from(most).unwrap_or(usize::MAX);
+/// Each part will take `part_bytes` beside its text.
+fn split<'a>(text: &'a str, separator: &str, most: i64, part_bytes: usize) -> Result<Vec<&'a str>> {
+    let most = usize::try_from(most).unwrap_or(usize::MAX).min(MAX_BYTES / part_bytes + 1);
     let parts: Vec<_> = match separator {
-        "" => {
-            text.splitn(most.saturating_add(1), "").filter(|it| !it.is_empty()).take(most).collect()
-        }
+        "" => text.splitn(most + 1, "").filter(|part| !part.is_empty()).take(most).collect(),
         _ => text.splitn(most, separator).collect(),
     };
-    parts.into_iter()
+    fits(parts.len() as i64, part_bytes).map(|_| parts)
 }
 
 fn numbered(call: &Call<'_>, text: &str, most: i64) -> Result<Value> {
-    let parts = split(text, call.text(0)?, most).enumerate();
+    let parts = split(text, call.text(0)?, most, MEMBER_BYTES)?.into_iter().enumerate();
     Ok(call.runtime.maps.of_strings(parts.map(|(at, part)| (format!("_{at}"), part))))
 }
 
