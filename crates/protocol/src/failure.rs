@@ -26,6 +26,8 @@ pub(crate) enum Cause {
     Path,
     Command,
     Git,
+    /// Git works, but a commit only points to the content: it is in Git LFS or in a submodule.
+    KeptElsewhere,
     Limit,
     Queue,
     Deadline,
@@ -123,7 +125,7 @@ impl Cause {
             Self::Upload => "upload",
             Self::Path => "path",
             Self::Command => "command",
-            Self::Git => "git",
+            Self::Git | Self::KeptElsewhere => "git",
             Self::Limit => "limit",
             Self::Queue => "queue",
             Self::Deadline => "deadline",
@@ -174,9 +176,12 @@ impl From<Failure> for Status {
             Cause::Queue => Code::ResourceExhausted,
             Cause::Deadline => Code::DeadlineExceeded,
             Cause::Worker | Cause::Internal => Code::Internal,
-            Cause::Path | Cause::Command | Cause::Git | Cause::Cancelled | Cause::Renderer(_) => {
-                Code::Unknown
-            }
+            Cause::Path
+            | Cause::Command
+            | Cause::Git
+            | Cause::KeptElsewhere
+            | Cause::Cancelled
+            | Cause::Renderer(_) => Code::Unknown,
         };
         Status::new(code, failure.message)
     }

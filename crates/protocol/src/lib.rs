@@ -35,9 +35,10 @@ pub mod worker;
 
 pub use api::ParameterAnnouncement as Parameter;
 pub use failure::Failure;
+pub use git::refuse_absent_submodule;
 pub use limits::Limits;
 pub use local::LocalSidecar;
-pub use snapshot::Snapshot;
+pub use snapshot::{GitRepository, Snapshot};
 
 /// Locks `mutex` even after a panic, so that one request's bug cannot fail all later ones.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

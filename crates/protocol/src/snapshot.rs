@@ -7,43 +7,62 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::git::{CommitPath, WorkTreePath, open_clone};
-use crate::tree::{Directory, DiskPath, LazyTree, LocalTree, Node, ROOT, Tree};
+use crate::git::{CommitPath, DirectoryPath, LocalClone, WorkTreePath};
+use crate::tree::{Directory, LazyTree, LocalTree, Node, ROOT, Source, Tree, is_fault};
 use crate::worker::Entry;
 use crate::{Failure, Limits};
 
 /// The files of a commit or of a directory, read on demand. It has no `.git`.
 ///
 /// Paths are relative to the root, which is `""`, and have no `.` or `..`. No link is followed.
+/// An error is [`io::ErrorKind::Unsupported`] if nothing failed, but the content is not to be had:
+/// it is in Git LFS, in a submodule that the clone lacks, or past a limit.
 #[derive(Clone)]
 pub struct Snapshot {
-    pub(crate) tree: Arc<dyn Tree>,
+    pub(crate) tree: Arc<LocalTree>,
     commit: Option<String>,
 }
 
-impl Snapshot {
-    /// `revision` of the Git repository, bare or not, that holds `directory`. Needs `git`.
+/// A Git repository on this machine, bare or not. Needs `git`.
+pub struct GitRepository(LocalClone);
+
+impl GitRepository {
+    /// The one that holds `directory`.
+    pub fn open(directory: &Path) -> Result<Self, Failure> {
+        LocalClone::open(directory).map(Self)
+    }
+
+    /// The files at `revision`, or none if Git says that there is no such revision.
     ///
     /// `.gitattributes` apply. Reading a file in Git LFS, or a submodule whose commit the clone
     /// lacks, is an error.
-    pub fn of_commit(directory: &Path, revision: &str) -> Result<Self, Failure> {
-        let (id, commit) = open_clone(directory, revision)?;
-        let root = CommitPath::root(Arc::new(commit));
-        let tree =
-            Arc::new(LocalTree::new(LazyTree::new(root, Arc::new(Limits::for_this_container()))));
-        Ok(Self { tree, commit: Some(id) })
+    pub fn snapshot(&self, revision: &str) -> Result<Option<Snapshot>, Failure> {
+        Ok(self.0.commit(revision)?.map(|commit| Snapshot {
+            commit: Some(commit.id.clone()),
+            ..Snapshot::new(CommitPath::root(Arc::new(commit)))
+        }))
     }
+}
 
+impl Snapshot {
     /// What is on disk below `root`.
     pub fn of_directory(root: &Path) -> Self {
-        let tree = LazyTree::new(DiskPath(root.to_owned()), Arc::new(Limits::for_this_container()));
-        Self { tree: Arc::new(LocalTree::new(tree)), commit: None }
+        Self::new(DirectoryPath::root(root))
     }
 
     /// What `git add --all` would commit of the work tree at `root`. Needs `git`.
     pub fn of_work_tree(root: &Path) -> Result<Self, Failure> {
-        let tree = LazyTree::new(WorkTreePath::root(root)?, Arc::new(Limits::for_this_container()));
-        Ok(Self { tree: Arc::new(LocalTree::new(tree)), commit: None })
+        WorkTreePath::root(root).map(Self::new)
+    }
+
+    fn new(root: impl Source + 'static) -> Self {
+        let tree = LazyTree::new(root, Arc::new(Limits::for_this_container()));
+        Self { tree: Arc::new(LocalTree::new(tree)), commit: None }
+    }
+
+    /// The first read in which Git or the disk failed, whatever its caller made of the error.
+    pub fn fault(&self) -> Option<&Failure> {
+        self.tree.fault()
     }
 
     /// The commit's full id, unless this is a directory.
@@ -69,7 +88,7 @@ impl Snapshot {
     /// The content of a file.
     pub fn read(&self, path: &str) -> io::Result<Bytes> {
         match self.node(path)? {
-            Some(Node::File { id, .. }) => self.tree.content(id).map_err(io::Error::other),
+            Some(Node::File { id, .. }) => self.tree.content(id).map_err(io_error),
             _ => Err(io::ErrorKind::NotFound.into()),
         }
     }
@@ -89,6 +108,11 @@ impl Snapshot {
 
     fn directory(&self, node: Option<Node>) -> io::Result<Option<Arc<Directory>>> {
         let Some(Node::Directory { id, .. }) = node else { return Ok(None) };
-        self.tree.directory(id).map(Some).map_err(io::Error::other)
+        self.tree.directory(id).map(Some).map_err(io_error)
     }
+}
+
+fn io_error(failure: Failure) -> io::Error {
+    let kind = if is_fault(&failure) { io::ErrorKind::Other } else { io::ErrorKind::Unsupported };
+    io::Error::new(kind, failure)
 }

@@ -1,10 +1,8 @@
 //! A repository that is checked out on disk.
 
-use std::collections::HashMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use bytes::Bytes;
 use ytt_cmp_engine::pipeline::{Entry, Repository};
@@ -18,42 +16,9 @@ impl Disk {
         Self { root: root.into() }
     }
 
-    /// A submodule that is not checked out is an empty directory here, but has files for Argo CD.
     fn refuse_absent_submodule(&self, directory: &Path) -> io::Result<()> {
-        for checkout in directory.ancestors().skip(1) {
-            let file = self.root.join(checkout).join(".gitmodules");
-            if !file.try_exists()? {
-                continue;
-            }
-            let is_empty = fs::read_dir(self.root.join(directory))?.next().is_none();
-            if is_empty && submodules(&file)?.iter().any(|path| checkout.join(path) == directory) {
-                return Err(io::Error::other(format!(
-                    "the submodule {} is not checked out; run `git submodule update --init \
-                     --recursive`",
-                    directory.display()
-                )));
-            }
-        }
-        Ok(())
+        ytt_cmp_protocol::refuse_absent_submodule(&self.root, directory).map_err(io::Error::other)
     }
-}
-
-/// The paths in a `.gitmodules` that `git submodule update --init` would check out.
-fn submodules(file: &Path) -> io::Result<Vec<String>> {
-    let unreadable = |reason: &str| io::Error::other(format!("{}: {reason}", file.display()));
-    let mut git = Command::new("git");
-    git.args(["config", "-z", "--list", "--no-includes", "--file"]).arg(file).stdin(Stdio::null());
-    let output = git.output().map_err(|error| unreadable(&format!("cannot start git: {error}")))?;
-    if !output.status.success() {
-        return Err(unreadable(String::from_utf8_lossy(&output.stderr).trim()));
-    }
-    let text = String::from_utf8_lossy(&output.stdout);
-    let keys: HashMap<_, _> = text.split('\0').filter_map(|entry| entry.split_once('\n')).collect();
-    let paths = keys.iter().filter_map(|(key, path)| {
-        let update = format!("{}.update", key.strip_suffix(".path")?);
-        (keys.get(update.as_str()) != Some(&"none")).then(|| (*path).to_owned())
-    });
-    Ok(paths.collect())
 }
 
 impl Repository for Disk {

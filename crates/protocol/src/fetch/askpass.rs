@@ -33,27 +33,34 @@ pub(crate) fn is_credential_variable(name: &str) -> bool {
         || matches!(name, "ARGOCD_ASK_PASS_SOCK" | "ARGOCD_BINARY_NAME")
 }
 
-/// Empty if there are none, or if the repo-server's askpass socket is not shared with the sidecar.
-pub(super) async fn login(env: &[EnvEntry]) -> Login {
+/// Empty if there are none. With it comes why the repo-server's askpass socket gave no answer,
+/// which matters only if the repository turns out to need a login.
+pub(super) async fn login(env: &[EnvEntry]) -> (Login, Option<String>) {
     let socket = Path::new(variable(env, "ARGOCD_ASK_PASS_SOCK"));
     let nonce = variable(env, "ARGOCD_GIT_ASKPASS_NONCE");
-    let mut login = Login::default();
-    if !nonce.is_empty()
-        && let Ok(Some(reply)) = tokio::time::timeout(TIMEOUT, ask(socket, nonce)).await
-        && !reply.password.is_empty()
-    {
-        login = Login::new(reply.username, reply.password);
+    let (mut login, mut problem) = (Login::default(), None);
+    if !nonce.is_empty() {
+        let reply = tokio::time::timeout(TIMEOUT, ask(socket, nonce)).await;
+        match reply.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+            Ok(reply) if reply.password.is_empty() => {}
+            Ok(reply) => login = Login::new(reply.username, reply.password),
+            Err(error) => {
+                let socket = socket.display();
+                problem = Some(format!(
+                    "the repo-server has a login, but its askpass socket {socket} did not answer: {error}"
+                ));
+            }
+        }
     }
     let headers = ["ARGOCD_GIT_AUTH_HEADER", "ARGOCD_GIT_BEARER_AUTH_HEADER"];
     let header = headers.iter().map(|name| variable(env, name)).find(|it| !it.is_empty());
-    Login { header: header.unwrap_or_default().to_owned(), ..login }
+    (Login { header: header.unwrap_or_default().to_owned(), ..login }, problem)
 }
 
-async fn ask(socket: &Path, nonce: &str) -> Option<CredentialsResponse> {
-    let mut client = tonic::client::Grpc::new(transport::connect(socket).await.ok()?);
-    client.ready().await.ok()?;
+async fn ask(socket: &Path, nonce: &str) -> Result<CredentialsResponse, tonic::codegen::StdError> {
+    let mut client = tonic::client::Grpc::new(transport::connect(socket).await?);
+    client.ready().await?;
     let request = tonic::Request::new(CredentialsRequest { nonce: nonce.to_owned() });
-    let method = "/askpass.AskPassService/GetCredentials".parse().ok()?;
-    let reply = client.unary(request, method, tonic_prost::ProstCodec::default()).await;
-    Some(reply.ok()?.into_inner())
+    let method = "/askpass.AskPassService/GetCredentials".parse()?;
+    Ok(client.unary(request, method, tonic_prost::ProstCodec::default()).await?.into_inner())
 }

@@ -1,12 +1,13 @@
 //! The operator's credentials for Git repositories, from mounted Argo CD Secrets. They are read
 //! for each call, so that a rotated Secret needs no restart.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::url;
+use crate::{Failure, git};
 
 /// All that decides whether a Git server lets us in. Calls share a fetch only if these are equal.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -33,35 +34,76 @@ pub(super) struct Login {
 /// A mounted Secret: a directory with one file for each key.
 struct Secret(PathBuf);
 
+/// Keys with which Argo CD gives a repository no login from repo-creds.
+const LOGIN_KEYS: &[&str] = &[
+    "username",
+    "password",
+    "bearerToken",
+    "sshPrivateKey",
+    "tlsClientCertData",
+    "githubAppPrivateKey",
+    "azureServicePrincipalClientSecret",
+];
+
 impl Credentials {
-    /// From the Secret that fits `url` best among those that `project` may use. A Secret without
-    /// a login takes that of the next best, as a repository does from its repo-creds.
-    pub fn find(paths: &[PathBuf], url: &str, project: &str) -> Self {
-        let candidates =
-            paths.iter().flat_map(|path| Secret::all_at(path)).filter_map(|(secret, prefix)| {
-                let only_project = url::is_under(url, &prefix).then(|| secret.text("project"))?;
-                let is_usable = matches!(secret.text("type").as_str(), "" | "git")
-                    && (only_project.is_empty() || only_project == project);
-                let is_exact = url::is_under(&prefix, url);
-                let length = if is_exact { usize::MAX } else { prefix.trim_end_matches('/').len() };
-                is_usable.then_some(((length, !only_project.is_empty()), secret))
-            });
-        let mut candidates: Vec<_> = candidates.collect();
-        candidates.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
-        let mut candidates = candidates.into_iter().map(|(_, secret)| secret.credentials());
-        let best = candidates.next().unwrap_or_default();
-        if best.can_log_in() {
-            return best;
+    /// From the Secret with the longest URL that `covers` `url`, among those that `project` may
+    /// use. One without a login takes that of the next, as a repository does from its repo-creds.
+    pub fn find(
+        paths: &[PathBuf],
+        url: &str,
+        project: &str,
+        covers: fn(&str, &str) -> bool,
+    ) -> Result<Self, Failure> {
+        let mut candidates = Vec::new();
+        for path in paths {
+            for (secret, prefix) in Secret::all_at(path)? {
+                if !covers(url, &prefix) || !matches!(&*secret.text("type")?, "" | "git") {
+                    continue;
+                }
+                let only_project = secret.text("project")?;
+                if only_project.is_empty() || only_project == project {
+                    let is_exact = url::is_under(&prefix, url);
+                    let length = if is_exact {
+                        0
+                    } else {
+                        url::normalized(&prefix).trim_end_matches('/').len()
+                    };
+                    let rank = (is_exact, length, !only_project.is_empty());
+                    candidates.push((rank, secret));
+                }
+            }
         }
-        let Some(template) = candidates.find(Self::can_log_in) else { return best };
+        candidates.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
+        let Some((((is_exact, ..), best), others)) = candidates.split_first() else {
+            return Ok(Self::default());
+        };
+        let own = best.credentials()?;
+        if best.has_login(*is_exact)? {
+            return Ok(own);
+        }
+        for (_, secret) in others {
+            if secret.has_login(false)? {
+                return Ok(own.inheriting(secret.credentials()?));
+            }
+        }
+        Ok(own)
+    }
+
+    fn inheriting(self, template: Self) -> Self {
         let or = |own: String, inherited| if own.is_empty() { inherited } else { own };
         Self {
-            is_insecure: best.is_insecure,
-            authorities: or(best.authorities, template.authorities),
-            proxy: or(best.proxy, template.proxy),
-            no_proxy: or(best.no_proxy, template.no_proxy),
+            is_insecure: self.is_insecure,
+            client_key: or(self.client_key, template.client_key),
+            authorities: or(self.authorities, template.authorities),
+            proxy: or(self.proxy, template.proxy),
+            no_proxy: or(self.no_proxy, template.no_proxy),
             ..template
         }
+    }
+
+    /// Whether only the repo-server can have a password, such as the token of a GitHub App.
+    pub fn needs_askpass(&self) -> bool {
+        self.login.password.is_empty() && self.login.header.is_empty() && self.ssh_key.is_empty()
     }
 
     pub fn can_log_in(&self) -> bool {
@@ -92,50 +134,77 @@ impl Login {
 
 impl Secret {
     /// The Secret at `path`, or else those in its subdirectories, each with its URL.
-    fn all_at(path: &Path) -> Vec<(Self, String)> {
+    fn all_at(path: &Path) -> Result<Vec<(Self, String)>, Failure> {
         let with_url = |path: PathBuf| {
             let secret = Self(path);
-            Some(secret.text("url")).filter(|url| !url.is_empty()).map(|url| (secret, url))
+            let url = secret.text("url")?.trim().to_owned();
+            Ok::<_, Failure>((!url.is_empty()).then_some((secret, url)))
         };
-        if let Some(found) = with_url(path.to_owned()) {
-            return vec![found];
+        if let Some(found) = with_url(path.to_owned())? {
+            return Ok(vec![found]);
         }
-        let entries = fs::read_dir(path).into_iter().flatten().flatten();
-        let mut directories: Vec<_> = entries.map(|entry| entry.path()).collect();
+        let entries =
+            fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut directories: Vec<PathBuf> = empty_if_absent(entries, path)?;
         directories.sort();
-        directories.into_iter().filter_map(with_url).collect()
+        directories.into_iter().filter_map(|path| with_url(path).transpose()).collect()
     }
 
-    fn credentials(&self) -> Credentials {
-        let is_set = |key| matches!(self.text(key).to_lowercase().as_str(), "true" | "t" | "1");
-        let mut login = Login::new(self.text("username"), self.text("password"));
-        let token = self.text("bearerToken");
-        if !login.password.is_empty() && is_set("forceHttpBasicAuth") {
+    /// Also one that only the repo-server can use.
+    fn has_login(&self, is_repository: bool) -> Result<bool, Failure> {
+        for key in LOGIN_KEYS {
+            if !self.text(key)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        // Argo CD prefers the login of repo-creds to a repository's own Google key.
+        Ok(self.is_set("useAzureWorkloadIdentity")?
+            || !is_repository && !self.text("gcpServiceAccountKey")?.is_empty())
+    }
+
+    fn credentials(&self) -> Result<Credentials, Failure> {
+        let mut login = Login::new(self.text("username")?, self.text("password")?);
+        let token = self.text("bearerToken")?;
+        if !login.password.is_empty() && self.is_set("forceHttpBasicAuth")? {
             let pair = BASE64_STANDARD.encode(format!("{}:{}", login.username, login.password));
             login.header = format!("Authorization: Basic {pair}");
         } else if !token.is_empty() {
             login.header = format!("Authorization: Bearer {token}");
         }
-        Credentials {
+        Ok(Credentials {
             login,
-            ssh_key: self.text("sshPrivateKey"),
-            client_certificate: self.text("tlsClientCertData"),
-            client_key: self.text("tlsClientCertKey"),
-            authorities: self.text("ca.crt"),
-            is_insecure: is_set("insecure") || is_set("insecureIgnoreHostKey"),
-            proxy: self.text("proxy"),
-            no_proxy: self.text("noProxy"),
-        }
+            ssh_key: self.text("sshPrivateKey")?,
+            client_certificate: self.text("tlsClientCertData")?,
+            client_key: self.text("tlsClientCertKey")?,
+            authorities: self.text("ca.crt")?,
+            is_insecure: self.is_set("insecure")? || self.is_set("insecureIgnoreHostKey")?,
+            proxy: self.text("proxy")?,
+            no_proxy: self.text("noProxy")?,
+        })
+    }
+
+    fn is_set(&self, key: &str) -> Result<bool, Failure> {
+        Ok(matches!(self.text(key)?.to_lowercase().as_str(), "true" | "t" | "1"))
     }
 
     /// Empty if the key is absent. Editors and `echo` add line ends that are no part of a value.
-    fn text(&self, key: &str) -> String {
-        let text = fs::read_to_string(self.0.join(key)).unwrap_or_default();
-        text.trim_start_matches('\u{feff}')
-            .lines()
-            .collect::<Vec<_>>()
-            .join("\n")
-            .trim_end_matches('\n')
-            .to_owned()
+    fn text(&self, key: &str) -> Result<String, Failure> {
+        let path = self.0.join(key);
+        let text = empty_if_absent(fs::read_to_string(&path), &path)?;
+        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+        Ok(lines.join("\n").trim_end_matches('\n').to_owned())
+    }
+}
+
+/// No other failure may pass for absence: a Secret without its `project` serves every project.
+fn empty_if_absent<T: Default>(read: io::Result<T>, path: &Path) -> Result<T, Failure> {
+    match read {
+        Err(error) if git::is_absence(&error) => Ok(T::default()),
+        read => read.map_err(|error| {
+            git::failure(format!(
+                "cannot read {}: {error}; make it readable, or take it out of the sidecar's --git-credentials",
+                path.display()
+            ))
+        }),
     }
 }

@@ -1,6 +1,8 @@
 //! `serve --fetch-repositories`: gets a commit from its Git server, instead of from an upload.
 
 mod askpass;
+mod attempts;
+mod bare_copy;
 mod copies;
 mod credentials;
 mod remote;
@@ -19,20 +21,23 @@ pub(crate) use url::redact;
 
 use crate::api::EnvEntry;
 use crate::app::variable;
-use crate::git::{self, Commit, CommitPath};
+use crate::failure::Cause;
+use crate::git::{self, Commit, CommitPath, Objects};
 use crate::memory::Budget;
 use crate::metrics::Metrics;
 use crate::tree::{LazyTree, Tree};
 use crate::{Failure, Limits, lock};
-use copies::{BareCopy, Copies, DropReason};
+use bare_copy::BareCopy;
+use copies::{Copies, DropReason};
 use credentials::{Credentials, Login};
 use remote::Remote;
 
-/// An open commit holds a `git` process. The apps of one commit are rendered in a burst.
+/// For a commit's listings, and for an idle `git`. The apps of one commit are rendered in a burst.
 const KEEP_OPEN_FOR: Duration = Duration::from_secs(120);
 const MAX_OPEN_COMMITS: NonZero<usize> = NonZero::new(64).unwrap();
-/// A guess at what one holds.
-const OPEN_COMMIT_BYTES: usize = 2 << 20;
+/// Guesses at what each holds.
+const OPEN_COMMIT_BYTES: usize = 1 << 20;
+const IDLE_PROCESS_BYTES: usize = 1 << 20;
 const MAX_REMEMBERED_APPS: NonZero<usize> = NonZero::new(20_000).unwrap();
 /// In one commit, nested ones included.
 const MAX_SUBMODULES: usize = 200;
@@ -54,14 +59,16 @@ pub struct FetchConfig {
 pub(crate) struct Fetcher {
     config: FetchConfig,
     limits: Arc<Limits>,
-    /// By commit id and remote. Calls for one that is still being fetched wait for the same result.
-    commits: Mutex<LruCache<(String, Remote), (Pending, Instant)>>,
+    /// Calls for one that is still being fetched wait for the same result.
+    commits: Mutex<LruCache<CommitKey, (Pending, Instant)>>,
     /// By URL and app name: the project and the repo-server's login in the app's last render.
     /// Argo CD sends neither when it asks for an app's parameters.
     last_renders: Mutex<LruCache<(String, String), (String, Login)>>,
     copies: Copies,
 }
 
+/// A commit's id, and its repository with each set of credentials to try.
+type CommitKey = (String, Vec<Remote>);
 type Pending = watch::Receiver<Option<Result<Arc<FetchedCommit>, Failure>>>;
 
 /// A commit with its submodules. Their copies stay on disk while this lives.
@@ -105,10 +112,16 @@ impl Fetcher {
         env: &[EnvEntry],
         is_render: bool,
     ) -> Result<Arc<FetchedCommit>, Failure> {
-        let remote = self.remote(env, is_render).await;
-        let mut pending = self.pending((id.to_owned(), remote));
+        let (remotes, askpass_problem) = self.remotes(env, is_render).await?;
+        let mut pending = self.pending((id.to_owned(), remotes));
         let result = pending.wait_for(Option::is_some).await.map_err(Failure::internal)?.clone();
-        let fetched = result.unwrap_or_else(|| Err(Failure::internal("a fetch has no result")))?;
+        let fetched = result.unwrap_or_else(|| Err(Failure::internal("a fetch has no result")));
+        let fetched = fetched.map_err(|failure| match askpass_problem {
+            Some(problem) => {
+                Failure::public(failure.cause.clone(), format!("{failure}\n  note: {problem}"))
+            }
+            None => failure,
+        })?;
         fetched.parts.iter().for_each(|part| part.copy.touch());
         Ok(fetched)
     }
@@ -131,9 +144,11 @@ impl Fetcher {
         for key in stale.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
             commits.pop(&key);
         }
+        git::close_processes_idle_for(KEEP_OPEN_FOR);
     }
 
-    /// Closes about `bytes` of the commits that no call reads, and says how many it closed.
+    /// Closes the idle processes and about `bytes` of the commits that no call reads. Says how many
+    /// bytes that frees.
     pub fn close_idle_commits(&self, bytes: usize) -> usize {
         let mut commits = lock(&self.commits);
         let is_idle = |pending: &Pending| matches!(&*pending.borrow(), Some(Ok(fetched)) if Arc::strong_count(fetched) == 1);
@@ -141,9 +156,15 @@ impl Fetcher {
         let keys: Vec<_> =
             idle.take(bytes.div_ceil(OPEN_COMMIT_BYTES)).map(|it| it.0.clone()).collect();
         keys.iter().filter_map(|key| commits.pop(key)).count() * OPEN_COMMIT_BYTES
+            + git::close_processes_idle_for(Duration::ZERO) * IDLE_PROCESS_BYTES
     }
 
-    async fn remote(&self, env: &[EnvEntry], is_render: bool) -> Remote {
+    /// The repository with each set of credentials to try, and why askpass gave none.
+    async fn remotes(
+        &self,
+        env: &[EnvEntry],
+        is_render: bool,
+    ) -> Result<(Vec<Remote>, Option<String>), Failure> {
         let url = variable(env, "ARGOCD_APP_SOURCE_REPO_URL").to_owned();
         let app = (url.clone(), variable(env, "ARGOCD_APP_NAME").to_owned());
         let (mut project, mut login) =
@@ -155,21 +176,34 @@ impl Fetcher {
         {
             (project, login) = last.clone();
         }
-        let mut credentials = Credentials::find(&self.config.credentials, &url, &project);
-        if !credentials.can_log_in() {
-            if is_render {
-                login = askpass::login(env).await;
-            }
-            credentials.login = login.clone();
+        // A mounted Secret does not say whether it is a repository or repo-creds. So if the one that
+        // Argo CD would take as repo-creds is refused, the one for a path above the URL is tried.
+        let find = |covers| Credentials::find(&self.config.credentials, &url, &project, covers);
+        let mut choices = vec![find(url::starts_with)?, find(url::is_under)?];
+        choices.sort_by_key(|credentials| *credentials == Credentials::default());
+        let mut askpass_problem = None;
+        if is_render && choices.iter().any(Credentials::needs_askpass) {
+            (login, askpass_problem) = askpass::login(env).await;
         }
-        credentials.is_insecure |= variable(env, "GIT_SSL_NO_VERIFY") == "true";
+        for credentials in &mut choices {
+            if credentials.needs_askpass() && login != Login::default() {
+                credentials.login = login.clone();
+            }
+            credentials.is_insecure |= variable(env, "GIT_SSL_NO_VERIFY") == "true";
+        }
+        choices.dedup();
         if is_render && !app.1.is_empty() {
             lock(&self.last_renders).put(app, (project, login));
         }
-        Remote { url, credentials: Arc::new(credentials), is_submodule: false }
+        let remote = |credentials| Remote {
+            url: url.clone(),
+            credentials: Arc::new(credentials),
+            is_submodule: false,
+        };
+        Ok((choices.into_iter().map(remote).collect(), askpass_problem))
     }
 
-    fn pending(self: &Arc<Self>, key: (String, Remote)) -> Pending {
+    fn pending(self: &Arc<Self>, key: CommitKey) -> Pending {
         let mut commits = lock(&self.commits);
         if let Some((pending, last_used)) = commits.get_mut(&key).filter(|it| is_usable(&it.0)) {
             *last_used = Instant::now();
@@ -180,9 +214,9 @@ impl Fetcher {
         // It outlives the call, so that a first fetch longer than the deadline serves the retry.
         let fetcher = Arc::clone(self);
         tokio::spawn(async move {
-            let (id, remote) = key;
+            let (id, remotes) = key;
             let mut parts = Vec::new();
-            let root = fetcher.open(&remote, &id, git::MAX_NESTING, &mut parts).await;
+            let root = fetcher.open(&remotes, &id, git::MAX_NESTING, &mut parts).await;
             sender.send_replace(Some(root.map(|root| {
                 let tree = LazyTree::new(CommitPath::root(root), Arc::clone(&fetcher.limits));
                 Arc::new(FetchedCommit { tree: Arc::new(tree), parts })
@@ -195,25 +229,30 @@ impl Fetcher {
     /// Fetches and opens a commit and its submodules, and adds them all to `parts`.
     async fn open(
         &self,
-        remote: &Remote,
+        remotes: &[Remote],
         id: &str,
         nesting_left: usize,
         parts: &mut Vec<Part>,
     ) -> Result<Arc<Commit>, Failure> {
         let mut is_retry = false;
-        let (copy, (mut commit, submodules)) = loop {
-            let copy = self.copies.with_commit(remote, id).await?;
-            let (git_dir, id, wants_submodules) =
-                (copy.path().to_owned(), id.to_owned(), self.config.submodules);
+        let (remote, copy, (mut commit, submodules)) = loop {
+            let (remote, copy) = self.copy_with(remotes, id).await?;
+            let objects = Arc::new(Objects::new(copy.path().to_owned()));
+            let (source, scratch, id, wants_submodules) = (
+                Arc::clone(&objects),
+                copy.path().to_owned(),
+                id.to_owned(),
+                self.config.submodules,
+            );
             let opening = tokio::task::spawn_blocking(move || {
-                let commit = Commit::open(git_dir.clone(), &id, &git_dir)?;
+                let commit = Commit::open(source, &id, &scratch)?;
                 let submodules =
                     if wants_submodules { commit.declared_submodules()? } else { Vec::new() };
                 Ok((commit, submodules))
             });
             match opening.await.map_err(Failure::internal)? {
-                Ok(opened) => break (copy, opened),
-                Err(failure) if is_retry => return Err(failure),
+                Ok(opened) => break (remote, copy, opened),
+                Err(failure) if is_retry || !objects.is_damaged() => return Err(failure),
                 Err(_) => self.copies.drop_copy(&copy, DropReason::Damaged),
             }
             is_retry = true;
@@ -225,9 +264,9 @@ impl Fetcher {
                     "the repository has more than {MAX_SUBMODULES} submodules, or more than {nesting} within one another"
                 )));
             }
-            let remote = self.submodule_remote(remote, &submodule.url);
+            let remotes = [self.submodule_remote(remote, &submodule.url)?];
             let opened =
-                Box::pin(self.open(&remote, &submodule.commit, nesting_left - 1, parts)).await;
+                Box::pin(self.open(&remotes, &submodule.commit, nesting_left - 1, parts)).await;
             let stage = format!("fetching the submodule {}", submodule.path.display());
             commit.submodules.insert(submodule.path, Ok(opened.map_err(|it| it.during(stage))?));
         }
@@ -236,21 +275,45 @@ impl Fetcher {
         Ok(commit)
     }
 
+    /// A copy that has the commit, and the first of `remotes` that the server lets fetch it.
+    async fn copy_with<'a>(
+        &self,
+        remotes: &'a [Remote],
+        id: &str,
+    ) -> Result<(&'a Remote, Arc<BareCopy>), Failure> {
+        let at_hand =
+            remotes.iter().find_map(|remote| Some((remote, self.copies.at_hand(remote, id)?)));
+        if let Some(found) = at_hand {
+            return Ok(found);
+        }
+        let mut first_failure = None;
+        for remote in remotes {
+            match self.copies.with_commit(remote, id).await {
+                Ok(copy) => return Ok((remote, copy)),
+                Err(failure) if failure.cause == Cause::Git => {
+                    _ = first_failure.get_or_insert(failure)
+                }
+                Err(limit) => return Err(limit),
+            }
+        }
+        Err(first_failure.unwrap_or_else(|| Failure::internal("a repository has no remote")))
+    }
+
     /// Argo CD fetches a submodule with its parent's credentials. Here only the same host gets them.
-    fn submodule_remote(&self, parent: &Remote, url: &str) -> Remote {
+    fn submodule_remote(&self, parent: &Remote, url: &str) -> Result<Remote, Failure> {
         let url = url::join(&parent.url, url);
         let credentials = if url::origin(&url) == url::origin(&parent.url) {
             Arc::clone(&parent.credentials)
         } else {
             // The result is shared between projects, so no single project's Secret may be used.
-            let own = Credentials::find(&self.config.credentials, &url, "");
+            let own = Credentials::find(&self.config.credentials, &url, "", url::is_under)?;
             Arc::new(if own == Credentials::default() {
                 parent.credentials.for_another_host()
             } else {
                 own
             })
         };
-        Remote { url, credentials, is_submodule: true }
+        Ok(Remote { url, credentials, is_submodule: true })
     }
 }
 

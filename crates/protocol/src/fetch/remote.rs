@@ -5,18 +5,22 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 use tokio::process::Command;
 
+use super::bare_copy::{BareCopy, Depth, SESSION_FILE_PREFIX};
 use super::credentials::Credentials;
 use super::url;
+use crate::Failure;
 use crate::memory::Account;
 use crate::process::{ProcessGroup, tail};
 
-/// The only ref of a copy. It tells the server what we have, so that it sends only the changes.
+/// Git's exit status after `fatal:`.
+const FATAL: i32 = 128;
+/// The commit that was last fetched by its id. It tells the server what we have, so that it sends only the changes.
 const LATEST: &str = "refs/ytt-cmp/latest";
 const INHERITED_VARIABLES: &[&str] = &[
     "PATH",
@@ -35,18 +39,23 @@ const INHERITED_VARIABLES: &[&str] = &[
 ];
 const CREDENTIAL_HELPER: &str =
     r#"!f() { printf 'username=%s\npassword=%s\n' "$LOGIN_USERNAME" "$LOGIN_PASSWORD"; }; f"#;
-/// Git says one of these when the fault is the server's or the network's, not the copy's.
-const REMOTE_FAULTS: &[&str] = &[
-    "unable to access",
+/// Git says one of these if the server cannot be reached or does not let us in.
+const NO_ACCESS: &[&str] = &[
+    "unable to access 'http",
     "unable to connect",
     "Authentication failed",
     "could not read Username",
     "could not read Password",
     "Could not read from remote",
     "' not found",
-    "not our ref",
-    "not allowed",
+    "' not allowed",
 ];
+/// And one of these if the server does not send a commit by its id and without its history.
+const REFUSALS: &[&str] =
+    &["unadvertised object", "not our ref", "support shallow", "remote error"];
+const DISK_FULL: &[&str] = &["No space left", "Out of diskspace", "quota exceeded"];
+const FETCH: &[&str] =
+    &["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--prune"];
 
 /// A repository, as one set of credentials reaches it.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -57,11 +66,21 @@ pub(super) struct Remote {
     pub is_submodule: bool,
 }
 
-/// Why a fetch failed, in Git's words.
 pub(super) enum FetchError {
-    Remote(String),
-    /// The copy may be damaged, and a new one may do better.
-    Local(String),
+    /// With Git's words.
+    Failed(Fault, String),
+    /// Git was ended for the memory that it took.
+    Stopped(Failure),
+}
+
+/// What Git's words say of a failure. They choose what is tried next, and never prove damage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fault {
+    NoAccess,
+    Refusal,
+    DiskFull,
+    /// A bad reply, a killed process or a damaged copy.
+    Unknown,
 }
 
 /// The environment of Git's commands for one fetch.
@@ -71,56 +90,62 @@ struct Session<'a> {
     variables: Vec<(String, OsString)>,
     settings: Vec<(String, String)>,
     /// Keys and certificates, removed on drop.
-    files: Vec<NamedTempFile>,
+    files: Vec<TempPath>,
+}
+
+impl FetchError {
+    pub fn new(message: impl ToString) -> Self {
+        let message = message.to_string();
+        let own_lines = || message.lines().filter(|line| !line.starts_with("remote:"));
+        let says =
+            |parts: &[&str]| own_lines().any(|line| parts.iter().any(|part| line.contains(part)));
+        let faults = [
+            (REFUSALS, Fault::Refusal),
+            (DISK_FULL, Fault::DiskFull),
+            (NO_ACCESS, Fault::NoAccess),
+        ];
+        // An `ssh` that ends without a word was killed, or cut off.
+        let is_cut = message.starts_with("fatal: Could not read from") || says(&["died of signal"]);
+        let fault = faults.into_iter().find(|(parts, _)| !is_cut && says(parts));
+        Self::Failed(fault.map_or(Fault::Unknown, |(_, fault)| fault), message)
+    }
 }
 
 impl Remote {
-    /// Fetches `commit`, without its history, into `git_dir`, which is created if it `is_new`.
-    /// Dropping the future kills Git.
+    /// Fetches `commit` into `copy`, which is initialised if it `is_new`. Dropping the future kills
+    /// Git.
     pub async fn fetch(
         &self,
-        git_dir: &Path,
+        copy: &BareCopy,
         is_new: bool,
         commit: &str,
         account: &Account,
     ) -> Result<(), FetchError> {
-        let session =
-            self.session(git_dir, account).map_err(|error| FetchError::Local(error.to_string()))?;
+        let session = self.session(copy.path(), account).map_err(FetchError::new)?;
         if is_new {
-            session
-                .run(&["init", "--quiet", "--bare", "--template="])
-                .await
-                .map_err(FetchError::Local)?;
+            session.run(&["init", "--quiet", "--bare", "--template="]).await?;
         }
-        self.transfer(&session, commit).await.map_err(|message| {
-            let message = url::redact(&message, &self.url);
-            if REMOTE_FAULTS.iter().any(|fault| message.contains(fault)) {
-                FetchError::Remote(message)
-            } else {
-                FetchError::Local(message)
+        let by_id = format!("+{commit}:{LATEST}");
+        if copy.depth == Depth::Commit {
+            return session.run(&[FETCH, &["--depth=1", "--", &self.url, &by_id]].concat()).await;
+        }
+        // As the repo-server does: the branches and tags, and then the commit if they lack it.
+        let refs = ["--", &self.url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+        session.run(&[FETCH, &refs].concat()).await?;
+        match session.run(&["rev-list", "--quiet", "--objects", "--no-walk", commit, "--"]).await {
+            Err(FetchError::Failed(..)) => {
+                session.run(&[FETCH, &["--", &self.url, &by_id]].concat()).await
             }
-        })
+            result => result,
+        }
     }
 
-    async fn transfer(&self, session: &Session<'_>, commit: &str) -> Result<(), String> {
-        let fetch =
-            ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--prune"];
-        let refspec = format!("+{commit}:{LATEST}");
-        match session.run(&[&fetch[..], &["--depth=1", "--", &self.url, &refspec]].concat()).await {
-            Err(message) if message.contains("unadvertised object") => {}
-            result => return result,
-        }
-        // This server gives out only what its refs point to, so the commit has to come as history.
-        let everything = [
-            "--depth=2147483647",
-            "--",
-            &self.url,
-            "+refs/heads/*:refs/heads/*",
-            "+refs/tags/*:refs/tags/*",
-        ];
-        session.run(&[&fetch[..], &everything].concat()).await?;
-        let found = session.run(&["update-ref", LATEST, commit]).await;
-        found.map_err(|_| format!("not our ref {commit}"))
+    /// Whether Git, asking no server, finds that `copy` is no repository or lacks what its refs need.
+    pub async fn finds_damage(&self, copy: &BareCopy, account: &Account) -> bool {
+        let Ok(session) = self.session(copy.path(), account) else { return false };
+        let ended =
+            session.status(&["rev-list", "--quiet", "--objects", "--no-walk", "--all"]).await;
+        matches!(ended, Ok((status, _)) if status.code() == Some(FATAL))
     }
 
     fn session<'a>(&self, git_dir: &'a Path, account: &'a Account) -> io::Result<Session<'a>> {
@@ -145,6 +170,9 @@ impl Remote {
         // A copy does not outlive the process.
         session.configure("core.fsync", "none");
         session.configure("pack.threads", "2");
+        // A larger file is streamed to disk, and not held in memory.
+        session.configure("core.bigFileThreshold", "4m");
+        session.configure("core.deltaBaseCacheLimit", "16m");
         let Credentials { proxy, no_proxy, .. } = &*self.credentials;
         if !proxy.is_empty() {
             session.configure("http.proxy", proxy);
@@ -228,16 +256,26 @@ impl Session<'_> {
     /// Sets `name` to the path of a private file that holds `text`, unless that is empty.
     fn set_file(&mut self, name: &str, text: &str) -> io::Result<()> {
         if !text.is_empty() {
-            let mut file = NamedTempFile::new_in(self.git_dir)?;
+            let mut file = NamedTempFile::with_prefix_in(SESSION_FILE_PREFIX, self.git_dir)?;
             writeln!(file.as_file_mut(), "{text}")?;
             self.set(name, file.path());
-            self.files.push(file);
+            self.files.push(file.into_temp_path());
         }
         Ok(())
     }
 
-    /// The error is what Git printed.
-    async fn run(&self, args: &[&str]) -> Result<(), String> {
+    async fn run(&self, args: &[&str]) -> Result<(), FetchError> {
+        match self.status(args).await? {
+            (status, _) if status.success() => Ok(()),
+            (status, errors) if errors.is_empty() => {
+                Err(FetchError::new(format!("git ended with {status}")))
+            }
+            (_, errors) => Err(FetchError::new(errors)),
+        }
+    }
+
+    /// How Git ended, and what it printed on standard error.
+    async fn status(&self, args: &[&str]) -> Result<(ExitStatus, String), FetchError> {
         let mut command = Command::new("git");
         command.arg("--git-dir").arg(self.git_dir).args(args).env_clear();
         command
@@ -248,23 +286,20 @@ impl Session<'_> {
             command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
         }
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0);
-        let mut child = command.spawn().map_err(|error| format!("cannot start git: {error}"))?;
+        let mut child = command
+            .spawn()
+            .map_err(|error| FetchError::new(format!("cannot start git: {error}")))?;
         let group = ProcessGroup::of(&child);
         let _watch = self.account.watch(child.id(), usize::MAX);
         let errors = tail(child.stderr.take());
         // If Git is killed, its helpers would keep the pipe open.
         let status = async { (child.wait().await, drop(group)).0 };
-        let ended = tokio::select! {
+        let (status, errors) = tokio::select! {
             biased;
-            failure = self.account.stopped() => return Err(failure.to_string()),
+            failure = self.account.stopped() => return Err(FetchError::Stopped(failure)),
             ended = async { tokio::join!(status, errors) } => ended,
         };
-        match ended {
-            (Ok(status), _) if status.success() => Ok(()),
-            (Ok(status), errors) if errors.is_empty() => Err(format!("git ended with {status}")),
-            (Ok(_), errors) => Err(errors),
-            (Err(error), _) => Err(error.to_string()),
-        }
+        Ok((status.map_err(FetchError::new)?, errors))
     }
 }
 

@@ -11,21 +11,18 @@ use bytes::Bytes;
 use super::attributes::{self, Attributes};
 use super::failure;
 use super::objects::{Object, Objects};
-use crate::tree::{Listed, MakeRoom, Source, refused, too_large};
+use crate::failure::Cause;
+use crate::tree::{Listed, MakeRoom, Source, refused, shown, too_large};
 use crate::{Failure, Limits, lock};
 
-/// Bounds a directory's listing, a link's target and a `.gitattributes`.
-const MAX_METADATA_BYTES: usize = 64 << 20;
-
 pub(crate) struct Commit {
-    pub(super) objects: Objects,
+    pub id: String,
+    pub(super) objects: Arc<Objects>,
     pub(super) root_tree: String,
     /// By path. One that is absent is an empty directory, as in a checkout. An error is reported
     /// only if the submodule is read.
     pub submodules: BTreeMap<PathBuf, Result<Arc<Commit>, Failure>>,
-    /// Made when the first rule that converts files is found.
-    attributes: Mutex<Option<Attributes>>,
-    scratch: PathBuf,
+    attributes: Mutex<Attributes>,
 }
 
 /// A file or a directory of a commit.
@@ -55,20 +52,36 @@ pub(super) enum EntryKind {
 }
 
 impl Commit {
-    /// `id` is the full id of a commit or an annotated tag. Temporary files go below `scratch`.
-    pub fn open(git_dir: PathBuf, id: &str, scratch: &Path) -> Result<Self, Failure> {
-        let mut commit = Self {
-            objects: Objects::new(git_dir),
-            root_tree: String::new(),
-            submodules: BTreeMap::new(),
-            attributes: Mutex::default(),
-            scratch: scratch.to_owned(),
+    /// `id` is the full id of a commit or an annotated tag that was fetched. Temporary files go
+    /// below `scratch`.
+    pub fn open(objects: Arc<Objects>, id: &str, scratch: &Path) -> Result<Self, Failure> {
+        let object = objects.metadata(&format!("{id}^{{}}"))?;
+        Self::new(objects, object, scratch)
+    }
+
+    /// As [`Self::open`], for any revision. None if Git does not find it.
+    pub(super) fn find(
+        objects: Arc<Objects>,
+        revision: &str,
+        scratch: &Path,
+    ) -> Result<Option<Self>, Failure> {
+        let object = objects.find(&format!("{revision}^{{commit}}"))?;
+        object.map(|object| Self::new(objects, object, scratch)).transpose()
+    }
+
+    fn new(objects: Arc<Objects>, object: Object, scratch: &Path) -> Result<Self, Failure> {
+        let Object { id, is_commit, data } = object;
+        let first_line = data.split(|byte| *byte == b'\n').next().filter(|_| is_commit);
+        let Some(tree) = first_line.and_then(|line| line.strip_prefix(b"tree ")) else {
+            return Err(failure(format!("the Git object {id} is not a commit")));
         };
-        let header = commit.metadata(&format!("{id}^{{commit}}"))?.data;
-        let tree =
-            header.split(|byte| *byte == b'\n').next().and_then(|it| it.strip_prefix(b"tree "));
-        commit.root_tree = String::from_utf8_lossy(tree.unwrap_or_default()).into_owned();
-        Ok(commit)
+        Ok(Self {
+            id,
+            root_tree: String::from_utf8_lossy(tree).into_owned(),
+            submodules: BTreeMap::new(),
+            attributes: Mutex::new(Attributes::new(Arc::clone(&objects), scratch)),
+            objects,
+        })
     }
 
     /// Whether an object of this commit, submodules aside, could not be read.
@@ -77,24 +90,8 @@ impl Commit {
     }
 
     pub(super) fn entries(&self, tree: &str) -> Result<Vec<TreeEntry>, Failure> {
-        let Object { id, data } = self.metadata(tree)?;
+        let Object { id, data, .. } = self.objects.metadata(tree)?;
         parse_tree(&data, id.len() / 2).ok_or_else(|| self.objects.damaged(tree))
-    }
-
-    fn metadata(&self, name: &str) -> Result<Object, Failure> {
-        let too_large = || failure(format!("the Git object {name} is larger than 64 MiB"));
-        self.objects
-            .read(name, |size| (size <= MAX_METADATA_BYTES).then_some(()).ok_or_else(too_large))
-    }
-
-    fn with_attributes<T>(
-        &self,
-        work: impl FnOnce(&mut Attributes) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
-        match &mut *lock(&self.attributes) {
-            Some(attributes) => work(attributes),
-            empty => work(empty.insert(Attributes::new(&self.objects.git_dir, &self.scratch)?)),
-        }
     }
 }
 
@@ -104,15 +101,23 @@ impl CommitPath {
         Self { commit, path: PathBuf::new(), object, may_be_converted: false }
     }
 
-    /// Hands this directory's `.gitattributes` to Git, and says whether files may be converted.
+    fn unreadable(&self, cause: Failure) -> Failure {
+        if cause.cause != Cause::Git {
+            return cause;
+        }
+        let path = shown(Path::new(".").join(&self.path).as_os_str().as_bytes());
+        failure(format!("cannot read {path} of the commit {}: {cause}", self.commit.id))
+    }
+
+    /// Notes this directory's `.gitattributes`, and says whether files may be converted.
     fn load_attributes(&self, entries: &[TreeEntry]) -> Result<bool, Failure> {
         let file = entries.iter().find(|entry| {
             entry.name == attributes::FILE_NAME && matches!(entry.kind, EntryKind::File { .. })
         });
         let Some(file) = file else { return Ok(self.may_be_converted) };
-        let rules = self.commit.metadata(&file.id)?.data;
+        let rules = self.commit.objects.metadata(&file.id)?.data;
         // Rules that convert nothing still count: `-text` here turns off an `eol` further down.
-        self.commit.with_attributes(|attributes| attributes.add(&self.path, &rules))?;
+        lock(&self.commit.attributes).add(&self.path, &file.id);
         Ok(self.may_be_converted || attributes::may_convert(&rules))
     }
 }
@@ -125,7 +130,7 @@ impl Source for CommitPath {
                 None => Ok(Vec::new()),
             };
         };
-        let entries = self.commit.entries(tree)?;
+        let entries = self.commit.entries(tree).map_err(|failure| self.unreadable(failure))?;
         let mut names = std::collections::HashSet::new();
         if let Some(entry) =
             entries.iter().find(|it| !is_valid(&it.name) || !names.insert(&it.name))
@@ -151,7 +156,7 @@ impl Source for CommitPath {
                     Listed::File { source: child(Some(id)), is_executable }
                 }
                 EntryKind::Link => {
-                    Listed::Link(OsString::from_vec(self.commit.metadata(&id)?.data))
+                    Listed::Link(OsString::from_vec(self.commit.objects.metadata(&id)?.data))
                 }
             };
             Ok((name, listed))
@@ -164,11 +169,12 @@ impl Source for CommitPath {
         let admit = |size| {
             if size > limits.unpacked_size { Err(too_large(limits)) } else { make_room(size) }
         };
-        let stored = self.commit.objects.read(id, admit)?.data;
+        let stored =
+            self.commit.objects.content(id, admit).map_err(|failure| self.unreadable(failure))?;
         if !self.may_be_converted {
             return Ok(stored.into());
         }
-        self.commit.with_attributes(|it| it.convert(&self.path, id, stored)).map(Bytes::from)
+        lock(&self.commit.attributes).convert(&self.path, id, stored).map(Bytes::from)
     }
 }
 

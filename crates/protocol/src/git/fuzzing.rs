@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use sha1::{Digest, Sha1};
 
 use super::commit::parse_tree;
-use super::objects::read_reply;
+use super::objects::{Reply, read_reply};
 use super::submodules::sections;
 
 const LIMIT: usize = 1 << 20;
@@ -35,7 +35,7 @@ pub fn git_objects(bytes: &[u8]) {
     let id = hex::encode(Sha1::new_with_prefix(format!("{kind}\0")).chain_update(bytes).finalize());
     let mut reply = [format!("{id} {kind}\n").as_bytes(), bytes, b"\n"].concat();
     let object = read_reply(&mut &reply[..], admit).expect("the reply is whole");
-    assert_eq!(object.expect("it is within the limit").data, bytes);
+    assert!(matches!(object, Reply::Found(object) if object.data == bytes));
     if let [.., last, _] = &mut reply[..] {
         *last ^= 1;
         assert!(read_reply(&mut &reply[..], admit).is_err());

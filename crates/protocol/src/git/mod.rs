@@ -4,18 +4,27 @@
 //! a damaged pack cannot crash the server.
 
 mod attributes;
+mod clone;
 mod commit;
+mod directory;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
 mod objects;
+mod processes;
 mod submodules;
 mod work_tree;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+pub(crate) use clone::{LocalClone, is_absence};
 pub(crate) use commit::{Commit, CommitPath};
-pub(crate) use submodules::{MAX_NESTING, open_clone};
+pub(crate) use directory::DirectoryPath;
+pub use directory::refuse_absent_submodule;
+pub(crate) use objects::Objects;
+use processes::output;
+pub(crate) use processes::{close_processes_below, close_processes_idle_for};
+pub(crate) use submodules::MAX_NESTING;
 pub(crate) use work_tree::WorkTreePath;
 
 use crate::Failure;
@@ -50,17 +59,8 @@ fn git_in(git_dir: &Path) -> Command {
     command
 }
 
-/// What `command` prints, or else what it says on standard error.
-fn output(command: &mut Command) -> Result<Vec<u8>, Failure> {
-    let output = command.output().map_err(cannot_start)?;
-    if !output.status.success() {
-        return Err(failure(String::from_utf8_lossy(&output.stderr).trim()));
-    }
-    Ok(output.stdout)
-}
-
-fn cannot_start(error: std::io::Error) -> Failure {
-    failure(format!("cannot start git: {error}"))
+fn kept_elsewhere(message: impl std::fmt::Display) -> Failure {
+    Failure::public(Cause::KeptElsewhere, message)
 }
 
 pub(crate) fn failure(message: impl std::fmt::Display) -> Failure {

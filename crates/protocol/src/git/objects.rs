@@ -1,108 +1,127 @@
-//! Reads objects through one long-lived `git cat-file --batch`.
+//! Reads objects through long-lived `git cat-file --batch` processes.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use sha1::{Digest, Sha1};
 use sha2::Sha256;
 
-use super::{cannot_start, failure, git_in};
+use super::processes::{BatchProcess, Permit};
+use super::{failure, git_in};
 use crate::{Failure, lock};
 
-/// A Git command that answers each request on its standard input. Killed on drop.
-pub(super) struct BatchProcess {
-    child: Child,
-    pub input: ChildStdin,
-    pub output: BufReader<ChildStdout>,
-}
+/// Bounds a directory's listing, a link's target and a `.gitattributes`.
+const MAX_METADATA_BYTES: usize = 64 << 20;
 
-pub(super) struct Objects {
-    pub git_dir: PathBuf,
-    /// Started on first use, and again after an error.
-    process: Mutex<Option<BatchProcess>>,
+/// One commit's access to a repository.
+pub(crate) struct Objects {
+    pub(super) git_dir: PathBuf,
+    /// A commit keeps at most one process busy.
+    reading: Mutex<()>,
     is_damaged: AtomicBool,
 }
 
 pub(super) struct Object {
     /// In hexadecimal.
     pub id: String,
+    pub is_commit: bool,
     pub data: Vec<u8>,
 }
 
-impl BatchProcess {
-    pub fn start(command: &mut Command) -> Result<Self, Failure> {
-        let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.spawn().map_err(cannot_start)?;
-        let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        Ok(Self { child, input, output: BufReader::with_capacity(64 << 10, output) })
-    }
-}
-
-impl Drop for BatchProcess {
-    fn drop(&mut self) {
-        // These fail only if it has ended already.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
+pub(super) enum Reply {
+    Found(Object),
+    Missing,
+    /// The object's size was not admitted, so its content is still in the pipe.
+    Refused(Failure),
 }
 
 impl Objects {
     pub fn new(git_dir: PathBuf) -> Self {
-        Self { git_dir, process: Mutex::default(), is_damaged: AtomicBool::new(false) }
+        Self { git_dir, reading: Mutex::default(), is_damaged: AtomicBool::new(false) }
     }
 
-    /// The object that `name` names, if `admit` accepts its size.
-    pub fn read(
+    /// A file's content, if `admit` accepts its size. `admit` may wait for memory, so this takes no
+    /// permit. Only renders read files, and the workers bound those.
+    pub(super) fn content(
         &self,
-        name: &str,
-        admit: impl FnOnce(usize) -> Result<(), Failure>,
-    ) -> Result<Object, Failure> {
-        let mut slot = lock(&self.process);
-        let mut process = match slot.take() {
-            Some(process) => process,
-            None => BatchProcess::start(git_in(&self.git_dir).args(["cat-file", "--batch"]))?,
-        };
-        let object = request(&mut process, name, admit).map_err(|_| self.damaged(name))?;
-        // An object that was not admitted is still in the pipe, so that process cannot be reused.
-        *slot = object.is_ok().then_some(process);
-        object
+        id: &str,
+        admit: impl Fn(usize) -> Result<(), Failure>,
+    ) -> Result<Vec<u8>, Failure> {
+        let _reading = lock(&self.reading);
+        Ok(self.request(id, admit)?.ok_or_else(|| self.damaged(id))?.data)
+    }
+
+    /// Any other object that must be there.
+    pub(super) fn metadata(&self, name: &str) -> Result<Object, Failure> {
+        self.find(name)?.ok_or_else(|| self.damaged(name))
+    }
+
+    /// None only if Git says that it has no such object.
+    pub(super) fn find(&self, name: &str) -> Result<Option<Object>, Failure> {
+        let too_large = || failure(format!("the Git object {name} is larger than 64 MiB"));
+        let (_reading, _permit) = (lock(&self.reading), Permit::wait());
+        self.request(name, |size| (size <= MAX_METADATA_BYTES).then_some(()).ok_or_else(too_large))
     }
 
     /// Records that `name` cannot be read.
-    pub fn damaged(&self, name: &str) -> Failure {
+    pub(super) fn damaged(&self, name: &str) -> Failure {
         self.is_damaged.store(true, Ordering::Relaxed);
         failure(format!("the Git object {name} is missing or damaged"))
     }
 
+    /// For a failure of another command, which is damage only if the repository is gone.
+    pub(super) fn check_presence(&self) {
+        if matches!(self.git_dir.join("HEAD").try_exists(), Ok(false)) {
+            self.is_damaged.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Whether a read failed for a reason that a new copy of the repository would remove.
     pub fn is_damaged(&self) -> bool {
         self.is_damaged.load(Ordering::Relaxed)
     }
-}
 
-fn request(
-    process: &mut BatchProcess,
-    name: &str,
-    admit: impl FnOnce(usize) -> Result<(), Failure>,
-) -> io::Result<Result<Object, Failure>> {
-    process.input.write_all(format!("{name}\n").as_bytes())?;
-    read_reply(&mut process.output, admit)
+    fn request(
+        &self,
+        name: &str,
+        admit: impl Fn(usize) -> Result<(), Failure>,
+    ) -> Result<Option<Object>, Failure> {
+        let command = || {
+            let mut command = git_in(&self.git_dir);
+            command.args(["cat-file", "--batch"]);
+            command
+        };
+        let exchange = |process: &mut BatchProcess| {
+            process.input.write_all(format!("{name}\n").as_bytes())?;
+            read_reply(&mut process.output, &admit)
+        };
+        let is_read = |reply: &Reply| !matches!(reply, Reply::Refused(_));
+        match BatchProcess::ask(&self.git_dir, command, exchange, is_read)? {
+            Ok(Reply::Found(object)) => Ok(Some(object)),
+            Ok(Reply::Missing) => Ok(None),
+            Ok(Reply::Refused(refusal)) => Err(refusal),
+            Err(_) => Err(self.damaged(name)),
+        }
+    }
 }
 
 pub(super) fn read_reply(
     reply: &mut impl BufRead,
     admit: impl FnOnce(usize) -> Result<(), Failure>,
-) -> io::Result<Result<Object, Failure>> {
+) -> io::Result<Reply> {
     let mut header = String::new();
     reply.read_line(&mut header)?;
+    if header.ends_with(" missing\n") || header.ends_with(" ambiguous\n") {
+        return Ok(Reply::Missing);
+    }
     let [id, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else {
-        return Err(io::ErrorKind::NotFound.into());
+        return Err(io::ErrorKind::InvalidData.into());
     };
     let size: usize = size.parse().map_err(io::Error::other)?;
     if let Err(refusal) = admit(size) {
-        return Ok(Err(refusal));
+        return Ok(Reply::Refused(refusal));
     }
     let mut data = vec![0; size + 1];
     reply.read_exact(&mut data)?;
@@ -116,5 +135,5 @@ pub(super) fn read_reply(
     if actual != id {
         return Err(io::ErrorKind::InvalidData.into());
     }
-    Ok(Ok(Object { id: actual, data }))
+    Ok(Reply::Found(Object { id: actual, is_commit: kind == "commit", data }))
 }

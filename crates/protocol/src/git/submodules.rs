@@ -1,13 +1,10 @@
-//! The submodules of a commit, and where a user's clone keeps them.
+//! The submodules of a commit.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 use super::commit::{Commit, EntryKind, TreeEntry};
-use super::{failure, git, git_in, output};
+use super::{failure, git_in, output};
 use crate::Failure;
 
 /// Submodules within one another. Their commits cannot form a cycle, but a chain can be long.
@@ -24,17 +21,20 @@ pub(crate) struct Submodule {
 
 impl Commit {
     pub fn declared_submodules(&self) -> Result<Vec<Submodule>, Failure> {
-        let Some(file) = self.find(Path::new(".gitmodules"))? else { return Ok(Vec::new()) };
+        let Some(file) = self.entry(Path::new(".gitmodules"))? else { return Ok(Vec::new()) };
+        // This tells a damaged blob from one that `git config` cannot parse.
+        self.objects.metadata(&file.id)?;
         let mut config = git_in(&self.objects.git_dir);
         let config =
             output(config.args(["config", "-z", "--list", "--no-includes", "--blob", &file.id]))
+                .inspect_err(|_| self.objects.check_presence())
                 .map_err(|error| failure(format!(".gitmodules: {error}")))?;
         let config = String::from_utf8_lossy(&config);
         let mut submodules = Vec::new();
         for (name, keys) in sections(&config) {
             let path = PathBuf::from(keys.get("path").unwrap_or(&""));
             if keys.get("update") != Some(&"none")
-                && let Some(TreeEntry { kind: EntryKind::Submodule, id, .. }) = self.find(&path)?
+                && let Some(TreeEntry { kind: EntryKind::Submodule, id, .. }) = self.entry(&path)?
             {
                 let url = keys.get("url").unwrap_or(&"").to_string();
                 submodules.push(Submodule { name: name.to_owned(), path, url, commit: id });
@@ -43,7 +43,7 @@ impl Commit {
         Ok(submodules)
     }
 
-    fn find(&self, path: &Path) -> Result<Option<TreeEntry>, Failure> {
+    fn entry(&self, path: &Path) -> Result<Option<TreeEntry>, Failure> {
         let (mut tree, mut found) = (Some(self.root_tree.clone()), None);
         for name in path {
             let Some(id) = tree else { return Ok(None) };
@@ -65,56 +65,4 @@ pub(super) fn sections(config: &str) -> BTreeMap<&str, BTreeMap<&str, &str>> {
         }
     }
     sections
-}
-
-/// Opens `revision` of the repository that holds `directory`, with the submodules that it has
-/// fetched. Returns the commit's id too.
-pub(crate) fn open_clone(directory: &Path, revision: &str) -> Result<(String, Commit), Failure> {
-    let git_dir = path_from_git(directory, "--absolute-git-dir")?;
-    let id = resolve(&git_dir, revision)?;
-    let work_tree = path_from_git(directory, "--show-toplevel").ok();
-    let commit = with_submodules(git_dir, work_tree, &id, MAX_NESTING)?;
-    Ok((id, commit))
-}
-
-fn with_submodules(
-    git_dir: PathBuf,
-    work_tree: Option<PathBuf>,
-    id: &str,
-    nesting_left: usize,
-) -> Result<Commit, Failure> {
-    let mut commit = Commit::open(git_dir.clone(), id, &std::env::temp_dir())?;
-    let common_dir = std::fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
-    for Submodule { name, path, commit: id, .. } in commit.declared_submodules()? {
-        let work_tree = work_tree.as_ref().map(|root| root.join(&path));
-        let is_plain = Path::new(&name).components().all(|it| matches!(it, Component::Normal(_)));
-        let absorbed = [git_dir.clone(), git_dir.join(common_dir.trim_end())]
-            .map(|parent| is_plain.then(|| parent.join("modules").join(&name)));
-        let mut candidates =
-            absorbed.into_iter().chain([work_tree.as_ref().map(|it| it.join(".git"))]).flatten();
-        let submodule = match candidates.find(|it| nesting_left > 0 && resolve(it, &id).is_ok()) {
-            Some(git_dir) => with_submodules(git_dir, work_tree, &id, nesting_left - 1),
-            None => Err(failure(format!(
-                "this clone lacks the commit {id} of the submodule {}; run `git submodule update \
-                 --init --recursive` and `git submodule foreach git fetch`",
-                path.display()
-            ))),
-        };
-        commit.submodules.insert(path, submodule.map(Arc::new));
-    }
-    Ok(commit)
-}
-
-fn resolve(git_dir: &Path, revision: &str) -> Result<String, Failure> {
-    let mut command = git_in(git_dir);
-    command.args(["rev-parse", "--verify", "--quiet", "--end-of-options"]);
-    let id = output(command.arg(format!("{revision}^{{commit}}")))
-        .map_err(|_| failure(format!("'{revision}' is not a commit of this repository")))?;
-    Ok(String::from_utf8_lossy(&id).trim().to_owned())
-}
-
-fn path_from_git(directory: &Path, option: &str) -> Result<PathBuf, Failure> {
-    let mut path = output(git().arg("-C").arg(directory).args(["rev-parse", option]))?;
-    path.pop();
-    Ok(OsString::from_vec(path).into())
 }

@@ -25,6 +25,18 @@ pub(crate) enum Listed<S> {
     Link(OsString),
 }
 
+impl<S> Listed<S> {
+    pub fn map<T>(self, convert: impl FnOnce(S) -> T) -> Listed<T> {
+        match self {
+            Self::Directory(source) => Listed::Directory(convert(source)),
+            Self::File { source, is_executable } => {
+                Listed::File { source: convert(source), is_executable }
+            }
+            Self::Link(target) => Listed::Link(target),
+        }
+    }
+}
+
 pub(crate) struct LazyTree<S> {
     id: u64,
     /// Indexed by [`NodeId`].

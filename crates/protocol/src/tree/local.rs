@@ -1,43 +1,61 @@
 //! A tree for a command on the user's machine, which keeps small files and reads in the caller's thread.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
 
 use super::{Directory, NodeId, Tree};
+use crate::failure::Cause;
 use crate::{Failure, lock};
 
 const MAX_KEPT_FILE: usize = 256 << 10;
 const MAX_KEPT_TOTAL: usize = 64 << 20;
 
 /// A diff reads each file up to three times: to find Applications, to compare it, and to render it.
-pub(crate) struct LocalTree<T> {
-    inner: T,
+pub(crate) struct LocalTree {
+    inner: Box<dyn Tree>,
     /// With their total size.
     kept: Mutex<(HashMap<NodeId, Bytes>, usize)>,
+    /// The first failure of Git or the disk.
+    fault: OnceLock<Failure>,
 }
 
-impl<T: Tree> LocalTree<T> {
-    pub fn new(inner: T) -> Self {
-        Self { inner, kept: Mutex::default() }
+/// Whether Git or the disk failed. Any other error follows from what the repository holds.
+pub(crate) fn is_fault(failure: &Failure) -> bool {
+    matches!(failure.cause, Cause::Git | Cause::Path)
+}
+
+impl LocalTree {
+    pub fn new(inner: impl Tree + 'static) -> Self {
+        Self { inner: Box::new(inner), kept: Mutex::default(), fault: OnceLock::new() }
+    }
+
+    pub fn fault(&self) -> Option<&Failure> {
+        self.fault.get()
+    }
+
+    fn record(&self, failure: &Failure) {
+        if is_fault(failure) {
+            self.fault.get_or_init(|| failure.clone());
+        }
     }
 }
 
-impl<T: Tree> Tree for LocalTree<T> {
+impl Tree for LocalTree {
     fn id(&self) -> u64 {
         self.inner.id()
     }
 
     fn directory(&self, id: NodeId) -> Result<Arc<Directory>, Failure> {
-        self.inner.directory(id)
+        self.inner.directory(id).inspect_err(|failure| self.record(failure))
     }
 
     fn content(&self, id: NodeId) -> Result<Bytes, Failure> {
         if let Some(content) = lock(&self.kept).0.get(&id) {
             return Ok(content.clone());
         }
-        let content = self.inner.content(id)?;
+        let content = self.inner.content(id).inspect_err(|failure| self.record(failure))?;
         let (files, total) = &mut *lock(&self.kept);
         if content.len() <= MAX_KEPT_FILE && *total < MAX_KEPT_TOTAL {
             *total += content.len();

@@ -15,7 +15,7 @@ use bytes::Bytes;
 
 pub(crate) use disk::DiskPath;
 pub(crate) use lazy::{LazyTree, Listed, Source};
-pub(crate) use local::LocalTree;
+pub(crate) use local::{LocalTree, is_fault};
 
 use crate::failure::LimitFlag;
 use crate::{Failure, Limits};

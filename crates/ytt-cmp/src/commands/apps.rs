@@ -47,6 +47,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         Options { follows: !args.no_follow, ..Options::default() },
     )?;
     let found = state.search(&[&args.paths[..], &args.app].concat())?;
+    preview.checkouts.check()?;
     let has_failed = preview::report(&found.fleet.notices) || !found.failed_parents.is_empty();
     for (name, error) in &found.failed_parents {
         output::say(format_args!("error: Application {name}, which may make others: {error}"));

@@ -1,16 +1,18 @@
 //! Which directory stands for which repository URL, and which files for which revision.
+//!
+//! Callers take a revision that is not to be had for a reason to skip an app. So each failure of Git
+//! is also remembered, and a command calls [`Checkouts::check`] before it prints a result.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ytt_cmp_protocol::Snapshot;
 
 use super::git::{self, Facts, USUAL_BRANCHES};
 use super::{Tree, lock, urls};
 use crate::app_dir::existing;
-use crate::output;
 
 /// A revision's files, or why they are not to be had.
 type Opened = Result<Arc<Tree>, String>;
@@ -26,6 +28,10 @@ pub(crate) struct Checkout {
     pub directory: PathBuf,
     urls: Vec<String>,
     facts: Facts,
+    /// Why Git did not tell the facts. A render of the files on disk can do without them.
+    unknown_facts: Option<String>,
+    /// The first failure of Git that a caller was given.
+    fault: OnceLock<String>,
     /// What may be the default branch, if the clone does not say which is.
     likely_defaults: Vec<String>,
     /// Each revision that has been opened. The work tree is under `None`.
@@ -64,15 +70,44 @@ impl Checkouts {
             Err(format!("there is no checkout of {url}; give one with --repo URL=DIR"))
         }
     }
+
+    /// As [`Self::find`], for a caller that needs the right repository and revision.
+    pub fn find_known(&self, url: &str) -> Result<(&Checkout, bool), String> {
+        let found = self.find(url);
+        found.as_ref().map_or(&self.root, |(checkout, _)| checkout).require_facts()?;
+        found
+    }
+
+    /// Fails if Git or the disk has failed so far, whatever was made of that failure.
+    pub fn check(&self) -> Result<()> {
+        for checkout in self.others.iter().chain([&self.root]) {
+            if let Some(fault) = checkout.fault.get() {
+                bail!("{fault}");
+            }
+            for (revision, opened) in &*lock(&checkout.opened) {
+                if let Ok(tree) = opened
+                    && let Some(fault) = tree.snapshot.fault()
+                {
+                    let revision = revision.as_deref().unwrap_or("the working tree");
+                    bail!("in {revision} of {}: {fault}", checkout.directory.display());
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Checkout {
     fn new(directory: PathBuf) -> Self {
-        let facts = Facts::of(&directory);
+        let (facts, unknown_facts) = match Facts::of(&directory) {
+            Ok(facts) => (facts, None),
+            Err(error) => (Facts::default(), Some(format!("{error:#}"))),
+        };
         let own = directory.to_string_lossy().into_owned();
         let urls = facts.remote_urls.iter().chain([&own]).map(|url| urls::normalize(url)).collect();
         let likely_defaults = USUAL_BRANCHES.map(str::to_owned).into();
-        Self { directory, urls, facts, likely_defaults, opened: Mutex::default() }
+        let (fault, opened) = Default::default();
+        Self { directory, urls, facts, unknown_facts, fault, likely_defaults, opened }
     }
 
     /// Whether an app at `revision` follows the default branch. Without Git, every app does.
@@ -82,7 +117,7 @@ impl Checkout {
             .default_branch
             .as_ref()
             .map_or(&self.likely_defaults[..], std::slice::from_ref);
-        !self.facts.is_repository
+        self.facts.repository.is_none()
             || matches!(revision, "" | "HEAD")
             || defaults.iter().any(|name| name == branch_name(revision))
     }
@@ -106,31 +141,30 @@ impl Checkout {
         if self.facts.is_bare {
             return self.commit("HEAD");
         }
-        self.open(None, || match self.facts.is_repository {
-            true => Snapshot::of_work_tree(&self.directory).map_err(|error| error.to_string()),
-            false => {
-                if self.directory.join(".git").exists() {
-                    let shown = self.directory.display();
-                    output::say(format_args!("warning: git is missing or cannot read {shown}, so it stands for every revision"));
-                }
-                Ok(Snapshot::of_directory(&self.directory))
-            }
+        self.open(None, || match self.facts.repository {
+            Some(_) => Snapshot::of_work_tree(&self.directory)
+                .map_err(|error| self.failed("the working tree", error)),
+            None => Ok(Snapshot::of_directory(&self.directory)),
         })
     }
 
     /// A revision as Git or Argo CD names it. A branch may exist only as `origin`'s.
     pub fn commit(&self, revision: &str) -> Result<Arc<Tree>, String> {
         self.open(Some(revision), || {
-            let shown = self.directory.display();
-            if !self.facts.is_repository {
+            let Some(repository) = &self.facts.repository else {
                 return Err(format!(
-                    "{shown} is not the root of a Git repository, or git cannot read it"
+                    "{} is not the root of a Git repository",
+                    self.directory.display()
                 ));
+            };
+            for name in [revision, &format!("refs/remotes/origin/{}", branch_name(revision))] {
+                let snapshot = repository.snapshot(name);
+                let failed = |error| self.failed(&format!("the revision {revision}"), error);
+                if let Some(snapshot) = snapshot.map_err(failed)? {
+                    return Ok(snapshot);
+                }
             }
-            let of_origin = format!("refs/remotes/origin/{}", branch_name(revision));
-            let open = |name: &str| Snapshot::of_commit(&self.directory, name);
-            let snapshot = open(revision).or_else(|_| open(&of_origin));
-            snapshot.map_err(|_| format!("the checkout has no revision {revision}; fetch it first"))
+            Err(format!("the checkout has no revision {revision}; fetch it first"))
         })
     }
 
@@ -140,6 +174,7 @@ impl Checkout {
             Ok::<_, String>(self.commit(name)?.snapshot.commit().unwrap_or_default().to_owned())
         };
         git::merge_base(&self.directory, &id(base)?, &id(head)?)
+            .map_err(|error| self.failed("the history", format!("{error:#}")))?
             .ok_or(format!("{base} and {head} have no common ancestor; is the clone shallow?"))
     }
 
@@ -148,10 +183,24 @@ impl Checkout {
         revision: Option<&str>,
         open: impl FnOnce() -> Result<Snapshot, String>,
     ) -> Result<Arc<Tree>, String> {
+        self.require_facts()?;
         lock(&self.opened)
             .entry(revision.map(str::to_owned))
             .or_insert_with(|| open().map(Tree::new))
             .clone()
+    }
+
+    fn require_facts(&self) -> Result<(), String> {
+        let Some(error) = &self.unknown_facts else { return Ok(()) };
+        let remedy = "this command needs git, and a repository that git can read";
+        Err(self.failed("the branches and remotes", format!("{error}\n  note: {remedy}")))
+    }
+
+    /// Remembers the failure, and returns its message.
+    fn failed(&self, what: &str, error: impl std::fmt::Display) -> String {
+        let message = format!("cannot read {what} of {}: {error}", self.directory.display());
+        self.fault.get_or_init(|| message.clone());
+        message
     }
 }
 

@@ -1,14 +1,17 @@
 //! Asks `git` about a checkout's remotes and branches. Files are read by the protocol crate.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use ytt_cmp_protocol::GitRepository;
 
 pub(super) const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
 
 /// What a checkout says of itself. A directory that is not the root of one says nothing.
 #[derive(Default)]
 pub(super) struct Facts {
-    pub is_repository: bool,
+    pub repository: Option<GitRepository>,
     pub is_bare: bool,
     pub remote_urls: Vec<String>,
     pub current_branch: Option<String>,
@@ -17,18 +20,22 @@ pub(super) struct Facts {
 }
 
 impl Facts {
-    pub fn of(directory: &Path) -> Self {
+    pub fn of(directory: &Path) -> Result<Self> {
         let is_bare = directory.join("objects").is_dir() && directory.join("HEAD").is_file();
-        if !is_bare && !directory.join(".git").exists() {
-            return Self::default();
+        if !is_bare && !has_repository(directory)? {
+            return Ok(Self::default());
         }
+        let repository = Some(GitRepository::open(directory)?);
         let format = "--format=%(HEAD) %(refname) %(symref)";
-        let Some(refs) = ask(directory, &["for-each-ref", format, "refs/heads", "refs/remotes"])
-        else {
-            return Self::default();
+        let refs =
+            printed(run(directory, &["for-each-ref", format, "refs/heads", "refs/remotes"])?)?;
+        let config = printed(run(directory, &["config", "-z", "--list"])?)?;
+        let is_url = |key: &str| {
+            key.starts_with("remote.") && (key.ends_with(".url") || key.ends_with(".pushurl"))
         };
-        let remotes = ask(directory, &["config", "--get-regexp", r"^remote\..*\.(push)?url$"]);
-        let urls = remotes.iter().flat_map(|text| text.lines()).filter_map(|it| it.split_once(' '));
+        let settings = config.split('\0').filter_map(|setting| setting.split_once('\n'));
+        let remote_urls =
+            settings.filter(|(key, _)| is_url(key)).map(|(_, url)| url.to_owned()).collect();
         let current = refs.lines().find_map(|line| line.strip_prefix("* refs/heads/"));
         let current_branch = current.map(|name| name.trim().to_owned());
 
@@ -47,20 +54,40 @@ impl Facts {
         let default_branch =
             of_origin.map(|it| it.1).or_else(|| usual().chain(USUAL_BRANCHES).find(exists));
         let default_branch = default_branch.map(str::to_owned);
-        let remote_urls = urls.map(|(_, url)| url.to_owned()).collect();
-        Self { is_repository: true, is_bare, remote_urls, current_branch, default_branch }
+        Ok(Self { repository, is_bare, remote_urls, current_branch, default_branch })
     }
 }
 
-/// The newest commit that both revisions descend from.
-pub(super) fn merge_base(directory: &Path, a: &str, b: &str) -> Option<String> {
-    ask(directory, &["merge-base", "--end-of-options", a, b]).map(|id| id.trim().to_owned())
+/// A `.git` directory with neither objects nor refs only marks the root.
+fn has_repository(directory: &Path) -> Result<bool> {
+    let dot_git = directory.join(".git");
+    Ok(dot_git.try_exists()?
+        && (!dot_git.is_dir()
+            || dot_git.join("objects").try_exists()?
+            || dot_git.join("refs").try_exists()?))
 }
 
-fn ask(directory: &Path, arguments: &[&str]) -> Option<String> {
+/// The newest commit that both revisions descend from, if there is one.
+pub(super) fn merge_base(directory: &Path, a: &str, b: &str) -> Result<Option<String>> {
+    let output = run(directory, &["merge-base", "--end-of-options", a, b])?;
+    if output.status.code() == Some(1) && output.stderr.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(printed(output)?.trim().to_owned()))
+}
+
+fn run(directory: &Path, arguments: &[&str]) -> Result<Output> {
     let mut git = Command::new("git");
     // In a Git hook, these would point at the hook's own repository.
     git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").stdin(Stdio::null());
-    let output = git.arg("-C").arg(directory).args(arguments).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    git.arg("-C").arg(directory).args(arguments).output().context("cannot start git")
+}
+
+fn printed(Output { status, stdout, stderr }: Output) -> Result<String> {
+    ensure!(
+        status.success(),
+        "git ended with {status}: {}",
+        String::from_utf8_lossy(&stderr).trim()
+    );
+    Ok(String::from_utf8_lossy(&stdout).into_owned())
 }

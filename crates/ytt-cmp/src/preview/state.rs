@@ -83,7 +83,7 @@ impl<'a> RepoState<'a> {
 
     /// The files that Argo CD would read, or why we do not have them.
     pub(super) fn tree(&self, url: &str, revision: &str) -> Result<Arc<Tree>, String> {
-        let (checkout, is_root) = self.preview.checkouts.find(url)?;
+        let (checkout, is_root) = self.preview.checkouts.find_known(url)?;
         let is_at_hand = !self.options.is_compared && checkout.is_checked_out(revision);
         match checkout.is_default(revision) || is_at_hand {
             true if is_root => Ok(self.tip.clone()),

@@ -124,12 +124,14 @@ fn check_apps(
     };
     let state = RepoState::of_work_tree(&preview, options)?;
     let fleet = state.search(&args.app)?.fleet;
-    let mut targets = Target::of_fleet(&fleet, &preview, &state, is_search, report)?;
+    let targets = Target::of_fleet(&fleet, &preview, &state, is_search, report);
+    let mut targets = preview.checkouts.check().and(targets)?;
     for target in &mut targets {
         target.plugin = args.plugin.clone().or(target.plugin.take());
     }
     let chosen = app::check(&targets, candidates, Some(config), report)?;
-    targets::check_generate_paths(&chosen, &preview, report)
+    targets::check_generate_paths(&chosen, &preview, report)?;
+    preview.checkouts.check()
 }
 
 /// The plugins' sockets. A developer's machine has no socket directory, so a missing one is an

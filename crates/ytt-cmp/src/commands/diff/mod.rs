@@ -116,5 +116,6 @@ fn compare(args: &Args) -> Result<Report> {
     let options = Options { follows: true, is_compared: true, ..Options::default() };
     let [base, head] = trees
         .map(|tree| RepoState::of_tree(&preview, tree.map_err(|it| anyhow!(it))?, options.clone()));
-    changes::between(&preview, [&base?, &head?], &args.app, base_branch)
+    let report = changes::between(&preview, [&base?, &head?], &args.app, base_branch);
+    preview.checkouts.check().and(report)
 }

@@ -43,6 +43,7 @@ pub(super) fn render(args: &Args, app_dir: AppDir) -> Result<ExitCode> {
     let outcomes = preview
         .renders
         .each("rendering", &applications, |it, runner| render_one(it, &state, runner))?;
+    preview.checkouts.check()?;
 
     let is_single = outcomes
         .iter()

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::servers::{HttpServer, SshServer};
+use super::servers::{Behaviour, HttpServer, SshServer};
 use super::*;
 use crate::cmp_server::StockServer;
 use crate::support::{BINARY, definition};
@@ -46,6 +46,35 @@ fn after_a_force_push_an_app_gets_its_commit_or_an_error() {
         assert_renders(&sidecar, &stub(&url, &parent), "parent");
     }
     assert_eq!(sidecar.metric(DAMAGED), 0.0);
+}
+
+#[test]
+fn a_server_that_sends_no_commit_alone_serves_its_history() {
+    let error_line =
+        "Content-Type: application/x-git-upload-pack-result\r\n\r\n0016ERR want not valid";
+    for behaviour in [
+        Behaviour::OnlyTips(error_line),
+        Behaviour::OnlyTips("Status: 500\r\n\r\n"),
+        Behaviour::Dumb,
+    ] {
+        let (server, sidecar) = (HttpServer::plain(), fetching(&[], &[]));
+        let url = |repository| format!("{}/.git", server.url(repository));
+        let (repository, library) = (app_repository("first"), app_repository("pinned"));
+        add_submodule(&repository, &library, "library", &url(&library));
+        library.change(&[("app/app.yml", &config_map("tip"))]);
+        library.git("update-server-info");
+        server.behave(behaviour);
+        for name in ["first", "second"] {
+            repository.change(&[("app/app.yml", &config_map(name)), ("file", name)]);
+            let old = stub(&url(&repository), &repository.head());
+            repository.change(&[("app/app.yml", &config_map("tip"))]);
+            repository.git("update-server-info");
+            assert_renders(&sidecar, &old, name);
+            assert_renders(&sidecar, &old.app("library/app"), "pinned");
+        }
+        assert_fails(&sidecar, &stub(&url(&repository), &"1".repeat(40)), &["cannot fetch"]);
+        assert_eq!(sidecar.metric(DAMAGED), 0.0);
+    }
 }
 
 #[test]

@@ -79,6 +79,62 @@ fn a_project_gets_nothing_that_its_own_credentials_cannot_fetch() {
 }
 
 #[test]
+fn repo_creds_may_end_within_a_name_and_another_repositorys_secret_hides_none() {
+    let (server, repository) = (HttpServer::plain(), app_repository("a"));
+    let url = server.url(&repository);
+    let secrets = secrets(&[
+        &[("url", &url[..url.len() - 2]), ("username", "a"), ("password", "part of the name")],
+        &[("url", &server.origin), ("username", "a"), ("password", "whole host")],
+    ]);
+    for password in ["part of the name", "whole host"] {
+        server.require(&basic("a", password));
+        assert_renders(&with_secrets(&secrets), &stub(&url, &repository.head()), "a");
+    }
+}
+
+#[test]
+fn a_login_that_only_the_repo_server_can_use_takes_no_password_from_repo_creds() {
+    let (server, repository) = (HttpServer::plain(), app_repository("a"));
+    server.require(&basic("a", "for others"));
+    let url = server.url(&repository);
+    let parent = url.rsplit_once('/').unwrap().0;
+    for (own_url, key, value) in [
+        (&*url, "githubAppPrivateKey", "key"),
+        (&url, "useAzureWorkloadIdentity", "true"),
+        (&url, "azureServicePrincipalClientSecret", "secret"),
+        (parent, "githubAppPrivateKey", "key"),
+        (parent, "gcpServiceAccountKey", "key"),
+    ] {
+        let secrets = secrets(&[
+            &[("url", own_url), (key, value)],
+            &[("url", &server.origin), ("username", "a"), ("password", "for others")],
+        ]);
+        let (sidecar, upload) = (with_secrets(&secrets), stub(&url, &repository.head()));
+        let silent = secrets.path().join("no.sock");
+        let asking = upload
+            .clone()
+            .env("ARGOCD_GIT_ASKPASS_NONCE", "1")
+            .env("ARGOCD_ASK_PASS_SOCK", silent.to_str().unwrap());
+        assert_fails(&sidecar, &asking, &["could not read Username", "no.sock did not answer"]);
+        let header = format!("Authorization: {}", basic("a", "for others"));
+        assert_renders(&sidecar, &upload.env("ARGOCD_GIT_AUTH_HEADER", &header), "a");
+    }
+}
+
+#[test]
+fn a_project_that_cannot_be_read_is_not_every_project() {
+    let (server, repository) = (HttpServer::plain(), app_repository("a"));
+    let url = server.url(&repository);
+    let secrets = secrets(&[&[("url", &url), ("password", "right")]]);
+    fs::write(secrets.path().join("0/project"), b"\xff").unwrap();
+    assert_fails(
+        &with_secrets(&secrets),
+        &stub(&url, &repository.head()),
+        &["cannot read", "0/project"],
+    );
+}
+
+#[test]
 fn https_works_with_each_kind_of_secret() {
     let (certificates, repository) = (Certificates::new(), app_repository("a"));
     let [authority, certificate, key] =
@@ -175,7 +231,7 @@ fn ssh_checks_the_host_and_can_use_a_socks_proxy() {
         });
     let key = server.key().replace('\n', "\r\n");
     let secrets = secrets(&[&[
-        ("url", &url),
+        ("url", url.strip_prefix("ssh://").unwrap().split(':').next().unwrap()),
         ("sshPrivateKey", key.trim_end()),
         ("proxy", &format!("socks5://{proxy}")),
     ]]);

@@ -65,8 +65,15 @@ fn a_server_that_is_down_or_refuses_fails_only_its_new_commits() {
     assert_renders(&sidecar, &old, "old");
     repository.change(&[("app/app.yml", &config_map("new"))]);
     let new = stub(&server.url(&repository), &repository.head());
-    for (behaviour, reason) in [(Behaviour::HangUp, "unable to access"), (Behaviour::Refuse, "503")]
-    {
+    let faults = [
+        (Behaviour::HangUp, "unable to access"),
+        (Behaviour::Refuse, "503"),
+        (Behaviour::FailPack(502), "502"),
+        (Behaviour::FailPack(429), "429"),
+        (Behaviour::MaintenancePage, "is this a git repository"),
+        (Behaviour::CutPack, "fatal"),
+    ];
+    for (behaviour, reason) in faults {
         server.behave(behaviour);
         assert_fails(
             &sidecar,
@@ -77,8 +84,8 @@ fn a_server_that_is_down_or_refuses_fails_only_its_new_commits() {
     }
     server.behave(Behaviour::Serve);
     assert_renders(&sidecar, &new, "new");
-    assert_eq!(sidecar.metric(r#"git_fetches_total{result="failed"}"#), 2.0);
-    assert_eq!(sidecar.metric(r#"errors_total{plugin="ytt",call="render",cause="git"}"#), 2.0);
+    assert_eq!(sidecar.metric(r#"git_fetches_total{result="failed"}"#), 6.0);
+    assert_eq!(sidecar.metric(r#"errors_total{plugin="ytt",call="render",cause="git"}"#), 6.0);
     assert_eq!(sidecar.metric(DAMAGED), 0.0);
 }
 
@@ -112,7 +119,7 @@ fn a_fetch_that_never_ends_is_stopped() {
 }
 
 #[test]
-fn git_killed_in_mid_fetch_is_followed_by_a_new_copy() {
+fn git_killed_in_mid_fetch_is_started_again() {
     let (server, repository, sidecar) =
         (HttpServer::plain(), app_repository("a"), fetching(&[], &[]));
     assert_renders(&sidecar, &stub(&server.url(&repository), &repository.head()), "a");
@@ -121,9 +128,54 @@ fn git_killed_in_mid_fetch_is_followed_by_a_new_copy() {
         fs::read_to_string(format!("/proc/{pid}/cmdline")).is_ok_and(|it| it.contains("\0fetch\0"))
     };
     send(Signal::KILL, children(sidecar.server.pid()).into_iter().find(is_fetch).unwrap());
-    sidecar.wait_for_metric(DAMAGED, 1.0);
     server.behave(Behaviour::Serve);
     assert!(call.join().unwrap());
+    assert_eq!(sidecar.metric(DAMAGED), 0.0);
+}
+
+#[test]
+fn a_cache_that_is_emptied_in_mid_fetch_is_filled_again() {
+    let (server, repository, cache) = (HttpServer::plain(), app_repository("a"), files(&[]));
+    let sidecar = fetching(&[], &["--git-cache-dir", cache.path().to_str().unwrap()]);
+    for _ in ["a new copy", "an existing one"] {
+        let (_, call) = stall(&sidecar, &server, &repository);
+        wait_until("it is empty", || {
+            entries(cache.path()).iter().all(|path| fs::remove_dir_all(path).is_ok())
+        });
+        server.behave(Behaviour::Serve);
+        assert!(call.join().unwrap());
+    }
+}
+
+#[test]
+fn attributes_still_apply_after_their_files_are_removed() {
+    let app = config_map("'$Id$'");
+    let repository = Repository::of(&[
+        (".gitattributes", "*.yml ident\n"),
+        ("app/a.yml", &app),
+        ("b/a.yml", &app),
+        ("c/a.yml", &app),
+    ]);
+    let expected = format!("$Id: {} $", repository.git("rev-parse HEAD:app/a.yml"));
+    let (sidecar, upload) = (fetching(&[], &[]), stub(&repository.url(), &repository.head()));
+    assert_renders(&sidecar, &upload, &expected);
+    let copy = copies(&sidecar.path("tmp")).remove(0);
+    let rules = entries(&copy).into_iter().find(|path| path.join(".gitattributes").exists());
+    for (removed, app) in [(rules.unwrap(), "b"), (copy, "c")] {
+        fs::remove_dir_all(removed).unwrap();
+        assert_renders(&sidecar, &upload.clone().app(app), &expected);
+    }
+}
+
+#[test]
+fn a_commit_that_cannot_be_opened_drops_no_copy() {
+    let (repository, sidecar) = (app_repository("a"), fetching(&[], &[]));
+    assert_renders(&sidecar, &stub(&repository.url(), &repository.head()), "a");
+    repository.change(&[(".gitmodules", "[unclosed")]);
+    assert_fails(&sidecar, &stub(&repository.url(), &repository.head()), &[".gitmodules"]);
+    let tree = repository.git("rev-parse HEAD^{tree}");
+    assert_fails(&sidecar, &stub(&repository.url(), &tree), &["is not a commit"]);
+    assert_eq!(sidecar.metric(DAMAGED), 0.0);
 }
 
 #[test]
@@ -164,7 +216,7 @@ fn a_damaged_copy_is_replaced_within_the_call() {
         },
         &|copy| packs(copy).for_each(|it| edit(it, |bytes| bytes.truncate(20))),
         &|copy| fs::write(copy.join("HEAD"), "").unwrap(),
-        &|copy| fs::write(copy.join("shallow.lock"), "").unwrap(),
+        &|copy| fs::write(copy.join("shallow"), "damaged\n").unwrap(),
         &|copy| fs::remove_dir_all(copy.parent().unwrap()).unwrap(),
     ];
     for (round, damage) in damages.into_iter().enumerate() {

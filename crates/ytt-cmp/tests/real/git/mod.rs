@@ -2,7 +2,10 @@
 
 mod commits;
 mod credentials;
+mod damaged_clones;
+mod each_call;
 mod faults;
+mod resources;
 pub mod servers;
 mod snapshot;
 mod uploaded_and_fetched;
@@ -69,6 +72,14 @@ fn add_submodule(parent: &Repository, submodule: &Repository, path: &str, url: &
 /// Its app, in `app`, is a ConfigMap called `name`.
 fn app_repository(name: &str) -> Repository {
     Repository::of(&[("app/app.yml", &config_map(name))])
+}
+
+/// An Application of the repository `any`.
+fn application(name: &str, path: &str, revision: &str) -> String {
+    format!(
+        "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}}}\nspec:\n  \
+         source: {{repoURL: any, path: {path}, targetRevision: {revision}, plugin: {{name: ytt}}}}\n"
+    )
 }
 
 fn fetching(definitions: &[String], flags: &[&str]) -> Sidecar {

@@ -27,6 +27,15 @@ pub enum Behaviour {
     Refuse,
     /// Sends the first half of a pack, and the rest once the behaviour changes.
     StallInPack,
+    /// Lists its refs, and answers a request for a pack with this status.
+    FailPack(u16),
+    /// Answers everything with 200 and a web page.
+    MaintenancePage,
+    CutPack,
+    /// Sends a pack only for the tips of its refs, and otherwise this reply.
+    OnlyTips(&'static str),
+    /// Serves a repository's files as they are on disk.
+    Dumb,
 }
 
 #[derive(Default)]
@@ -160,13 +169,25 @@ fn answer(stream: impl Read + Write, state: &Mutex<HttpState>) -> io::Result<()>
         state.seen.extend(headers.get("authorization").map(|it| it.to_string()));
         state.authorization.as_ref().is_none_or(|it| it == header("authorization"))
     };
+    let words: Vec<_> = request.split(' ').collect();
+    let (path, query) = words[1].split_once('?').unwrap_or((words[1], ""));
+    let asked = String::from_utf8_lossy(&body);
+    let wants = || asked.split("want ").skip(1).map(|rest| &rest[..40]);
+    let tips = || run_in(Path::new(path).parent().unwrap(), "git for-each-ref");
     let reply = match behaviour() {
+        Behaviour::FailPack(status) if wants().count() > 0 => {
+            format!("Status: {status}\r\n\r\n").into()
+        }
+        Behaviour::MaintenancePage => b"Content-Type: text/html\r\n\r\n<p>back soon</p>\n".to_vec(),
+        Behaviour::OnlyTips(reply) if wants().any(|id| !tips().contains(id)) => reply.into(),
+        Behaviour::Dumb => match fs::read(path) {
+            Ok(file) => [&b"Content-Type: text/plain\r\n\r\n"[..], &file].concat(),
+            Err(_) => b"Status: 404\r\n\r\n".to_vec(),
+        },
         Behaviour::HangUp => return Ok(()),
         Behaviour::Refuse => b"Status: 503\r\n\r\n".to_vec(),
         _ if !is_let_in => b"Status: 401\r\nWWW-Authenticate: Basic realm=\"git\"\r\n\r\n".to_vec(),
         _ => {
-            let words: Vec<_> = request.split(' ').collect();
-            let (path, query) = words[1].split_once('?').unwrap_or((words[1], ""));
             let mut backend = Command::new("git");
             backend.arg("http-backend").envs([
                 ("GIT_PROJECT_ROOT", "/"),
@@ -201,6 +222,9 @@ fn answer(stream: impl Read + Write, state: &Mutex<HttpState>) -> io::Result<()>
     let (first_half, second_half) = body.split_at(body.len() / 2);
     stream.write_all(&[start.as_bytes(), first_half].concat())?;
     stream.flush()?;
+    if is_pack && behaviour() == Behaviour::CutPack {
+        return Ok(());
+    }
     while is_pack && behaviour() == Behaviour::StallInPack {
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
