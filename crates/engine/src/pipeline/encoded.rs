@@ -13,9 +13,10 @@ use crate::yaml::{Value, to_json};
 
 /// What Helm's `toJson` and `urlquery` make of a placeholder, and any word that could be base64.
 static ENCODED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r#"\\u003cpath:[^"]*?\\u003e|%3Cpath%3A[[:word:]%+.~-]*?%3E|[[:alnum:]+/]{4,}={0,2}"#;
-    Regex::new(pattern).expect("a valid pattern")
+    // Neither runs past another `<`, or many unclosed ones would take quadratic time.
+    let json = r#"\\u003cpath:(?:[^"\\]|\\[^u"]|\\u(?:[^0]|0[^0]|00[^3]|003[^c]))*?\\u003e"#;
+    let query = r"%3Cpath%3A(?:[[:word:]+.~-]|%[[:xdigit:]--3]|%3[[:xdigit:]--C])*?%3E";
+    Regex::new(&format!("{json}|{query}|[[:alnum:]+/]{{4,}}={{0,2}}")).expect("a valid pattern")
 });
 
 #[derive(Clone, Copy)]

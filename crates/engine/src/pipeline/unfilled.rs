@@ -92,7 +92,8 @@ impl<'v> Object<'v> {
         let may_be_base64 = is_in_secret || node.keys.first() == Some(&"binaryData");
         let decoded = may_be_base64.then(|| decode_base64(text)).flatten();
         let text = decoded.as_deref().unwrap_or(text);
-        let is_whole = |written: &[u8]| written == text.trim_ascii();
+        let trimmed = text.trim_ascii();
+        let is_whole = |written: &[u8]| written == trimmed;
 
         let mut found = None;
         each_reading(text, 0, &mut |reading, depth| {

@@ -157,7 +157,17 @@ impl<'a> Secrets<'a> {
             };
             read.insert(reference.clone(), secret);
         }
-        let value = read[reference].get(key).filter(|stored| stored.value != Value::Null);
+        let secret = &read[reference];
+        let value = secret.get(key).filter(|stored| stored.value != Value::Null);
+        let has = |outer: &str, inner| {
+            secret.get(outer).is_some_and(|map| map.value.get(inner).is_some())
+        };
+        // `remove-missing` would drop a key that is there.
+        if value.is_none() && has("data", key) && has("metadata", "created_time") {
+            let message = format!("{} is a KV version 2 secret, but is read as 1", reference.path);
+            return Err(Error::new(Cause::Vault, message)
+                .hint("set the annotation avp.kubernetes.io/kv-version to \"2\""));
+        }
         Ok(value.inspect(|value| self.remember(value)).cloned())
     }
 

@@ -14,7 +14,7 @@ use super::output;
 use super::web::{Reply, Web, reply};
 use crate::support::client::Upload;
 use crate::support::sidecar::{Server, Sidecar};
-use crate::support::{cases, files, write};
+use crate::support::{assert_contains, cases, files, write};
 
 const ROOT_TOKEN: &str = "root-token";
 const PASSWORD: &str = "correct: horse & \"battery\"";
@@ -183,6 +183,18 @@ fn one_read_for_each_render_and_one_login_for_each_token() {
     render();
     assert_eq!(requests("auth/approle/login"), 2);
     assert!(!sidecar.server.log().contains("horse"));
+}
+
+#[test]
+fn a_proxys_page_is_not_an_answer_about_a_secret() {
+    for (status, expected) in [(200, "is not a secret"), (404, "Vault answered 404")] {
+        let web = Web::start(None, move |_, _| reply(status, "<html>Back soon</html>"));
+        let sidecar = Sidecar::with(&[], |command| {
+            command.env("VAULT_ADDR", web.url()).env("VAULT_TOKEN", "t").arg("--vault-paths=*=*");
+        });
+        let error = sidecar.client("ytt").generate(&two_placeholders()).unwrap_err();
+        assert_contains(error.message(), &["cannot read secret/data/shop", expected]);
+    }
 }
 
 /// Only Vault Enterprise has namespaces, and a healthy Vault has no faults, so this one is a stand-in.
