@@ -63,6 +63,7 @@ pub(super) fn load(paths: &[PathBuf], project: &str) -> Result<Vec<Credential>> 
             let entries = fs::read_dir(path).map_err(unreadable(path))?;
             let directories: io::Result<Vec<_>> = entries.map(|entry| Ok(entry?.path())).collect();
             let mut directories = directories.map_err(unreadable(path))?;
+            directories.retain(|directory| !directory.ends_with("lost+found"));
             directories.sort();
             for directory in directories {
                 all.extend(mounted_secret(&directory)?);

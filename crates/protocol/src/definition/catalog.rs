@@ -133,12 +133,12 @@ fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
         let name = entry.file_name().to_string_lossy().into_owned();
         let nested = entry.path().join("plugin.yaml");
         // A mounted ConfigMap has every file again in hidden directories.
-        if name.starts_with('.') {
+        if name.starts_with('.') || name == "lost+found" {
             continue;
-        } else if may_be_file(&nested) {
-            files.push(nested);
         } else if is_yaml(&name) && may_be_file(&entry.path()) {
             files.push(entry.path());
+        } else if may_be_file(&nested) {
+            files.push(nested);
         }
     }
     Ok(files)
