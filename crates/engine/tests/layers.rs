@@ -32,6 +32,7 @@ const PIPELINE: &[&str] = &[
     "manifests",
     "ciphertext",
     "unfilled",
+    "unused",
     "request",
     "step_list",
     "steps",
