@@ -193,6 +193,8 @@ impl Fetch<'_> {
             "the volume of the sidecar's --git-cache-dir is full; enlarge it, or lower --git-cache-size"
         } else if says(&["not our ref", "unadvertised object", &format!("{commit} not valid")]) {
             "the server does not have this commit; after a force-push, refresh the app"
+        } else if says(&["returned error: 30"]) {
+            "the sidecar sends a bearerToken or forceHttpBasicAuth through no redirect; use the URL to which the server redirects, which often ends in .git"
         } else if says(&["Host key verification"]) {
             "the sidecar needs this host's key in argocd-ssh-known-hosts-cm"
         } else if !remote.credentials.can_log_in()

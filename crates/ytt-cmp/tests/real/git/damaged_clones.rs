@@ -75,6 +75,25 @@ fn without_git_only_the_files_on_disk_are_rendered() {
 }
 
 #[test]
+fn a_submodule_that_is_not_fetched_matters_only_if_it_changes() {
+    let (origin, library, clone) = (fleet(), app_repository("a"), files(&[]));
+    library.change(&[("app.yaml", &application("nested", "app", "HEAD"))]);
+    let add = format!("-c protocol.file.allow=always submodule add {} library", library.url());
+    git(origin.path(), &add);
+    commit(origin.path(), "with");
+    git(&origin.path().join("library"), "checkout HEAD~");
+    commit(origin.path(), "bumped");
+    git(origin.path(), "rm library");
+    commit(origin.path(), "without");
+    git(clone.path(), &format!("clone --branch with {} .", origin.path().display()));
+    let status =
+        |command: &str| run(clone.path(), &format!("{command} --repo any=."), "").status.code();
+    assert_eq!([status("apps"), status("diff with"), status("diff with with")], [Some(0); 3]);
+    assert_ne!(status("diff with bumped"), Some(0));
+    assert_ne!(status("diff with without"), Some(0));
+}
+
+#[test]
 fn a_sparse_checkout_removes_no_app() {
     let directory = fleet();
     git(directory.path(), "checkout base");

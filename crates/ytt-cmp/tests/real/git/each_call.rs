@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::servers::HttpServer;
+use super::servers::{Behaviour, HttpServer};
 use super::*;
 use crate::support::fleet::{self, commit, git};
 use crate::support::write;
@@ -89,7 +89,7 @@ fn of_diff() {
     fs::remove_file(root.join("argo/removed.yaml")).unwrap();
     write(&root.join("app/more.yml"), &config_map("more"));
     commit(root, "head");
-    git(root, "sparse-checkout set app argo library");
+    git(root, "sparse-checkout set --skip-checks app argo library");
 
     for revisions in ["base", "base...head"] {
         let diff = |git: &FailingGit| {
@@ -118,7 +118,11 @@ fn of_a_sidecar_that_fetches() {
     repository.change(&[(".gitattributes", "*.yml ident\n")]);
     let own = format!("$Id: {} $", repository.git("rev-parse HEAD:app/app.yml"));
     let first = stub(&server.url(&repository), &repository.head());
-    add_submodule(&repository, &library, "app/library", &server.url(&library));
+    // This server has the sidecar fall back on the history.
+    let plain_files = HttpServer::plain();
+    plain_files.behave(Behaviour::Dumb);
+    library.git("update-server-info");
+    add_submodule(&repository, &library, "app/library", &(plain_files.url(&library) + "/.git"));
     let second = stub(&server.url(&repository), &repository.head());
     let renders = [(first, vec![&*own]), (second, vec![&own, "library"])];
 
@@ -128,10 +132,12 @@ fn of_a_sidecar_that_fetches() {
         });
         for (upload, right) in &renders {
             // An error must not last, either.
-            let errors =
-                (0..3).take_while(|_| sidecar.client("ytt").generate(upload).is_err()).count();
-            assert!(errors == 0 || !must_recover && errors < 3, "{case}: {}", sidecar.server.log());
-            assert_eq!(sidecar.client("ytt").names(upload), *right, "{case}");
+            let tries = if must_recover { 1 } else { 3 };
+            let objects = (0..tries).find_map(|_| sidecar.client("ytt").generate(upload).ok());
+            let objects = objects.unwrap_or_else(|| panic!("{case}: every try fails"));
+            let names: Vec<_> =
+                objects.iter().map(|object| object["metadata"]["name"].clone()).collect();
+            assert_eq!(names, *right, "{case}");
         }
     };
     let sound = FailingGit::new(0, 0, ":");
