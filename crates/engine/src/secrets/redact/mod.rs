@@ -269,7 +269,8 @@ mod tests {
         let (redactor, filler) = (Redactor::default(), "~".repeat(2000));
         redactor.add_text(secret);
         for choice in 0..encodings.len().pow(3) {
-            let encode = |text: String, place| encodings[choice / place % encodings.len()](&text);
+            let encode =
+                |text: String, place: usize| encodings[choice / place % encodings.len()](&text);
             let encoded = [1, 5, 25].into_iter().fold(secret.to_owned(), encode);
             let redacted = redactor.redact(&format!("{filler}{encoded}{filler}"));
             let shown = redacted.trim_matches('~').replace("[redacted]", "");
