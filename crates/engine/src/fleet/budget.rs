@@ -1,7 +1,9 @@
 //! The limits of a whole fleet, across its files, sets and apps of apps.
 
-use std::sync::OnceLock;
+use std::collections::HashSet;
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use serde_json::Value as Json;
 
@@ -24,6 +26,8 @@ pub struct Budget {
     applications: AtomicUsize,
     bytes: AtomicUsize,
     steps: AtomicUsize,
+    /// The hashes of what [`Self::take_once`] has counted.
+    counted: Mutex<HashSet<u64>>,
     refusal: OnceLock<Error>,
 }
 
@@ -43,6 +47,14 @@ impl Budget {
         self.applications.fetch_add(size.applications, Ordering::Relaxed);
         self.bytes.fetch_add(size.bytes, Ordering::Relaxed);
         self.require_room(Size { applications: 0, bytes: 0 })
+    }
+
+    /// As [`Self::take`], but a second copy of a manifest counts only by its bytes. Several apps
+    /// of apps may give the same Applications.
+    pub(super) fn take_once(&self, manifest: &Json, size: Size) -> Result<()> {
+        let mut counted = self.counted.lock().unwrap_or_else(PoisonError::into_inner);
+        let hash = counted.hasher().hash_one(manifest);
+        self.take(if counted.insert(hash) { size } else { Size { applications: 0, ..size } })
     }
 
     /// Fails as [`Self::take`] would, but takes nothing.
@@ -91,5 +103,19 @@ pub(super) fn json_bytes(value: &Json) -> usize {
             64 + members.iter().map(|(key, member)| key.len() + json_bytes(member)).sum::<usize>()
         }
         _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Budget, MAX_APPLICATIONS, Size};
+
+    #[test]
+    fn copies_of_a_manifest_count_as_one_application() {
+        let (budget, size) = (Budget::default(), Size { applications: MAX_APPLICATIONS, bytes: 1 });
+        assert!(budget.take_once(&"a".into(), size).is_ok());
+        assert!(budget.take_once(&"a".into(), size).is_ok());
+        assert!(budget.take_once(&"b".into(), size).is_err());
+        assert!(budget.spend(0).is_err());
     }
 }

@@ -242,7 +242,7 @@ impl Declarations {
                     )
                 };
                 let declaration = Declaration { manifest, lineage: vec![origin.to_owned()] };
-                if self.budget.take(declaration.size()).is_ok() {
+                if self.budget.take_once(&declaration.manifest, declaration.size()).is_ok() {
                     self.notices.extend(paths.iter().map(warning));
                     self.found.push(declaration);
                 }

@@ -11,6 +11,9 @@ use crate::error::Result;
 use crate::repository::path::{confine, join};
 use crate::repository::{Repository, Workspace};
 
+/// A value can repeat a long variable, and a parameter's name is repeated for each of its items.
+const MAX_VARIABLE_BYTES: usize = 16 << 20;
+
 /// Where an Application's manifests come from, and its settings for rendering them.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -101,7 +104,7 @@ impl Source {
         application: &Application,
         known: &BTreeMap<String, String>,
         warn: &mut dyn FnMut(String),
-    ) -> Vec<(String, String)> {
+    ) -> Result<Vec<(String, String)>> {
         let revision = known.get("ARGOCD_APP_REVISION").map_or("", String::as_str);
         let short = |length| &revision[..revision.floor_char_boundary(length)];
         let from_manifest = [
@@ -120,11 +123,13 @@ impl Source {
             .into();
         build.extend(known.clone());
 
-        let Some(plugin) = self.fields.get("plugin") else { return build.into_iter().collect() };
-        let mut own = Vec::new();
+        let Some(plugin) = self.fields.get("plugin") else {
+            return Ok(build.into_iter().collect());
+        };
+        let (mut own, mut room) = (Vec::new(), MAX_VARIABLE_BYTES);
         for entry in items(&plugin["env"]) {
             let name = text(entry, "name");
-            let (value, loses_text) = expand(text(entry, "value"), &build);
+            let (value, loses_text) = expand(text(entry, "value"), &build, &mut room)?;
             if loses_text {
                 warn(format!(
                     "{name}: Argo CD drops a $ and the name after it; write $$, or use a parameter"
@@ -133,24 +138,38 @@ impl Source {
             own.push((format!("ARGOCD_ENV_{name}"), value));
         }
         own.push(("ARGOCD_APP_PARAMETERS".into(), plugin["parameters"].to_string()));
-        own.extend(items(&plugin["parameters"]).iter().flat_map(parameter_variables));
-        build.into_iter().chain(own).collect()
+        for (name, value) in items(&plugin["parameters"]).iter().flat_map(parameter_variables) {
+            take(&mut room, name.len())?;
+            own.push((name, value));
+        }
+        Ok(build.into_iter().chain(own).collect())
     }
 }
 
+fn take(room: &mut usize, bytes: usize) -> Result<()> {
+    let too_large = || {
+        invalid(format!(
+            "plugin.env and plugin.parameters expand by more than {} MiB",
+            MAX_VARIABLE_BYTES >> 20
+        ))
+    };
+    *room = room.checked_sub(bytes).ok_or_else(too_large)?;
+    Ok(())
+}
+
 /// `PARAM_NAME`, `PARAM_NAME_KEY` and `PARAM_NAME_0`, which stock plugins' commands read.
-fn parameter_variables(parameter: &Json) -> Vec<(String, String)> {
+fn parameter_variables(parameter: &Json) -> impl Iterator<Item = (String, String)> {
     let string = parameter.get("string").map(|value| (String::new(), value));
     let map = members(&parameter["map"]).map(|(key, value)| (format!("_{key}"), value));
     let array = items(&parameter["array"]).iter().zip(0..).map(|(it, at)| (format!("_{at}"), it));
-    let variable = |(suffix, value): (String, &Json)| {
+    let variable = move |(suffix, value): (String, &Json)| {
         let name = format!("PARAM_{}{suffix}", text(parameter, "name")).to_uppercase();
         (
             name.replace(|it: char| !it.is_ascii_alphanumeric(), "_"),
             value.as_str().unwrap_or_default().to_owned(),
         )
     };
-    string.into_iter().chain(map).chain(array).map(variable).collect()
+    string.into_iter().chain(map).chain(array).map(variable)
 }
 
 /// A JSON merge patch: maps are merged, a null deletes, and anything else replaces.
@@ -168,13 +187,19 @@ pub(super) fn merge_patch(target: &mut Json, patch: Json) {
 
 /// What Argo CD does to a `plugin.env` value: Go's `os.Expand`, with `$$` for `$`. Also says whether
 /// a name that is no variable was dropped.
-fn expand(mut rest: &str, build: &BTreeMap<String, String>) -> (String, bool) {
+fn expand(
+    mut rest: &str,
+    build: &BTreeMap<String, String>,
+    room: &mut usize,
+) -> Result<(String, bool)> {
+    let after_last_brace = rest.rsplit('}').next().unwrap_or_default().len();
     let (mut out, mut loses_text) = (String::new(), false);
     while let Some((before, after)) = rest.split_once('$') {
         out.push_str(before);
         let word =
             after.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(after.len());
         let (name, after) = match after.strip_prefix('{') {
+            Some(inner) if inner.len() <= after_last_brace => ("", inner),
             Some(inner) => inner.split_once('}').unwrap_or(("", inner)),
             None if after.starts_with(|it: char| it.is_ascii_digit() || "*#$@!?-".contains(it)) => {
                 after.split_at(1)
@@ -183,13 +208,13 @@ fn expand(mut rest: &str, build: &BTreeMap<String, String>) -> (String, bool) {
             None => after.split_at(word),
         };
         match build.get(name) {
-            Some(value) => out.push_str(value),
+            Some(value) => take(room, value.len()).map(|()| out.push_str(value))?,
             None if name == "$" => out.push('$'),
             None => loses_text |= !name.starts_with("KUBE_"),
         }
         rest = after;
     }
-    (out + rest, loses_text)
+    Ok((out + rest, loses_text))
 }
 
 #[cfg(test)]
@@ -204,8 +229,9 @@ mod tests {
             ("$$x", "$x"),
             ("$ARGOCD_APP_NAME-${ARGOCD_APP_NAME}", "web-web"),
             ("$(x) $", "$(x) $"),
+            ("${X}a${b", "ab"),
         ] {
-            assert_eq!(super::expand(text, &build).0, expected);
+            assert_eq!(super::expand(text, &build, &mut 100).unwrap().0, expected);
         }
     }
 }

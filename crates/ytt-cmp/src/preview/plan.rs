@@ -133,7 +133,7 @@ impl RepoState<'_> {
             .with_overrides(&*tree, &name)
             .map_err(|error| Plan::Failed(error.to_string()))?;
         let env = source.variables(application, &known, &mut |warning| warnings.push(warning));
-        Ok(Located { tree, source, env })
+        Ok(Located { tree, source, env: env.map_err(|error| Plan::Failed(error.to_string()))? })
     }
 
     fn choose(

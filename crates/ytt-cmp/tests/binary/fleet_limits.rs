@@ -230,3 +230,16 @@ fn a_map_that_rows_share_cannot_grow_without_end() {
     let template = r#"{{$_ := set .shared .a (repeat 4000000 "x")}}"#;
     assert_sets_refused(&[go_set(matrix(first, list("a", 1000)), template)], &["64 MiB in maps"]);
 }
+
+#[test]
+fn a_source_cannot_multiply_its_variables() {
+    let long = "x".repeat(100_000);
+    let env = json!({"env": [{"name": "A", "value": "$ARGOCD_APP_PROJECT_NAME".repeat(50_000)}]});
+    let parameters = json!({"parameters": [{"name": long, "array": vec![""; 50_000]}]});
+    for plugin in [env, parameters] {
+        let source = json!({"repoURL": URL, "path": ".", "plugin": plugin});
+        let app = json!({"kind": "Application", "spec": {"project": long, "source": source}});
+        let contents = [("a.json".into(), app.to_string())];
+        assert_refused(&contents, "render --app a.json", &["expand by more than 16 MiB"]);
+    }
+}
