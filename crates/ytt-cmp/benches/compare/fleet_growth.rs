@@ -146,7 +146,7 @@ fn long_value(count: usize, line: impl Fn(usize) -> String) -> String {
 /// Looks random, and is the same in each run.
 fn scrambled(number: usize) -> u64 {
     let mixed = (number as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9).rotate_left(29)
+    (mixed ^ (mixed >> 31)).wrapping_mul(0xbf58_476d_1ce4_e5b9).rotate_left(29)
 }
 
 fn scattered_changes(count: usize, word: &str) -> Input {
