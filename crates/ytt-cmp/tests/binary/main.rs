@@ -1,7 +1,8 @@
-//! Tests of the binary that need no other program.
+//! Tests of the binary that need no other program than Git.
 
 mod apps;
 mod check;
+mod diff;
 mod fleet_limits;
 mod migrate;
 mod parameters;

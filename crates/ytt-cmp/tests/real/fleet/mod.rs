@@ -11,11 +11,6 @@ use serde_json::Value;
 use crate::support::fleet::{self, commit};
 use crate::support::{assert_contains, config_map, files, write};
 
-#[test]
-fn cases() {
-    fleet::run_cases("diff.txt");
-}
-
 /// An ApplicationSet with an app for each directory in `apps`.
 fn set(plugin: &str) -> String {
     format!(
