@@ -1,5 +1,5 @@
 #![no_main]
 
-use ytt_cmp_protocol::fuzzing;
+use ytt_cmp_engine::fuzzing;
 
 libfuzzer_sys::fuzz_target!(|text: &str| fuzzing::definitions(text));

@@ -3,6 +3,6 @@
 use ytt_cmp_protocol::fuzzing;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    fuzzing::git_objects(bytes);
+    ytt_cmp_engine::fuzzing::git_objects(bytes);
     fuzzing::git_urls(&String::from_utf8_lossy(bytes));
 });

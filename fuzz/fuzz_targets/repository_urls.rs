@@ -1,7 +1,7 @@
 #![no_main]
 
 // The binary crate has no library to depend on.
-#[path = "../../crates/ytt-cmp/src/preview/urls.rs"]
+#[path = "../../crates/engine/src/argocd/preview/urls.rs"]
 mod urls;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

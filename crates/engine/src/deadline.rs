@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, Result};
+use crate::diagnostics::{Diagnostic, Result};
 
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 
@@ -17,7 +17,7 @@ impl Deadline {
 
     pub fn check(self) -> Result<()> {
         if self.left().is_zero() {
-            return Err(Error::late("the render ran out of time"));
+            return Err(Diagnostic::late("the render ran out of time"));
         }
         Ok(())
     }

@@ -1,10 +1,12 @@
 //! What must hold of our own parsers on any input, for cargo-fuzz and for tests. Each function
 //! panics if it does not. None starts a program or opens a connection.
 
-pub use crate::charts::fuzzing::{chart_archives, chart_files};
-pub use crate::fleet::fuzzing::{application_sets, diffs, go_templates};
+pub use crate::argocd::definition::fuzzing::definitions;
+pub use crate::argocd::fleet::fuzzing::{application_sets, diffs, go_templates};
+use crate::diagnostics::source::SourceFile;
 pub use crate::secrets::fuzzing::{redaction, sops_files};
-use crate::source::Source;
+pub use crate::sources::charts::fuzzing::{chart_archives, chart_files};
+pub use crate::sources::git::fuzzing::git_objects;
 use crate::yaml::{self, Item, ParseOptions, Value};
 
 const OPTIONS: ParseOptions =
@@ -12,7 +14,7 @@ const OPTIONS: ParseOptions =
 
 /// The direct YAML reader agrees with the general one, and YAML and JSON read back as printed.
 pub fn yaml_and_json(bytes: &[u8]) {
-    let source = Source::new("input", bytes.to_vec());
+    let source = SourceFile::new("input", bytes.to_vec());
     // Only the first tries the direct reader.
     match (yaml::parse(&source, OPTIONS), yaml::parse_as_written(&source, OPTIONS)) {
         (Ok(mut direct), Ok(mut general)) => {
@@ -70,7 +72,7 @@ fn json_reads_back(value: &Value) {
 }
 
 fn first_document(text: Vec<u8>) -> Value {
-    let parsed = yaml::parse(&Source::new("printed", text), ParseOptions::default());
+    let parsed = yaml::parse(&SourceFile::new("printed", text), ParseOptions::default());
     parsed.expect("what we print is YAML").documents.swap_remove(0).value
 }
 

@@ -1,20 +1,21 @@
-//! Rendering: ytt templates, and pipelines of steps over an in-memory repository.
+//! All that needs neither async nor gRPC: ytt, steps, sources, secrets and Argo CD's model.
 //!
-//! Start at [`pipeline::Renderer`] for an application, or at [`ytt::render`] for ytt alone.
+//! Start at [`pipeline::Renderer`] for one app, at [`argocd::preview::Preview`] for a fleet, or at
+//! [`ytt::render`] for ytt alone.
+//!
+//! The Rust API is unstable: only the command line, the settings and the stored formats are kept.
 
-mod charts;
+pub mod argocd;
 mod deadline;
+pub mod diagnostics;
 mod encoding;
-mod error;
-pub mod fleet;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
-mod messages;
-mod parallel;
+pub mod parallel;
 pub mod pipeline;
-mod repository;
+pub mod repository;
 mod secrets;
-mod source;
-mod tools;
+pub mod sources;
+pub mod tools;
 mod yaml;
 pub mod ytt;

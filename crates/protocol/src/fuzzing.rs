@@ -4,15 +4,13 @@ use std::time::{Duration, Instant};
 
 use tar::EntryType;
 use tokio::io::ReadBuf;
+use ytt_cmp_engine::repository::tree::{Lookup, Node, ROOT, Tree};
 
-use crate::Limits;
-use crate::archive::{self, Contents};
-use crate::definition::{self, Pattern};
+use crate::api::archive::{self, Contents};
 use crate::fetch::url;
-pub use crate::git::fuzzing::git_objects;
-use crate::transport::authority::Rewriter;
-use crate::transport::metered::Framing;
-use crate::tree::{Lookup, Node, ROOT, Tree};
+use crate::runtime::limits::Limits;
+use crate::runtime::transport::authority::Rewriter;
+use crate::runtime::transport::metered::Framing;
 
 /// Checks that the header rewrite does not depend on how its input and output are cut up, and that
 /// it leaves its own output alone. `frames` follow the connection preface.
@@ -145,25 +143,9 @@ pub fn git_urls(lines: &str) {
     }
 }
 
-/// A file gives a plugin definition or an error. The text is also read as announced parameters,
-/// and as both kinds of discovery pattern.
-pub fn definitions(text: &str) {
-    let parsed = definition::parse("plugin.yaml", text);
-    assert!(!parsed.definitions.is_empty() || parsed.problems.iter().any(|it| it.is_error));
-    for name in parsed.definitions.iter().map(definition::Definition::full_name) {
-        assert!(!name.is_empty() && !name.contains(['/', '\0']), "{name} names a socket");
-    }
-    _ = definition::parameters_from_json(text.as_bytes());
-    let line = text.lines().next().unwrap_or_default();
-    _ = (Pattern::file_name(line), Pattern::glob(line));
-}
-
 #[test]
-fn any_part_of_a_url_or_a_definition_is_safe_to_read() {
+fn any_part_of_a_url_is_safe_to_read() {
     let parts = |text: &'static str| (0..=text.len()).map(|length| &text[..length]);
     parts("https://u:p@git.example:8443/org/app.git\n../../lib").for_each(git_urls);
     parts("git@git.example:org/app\nssh://git@GIT.example/org/").for_each(git_urls);
-    parts("**/{a,b}[^c-d]!(e)\\*").for_each(definitions);
-    parts("kind: ConfigManagementPlugin\nmetadata: {name: a}\nspec: {generate: {command: [a]}}")
-        .for_each(definitions);
 }

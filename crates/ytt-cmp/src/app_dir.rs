@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use ytt_cmp_engine::argocd::preview::existing;
 
 pub(crate) struct AppDir {
     pub repo_root: PathBuf,
@@ -24,7 +25,10 @@ impl AppDir {
             (Some(given), _) => existing(given)?,
             (None, _) => existing(Path::new("."))?,
         };
-        let root = repo_root.map_or_else(|| guess_root(&app_dir, is_stock_command), existing)?;
+        let root = match repo_root {
+            Some(root) => existing(root)?,
+            None => guess_root(&app_dir, is_stock_command)?,
+        };
         let path = match app_dir.strip_prefix(&root) {
             Ok(path) => path.to_str().context("the app directory's name is not UTF-8")?,
             Err(_) if given.is_none() => "",
@@ -62,8 +66,4 @@ pub(crate) fn variables() -> Result<Vec<(String, String)>> {
         Some(value.map(|value| (name, value)))
     };
     env::vars_os().filter_map(read).collect()
-}
-
-pub(crate) fn existing(path: &Path) -> Result<PathBuf> {
-    path.canonicalize().with_context(|| format!("cannot find {}", path.display()))
 }

@@ -1,15 +1,17 @@
 //! The command line: picks a command and reports its error.
+//!
+//! The Rust API is unstable: only the command line, the settings and the stored formats are kept.
 
 mod app_dir;
 mod commands;
-mod disk;
 mod limits;
 mod output;
-mod plugins;
-mod preview;
+mod paths;
+mod progress;
 mod render_thread;
 mod script;
 mod settings;
+mod terminal;
 mod usage;
 
 use std::path::Path;

@@ -1,8 +1,9 @@
 //! Standard output and standard error, either of which may be a closed pipe.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+
+use ytt_cmp_engine::diagnostics::{Diagnostic, printable};
 
 /// A reader that has gone, such as `head`, is no error.
 pub(crate) fn print(text: impl AsRef<[u8]>) -> io::Result<()> {
@@ -16,15 +17,9 @@ pub(crate) fn say(line: impl Display) {
     _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
 }
 
-/// `text` with escapes for control characters, with which a repository could drive a terminal.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |it: char| it.is_control() && it != '\n' && it != '\t';
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    let escape =
-        |it: char| if is_unsafe(it) { it.escape_default().collect() } else { it.to_string() };
-    text.chars().map(escape).collect()
+/// One error, warning or note on standard error.
+pub(crate) fn report(diagnostic: &Diagnostic) {
+    say(format_args!("{}: {diagnostic}", diagnostic.severity));
 }
 
 /// Rows in columns, each line starting with `indent`.

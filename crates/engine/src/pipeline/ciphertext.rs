@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::stream::Stream;
-use crate::error::{Cause, Error, Result};
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::secrets::sops::{KEEP_ENCRYPTED, has_ciphertext, may_have_ciphertext, stays_encrypted};
 use crate::yaml::Value;
 
@@ -20,9 +20,9 @@ pub(super) fn refuse(stream: &Stream, json: &[String], context: &Context<'_>) ->
         let subject = if names.is_empty() { "the object".into() } else { names.join(" ") };
         let origin = stream.origin(document.pos);
         let message = format!("{origin}: {subject}: {} is encrypted with SOPS", keys.join("."));
-        let error = Error::new(Cause::Output, message);
+        let error = Diagnostic::new(Code::Output, message);
         let error = match context.secrets.sops.first_failure() {
-            Some(failure) => error.map_message(|message| format!("{message}\n  {failure}")),
+            Some(failure) => error.followed_by(failure),
             None if context.workspace.decrypts_any() => error.hint(
                 "the sops step must come before the step that reads the file, its `files` must \
                  include it, and the file must be whole, with its `sops` metadata",

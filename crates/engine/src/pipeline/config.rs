@@ -4,14 +4,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::charts::ChartConfig;
 use crate::secrets::{FileStoreConfig, SecretConfig, SopsConfig, VaultConfig};
+use crate::sources::charts::ChartConfig;
 use crate::tools::{Environment, OutputCache, Program, ServerGate, ToolConfig};
 use crate::ytt;
 
 /// The operator's settings.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Config {
     /// The deadline in here is ignored: each request has its own.
     pub limits: ytt::Limits,
@@ -62,7 +61,6 @@ pub struct Config {
 
 /// Which of the operator's Helm programs an app asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum HelmMajorVersion {
     V3,
     V4,

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::config::{Config, HelmMajorVersion};
 use super::event::Event;
 use super::settings::{App, HelmSettings, YttSettings};
-use crate::charts::{ChartConfig, Charts};
 use crate::deadline::Deadline;
-use crate::messages::Messages;
+use crate::diagnostics::{Message, Messages};
 use crate::repository::Workspace;
 use crate::secrets::Secrets;
+use crate::sources::charts::{ChartConfig, Charts};
 use crate::tools::{Program, Tools};
 use crate::ytt;
 
@@ -104,8 +104,12 @@ impl<'a> Context<'a> {
             }
             files_read.push(path);
         }
-        for text in self.messages.take() {
-            observer(Event::Message(&self.secrets.redactor.redact(&text)));
+        let redactor = &self.secrets.redactor;
+        for message in self.messages.take() {
+            observer(Event::Message(&match message {
+                Message::Diagnostic(warning) => Message::Diagnostic(redactor.redact_error(warning)),
+                Message::Printed(text) => Message::Printed(redactor.redact(&text)),
+            }));
         }
     }
 }

@@ -14,12 +14,11 @@ use super::request::Request;
 use super::step_list::{Listed, Steps};
 use super::stream::Stream;
 use super::unused;
-use crate::charts::ChartConfig;
 use crate::deadline::Deadline;
-use crate::error::{Error, Result};
-use crate::messages::Messages;
+use crate::diagnostics::{Diagnostic, Messages, Result};
 use crate::repository::{Repository, Workspace};
 use crate::secrets::{SecretSources, Secrets};
+use crate::sources::charts::ChartConfig;
 use crate::tools::{ToolConfig, Tools};
 use crate::ytt;
 
@@ -29,7 +28,8 @@ use crate::ytt;
 /// use std::io;
 ///
 /// use bytes::Bytes;
-/// use ytt_cmp_engine::pipeline::{Config, Entry, Renderer, Repository, Request, Steps};
+/// use ytt_cmp_engine::pipeline::{Config, Renderer, Request, Steps};
+/// use ytt_cmp_engine::repository::{Entry, Repository};
 ///
 /// /// A repository with one file.
 /// struct OneFile;
@@ -59,7 +59,7 @@ use crate::ytt;
 ///     manifests.into_json(),
 ///     [r#"{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"shop-free"}}"#]
 /// );
-/// # Ok::<(), ytt_cmp_engine::pipeline::Error>(())
+/// # Ok::<(), ytt_cmp_engine::diagnostics::Diagnostic>(())
 /// ```
 pub struct Renderer {
     config: Config,
@@ -94,7 +94,7 @@ impl Renderer {
             })
         };
         // Argo CD caches errors, so a killed tool must not end the call.
-        attempt().or_else(|error| if error.is_interruption() { attempt() } else { Err(error) })
+        attempt().or_else(|error| if error.is_interruption { attempt() } else { Err(error) })
     }
 
     /// Splits what a command printed as the stock server does: one JSON object for each document.
@@ -105,10 +105,10 @@ impl Renderer {
     /// let renderer = Renderer::new(Config::new(std::env::temp_dir()));
     /// let objects = renderer.split("the output", "kind: A\n---\n---\nkind: B\n".into())?;
     /// assert_eq!(objects, [r#"{"kind":"A"}"#, r#"{"kind":"B"}"#]);
-    /// # Ok::<(), ytt_cmp_engine::pipeline::Error>(())
+    /// # Ok::<(), ytt_cmp_engine::diagnostics::Diagnostic>(())
     /// ```
     pub fn split(&self, name: &str, yaml: Bytes) -> Result<Vec<String>> {
-        manifests::split(name, yaml, &self.config).map_err(Error::shortened)
+        manifests::split(name, yaml, &self.config).map_err(Diagnostic::shortened)
     }
 
     /// The data values that the schemas of the request's `ytt` steps declare. Runs no step.
@@ -139,8 +139,9 @@ impl Renderer {
         observer: &mut dyn FnMut(Event<'_>),
         body: impl FnOnce(&Steps, Context<'_>) -> Result<T>,
     ) -> Result<T> {
-        let workspace = Workspace::new(repository, &request.app_path).map_err(Error::shortened)?;
-        let steps = steps_of(request, &workspace).map_err(Error::shortened)?;
+        let workspace =
+            Workspace::new(repository, &request.app_path).map_err(Diagnostic::shortened)?;
+        let steps = steps_of(request, &workspace).map_err(Diagnostic::shortened)?;
         let (deadline, messages) = (Deadline(request.deadline), Messages::default());
         let owner = [request.app.variable("ARGOCD_APP_NAME"), request.app.project()];
         let tools = || Tools::new(&self.tools, owner, deadline, &messages);
@@ -164,7 +165,7 @@ impl Renderer {
             messages: &messages,
             reporter: Reporter::new(observer),
         };
-        body(&steps, context).map_err(Error::shortened)
+        body(&steps, context).map_err(Diagnostic::shortened)
     }
 }
 

@@ -6,11 +6,10 @@ use super::driver::{Renderer, run_steps};
 use super::event::Event;
 use super::manifests::Manifests;
 use super::request::Request;
-use crate::error::Result;
+use crate::diagnostics::Result;
 use crate::repository::Repository;
 
 /// How far [`Renderer::dry_run`] got.
-#[non_exhaustive]
 pub enum DryRun {
     /// The app needs no tool, so this is its real result.
     Rendered(Box<Manifests>),

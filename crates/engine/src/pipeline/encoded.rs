@@ -7,8 +7,8 @@ use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 use regex::bytes::Regex;
 
+use crate::diagnostics::Result;
 use crate::encoding::{decode_base64, query_escape};
-use crate::error::Result;
 use crate::yaml::{Value, to_json};
 
 /// What Helm's `toJson` and `urlquery` make of a placeholder, and any word that could be base64.

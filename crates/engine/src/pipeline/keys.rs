@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::config::HelmMajorVersion;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::{self, Item, Spelling, Value};
 
 #[derive(Debug)]

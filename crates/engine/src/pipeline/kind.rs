@@ -11,8 +11,8 @@ use super::context::Context;
 use super::keys::{Fields, Key};
 use super::settings::Setting;
 use super::stream::Stream;
-use crate::error::{Cause, Result};
-use crate::source::error::Error as SourceError;
+use crate::diagnostics::source::error::Error as SourceError;
+use crate::diagnostics::{Code, Result};
 
 /// One row of the table in [`steps`](super::steps).
 #[derive(Debug)]
@@ -109,7 +109,7 @@ impl Output {
     pub fn of_tool(name: &str, text: impl Into<Bytes>, config: &Config) -> Result<Self> {
         let text = text.into();
         let documents =
-            Stream::parse(name, text.clone(), config).map_err(|it| it.because(Cause::Tool))?;
+            Stream::parse(name, text.clone(), config).map_err(|it| it.because(Code::Tool))?;
         // Not every tool that could read the saved file accepts a repeated key.
         Ok(Self { printed: (!documents.had_repeated_keys).then_some(text), documents })
     }
@@ -123,7 +123,6 @@ impl From<Stream> for Output {
 
 /// A data value that a schema declares.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct SchemaValue {
     pub key: Vec<String>,
     /// The OpenAPI type, or empty if any is allowed.

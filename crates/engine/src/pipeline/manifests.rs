@@ -3,12 +3,11 @@
 use bytes::Bytes;
 use memchr::memmem;
 
-use super::ciphertext;
 use super::config::Config;
 use super::context::Context;
-use super::objects;
 use super::stream::Stream;
-use crate::error::{Cause, Error, Result};
+use super::{ciphertext, objects};
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::yaml::{Item, Value, json, safe_as_yaml};
 
 /// Checked Kubernetes objects.
@@ -33,7 +32,7 @@ impl Manifests {
         context.flush();
         if stream.documents.is_empty() && !allow_empty {
             let message = "the render gave no manifests, so Argo CD would prune the whole app";
-            return Err(Error::new(Cause::Output, message)
+            return Err(Diagnostic::new(Code::Output, message)
                 .hint("set ALLOW_EMPTY to true if the app is meant to be empty"));
         }
         let json = to_json(&stream, &["apiVersion", "kind"], context.config)
@@ -79,7 +78,7 @@ impl Manifests {
 
 pub(super) fn split(name: &str, yaml: Bytes, config: &Config) -> Result<Vec<String>> {
     let stream =
-        Stream::parse_resolved(name, yaml, config).map_err(|it| it.because(Cause::Output))?;
+        Stream::parse_resolved(name, yaml, config).map_err(|it| it.because(Code::Output))?;
     stream.check_size(config)?;
     to_json(&stream, &["kind"], config)
 }
@@ -91,14 +90,15 @@ fn to_json(stream: &Stream, required: &[&str], config: &Config) -> Result<Vec<St
         check_object(document, required, stream)?;
         buffer.clear();
         json::write_manifest(&document.value, &mut buffer).map_err(|error| {
-            Error::from(error.at(document.pos).located(&stream.sources)).because(Cause::Output)
+            Diagnostic::from(error.at(document.pos).located(&stream.sources)).because(Code::Output)
         })?;
         size += buffer.len();
         if size > config.max_output_bytes {
-            return Err(Error::too_large(config.max_output_bytes));
+            return Err(Diagnostic::too_large(config.max_output_bytes));
         }
         let text = std::str::from_utf8(&buffer);
-        manifests.push(text.map_err(|it| Error::new(Cause::Output, it.to_string()))?.to_owned());
+        manifests
+            .push(text.map_err(|it| Diagnostic::new(Code::Output, it.to_string()))?.to_owned());
     }
     Ok(manifests)
 }
@@ -106,8 +106,8 @@ fn to_json(stream: &Stream, required: &[&str], config: &Config) -> Result<Vec<St
 /// Says what is missing and where, but nothing of what the document holds.
 fn check_object(document: &Item, required: &[&str], stream: &Stream) -> Result<()> {
     let error = |problem: String| {
-        Error::new(
-            Cause::Output,
+        Diagnostic::new(
+            Code::Output,
             format!("{}: the document {problem}", stream.origin(document.pos)),
         )
     };

@@ -39,7 +39,5 @@ pub use request::Request;
 pub use settings::{App, DataValue, HelmSettings, Setting, SettingType, YttSettings};
 pub use step_list::Steps;
 
-pub use crate::error::{Cause, Error};
-pub use crate::repository::{Entry, Repository};
 pub use crate::secrets::{FileStoreConfig, SopsConfig, VaultConfig};
 pub use crate::tools::{OutputCache, ServerGate, guard};

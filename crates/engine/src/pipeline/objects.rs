@@ -4,9 +4,8 @@
 use foldhash::HashMap;
 
 use super::stream::Stream;
-use crate::error::{Cause, Error, Result};
-use crate::messages::Messages;
-use crate::source::Pos;
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::{Code, Diagnostic, Messages, Result};
 use crate::yaml::{Item, Value};
 
 /// Of one render's objects. Each looks up a line, and an operator reads them all.
@@ -139,16 +138,19 @@ pub(super) fn refuse_binary(document: &Item, stream: &Stream) -> Result<()> {
     ))
 }
 
-fn error_at(pos: Pos, problem: &str, stream: &Stream) -> Error {
-    Error::new(Cause::Output, format!("{}: {problem:.400}", stream.origin(pos)))
+fn error_at(pos: Pos, problem: &str, stream: &Stream) -> Diagnostic {
+    Diagnostic::new(Code::Output, format!("{}: {problem:.400}", stream.origin(pos)))
 }
 
 fn report(warnings: Warnings, stream: &Stream, messages: &Messages) {
     for (pos, warning) in warnings.iter().take(MAX_WARNINGS) {
-        messages.warn(format_args!("{}: {warning:.400}", stream.origin(*pos)));
+        messages.warn(Code::Output, format_args!("{}: {warning:.400}", stream.origin(*pos)));
     }
     if warnings.len() > MAX_WARNINGS {
-        messages.warn(format_args!("and {} more of this kind", warnings.len() - MAX_WARNINGS));
+        messages.warn(
+            Code::Output,
+            format_args!("and {} more of this kind", warnings.len() - MAX_WARNINGS),
+        );
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::settings::{App, HelmSettings, Setting, SettingType, YttSettings};
 use super::step_list::Steps;
 use super::steps::KINDS;
-use crate::error::Result;
+use crate::diagnostics::Result;
 
 const STEPS: Setting = Setting::new(
     "STEPS",
@@ -20,7 +20,6 @@ const ALLOW_EMPTY: Setting = Setting::new(
 
 /// An application and its settings. None of it needs to be checked by the caller.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Request {
     /// The app directory, relative to the repository's root.
     pub app_path: String,
@@ -50,7 +49,7 @@ impl Request {
     /// let mut app = App::default();
     /// app.env.insert("YTT_FILES".into(), "config, ../lib".into());
     /// assert_eq!(Request::of(app)?.ytt.files, ["config", "../lib"]);
-    /// # Ok::<(), ytt_cmp_engine::pipeline::Error>(())
+    /// # Ok::<(), ytt_cmp_engine::diagnostics::Diagnostic>(())
     /// ```
     pub fn of(app: App) -> Result<Self> {
         Ok(Self {

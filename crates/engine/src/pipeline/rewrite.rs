@@ -7,10 +7,10 @@ use bytes::Bytes;
 use granit_parser::{ScalarStyle, TokenType};
 
 use super::stream::Stream;
-use crate::error::{Result, refuse};
+use crate::diagnostics::source::{Pos, SourceFile};
+use crate::diagnostics::{Result, refuse};
 use crate::repository::Workspace;
 use crate::repository::path::{is_yaml, join};
-use crate::source::{Pos, Source};
 use crate::yaml::{self, Item, Spelling, Value, to_json};
 
 /// What to do with a string.
@@ -105,7 +105,7 @@ type EditScalar<'e> = dyn FnMut(&Scalar<'_>) -> Result<Option<Value>> + 'e;
 /// Edits the scalars of a YAML or JSON file, or the lines of any other. Everything else, and so
 /// every ytt annotation, stays as it was written.
 pub(super) fn rewrite_file(name: &str, content: Bytes, edit: &mut EditScalar<'_>) -> Result<Bytes> {
-    let source = Source::new(name, content);
+    let source = SourceFile::new(name, content);
     let text = yaml::decode_text(&source)?;
     let mut located = |scalar: &Scalar<'_>, line: usize| {
         edit(scalar).map_err(|error| error.context(format_args!("{name}:{line}")))

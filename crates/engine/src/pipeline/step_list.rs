@@ -10,9 +10,9 @@ use super::config::Config;
 use super::keys::{Fields, checked_text, item, map_with_keys, mistyped};
 use super::kind::{Kind, Step};
 use super::steps::{KINDS, ytt};
-use crate::error::{Cause, Error, Result};
-use crate::source::error::Error as SourceError;
-use crate::source::{Source, Sources};
+use crate::diagnostics::source::error::Error as SourceError;
+use crate::diagnostics::source::{SourceFile, Sources};
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::yaml::{self, Item, ParseOptions, Value};
 
 pub(super) const SAVE_AS: &str = "saveAs";
@@ -47,14 +47,14 @@ impl Steps {
     /// assert!(error.starts_with("STEPS:1:") && error.ends_with("did you mean 'helm'?"));
     /// ```
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        Self::read(name, Bytes::copy_from_slice(text.as_bytes())).map_err(Error::shortened)
+        Self::read(name, Bytes::copy_from_slice(text.as_bytes())).map_err(Diagnostic::shortened)
     }
 
     pub(super) fn read(name: &str, text: Bytes) -> Result<Self> {
-        let source = Source::new(name, text);
+        let source = SourceFile::new(name, text);
         read_list(&source).map(|steps| Self(steps.into())).map_err(|error| {
-            Error::from(error.at(source.pos(1)).located(&Sources::of(&source)))
-                .because(Cause::Setting)
+            Diagnostic::from(error.at(source.pos(1)).located(&Sources::of(&source)))
+                .because(Code::Setting)
         })
     }
 
@@ -73,7 +73,7 @@ impl Steps {
     }
 }
 
-fn read_list(source: &Source) -> Result<Vec<Listed>, SourceError> {
+fn read_list(source: &SourceFile) -> Result<Vec<Listed>, SourceError> {
     // Far more than any list of steps needs, and little enough for any thread's stack.
     let options = ParseOptions { nesting: 64, alias_nodes: 100_000, ..ParseOptions::default() };
     let documents = yaml::parse(source, options)?.documents;

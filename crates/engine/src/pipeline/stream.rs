@@ -3,8 +3,8 @@
 use bytes::Bytes;
 
 use super::config::Config;
-use crate::error::{Error, Result};
-use crate::source::{Pos, Source, Sources};
+use crate::diagnostics::source::{Pos, SourceFile, Sources};
+use crate::diagnostics::{Diagnostic, Result};
 use crate::yaml::{self, Item, ParseOptions, Parsed, Value};
 
 /// The name of the text that Helm printed.
@@ -30,14 +30,14 @@ impl Stream {
 
     /// Reads plain YAML, leaving out empty documents.
     pub fn parse(name: &str, text: impl Into<Bytes>, config: &Config) -> Result<Self> {
-        let source = Source::new(name, text);
+        let source = SourceFile::new(name, text);
         let parsed = yaml::parse_as_written(&source, options(config))?;
         Ok(Self { keeps_spellings: true, ..Self::of(parsed, Sources::of(&source)) })
     }
 
     /// As [`Self::parse`] and then [`Self::resolved`].
     pub fn parse_resolved(name: &str, text: impl Into<Bytes>, config: &Config) -> Result<Self> {
-        let source = Source::new(name, text);
+        let source = SourceFile::new(name, text);
         Ok(Self::of(yaml::parse(&source, options(config))?, Sources::of(&source)))
     }
 
@@ -88,7 +88,7 @@ impl Stream {
         }
         let mut budget = config.max_output_bytes;
         let fits = self.documents.iter().try_for_each(|it| spend(&it.value, &mut budget));
-        fits.ok_or_else(|| Error::too_large(config.max_output_bytes))
+        fits.ok_or_else(|| Diagnostic::too_large(config.max_output_bytes))
     }
 
     /// Whether the node at `pos` was printed by Helm.

@@ -13,8 +13,8 @@ use super::context::Context;
 use super::encoded::{decoded_parts, is_binary};
 use super::rewrite::{Edit, Node, rewrite_tree};
 use super::stream::Stream;
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::encoding::decode_base64;
-use crate::error::{Cause, Error, Result};
 use crate::secrets::is_true;
 use crate::yaml::Value;
 
@@ -123,7 +123,7 @@ impl<'v> Object<'v> {
         Some(Found { written: written.to_vec(), is_encoded: false })
     }
 
-    fn error(&self, node: &Node<'_>, found: &Found, has_step: bool) -> Error {
+    fn error(&self, node: &Node<'_>, found: &Found, has_step: bool) -> Diagnostic {
         let written = String::from_utf8_lossy(&found.written);
         let has_path = written.starts_with("<path:");
         let remedy: String = if !has_step {
@@ -145,7 +145,7 @@ impl<'v> Object<'v> {
         let place = place.trim_end_matches([',', ' ']);
         let message =
             format!("{place}: {written:.200} is not filled, and would be synced as it is");
-        Error::new(Cause::Output, message).hint(remedy).hint(format_args!(
+        Diagnostic::new(Code::Output, message).hint(remedy).hint(format_args!(
             "if that is meant, give the object the annotation {IGNORE}: \"true\""
         ))
     }

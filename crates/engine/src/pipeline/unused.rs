@@ -6,7 +6,7 @@ use super::context::Context;
 use super::settings::{Setting, foreign, helm, ytt};
 use super::step_list::Steps;
 use super::steps::{self, KINDS};
-use crate::error::{Cause, Error, Result};
+use crate::diagnostics::{Code, Diagnostic, Result};
 
 /// These only choose among what a step would otherwise do, so an ApplicationSet may give them to
 /// all of its apps.
@@ -60,7 +60,7 @@ pub(super) fn refuse(steps: &Steps, context: &Context<'_>) -> Result<()> {
         return Ok(());
     }
     problems.truncate(MAX_LISTED);
-    Err(Error::new(Cause::Setting, problems.join("\n"))
+    Err(Diagnostic::new(Code::Setting, problems.join("\n"))
         .hint("remove it from the Application, or use the setting or the plugin that is meant"))
 }
 

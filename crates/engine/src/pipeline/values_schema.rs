@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use super::driver::Renderer;
 use super::request::Request;
-use crate::error::Result;
+use crate::diagnostics::Result;
 use crate::repository::Repository;
 
 impl Renderer {

@@ -1,10 +1,11 @@
 //! A tree of files, and the only code that resolves a path in it. Knows nothing of YAML or steps.
 
+mod files;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
 pub(crate) mod path;
-mod tree;
+pub mod tree;
 mod workspace;
 
-pub use tree::{Entry, Repository};
+pub use files::{Entry, Repository};
 pub(crate) use workspace::{Decrypter, Found, Walked, Workspace};

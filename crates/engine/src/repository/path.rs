@@ -1,6 +1,6 @@
 //! Paths within a repository, as text: `/` separates the parts, and the root is `""`.
 
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 
 const OTHER_SOURCES: &str = "Argo CD never sends an Application's other sources to a plugin, so \
     keep the file in this repository; a remote chart can be named with HELM_REPO and HELM_CHART";
@@ -8,7 +8,7 @@ const OTHER_SOURCES: &str = "Argo CD never sends an Application's other sources 
 /// `path` from the root, given that it is relative to `base`. As in Go's tools, `..` removes the
 /// part before it even if that is a link.
 pub(crate) fn confine(base: &str, path: &str) -> Result<String> {
-    let error = |problem: &str| Error::new(Cause::Path, format!("{path} {problem}"));
+    let error = |problem: &str| Diagnostic::new(Code::Path, format!("{path} {problem}"));
     if path.starts_with('$') && !path.starts_with("${") && path.contains('/') {
         return Err(error("names another source").hint(OTHER_SOURCES));
     }

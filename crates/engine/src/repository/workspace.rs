@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 
+use super::files::{Entry, Repository};
 use super::path::{confine, is_within, join, split};
-use super::tree::{Entry, Repository};
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 
 /// As Linux's own limit.
 const MAX_LINKS: usize = 40;
@@ -29,7 +29,7 @@ pub(crate) struct Workspace<'a> {
 }
 
 pub(crate) trait Decrypter {
-    /// `content` itself if it is not encrypted. The cause of an error is [`Cause::Setting`] if
+    /// `content` itself if it is not encrypted. The cause of an error is [`Code::Setting`] if
     /// there is no key for the file.
     fn plain_text(&self, path: &str, content: Bytes) -> Result<Bytes>;
 }
@@ -80,7 +80,7 @@ impl<'a> Workspace<'a> {
         }
         let full = confine(base, path)?;
         let place = if full == path { String::new() } else { format!(" (looked for {full})") };
-        let error = Error::new(Cause::Path, format!("{path} is not in the repository{place}"));
+        let error = Diagnostic::new(Code::Path, format!("{path} is not in the repository{place}"));
         if !base.is_empty() && matches!(self.find_from("", path), Ok(Some(_))) {
             return Err(error.hint(format_args!("the path is relative to {base}, not to the root")));
         }
@@ -137,7 +137,7 @@ impl<'a> Workspace<'a> {
     /// For a file that a template may or may not ask for: it stays encrypted if there is no key.
     pub fn read_in_case(&self, path: &str) -> Result<Bytes> {
         match self.read(path) {
-            Err(error) if error.cause() == Cause::Setting => self.read_undecrypted(path),
+            Err(error) if error.code == Code::Setting => self.read_undecrypted(path),
             result => result,
         }
     }
@@ -296,6 +296,6 @@ impl<'a> Workspace<'a> {
     }
 }
 
-fn unreadable(path: &str, error: &std::io::Error) -> Error {
-    Error::new(Cause::Path, format!("cannot read {path}: {error}"))
+fn unreadable(path: &str, error: &std::io::Error) -> Diagnostic {
+    Diagnostic::new(Code::Path, format!("cannot read {path}: {error}"))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::policy::PathPolicy;
 use super::store::{Reference, Secret, Store};
 use crate::deadline::Deadline;
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::yaml::Value;
 
 /// How often a mounted secret is read while it is being rotated.
@@ -74,7 +74,7 @@ impl Store for Directory {
                 }
                 _ => format!("cannot read the mounted secret {path}: {error}"),
             };
-            Error::new(Cause::Vault, message)
+            Diagnostic::new(Code::Vault, message)
         })
     }
 }

@@ -16,21 +16,22 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub use self::files::FileStoreConfig;
 use self::policy::PathPolicy;
-pub(crate) use self::redact::Redactor;
-pub use self::redact::SharedSecrets;
-pub use self::sops::SopsConfig;
 use self::sops::{Keyring, Sops};
-pub(crate) use self::store::{Reference, Stored};
 use self::store::{Secret, Store};
-pub use self::vault::VaultConfig;
-pub(crate) use self::vault::is_true;
 use crate::deadline::Deadline;
-use crate::error::{Cause, Error, Result};
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::repository::Workspace;
 use crate::tools::Tools;
 use crate::yaml::{Item, Value};
+
+pub use self::files::FileStoreConfig;
+pub(crate) use self::redact::Redactor;
+pub use self::redact::SharedSecrets;
+pub use self::sops::SopsConfig;
+pub(crate) use self::store::{Reference, Stored};
+pub use self::vault::VaultConfig;
+pub(crate) use self::vault::is_true;
 
 /// The operator's settings for secrets. See [`Config`](crate::pipeline::Config).
 pub(crate) struct SecretConfig {
@@ -76,7 +77,7 @@ pub(crate) struct StoredSoFar(Vec<Vec<u8>>);
 
 impl StoredSoFar {
     /// Hides these values, and keeps any others from being hidden later.
-    pub fn redact_error(&self, error: Error) -> Error {
+    pub fn redact_error(&self, error: Diagnostic) -> Diagnostic {
         let redactor = Redactor::default();
         self.0.iter().for_each(|value| redactor.add_stored(&Value::from_bytes(value)));
         let mut error = redactor.redact_error(error);
@@ -165,7 +166,7 @@ impl<'a> Secrets<'a> {
         // `remove-missing` would drop a key that is there.
         if value.is_none() && has("data", key) && has("metadata", "created_time") {
             let message = format!("{} is a KV version 2 secret, but is read as 1", reference.path);
-            return Err(Error::new(Cause::Vault, message)
+            return Err(Diagnostic::new(Code::Vault, message)
                 .hint("set the annotation avp.kubernetes.io/kv-version to \"2\""));
         }
         Ok(value.inspect(|value| self.remember(value)).cloned())
@@ -193,8 +194,8 @@ impl<'a> Secrets<'a> {
                 }
             }
             None if no_secrets => Ok(None),
-            None => Err(Error::new(
-                Cause::Vault,
+            None => Err(Diagnostic::new(
+                Code::Vault,
                 "there is a placeholder, but Vault is not configured",
             )
             .hint("the operator sets VAULT_ADDR and AVP_AUTH_TYPE, or AVP_TYPE, on the sidecar")),

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::repository::path::is_within;
 
 #[derive(Clone)]
@@ -70,14 +70,14 @@ impl PathPolicy {
             "" => format!("no project may read {path}"),
             _ => format!("the project '{project}' may not read {path}"),
         };
-        Err(Error::new(Cause::Vault, message).hint("the operator can add it to --vault-paths"))
+        Err(Diagnostic::new(Code::Vault, message).hint("the operator can add it to --vault-paths"))
     }
 }
 
 /// Why the rules in `flag` cannot be applied.
-pub(super) fn no_project(flag: &str) -> Error {
+pub(super) fn no_project(flag: &str) -> Diagnostic {
     let message = format!("{flag} has rules for projects, but the request names no project");
-    Error::new(Cause::Setting, message)
+    Diagnostic::new(Code::Setting, message)
         .hint("Argo CD sends it as ARGOCD_APP_PROJECT_NAME, but only from version 3.0")
 }
 

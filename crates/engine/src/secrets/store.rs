@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use crate::deadline::Deadline;
-use crate::error::Result;
+use crate::diagnostics::Result;
 use crate::yaml::{Value, from_json, to_json};
 
 /// A place that holds secrets. Policy, caching and redaction are its caller's.

@@ -13,8 +13,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::reuse::{self, Dependencies, OutputCache};
 use super::scratch::{Scratch, disk_error};
 use crate::deadline::Deadline;
-use crate::error::{Cause, Error, Result, refuse};
-use crate::messages::Messages;
+use crate::diagnostics::{Code, Diagnostic, Messages, Result, refuse};
 
 const MAX_STDERR_BYTES: u64 = 256 << 10;
 /// Not empty, since a later step reads other files when there is no stream.
@@ -154,7 +153,7 @@ impl<'a> Call<'a> {
             }
             result => return result,
         };
-        Err(Error::new(Cause::Tool, message).interrupted_if(true))
+        Err(Diagnostic::new(Code::Tool, message).interrupted_if(true))
     }
 
     fn run(&mut self) -> Result<Finished> {
@@ -168,7 +167,7 @@ impl<'a> Call<'a> {
         let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|error| {
             let program = self.command.get_program().display();
-            let failure = Error::new(Cause::Tool, format!("cannot run {program}: {error}"));
+            let failure = Diagnostic::new(Code::Tool, format!("cannot run {program}: {error}"));
             match error.kind() {
                 std::io::ErrorKind::NotFound => {
                     failure.hint(format_args!("put it on the PATH, or set --{}-binary", self.name))
@@ -197,13 +196,13 @@ impl<'a> Call<'a> {
         let limit = self.host.max_output_bytes;
         let stdout = read_in_background(child.stdout.take(), limit as u64 + 1, false)?;
         let stderr = read_in_background(child.stderr.take(), MAX_STDERR_BYTES, true)?;
-        let late = || Error::late(format!("{} was stopped at the deadline", self.name));
+        let late = || Diagnostic::late(format!("{} was stopped at the deadline", self.name));
         let receive = |from: mpsc::Receiver<std::io::Result<Vec<u8>>>| {
             from.recv_timeout(self.host.deadline.left()).map_err(|_| late())?.map_err(lost)
         };
         let stdout = receive(stdout)?;
         if stdout.len() > limit {
-            return Err(Error::too_large(limit));
+            return Err(Diagnostic::too_large(limit));
         }
         let stderr = String::from_utf8_lossy(&receive(stderr)?).trim().to_owned();
         loop {
@@ -236,6 +235,6 @@ fn read_in_background(
     Ok(receiver)
 }
 
-fn lost(error: std::io::Error) -> Error {
-    Error::new(Cause::Tool, format!("cannot read the tool's output: {error}"))
+fn lost(error: std::io::Error) -> Diagnostic {
+    Diagnostic::new(Code::Tool, format!("cannot read the tool's output: {error}"))
 }

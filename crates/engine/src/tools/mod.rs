@@ -2,6 +2,7 @@
 //! Knows nothing of the repository or of what the programs are for.
 
 mod call;
+pub mod cleanup;
 mod reuse;
 mod scratch;
 mod servers;
@@ -12,15 +13,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::call::Host;
+use self::scratch::Scratch;
+use crate::deadline::Deadline;
+use crate::diagnostics::{Code, Diagnostic, Messages, Result};
+
 pub(crate) use self::call::{Call, Environment, Finished};
 pub use self::reuse::OutputCache;
-use self::scratch::Scratch;
 pub use self::scratch::guard;
 pub(crate) use self::scratch::{disk_error, write_file};
 pub use self::servers::ServerGate;
-use crate::deadline::Deadline;
-use crate::error::{Cause, Error, Result};
-use crate::messages::Messages;
 
 /// The operator's settings for running programs. See [`Config`](crate::pipeline::Config).
 pub(crate) struct ToolConfig {
@@ -117,9 +118,10 @@ impl<'a> Tools<'a> {
         let ToolConfig { scratch_parent, guard_command, .. } = self.config;
         let scratch = Scratch::new(scratch_parent, guard_command).map_err(|error| {
             let parent = scratch_parent.display();
-            Error::new(Cause::Tool, format!("cannot make a directory in {parent}: {error}")).hint(
-                "Helm, Kustomize and SOPS need a writable TMPDIR, such as an emptyDir at /tmp",
-            )
+            Diagnostic::new(Code::Tool, format!("cannot make a directory in {parent}: {error}"))
+                .hint(
+                    "Helm, Kustomize and SOPS need a writable TMPDIR, such as an emptyDir at /tmp",
+                )
         })?;
         Ok(self.scratch.get_or_init(|| scratch))
     }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 
-use crate::error::{Cause, Error, Result};
+use crate::diagnostics::{Code, Diagnostic, Result};
 
 const PREFIX: &str = "ytt-cmp-render-";
 
@@ -132,7 +132,7 @@ pub(crate) fn write_file(path: &Path, content: &[u8]) -> Result<()> {
     fs::write(path, content).or_else(retry).map_err(disk_error)
 }
 
-pub(crate) fn disk_error(error: io::Error) -> Error {
-    Error::new(Cause::Tool, format!("cannot use the temporary directory: {error}"))
+pub(crate) fn disk_error(error: io::Error) -> Diagnostic {
+    Diagnostic::new(Code::Tool, format!("cannot use the temporary directory: {error}"))
         .interrupted_if(error.kind() == io::ErrorKind::NotFound)
 }

@@ -2,7 +2,7 @@
 
 use std::panic::RefUnwindSafe;
 
-use crate::error::{Cause, Error, Result};
+use crate::diagnostics::{Code, Diagnostic, Result};
 
 /// Decides whether a render may wait for a chart repository, Vault or another remote server.
 pub trait ServerGate: Send + Sync + RefUnwindSafe {
@@ -20,7 +20,7 @@ pub(super) fn wait_for<T>(
 ) -> Result<T> {
     let Some(gate) = gate else { return exchange() };
     if !gate.enter(server) {
-        return Err(Error::new(Cause::Tool, format!("too many renders wait for {server}")));
+        return Err(Diagnostic::new(Code::Tool, format!("too many renders wait for {server}")));
     }
     let result = exchange();
     gate.leave();

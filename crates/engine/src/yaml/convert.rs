@@ -1,8 +1,8 @@
 //! Between trees and JSON.
 
 use super::{Item, Value, json};
-use crate::source::Pos;
-use crate::source::error::Result;
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::Result;
 
 /// A JSON value as a tree.
 pub(crate) fn from_json(json: &serde_json::Value) -> Value {

@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Item, Value};
-use crate::source::error::{Error, Limit, Result};
+use crate::diagnostics::source::error::{Error, Limit, Result};
 
 /// The greatest extent that is allowed.
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use std::io::Write;
 use super::emit::misplaced_documents;
 use super::float::{format_float, format_json_float};
 use super::{Item, Value};
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 
 /// The options of `json.encode`. The default is the style of `-o json`.
 #[derive(Clone, Copy, Debug)]
@@ -222,11 +222,11 @@ const VERBATIM: [bool; 256] = {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::Source;
+    use crate::diagnostics::source::SourceFile;
     use crate::yaml::parse;
 
     fn manifest(yaml: &'static str) -> Result<String> {
-        let parsed = parse(&Source::new("in.yml", yaml), Default::default())?;
+        let parsed = parse(&SourceFile::new("in.yml", yaml), Default::default())?;
         let mut out = Vec::new();
         write_manifest(&parsed.documents[0].value, &mut out)?;
         Ok(String::from_utf8(out).unwrap())

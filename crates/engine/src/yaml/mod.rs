@@ -32,7 +32,7 @@ pub(crate) use sharing::{Aliases, rewrite};
 pub(crate) use spelling::{resolve_spellings, resolved};
 pub(crate) use text::decode_text;
 
-use crate::source::error::Error;
+use crate::diagnostics::source::error::Error;
 
 fn bad_merge(found: &Value) -> Error {
     Error::new("the value of '<<' must be a map or an array of maps")

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::Map;
-use crate::source::Pos;
+use crate::diagnostics::source::Pos;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Value {

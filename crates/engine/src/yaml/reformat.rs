@@ -6,10 +6,10 @@ use foldhash::HashMap;
 
 use super::emit::{bare_key, to_text};
 use super::{Comment, Item, ParseOptions, Parsed, Value, parse};
-use crate::source::Source;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::{Error, Result};
 
-pub(crate) fn reformat(source: &Source, strict: bool) -> Result<String, Error> {
+pub(crate) fn reformat(source: &SourceFile, strict: bool) -> Result<String, Error> {
     let parsed = parse(source, ParseOptions { comments: true, strict, ..Default::default() })?;
     let (comments, nodes) = attach(&parsed);
     // Comments at the end of the file get an empty document to belong to.

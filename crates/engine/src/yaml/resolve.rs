@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Value;
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::encoding::decode_base64;
-use crate::source::error::{Error, Result, fail};
 
 /// The value of an unquoted, untagged scalar.
 #[inline]

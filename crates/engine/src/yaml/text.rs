@@ -1,14 +1,14 @@
 //! From the bytes of a file to its text.
 
-use crate::source::Source;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::{Error, Result};
 
 /// The text of a UTF-8 file, without its byte-order mark.
-pub(crate) fn decode_text(source: &Source) -> Result<&str> {
+pub(crate) fn decode_text(source: &SourceFile) -> Result<&str> {
     let bytes = &source.content[..];
     if let Some(encoding) = wide_encoding(bytes) {
         // Its first line is not worth quoting.
-        let blank = Source::new(source.name.clone(), "");
+        let blank = SourceFile::new(source.name.clone(), "");
         return Err(Error::new(format!("the file is encoded as {encoding}, not UTF-8"))
             .hint("save it as UTF-8")
             .at_line(&blank, 1));

@@ -7,8 +7,8 @@ use bytes::Bytes;
 use foldhash::HashMap;
 
 use super::template::{Syntax, Template};
-use crate::source::Source;
-use crate::source::error::Result;
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::Result;
 
 /// About how many bytes of memory a byte of a file takes once it is parsed and compiled.
 const EXPANSION: usize = 6;
@@ -56,14 +56,14 @@ impl Cache {
         syntax: Syntax,
     ) -> Result<Arc<Template>> {
         if weight(content) > self.capacity {
-            return Template::read(Source::new(name, content.clone()), syntax).map(Arc::new);
+            return Template::read(SourceFile::new(name, content.clone()), syntax).map(Arc::new);
         }
         let mut store = self.store();
         let key = store.entries.hasher().hash_one((name, content, syntax));
         store.clock += 1;
         let now = store.clock;
         if let Some(entry) = store.entries.get_mut(&key)
-            && let Source { name: known, content: text, .. } = &*entry.template.source
+            && let SourceFile { name: known, content: text, .. } = &*entry.template.source
             && (entry.syntax, known.as_str(), text) == (syntax, name, content)
         {
             entry.used = now;
@@ -72,7 +72,7 @@ impl Cache {
         drop(store);
 
         // A copy, because `content` may be a small part of an archive that it would keep alive.
-        let source = Source::new(name, Bytes::copy_from_slice(content));
+        let source = SourceFile::new(name, Bytes::copy_from_slice(content));
         let template = Arc::new(Template::read(source, syntax)?);
         self.store().insert(
             key,

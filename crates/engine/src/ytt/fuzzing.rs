@@ -1,8 +1,8 @@
 //! What must hold of the template front end on any input, for cargo-fuzz and for a seeded test.
 
 use super::template::{Compiled, Syntax, Template};
-use crate::source::Source;
-use crate::source::error::Error;
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::Error;
 use crate::yaml::ParseOptions;
 
 /// Reads `bytes` as a YAML template, a text template and a Starlark file. Each either compiles, down
@@ -16,7 +16,7 @@ pub fn templates(bytes: &[u8]) -> usize {
         refuse_mistakes: true,
     };
     let compiles = |syntax: &Syntax| {
-        let read = Template::read(Source::new("input", bytes.to_vec()), *syntax);
+        let read = Template::read(SourceFile::new("input", bytes.to_vec()), *syntax);
         match read.and_then(|template| template.body) {
             Ok(Compiled::Code(code, _)) => {
                 code.compile_units().unwrap_or_else(|error| fail(&error, *syntax, bytes));

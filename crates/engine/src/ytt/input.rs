@@ -6,14 +6,13 @@ use bytes::Bytes;
 
 use super::limits::Limits;
 use super::usage::Usage;
-use crate::source::Sources;
+use crate::diagnostics::source::Sources;
 use crate::yaml;
 
 pub(crate) type Messages = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Everything that a render depends on.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Input {
     /// As ytt's `-f`, in order: overlays and values apply in this order, and output follows it.
     pub files: Vec<File>,
@@ -37,7 +36,6 @@ pub struct Input {
 
 /// One input file with its marks.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct File {
     /// The path that `load`, `data.read` and errors know the file by, with `/` separators.
     pub path: String,
@@ -82,7 +80,6 @@ pub enum FileType {
 
 /// Data values from outside the input files.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Values {
     /// What errors call these values: a file name, a flag or a setting.
     pub name: String,
@@ -102,7 +99,6 @@ impl Values {
 
 /// How [`Values::content`] is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum ValuesFormat {
     /// Plain YAML documents, as `--data-values-file`.
     PlainDocuments,
@@ -119,7 +115,6 @@ pub enum ValuesFormat {
 
 /// ytt's switches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Options {
     pub ignore_unknown_comments: bool,
     pub implicit_map_key_overrides: bool,
@@ -131,7 +126,6 @@ pub struct Options {
 
 /// What the output holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Product {
     /// The rendered templates.
     #[default]

@@ -10,7 +10,6 @@ pub const STACK_BYTES: usize = 256 << 20;
 
 /// What a render may use.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Limits {
     pub deadline: Option<Instant>,
     /// Calls and loads within one another.

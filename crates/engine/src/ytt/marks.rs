@@ -1,7 +1,7 @@
 //! ytt's `--file-mark`.
 
 use super::input::{File, FileType};
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 
 /// Changes to how files are treated, each written `FILE:KEY=VALUE`.
 #[derive(Clone, Debug, Default)]

@@ -27,10 +27,10 @@ pub use marks::FileMarks;
 pub use output::{Format, Output, OutputFile};
 pub(crate) use usage::Usage;
 
+pub use crate::diagnostics::source::Location;
+use crate::diagnostics::source::SourceFile;
+pub use crate::diagnostics::source::error::Error;
 use crate::parallel;
-pub use crate::source::Location;
-use crate::source::Source;
-pub use crate::source::error::Error;
 
 /// The ytt release whose output this engine matches.
 pub const VERSION: &str = "0.52.0";
@@ -74,5 +74,5 @@ pub fn render_once(mut input: Input) -> Result<Output, Error> {
 /// # Ok::<(), ytt::Error>(())
 /// ```
 pub fn reformat(file: &File, strict: bool) -> Result<String, Error> {
-    crate::yaml::reformat(&Source::new(file.path.clone(), file.content.clone()), strict)
+    crate::yaml::reformat(&SourceFile::new(file.path.clone(), file.content.clone()), strict)
 }

@@ -4,9 +4,9 @@ use std::mem;
 
 use bytes::Bytes;
 
+use crate::diagnostics::source::Sources;
+use crate::diagnostics::source::error::Error;
 use crate::parallel;
-use crate::source::Sources;
-use crate::source::error::Error;
 use crate::yaml::{self, Bounds, Extent, Item};
 
 /// The result of a render.
@@ -33,7 +33,6 @@ pub(crate) enum Content {
 
 /// The values of ytt's `--output`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Format {
     Yaml,
     Json,

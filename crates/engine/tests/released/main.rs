@@ -1,5 +1,7 @@
 //! Files that users have stored. A later release may add to these tests, but never drop a line.
 
+mod stored_definitions;
+
 use ytt_cmp_engine::pipeline::Steps;
 
 #[test]

@@ -7,9 +7,9 @@ use std::time::Duration;
 use prost::Message;
 
 use super::credentials::Login;
-use crate::api::EnvEntry;
-use crate::app::variable;
-use crate::transport;
+use crate::runtime::app::variable;
+use crate::runtime::messages::EnvEntry;
+use crate::runtime::transport;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 

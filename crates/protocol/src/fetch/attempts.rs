@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ytt_cmp_engine::diagnostics::{Diagnostic, LimitFlag, size};
+use ytt_cmp_engine::sources::git;
+
 use super::bare_copy::{BareCopy, Depth};
 use super::copies::{Copies, DropReason};
 use super::remote::{Fault, FetchError, Remote};
 use super::url;
-use crate::failure::{LimitFlag, size};
-use crate::memory::Account;
-use crate::{Failure, git};
+use crate::runtime::memory::Account;
 
 /// Each fetch adds a pack, and many packs slow every read.
 const MAX_FETCHES: usize = 250;
@@ -39,7 +40,7 @@ pub(super) async fn fetch(
     copies: &Copies,
     remote: &Remote,
     commit: &str,
-) -> Result<Arc<BareCopy>, Failure> {
+) -> Result<Arc<BareCopy>, Diagnostic> {
     let (account, deadline) =
         (Account::open(&copies.budget), Instant::now() + copies.fetch_timeout);
     let fetch = Fetch { copies, remote, commit, account: &account, deadline };
@@ -160,7 +161,7 @@ impl Fetch<'_> {
         }
     }
 
-    fn explain(&self, interruption: Interruption) -> Failure {
+    fn explain(&self, interruption: Interruption) -> Diagnostic {
         let Self { copies, remote, commit, .. } = self;
         let redact = |text: &str| url::redact(text, &remote.url);
         let what = redact(&format!("cannot fetch the commit {commit} of {}", remote.url));
@@ -172,19 +173,19 @@ impl Fetch<'_> {
                 };
                 let what =
                     format!("{what}: {subject} takes more than {}", size(copies.capacity as usize));
-                return Failure::limit(what, LimitFlag::GitCacheSize);
+                return Diagnostic::limit(what, LimitFlag::GitCacheSize);
             }
             Interruption::TimedOut => {
                 let what =
                     format!("{what}: it takes more than {} s", copies.fetch_timeout.as_secs());
-                return Failure::limit(what, LimitFlag::RenderTime);
+                return Diagnostic::limit(what, LimitFlag::RenderTime);
             }
             Interruption::Stalled => (
                 Fault::Unknown,
                 format!("the server sent nothing for {} s", STALL_TIMEOUT.as_secs()),
             ),
             Interruption::Failed(FetchError::Stopped(failure)) => {
-                return Failure::public(failure.cause.clone(), format!("{what}: {failure}"));
+                return Diagnostic::public(failure.code, format!("{what}: {failure}"));
             }
             Interruption::Failed(FetchError::Failed(fault, message)) => (fault, redact(&message)),
         };

@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use sha1::{Digest, Sha1};
+use ytt_cmp_engine::parallel::lock;
+use ytt_cmp_engine::sources::git;
 
 use super::remote::Remote;
-use crate::process::TempDir;
-use crate::{git, lock};
+use crate::runtime::process::TempDir;
 
 /// Keys and certificates are in the copy's directory during a fetch, but are no part of its size.
 pub(super) const SESSION_FILE_PREFIX: &str = "session-";

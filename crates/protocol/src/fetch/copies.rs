@@ -8,15 +8,17 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Semaphore;
+use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::parallel::lock;
 
 use super::bare_copy::BareCopy;
 use super::remote::Remote;
 use super::{FetchConfig, attempts, url};
-use crate::memory::Budget;
-use crate::metrics::Metrics;
-use crate::process::WorkDir;
-use crate::shares::Shares;
-use crate::{Failure, Limits, lock};
+use crate::runtime::limits::Limits;
+use crate::runtime::memory::Budget;
+use crate::runtime::metrics::Metrics;
+use crate::runtime::process::WorkDir;
+use crate::runtime::shares::Shares;
 
 /// So many servers can be slow before they hold up the others.
 const MAX_BUSY_SERVERS: usize = 8;
@@ -76,7 +78,7 @@ impl Copies {
         &self,
         remote: &Remote,
         commit: &str,
-    ) -> Result<Arc<BareCopy>, Failure> {
+    ) -> Result<Arc<BareCopy>, Diagnostic> {
         let _fetching = self.fetch_locks.get(&remote.url).acquire_owned().await;
         if let Some(copy) = self.at_hand(remote, commit) {
             return Ok(copy);

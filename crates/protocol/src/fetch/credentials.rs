@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::sources::git;
 
 use super::url;
-use crate::{Failure, git};
 
 /// All that decides whether a Git server lets us in. Calls share a fetch only if these are equal.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -53,7 +54,7 @@ impl Credentials {
         url: &str,
         project: &str,
         covers: fn(&str, &str) -> bool,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, Diagnostic> {
         let mut candidates = Vec::new();
         for path in paths {
             for (secret, prefix) in Secret::all_at(path)? {
@@ -134,11 +135,11 @@ impl Login {
 
 impl Secret {
     /// The Secret at `path`, or else those in its subdirectories, each with its URL.
-    fn all_at(path: &Path) -> Result<Vec<(Self, String)>, Failure> {
+    fn all_at(path: &Path) -> Result<Vec<(Self, String)>, Diagnostic> {
         let with_url = |path: PathBuf| {
             let secret = Self(path);
             let url = secret.text("url")?.trim().to_owned();
-            Ok::<_, Failure>((!url.is_empty()).then_some((secret, url)))
+            Ok::<_, Diagnostic>((!url.is_empty()).then_some((secret, url)))
         };
         if let Some(found) = with_url(path.to_owned())? {
             return Ok(vec![found]);
@@ -151,7 +152,7 @@ impl Secret {
     }
 
     /// Also one that only the repo-server can use.
-    fn has_login(&self, is_repository: bool) -> Result<bool, Failure> {
+    fn has_login(&self, is_repository: bool) -> Result<bool, Diagnostic> {
         for key in LOGIN_KEYS {
             if !self.text(key)?.is_empty() {
                 return Ok(true);
@@ -162,7 +163,7 @@ impl Secret {
             || !is_repository && !self.text("gcpServiceAccountKey")?.is_empty())
     }
 
-    fn credentials(&self) -> Result<Credentials, Failure> {
+    fn credentials(&self) -> Result<Credentials, Diagnostic> {
         let mut login = Login::new(self.text("username")?, self.text("password")?);
         let token = self.text("bearerToken")?;
         if !login.password.is_empty() && self.is_set("forceHttpBasicAuth")? {
@@ -183,12 +184,12 @@ impl Secret {
         })
     }
 
-    fn is_set(&self, key: &str) -> Result<bool, Failure> {
+    fn is_set(&self, key: &str) -> Result<bool, Diagnostic> {
         Ok(matches!(self.text(key)?.to_lowercase().as_str(), "true" | "t" | "1"))
     }
 
     /// Empty if the key is absent. Editors and `echo` add line ends that are no part of a value.
-    fn text(&self, key: &str) -> Result<String, Failure> {
+    fn text(&self, key: &str) -> Result<String, Diagnostic> {
         let path = self.0.join(key);
         let text = empty_if_absent(fs::read_to_string(&path), &path)?;
         let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
@@ -197,7 +198,7 @@ impl Secret {
 }
 
 /// No other failure may pass for absence: a Secret without its `project` serves every project.
-fn empty_if_absent<T: Default>(read: io::Result<T>, path: &Path) -> Result<T, Failure> {
+fn empty_if_absent<T: Default>(read: io::Result<T>, path: &Path) -> Result<T, Diagnostic> {
     match read {
         Err(error) if git::is_absence(&error) => Ok(T::default()),
         read => read.map_err(|error| {

@@ -13,24 +13,25 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use lru::LruCache;
-use tokio::sync::watch;
-
-pub(crate) use askpass::is_credential_variable;
-pub(crate) use url::redact;
-
-use crate::api::EnvEntry;
-use crate::app::variable;
-use crate::failure::Cause;
-use crate::git::{self, Commit, CommitPath, Objects};
-use crate::memory::Budget;
-use crate::metrics::Metrics;
-use crate::tree::{LazyTree, Tree};
-use crate::{Failure, Limits, lock};
 use bare_copy::BareCopy;
 use copies::{Copies, DropReason};
 use credentials::{Credentials, Login};
+use lru::LruCache;
 use remote::Remote;
+use tokio::sync::watch;
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
+use ytt_cmp_engine::parallel::lock;
+use ytt_cmp_engine::repository::tree::{LazyTree, Tree};
+use ytt_cmp_engine::sources::git::{self, Commit, CommitPath, Objects};
+
+use crate::runtime::app::variable;
+use crate::runtime::limits::Limits;
+use crate::runtime::memory::Budget;
+use crate::runtime::messages::EnvEntry;
+use crate::runtime::metrics::Metrics;
+
+pub(crate) use askpass::is_credential_variable;
+pub(crate) use url::redact;
 
 /// For a commit's listings, and for an idle `git`. The apps of one commit are rendered in a burst.
 const KEEP_OPEN_FOR: Duration = Duration::from_secs(120);
@@ -44,7 +45,6 @@ const MAX_SUBMODULES: usize = 200;
 
 /// How the sidecar fetches repositories itself.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct FetchConfig {
     /// Mounted Argo CD repository and repo-creds Secrets, or directories of them.
     pub credentials: Vec<PathBuf>,
@@ -69,7 +69,7 @@ pub(crate) struct Fetcher {
 
 /// A commit's id, and its repository with each set of credentials to try.
 type CommitKey = (String, Vec<Remote>);
-type Pending = watch::Receiver<Option<Result<Arc<FetchedCommit>, Failure>>>;
+type Pending = watch::Receiver<Option<Result<Arc<FetchedCommit>, Diagnostic>>>;
 
 /// A commit with its submodules. Their copies stay on disk while this lives.
 pub(crate) struct FetchedCommit {
@@ -111,14 +111,14 @@ impl Fetcher {
         id: &str,
         env: &[EnvEntry],
         is_render: bool,
-    ) -> Result<Arc<FetchedCommit>, Failure> {
+    ) -> Result<Arc<FetchedCommit>, Diagnostic> {
         let (remotes, askpass_problem) = self.remotes(env, is_render).await?;
         let mut pending = self.pending((id.to_owned(), remotes));
-        let result = pending.wait_for(Option::is_some).await.map_err(Failure::internal)?.clone();
-        let fetched = result.unwrap_or_else(|| Err(Failure::internal("a fetch has no result")));
+        let result = pending.wait_for(Option::is_some).await.map_err(Diagnostic::internal)?.clone();
+        let fetched = result.unwrap_or_else(|| Err(Diagnostic::internal("a fetch has no result")));
         let fetched = fetched.map_err(|failure| match askpass_problem {
             Some(problem) => {
-                Failure::public(failure.cause.clone(), format!("{failure}\n  note: {problem}"))
+                Diagnostic::public(failure.code, format!("{failure}\n  note: {problem}"))
             }
             None => failure,
         })?;
@@ -164,7 +164,7 @@ impl Fetcher {
         &self,
         env: &[EnvEntry],
         is_render: bool,
-    ) -> Result<(Vec<Remote>, Option<String>), Failure> {
+    ) -> Result<(Vec<Remote>, Option<String>), Diagnostic> {
         let url = variable(env, "ARGOCD_APP_SOURCE_REPO_URL").to_owned();
         let app = (url.clone(), variable(env, "ARGOCD_APP_NAME").to_owned());
         let (mut project, mut login) =
@@ -218,7 +218,7 @@ impl Fetcher {
             let mut parts = Vec::new();
             let root = fetcher.open(&remotes, &id, git::MAX_NESTING, &mut parts).await;
             sender.send_replace(Some(root.map(|root| {
-                let tree = LazyTree::new(CommitPath::root(root), Arc::clone(&fetcher.limits));
+                let tree = LazyTree::new(CommitPath::root(root), fetcher.limits.of_tree());
                 Arc::new(FetchedCommit { tree: Arc::new(tree), parts })
             })));
             fetcher.maintain();
@@ -233,7 +233,7 @@ impl Fetcher {
         id: &str,
         nesting_left: usize,
         parts: &mut Vec<Part>,
-    ) -> Result<Arc<Commit>, Failure> {
+    ) -> Result<Arc<Commit>, Diagnostic> {
         let mut is_retry = false;
         let (remote, copy, (mut commit, submodules)) = loop {
             let (remote, copy) = self.copy_with(remotes, id).await?;
@@ -250,7 +250,7 @@ impl Fetcher {
                     if wants_submodules { commit.declared_submodules()? } else { Vec::new() };
                 Ok((commit, submodules))
             });
-            match opening.await.map_err(Failure::internal)? {
+            match opening.await.map_err(Diagnostic::internal)? {
                 Ok(opened) => break (remote, copy, opened),
                 Err(failure) if is_retry || !objects.is_damaged() => return Err(failure),
                 Err(_) => self.copies.drop_copy(&copy, DropReason::Damaged),
@@ -280,7 +280,7 @@ impl Fetcher {
         &self,
         remotes: &'a [Remote],
         id: &str,
-    ) -> Result<(&'a Remote, Arc<BareCopy>), Failure> {
+    ) -> Result<(&'a Remote, Arc<BareCopy>), Diagnostic> {
         let at_hand =
             remotes.iter().find_map(|remote| Some((remote, self.copies.at_hand(remote, id)?)));
         if let Some(found) = at_hand {
@@ -290,17 +290,17 @@ impl Fetcher {
         for remote in remotes {
             match self.copies.with_commit(remote, id).await {
                 Ok(copy) => return Ok((remote, copy)),
-                Err(failure) if failure.cause == Cause::Git => {
+                Err(failure) if failure.code == Code::Git => {
                     _ = first_failure.get_or_insert(failure)
                 }
                 Err(limit) => return Err(limit),
             }
         }
-        Err(first_failure.unwrap_or_else(|| Failure::internal("a repository has no remote")))
+        Err(first_failure.unwrap_or_else(|| Diagnostic::internal("a repository has no remote")))
     }
 
     /// Argo CD fetches a submodule with its parent's credentials. Here only the same host gets them.
-    fn submodule_remote(&self, parent: &Remote, url: &str) -> Result<Remote, Failure> {
+    fn submodule_remote(&self, parent: &Remote, url: &str) -> Result<Remote, Diagnostic> {
         let url = url::join(&parent.url, url);
         let credentials = if url::origin(&url) == url::origin(&parent.url) {
             Arc::clone(&parent.credentials)

@@ -10,13 +10,13 @@ use std::sync::Arc;
 
 use tempfile::{NamedTempFile, TempPath};
 use tokio::process::Command;
+use ytt_cmp_engine::diagnostics::Diagnostic;
 
 use super::bare_copy::{BareCopy, Depth, SESSION_FILE_PREFIX};
 use super::credentials::Credentials;
 use super::url;
-use crate::Failure;
-use crate::memory::Account;
-use crate::process::{ProcessGroup, tail};
+use crate::runtime::memory::Account;
+use crate::runtime::process::{ProcessGroup, tail};
 
 /// Git's exit status after `fatal:`.
 const FATAL: i32 = 128;
@@ -70,7 +70,7 @@ pub(super) enum FetchError {
     /// With Git's words.
     Failed(Fault, String),
     /// Git was ended for the memory that it took.
-    Stopped(Failure),
+    Stopped(Diagnostic),
 }
 
 /// What Git's words say of a failure. They choose what is tried next, and never prove damage.

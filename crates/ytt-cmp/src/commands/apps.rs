@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use ytt_cmp_engine::fleet::{Application, Source, SourceKind};
+use ytt_cmp_engine::argocd::fleet::{Application, Source, SourceKind};
+use ytt_cmp_engine::argocd::preview::{RepoState, StateOptions};
 
 use crate::app_dir::AppDir;
 use crate::output;
-use crate::preview::{self, FleetArgs, Options, Preview, RepoState};
+use crate::settings::FleetArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -41,17 +42,16 @@ enum Format {
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let root = AppDir::find(None, args.fleet.repo_root.as_deref(), false)?.repo_root;
-    let preview = Preview::new(&args.fleet, &root)?;
+    let preview = args.fleet.preview(root)?;
     let state = RepoState::of_work_tree(
         &preview,
-        Options { follows: !args.no_follow, ..Options::default() },
+        StateOptions { expands_children: !args.no_follow, ..StateOptions::default() },
     )?;
     let found = state.search(&[&args.paths[..], &args.app].concat())?;
     preview.checkouts.check()?;
-    let has_failed = preview::report(&found.fleet.notices) || !found.failed_parents.is_empty();
-    for (name, error) in &found.failed_parents {
-        output::say(format_args!("error: Application {name}, which may make others: {error}"));
-    }
+    let diagnostics = || found.fleet.notices.iter().chain(&found.failed_parents);
+    diagnostics().for_each(output::report);
+    let has_failed = diagnostics().any(|diagnostic| diagnostic.is_error());
     if found.fleet.applications.is_empty() && found.fleet.notices.is_empty() {
         output::say("warning: found no Application");
     }

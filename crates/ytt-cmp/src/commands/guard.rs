@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use anyhow::Context;
-use ytt_cmp_protocol::cleanup;
+use ytt_cmp_engine::tools::cleanup;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,8 +21,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Has a guard clean up after this process.
 pub(crate) fn turn_on() -> anyhow::Result<()> {
-    let program = std::env::current_exe().context("cannot find this program's own path")?;
-    let mut command = Command::new(program);
+    let mut command = Command::new(crate::paths::this_program()?);
     command.arg(crate::settings::GUARD_COMMAND);
     cleanup::guard_with(command);
     Ok(())

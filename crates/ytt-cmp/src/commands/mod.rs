@@ -6,7 +6,6 @@ mod completions;
 mod diff;
 mod guard;
 mod migrate;
-mod preview_worker;
 mod render;
 mod schema;
 mod serve;
@@ -57,9 +56,6 @@ commands! {
     /// Render the jobs that the parent process sends on standard input
     #[command(hide = true)]
     Worker => worker,
-    /// As worker, for a command that renders many apps
-    #[command(name = crate::preview::WORKER_COMMAND, hide = true)]
-    PreviewWorker => preview_worker,
     /// Clean up after a process that is killed
     #[command(name = crate::settings::GUARD_COMMAND, hide = true)]
     Guard => guard,

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use ytt_cmp_engine::pipeline::{Renderer, Steps};
+use ytt_cmp_engine::argocd::job::{Job, JobSource};
+use ytt_cmp_engine::sources::git::Disk;
 
 use crate::app_dir::{self, AppDir};
-use crate::disk::Disk;
-use crate::plugins::Plugins;
-use crate::settings::{self, Operator};
+use crate::settings::{self, Operator, PluginArgs};
 use crate::{output, render_thread};
 
 #[derive(clap::Args)]
@@ -26,7 +25,7 @@ pub(crate) struct Args {
     plugin: Option<String>,
 
     #[command(flatten)]
-    plugins: Plugins,
+    plugins: PluginArgs,
 
     #[command(flatten)]
     operator: Operator,
@@ -34,17 +33,17 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let app_dir = AppDir::find(args.app_dir.as_deref(), args.repo_root.as_deref(), false)?;
-    let (plugin, steps) = args.plugins.with_steps(args.plugin.as_deref())?;
-    let steps = Steps::parse(&plugin.file, &steps)?;
-    let request = settings::request(
-        &app_dir::variables()?,
-        &app_dir.path,
-        &steps,
-        &plugin.declared_parameters(),
-    )?;
-    let renderer = Renderer::new(args.operator.config()?);
-    let schema =
-        render_thread::run(|| renderer.json_schema(&Disk::new(&app_dir.repo_root), &request))??;
+    let plugin = args.plugins.with_steps(args.plugin.as_deref())?;
+    let job = Job {
+        source: JobSource::of_plugin(&plugin),
+        path: app_dir.path,
+        env: app_dir::variables()?,
+    };
+    let executor = settings::executor(args.operator.config()?);
+    let request = executor.request(&job, None)?;
+    let schema = render_thread::run(|| {
+        executor.renderer.json_schema(&Disk::new(&app_dir.repo_root), &request)
+    })??;
     let schema = schema.context(
         "the app has no #@data/values-schema document\n  hint: if its files are elsewhere, name them in ARGOCD_ENV_YTT_FILES",
     )?;

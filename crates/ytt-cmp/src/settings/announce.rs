@@ -1,47 +1,15 @@
 //! The parameters that Argo CD's UI offers.
 
-use std::collections::BTreeMap;
-use std::time::Instant;
-
 use serde_json::Value;
-use ytt_cmp_engine::pipeline::{
-    Renderer, Repository, Request, SchemaValue, Setting, SettingType, Steps,
-};
+use ytt_cmp_engine::argocd::definition::Parameter;
+use ytt_cmp_engine::pipeline::{Request, SchemaValue, Setting, SettingType};
 
-use super::sent::{Sent, VALUES, join_key};
+use super::sent::{VALUES, join_key};
 
 const VALUES_MEANING: &str = "Single data values, by dotted key, converted to the schema's types.";
 
-/// One announced parameter, with the fields of Argo CD's `ParameterAnnouncement`.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Parameter {
-    pub name: String,
-    pub title: String,
-    pub tooltip: String,
-    pub required: bool,
-    pub item_type: String,
-    pub collection_type: String,
-    pub string: String,
-    pub array: Vec<String>,
-    pub map: BTreeMap<String, String>,
-}
-
-/// The app's data values, then the settings. A broken app still gets the settings, since they may
-/// be what mends it.
-pub(crate) fn announce(
-    renderer: &Renderer,
-    repository: &dyn Repository,
-    env: &[(String, String)],
-    app_path: &str,
-    plugin_steps: &Steps,
-    deadline: Option<Instant>,
-) -> Vec<Parameter> {
-    let schema = Sent::read(env).and_then(|sent| {
-        let mut request = super::request_of(sent, app_path, plugin_steps)?;
-        request.deadline = deadline;
-        renderer.schema(repository, &request)
-    });
+/// The app's data values, then the settings.
+pub(crate) fn announce(schema: Vec<SchemaValue>) -> Vec<Parameter> {
     // It has no defaults: the UI would copy them all into the Application on the first edit, where
     // they would win over every values file.
     let map = Parameter {
@@ -52,7 +20,7 @@ pub(crate) fn announce(
         collection_type: "map".into(),
         ..Parameter::default()
     };
-    let values = schema.into_iter().flatten().map(of_value);
+    let values = schema.into_iter().map(of_value);
     values.chain([map]).chain(Request::settings().map(of_setting)).collect()
 }
 

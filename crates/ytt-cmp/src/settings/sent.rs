@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
-use ytt_cmp_engine::pipeline::{App, DataValue, Error, Request, Setting};
+use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::pipeline::{App, DataValue, Request, Setting};
 
 use super::invalid;
 
@@ -29,7 +30,7 @@ struct Parameter {
 }
 
 impl Sent {
-    pub fn read(env: &[(String, String)]) -> Result<Self, Error> {
+    pub fn read(env: &[(String, String)]) -> Result<Self, Diagnostic> {
         let mut app = App::default();
         for (name, value) in env {
             if let Some(name) = name.strip_prefix(ENV_PREFIX) {
@@ -46,13 +47,13 @@ impl Sent {
         Ok(Self { app })
     }
 
-    pub fn check_parameters(&self, declared: &[String]) -> Result<(), Error> {
+    pub fn check_parameters(&self, declared: &[String]) -> Result<(), Diagnostic> {
         let mut names = self.app.parameters.keys().filter(|name| !declared.contains(name));
         names.try_for_each(|name| check_parameter_name(name))
     }
 
     /// From the env, then the map `values`, then each `values.KEY`.
-    pub fn data_values(&self) -> Result<Vec<DataValue>, Error> {
+    pub fn data_values(&self) -> Result<Vec<DataValue>, Diagnostic> {
         let mut values = Vec::new();
         let mut add = |setting: String, key: Vec<String>, value: Value| {
             if key.iter().any(String::is_empty) {
@@ -129,7 +130,7 @@ pub(super) fn join_key(key: &[String]) -> String {
     key.iter().map(escape).collect::<Vec<_>>().join(".")
 }
 
-fn read_parameters(json: &str) -> Result<BTreeMap<String, Value>, Error> {
+fn read_parameters(json: &str) -> Result<BTreeMap<String, Value>, Diagnostic> {
     let json = if json.trim().is_empty() { "null" } else { json };
     let parameters: Option<Vec<Parameter>> = serde_json::from_str(json).map_err(|error| {
         // serde's own message would quote a value.
@@ -166,7 +167,7 @@ fn is_filled(form: &Value) -> bool {
     }
 }
 
-fn check_parameter_name(name: &str) -> Result<(), Error> {
+fn check_parameter_name(name: &str) -> Result<(), Diagnostic> {
     let is_value =
         name.strip_prefix(VALUES).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     if is_value || Request::settings().any(|setting| setting.parameter() == name) {
@@ -183,7 +184,7 @@ fn check_parameter_name(name: &str) -> Result<(), Error> {
 }
 
 /// Any other name is a variable for `envsubst` and templates.
-fn check_env_name(name: &str) -> Result<(), Error> {
+fn check_env_name(name: &str) -> Result<(), Diagnostic> {
     let is_value = name.strip_prefix(VALUE_PREFIX).is_some_and(|key| key != "FILES");
     if is_value || Request::settings().any(|setting| setting.name == name) {
         return Ok(());

@@ -1,7 +1,7 @@
 //! Discovery patterns claim the same apps here as under Argo CD's own server.
 
 use serde_json::json;
-use ytt_cmp_protocol::definition::parse;
+use ytt_cmp_engine::argocd::definition::parse;
 
 use crate::cmp_server::StockServer;
 use crate::support::client::Tar;

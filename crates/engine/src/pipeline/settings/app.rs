@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 /// What Argo CD tells a plugin about the Application.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct App {
     /// `ARGOCD_APP_*` and `KUBE_*`, by their full names.
     pub variables: BTreeMap<String, String>,

@@ -5,8 +5,8 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::error::{Cause, Error, Result};
-use crate::source::Source;
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::yaml::{self, ParseOptions};
 
 /// YAML's own limit, which keeps the search for a quoted key short.
@@ -26,7 +26,7 @@ pub(in crate::pipeline) fn unfold<'t>(setting: &str, text: &'t str) -> Result<Co
     }
     let ambiguous = |number: usize, why: &str| {
         let message = format!("{setting}:{number}: the text looks folded by `>`, and {why}");
-        Error::new(Cause::Setting, message)
+        Diagnostic::new(Code::Setting, message)
             .hint("write `value: |` in the Application, not `value: >`")
     };
     let as_written = parse(setting, text);
@@ -92,7 +92,7 @@ pub(in crate::pipeline) fn refuse_swallowed_keys<'d>(
     };
     let message =
         format!("{setting}:{number}: a comment has swallowed a key, as happens under `>`");
-    Err(Error::new(Cause::Setting, message)
+    Err(Diagnostic::new(Code::Setting, message)
         .hint("write `value: |` in the Application, not `value: >`")
         .hint("with `|` already, take the colon out of the comment"))
 }
@@ -106,8 +106,8 @@ fn first_words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// Whether the text repeats a key, if it is YAML at all.
 fn parse(setting: &str, text: &str) -> Result<bool> {
-    let parsed = yaml::parse(&Source::new(setting, text.to_owned()), ParseOptions::default());
-    Ok(parsed.map_err(|error| Error::from(error).because(Cause::Setting))?.repeats_keys)
+    let parsed = yaml::parse(&SourceFile::new(setting, text.to_owned()), ParseOptions::default());
+    Ok(parsed.map_err(|error| Diagnostic::from(error).because(Code::Setting))?.repeats_keys)
 }
 
 /// If the content `starts_indented`, its parent key may be the end of a comment.

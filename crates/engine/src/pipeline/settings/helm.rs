@@ -2,7 +2,7 @@
 
 use super::app::App;
 use super::setting::settings;
-use crate::error::{Result, refuse};
+use crate::diagnostics::{Result, refuse};
 use crate::pipeline::config::HelmMajorVersion;
 
 settings! {
@@ -18,7 +18,6 @@ settings! {
 
 /// The Application's settings for `helm` steps.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct HelmSettings {
     pub chart: Option<String>,
     pub repo: Option<String>,

@@ -3,11 +3,10 @@
 use serde_json::Value;
 
 use super::app::App;
-use crate::error::{Result, refuse};
+use crate::diagnostics::{Result, refuse};
 
 /// Something that an Application can set.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Setting {
     /// The name in `plugin.env`.
     pub name: &'static str,
@@ -17,7 +16,6 @@ pub struct Setting {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum SettingType {
     Text,
     List,

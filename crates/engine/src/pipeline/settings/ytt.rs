@@ -2,7 +2,7 @@
 
 use super::app::App;
 use super::setting::settings;
-use crate::error::Result;
+use crate::diagnostics::Result;
 
 settings! {
     YTT_FILES: List, "Files and directories to render, as ytt's `-f`. The default is the app directory.";
@@ -14,7 +14,6 @@ settings! {
 
 /// The Application's settings for `ytt` steps.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct YttSettings {
     pub files: Vec<String>,
     pub values_files: Vec<String>,

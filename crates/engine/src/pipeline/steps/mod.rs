@@ -1,23 +1,14 @@
 //! The table of step kinds. The keys of a list of steps, the settings, the JSON Schema and the
 //! announced parameters all come from it.
 
+pub(super) mod envsubst;
+pub(super) mod helm;
+pub(super) mod kustomize;
+mod sops;
+pub(super) mod vault;
+pub(super) mod ytt;
+
 use super::kind::Kind;
 
-/// Declares each module, and lists its `KIND`. `cargo fmt` does not follow a macro, so format these
-/// modules with `scripts/format`.
-macro_rules! kinds {
-    ($($module:ident,)*) => {
-        $(pub(super) mod $module;)*
-
-        pub(super) const KINDS: &[Kind] = &[$($module::KIND),*];
-    };
-}
-
-kinds! {
-    ytt,
-    helm,
-    kustomize,
-    envsubst,
-    vault,
-    sops,
-}
+pub(super) const KINDS: &[Kind] =
+    &[ytt::KIND, helm::KIND, kustomize::KIND, envsubst::KIND, vault::KIND, sops::KIND];

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::error::Result;
+use crate::diagnostics::Result;
+use crate::diagnostics::source::error::Error as SourceError;
 use crate::pipeline::config::Config;
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, SchemaValue, Step};
 use crate::pipeline::stream::Stream;
-use crate::source::error::Error as SourceError;
 
 pub(super) const KIND: Kind = Kind {
     name: "sops",

@@ -10,8 +10,8 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use regex::bytes::Regex;
 
 use self::index::Index;
+use crate::diagnostics::Diagnostic;
 use crate::encoding::decode_base64;
-use crate::error::Error;
 use crate::yaml::Value;
 
 /// Tools quote values cut short, escaped or line by line, so any run this long of one is hidden.
@@ -100,8 +100,8 @@ impl Redactor {
         items.iter().for_each(|item| self.add_object(&item.value));
     }
 
-    pub fn redact_error(&self, error: Error) -> Error {
-        if error.is_redacted { error } else { error.map_message(|message| self.redact(message)) }
+    pub fn redact_error(&self, error: Diagnostic) -> Diagnostic {
+        if error.is_redacted { error } else { error.map_text(|message| self.redact(message)) }
     }
 
     /// Hides the values, in any encoding, and the password of any URL.

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use super::age_keys::{AgeKeys, SSH_KEY_VARIABLE};
 use super::metadata::{AGE, AZURE, KEY_TYPES, MasterKey, VAULT};
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::secrets::policy::{is_plain_name, no_project, project_rules};
 use crate::secrets::vault::VaultConfig;
 
@@ -146,16 +146,16 @@ impl SopsConfig {
     }
 
     /// The error for a file that no key opened. `recipients` has a line for each of its keys.
-    pub(super) fn no_key(&self, project: &str, recipients: &str) -> Error {
+    pub(super) fn no_key(&self, project: &str, recipients: &str) -> Diagnostic {
         let has_rules =
             self.age_key_files.iter().any(|it| it.0 != "*" || it.1.contains("{project}"));
         let error = |problem: String| {
-            Error::new(Cause::Setting, format!("{problem}. Its recipients:{recipients}"))
+            Diagnostic::new(Code::Setting, format!("{problem}. Its recipients:{recipients}"))
         };
         match (has_rules, project) {
-            (true, "") => no_project("--sops-age-keys").map_message(|reason| {
-                format!("{}\n  {reason}", error("there is no key for it".into()))
-            }),
+            (true, "") => {
+                error("there is no key for it".into()).followed_by(no_project("--sops-age-keys"))
+            }
             (true, _) => error(format!("the project '{project}' has no key for it")).hint(
                 "encrypt it to the project's key, which the operator names in --sops-age-keys",
             ),

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
 use super::flat;
-use crate::source::Source;
+use crate::diagnostics::source::SourceFile;
 use crate::yaml::{self, ParseOptions, Value, from_json, to_json};
 
 /// How every encrypted value starts.
@@ -226,7 +226,7 @@ pub(super) fn with_document_start(text: &[u8]) -> Vec<u8> {
 /// The documents of a YAML or JSON text that are not empty.
 pub(super) fn documents_of(text: &[u8]) -> Option<Vec<Value>> {
     let options = ParseOptions { alias_nodes: 100_000, ..ParseOptions::default() };
-    let documents = yaml::parse(&Source::new("", text.to_vec()), options).ok()?.documents;
+    let documents = yaml::parse(&SourceFile::new("", text.to_vec()), options).ok()?.documents;
     Some(documents.into_iter().map(|it| it.value).filter(|it| *it != Value::Null).collect())
 }
 

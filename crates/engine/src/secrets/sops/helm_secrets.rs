@@ -2,8 +2,7 @@
 //! `secrets://sops!FILE` and `secrets+age-import://KEY?FILE`.
 
 use super::require_step;
-use crate::error::{Result, refuse};
-use crate::messages::Messages;
+use crate::diagnostics::{Code, Messages, Result, refuse};
 use crate::repository::Workspace;
 
 /// The path in the name of a values file, which is the whole name unless it has such a scheme.
@@ -29,9 +28,12 @@ pub(crate) fn values_paths(
         let path = plain_name(name);
         if let Some((scheme, rest)) = name.split_once("://").filter(|_| path != name) {
             if scheme.contains("-import") {
-                messages.warn(format_args!(
-                    "the key in {scheme}:// is unused: the project's keys decrypt {path}"
-                ));
+                messages.warn(
+                    Code::Setting,
+                    format_args!(
+                        "the key in {scheme}:// is unused: the project's keys decrypt {path}"
+                    ),
+                );
             } else if scheme != "secrets" {
                 refuse!(Setting, "{scheme}:// is not supported: write secrets://FILE");
             }

@@ -17,19 +17,20 @@ use std::cell::{Cell, RefCell};
 
 use bytes::Bytes;
 
+use self::file::{EncryptedFile, documents_of};
+use super::Redactor;
+use crate::deadline::Deadline;
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
+use crate::repository::{Decrypter, Workspace};
+use crate::tools::Tools;
+use crate::yaml::Value;
+
 pub(crate) use self::ciphertext::{
     KEEP_ENCRYPTED, has_ciphertext, may_have_ciphertext, stays_encrypted,
 };
 pub use self::config::SopsConfig;
-use self::file::{EncryptedFile, documents_of};
 pub(crate) use self::helm_secrets::{plain_name, values_paths};
 pub(super) use self::program::Keyring;
-use super::Redactor;
-use crate::deadline::Deadline;
-use crate::error::{Cause, Error, Result, refuse};
-use crate::repository::{Decrypter, Workspace};
-use crate::tools::Tools;
-use crate::yaml::Value;
 
 /// One render's decryption.
 pub(crate) struct Sops<'a> {
@@ -85,7 +86,7 @@ impl Sops<'_> {
     }
 
     /// Why a file that was read only in case of need stayed encrypted.
-    pub fn first_failure(&self) -> Option<Error> {
+    pub fn first_failure(&self) -> Option<Diagnostic> {
         self.results.borrow().values().find_map(|result| result.clone().err())
     }
 
@@ -96,7 +97,7 @@ impl Sops<'_> {
             }
             let plain = match self.run(file) {
                 // An editor may have added the byte order mark or the carriage returns since.
-                Err(error) if error.cause() == Cause::Tool && file.exact_body.is_some() => {
+                Err(error) if error.code == Code::Tool && file.exact_body.is_some() => {
                     self.run(&EncryptedFile { exact_body: None, ..file.clone() }).or(Err(error))
                 }
                 result => result,
@@ -119,5 +120,5 @@ pub(crate) fn require_step(path: &str, workspace: &Workspace<'_>) -> Result<()> 
             "add the step `sops` before this one, or use the plugin sops-helm or sops-kustomize"
         }
     };
-    Err(Error::new(Cause::Setting, format!("no step decrypts {path}")).hint(hint))
+    Err(Diagnostic::new(Code::Setting, format!("no step decrypts {path}")).hint(hint))
 }

@@ -7,7 +7,7 @@ use super::age_keys::{AgeKeys, SSH_KEYS_IN_ONE_RUN, is_ssh, offer_ssh_keys};
 use super::config::SopsConfig;
 use super::file::EncryptedFile;
 use super::metadata::{AGE, MasterKey, PGP, VAULT, master_keys, with_keys};
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::secrets::vault;
 use crate::tools::{Finished, disk_error, write_file};
 
@@ -37,7 +37,7 @@ impl Keyring {
 }
 
 impl Sops<'_> {
-    /// The error's cause is [`Cause::Setting`] only if the project has no key for the file, and not
+    /// The error's cause is [`Code::Setting`] only if the project has no key for the file, and not
     /// if a key could not be read or its server failed.
     pub(super) fn run(&self, file: &EncryptedFile) -> Result<Vec<u8>> {
         let config = &self.keyring.config;
@@ -77,14 +77,13 @@ impl Sops<'_> {
                 Some(UNREADABLE_MAC | UNREADABLE_VALUE | WRONG_MAC) => {
                     let message =
                         "the integrity check failed: it was changed after it was encrypted";
-                    return Err(
-                        Error::new(Cause::Tool, message).hint("restore it, and edit it with sops")
-                    );
+                    return Err(Diagnostic::new(Code::Tool, message)
+                        .hint("restore it, and edit it with sops"));
                 }
                 None => refuse!(Tool, "sops was stopped ({status})"),
                 _ => {
-                    return Err(Error::new(
-                        Cause::Tool,
+                    return Err(Diagnostic::new(
+                        Code::Tool,
                         format!("sops cannot read its syntax or metadata ({status})"),
                     )
                     .hint("`sops decrypt` on your own machine says why"));
@@ -118,7 +117,7 @@ impl Sops<'_> {
         }
         let error = config.no_key(self.project, &recipients);
         Err(if has_bad_key || !age_keys.problems.is_empty() {
-            error.because(Cause::Tool)
+            error.because(Code::Tool)
         } else {
             error
         })

@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::config::{Connection, Login};
 use super::http::{Answer, Http};
 use crate::deadline::Deadline;
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::secrets::store::{Reference, Secret, Store, Stored};
 
 const ESCAPED: &AsciiSet =
@@ -50,7 +50,7 @@ impl Store for Client {
         let version = reference.version.as_deref();
         if version.is_some() && !is_versioned {
             let message = format!("{path} is read as a KV version 1 secret, which has no versions");
-            return Err(Error::new(Cause::Template, message).hint("remove the version"));
+            return Err(Diagnostic::new(Code::Template, message).hint("remove the version"));
         }
         let Ok(version) = version.map(str::parse::<u64>).transpose() else {
             refuse!(Template, "a secret's version must be a number")
@@ -75,8 +75,8 @@ impl Store for Client {
                 refuse!(Vault, "cannot read {path}: the answer from VAULT_ADDR is not a secret")
             }
             200 => {
-                return Err(Error::new(
-                    Cause::Vault,
+                return Err(Diagnostic::new(
+                    Code::Vault,
                     format!("{path} is not a KV version 2 secret"),
                 )
                 .hint("for version 1, set the annotation avp.kubernetes.io/kv-version to \"1\""));
@@ -85,7 +85,7 @@ impl Store for Client {
             404 if body.is_object() => {
                 let version = version.map(|version| format!(" with the version {version}"));
                 let version = version.unwrap_or_default();
-                Error::new(Cause::Vault, format!("Vault has no secret at {path}{version}"))
+                Diagnostic::new(Code::Vault, format!("Vault has no secret at {path}{version}"))
             }
             _ => answer.refusal().context(format_args!("cannot read {path}")),
         };
@@ -150,7 +150,7 @@ impl Client {
         if let Some(file) = jwt_file {
             // Read for each login: Kubernetes rotates it.
             let jwt = fs::read_to_string(file).map_err(|error| {
-                Error::new(Cause::Vault, format!("cannot read {}: {error}", file.display()))
+                Diagnostic::new(Code::Vault, format!("cannot read {}: {error}", file.display()))
             })?;
             body["jwt"] = jwt.trim().into();
         }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::proxy::Proxies;
 use super::tls::Tls;
-use crate::error::{Result, refuse};
+use crate::diagnostics::{Result, refuse};
 use crate::secrets::policy::PathPolicy;
 
 const SERVICE_ACCOUNT_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";

@@ -10,7 +10,7 @@ use ureq::{Agent, http};
 
 use super::config::Connection;
 use crate::deadline::Deadline;
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::yaml::read_json;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
@@ -33,9 +33,9 @@ impl Answer {
         errors.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     }
 
-    pub fn refusal(&self) -> Error {
+    pub fn refusal(&self) -> Diagnostic {
         let message = format!("Vault answered {} {}", self.status, self.reason());
-        Error::new(Cause::Vault, message.trim_end())
+        Diagnostic::new(Code::Vault, message.trim_end())
     }
 }
 
@@ -62,8 +62,8 @@ impl Http {
                     )
                 },
             );
-            let cause = if deadline.left().is_zero() { Cause::Deadline } else { Cause::Vault };
-            result.map_err(|error| Error::new(cause, format!("cannot reach Vault: {error}")))
+            let cause = if deadline.left().is_zero() { Code::Deadline } else { Code::Vault };
+            result.map_err(|error| Diagnostic::new(cause, format!("cannot reach Vault: {error}")))
         };
         let address = &self.config.address;
         let answer = send_to(&format!("{address}/v1/{path}"))?;

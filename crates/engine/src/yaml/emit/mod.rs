@@ -7,9 +7,10 @@ use std::io::Write;
 
 use base64::Engine;
 
-pub(crate) use self::positions::emit_positions;
 use super::{Item, Spelling, Value, format_float};
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
+
+pub(crate) use self::positions::emit_positions;
 
 const STEP: usize = 2;
 /// A longer key is written after `? `.

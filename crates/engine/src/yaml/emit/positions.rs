@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use super::{STEP, bare_key, misplaced_documents, to_text};
-use crate::source::error::Result;
-use crate::source::{Pos, Sources};
+use crate::diagnostics::source::error::Result;
+use crate::diagnostics::source::{Pos, Sources};
 use crate::yaml::{Item, Value};
 
 /// How much wider than needed the margin becomes whenever it is too narrow.

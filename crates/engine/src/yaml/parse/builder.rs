@@ -5,14 +5,14 @@ use foldhash::{HashMap, HashSet};
 use smol_str::SmolStr;
 
 use super::{AliasOfCode, Comment, DESCRIPTIVE_ANNOTATIONS, ParseOptions, Parsed, Warning};
-use crate::source::Source;
-use crate::source::error::{Error, Limit, Result};
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::{Error, Limit, Result};
 use crate::yaml::resolve::{resolve_plain, resolve_strictly, resolve_tagged};
 use crate::yaml::spelling::as_written;
 use crate::yaml::{Item, Origin, Spelling, Value, bad_merge};
 
 pub(super) struct Builder<'a> {
-    source: &'a Source,
+    source: &'a SourceFile,
     pub options: ParseOptions,
     /// Whether to keep every scalar's spelling.
     pub as_written: bool,
@@ -60,7 +60,7 @@ pub(super) struct OpenAnchor {
 pub(super) struct Open(usize);
 
 impl<'a> Builder<'a> {
-    pub fn new(source: &'a Source, options: ParseOptions, implicit_start: bool) -> Self {
+    pub fn new(source: &'a SourceFile, options: ParseOptions, implicit_start: bool) -> Self {
         Self {
             source,
             options,

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use super::Warning;
-use crate::source::Source;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::text::{decode_text, line_at};
 
 const CHUNK: usize = 64;
 
 /// The text with `\n` for every line break.
-pub(super) fn prepare(source: &Source) -> Result<(Cow<'_, str>, Option<Warning>)> {
+pub(super) fn prepare(source: &SourceFile) -> Result<(Cow<'_, str>, Option<Warning>)> {
     let text = decode_text(source)?;
     let (mut has_other_breaks, mut warning) = (false, None);
     for (offset, found) in unusual_characters(text) {

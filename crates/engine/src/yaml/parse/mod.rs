@@ -13,11 +13,12 @@ use std::borrow::Cow;
 use smol_str::SmolStr;
 
 use self::builder::Builder;
-pub(crate) use self::general::tokens::scanner;
 use super::{Item, Map, Spelling, Value};
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::Result;
 use crate::parallel;
-use crate::source::Source;
-use crate::source::error::Result;
+
+pub(crate) use self::general::tokens::scanner;
 
 /// ytt's annotations that change no value.
 pub(crate) const DESCRIPTIVE_ANNOTATIONS: [&str; 5] =
@@ -96,7 +97,7 @@ pub(crate) struct Comment {
     pub document: u32,
 }
 
-pub(crate) fn parse(source: &Source, options: ParseOptions) -> Result<Parsed> {
+pub(crate) fn parse(source: &SourceFile, options: ParseOptions) -> Result<Parsed> {
     let (text, warnings) = characters::prepare(source)?;
     let in_pieces =
         parallel::has_helpers().then(|| pieces::read(source, &text, options, PIECE_BYTES));
@@ -105,7 +106,7 @@ pub(crate) fn parse(source: &Source, options: ParseOptions) -> Result<Parsed> {
     Ok(parsed)
 }
 
-fn read_whole(source: &Source, text: &str, options: ParseOptions) -> Result<Parsed> {
+fn read_whole(source: &SourceFile, text: &str, options: ParseOptions) -> Result<Parsed> {
     let new_builder = || Builder::new(source, options, !starts_with_marker(text));
     let mut builder = new_builder();
     if direct::read(text, 1, &mut builder).is_none() {
@@ -116,7 +117,7 @@ fn read_whole(source: &Source, text: &str, options: ParseOptions) -> Result<Pars
 }
 
 /// As [`parse`], but each scalar keeps its [`Spelling`], for YAML that is on its way to another tool.
-pub(crate) fn parse_as_written(source: &Source, options: ParseOptions) -> Result<Parsed> {
+pub(crate) fn parse_as_written(source: &SourceFile, options: ParseOptions) -> Result<Parsed> {
     let (text, warnings) = characters::prepare(source)?;
     let mut builder = Builder::new(source, options, !starts_with_marker(&text));
     builder.as_written = true;
@@ -127,7 +128,7 @@ pub(crate) fn parse_as_written(source: &Source, options: ParseOptions) -> Result
 }
 
 /// The text with what only ytt's reader accepts respelled, on the same lines, for [`scanner`].
-pub(crate) fn as_yaml_1_2(source: &Source) -> Result<Cow<'_, str>> {
+pub(crate) fn as_yaml_1_2(source: &SourceFile) -> Result<Cow<'_, str>> {
     let builder = Builder::new(source, ParseOptions::default(), false);
     general::respell::as_yaml_1_2(super::decode_text(source)?, &builder)
 }

@@ -4,13 +4,13 @@ use memchr::memmem;
 
 use super::builder::Builder;
 use super::{Comment, ParseOptions, Parsed, direct, starts_with_marker};
+use crate::diagnostics::source::SourceFile;
 use crate::parallel;
-use crate::source::Source;
 
 /// What the direct reader makes of `text`, from pieces of at least `piece_bytes`. `None` leaves
 /// the text to be read whole.
 pub(super) fn read(
-    source: &Source,
+    source: &SourceFile,
     text: &str,
     options: ParseOptions,
     piece_bytes: usize,

@@ -3,7 +3,7 @@ use crate::yaml::emit_documents;
 
 fn parsed(text: &str) -> Result<Parsed> {
     let options = ParseOptions { comments: true, nesting: 20, alias_nodes: 50, strict: false };
-    parse(&Source::new("in.yml", text.to_owned()), options)
+    parse(&SourceFile::new("in.yml", text.to_owned()), options)
 }
 
 fn printed(text: &str) -> String {
@@ -46,7 +46,7 @@ fn files_read_the_same_however_they_were_saved() {
         assert_eq!(printed(&saved), "a: |\n  x\n  y\nb:\n- 1\n- c\n");
         assert_eq!(parsed(&saved).unwrap().comments[0].text, "d");
     }
-    let error = parse(&Source::new("in.yml", &b"\xff\xfea\0"[..]), ParseOptions::default());
+    let error = parse(&SourceFile::new("in.yml", &b"\xff\xfea\0"[..]), ParseOptions::default());
     assert!(error.unwrap_err().to_string().starts_with("in.yml:1: the file is encoded as UTF-16"));
 }
 
@@ -78,7 +78,7 @@ fn an_alias_of_a_computed_value_is_reported() {
 
 /// The result of each reader alone, or `None` if the direct one gives up.
 fn both_readings(text: &str) -> Option<(String, String)> {
-    let source = Source::new("in.yml", text.to_owned());
+    let source = SourceFile::new("in.yml", text.to_owned());
     let options = ParseOptions { comments: true, ..ParseOptions::default() };
     let [mut fast, mut full] =
         [(); 2].map(|()| Builder::new(&source, options, !starts_with_marker(text)));
@@ -126,7 +126,7 @@ fn a_stream_reads_the_same_in_pieces() {
     let options = ParseOptions { comments: true, alias_nodes: 5, ..ParseOptions::default() };
     for (first, second) in documents.iter().flat_map(|a| documents.iter().map(move |b| (a, b))) {
         let text = format!("{first}---\n{second}---\nz\n");
-        let source = Source::new("in.yml", text.clone());
+        let source = SourceFile::new("in.yml", text.clone());
         let whole = read_whole(&source, &text, options).ok();
         match pieces::read(&source, &text, options, 0) {
             None => assert!(!(readable.contains(first) && readable.contains(second)), "{text}"),

@@ -3,7 +3,7 @@
 use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{Value, read_json};
 
 /// Keys come out sorted, and every number is a float.

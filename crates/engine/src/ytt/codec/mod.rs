@@ -3,8 +3,8 @@
 pub(crate) mod json;
 pub(crate) mod toml;
 
-use crate::source::Pos;
-use crate::source::error::Result;
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::Result;
 use crate::yaml::{Item, Value};
 
 /// ytt's decoders lose the order of keys, and sort them.

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use ::toml::Value as Toml;
 
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{Value, positional_float};
 
 type Reserve<'a> = &'a dyn Fn(usize) -> Result<()>;

@@ -7,7 +7,7 @@ use super::ast::{
 use super::directive::OutputKind;
 use super::parser::Parser;
 use super::token::Token;
-use crate::source::error::Result;
+use crate::diagnostics::source::error::Result;
 
 impl Parser<'_> {
     /// One expression, or a tuple of several.

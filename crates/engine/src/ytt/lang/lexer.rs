@@ -3,8 +3,8 @@
 use super::directive::Directive;
 use super::literals;
 use super::token::{KEYWORDS, Token};
-use crate::source::Pos;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result};
 
 /// The punctuation that starts with `first`, longest first.
 fn punctuation(first: u8) -> &'static [&'static str] {

@@ -3,7 +3,7 @@
 use num_bigint::BigInt;
 
 use super::token::Token;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::Value;
 
 /// Reads the string literal that `text` starts with. Returns it and its length.

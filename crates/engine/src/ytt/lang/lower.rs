@@ -13,7 +13,7 @@ use super::ast::{
 use super::directive::{Directive, OutputKind};
 use super::names::Names;
 use super::program::{Body, Program, Routine, Signature};
-use crate::source::Pos;
+use crate::diagnostics::source::Pos;
 use crate::yaml;
 
 #[derive(Default)]

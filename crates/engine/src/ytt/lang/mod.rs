@@ -22,7 +22,7 @@ pub(crate) use directive::{Collection, Directive, OutputKind, Parent};
 pub(crate) use lexer::Tokens;
 pub(crate) use program::{Body, Program, Signature};
 
-use crate::source::error::Result;
+use crate::diagnostics::source::error::Result;
 
 /// Compiles a file. `builtins` are the names that need no definition.
 pub(crate) fn compile(tokens: Tokens, builtins: &[&str]) -> Result<Program> {

@@ -9,8 +9,8 @@ use super::ast::{
     Capture, Clause, Comprehension, Expr, ExprKind, FrameLayout, FunctionDef, Operation, Statement,
 };
 use super::program::Global;
-use crate::source::Pos;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml;
 
 #[derive(Default)]

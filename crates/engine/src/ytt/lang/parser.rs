@@ -6,8 +6,8 @@ use smol_str::SmolStr;
 
 use super::directive::{Directive, OutputKind};
 use super::token::Token;
-use crate::source::Pos;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result};
 
 /// The syntax tree's greatest depth. Every later pass recurses on the tree.
 const MAX_DEPTH: usize = 2_000;

@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use super::ast::{Expr, FrameLayout};
 use super::directive::{Directive, OutputKind};
-use crate::source::Pos;
+use crate::diagnostics::source::Pos;
 
 #[derive(Debug)]
 pub(crate) struct Program {

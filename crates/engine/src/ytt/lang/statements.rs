@@ -10,8 +10,8 @@ use super::ast::{
 use super::directive::{Directive, OutputKind};
 use super::parser::Parser;
 use super::token::Token;
-use crate::source::Pos;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml;
 
 pub(super) fn parse(

@@ -9,7 +9,7 @@ use super::expects::Expects;
 use super::index::MatchIndex;
 use super::matchers::Matcher;
 use super::{MATCH, mismatch};
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item};
 use crate::ytt::runtime::{Annotation, Annotations, Vm, plain};
 
@@ -117,12 +117,15 @@ impl<'a, 'b> Editor<'a, 'b> {
                 let names_target = is_documents && self.purpose != Purpose::Values;
                 for at in matches {
                     let target = item_mut(left, at);
-                    let replaces = self
-                        .merge_item(target, item, assertion, &defaults, depth)
-                        .map_err(|error| match names_target {
-                            true => error.note_at("in", mismatch::identity(target, at), target.pos),
-                            false => error,
-                        })?;
+                    let replaces =
+                        self.merge_item(target, item, assertion, &defaults, depth).map_err(
+                            |error| match names_target && target.value.get("kind").is_some() {
+                                true => {
+                                    error.note_at("in", mismatch::identity(target, at), target.pos)
+                                }
+                                false => error,
+                            },
+                        )?;
                     if replaces {
                         (target.value, target.spelling) = (item.value.clone(), item.spelling);
                         target.pos =

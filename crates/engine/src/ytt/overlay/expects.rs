@@ -1,6 +1,6 @@
 //! How many matches an overlay's item expects.
 
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::ytt::runtime::{Annotation, Annotations, Value, Vm, elements, repr};
 
 /// The arguments that say how many matches are expected. Each can come from an

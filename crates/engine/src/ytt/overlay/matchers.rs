@@ -2,8 +2,8 @@
 
 use smol_str::SmolStr;
 
-use crate::source::Pos;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::{self, Item};
 use crate::ytt::runtime::{Maps, State, Value, Vm, elements, item_value, to_starlark, to_yaml};
 

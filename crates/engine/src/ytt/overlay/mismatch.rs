@@ -1,7 +1,7 @@
 //! Says what an overlay looked for, and what came closest.
 
 use super::matchers::{Matcher, at_path, is_subset, leaves};
-use crate::source::error::{Error, shortened};
+use crate::diagnostics::source::error::{Error, shortened};
 use crate::yaml::{self, Item, Value};
 
 const SHOWN_MATCHES: usize = 5;

@@ -11,11 +11,12 @@ mod operations;
 use std::sync::Arc;
 
 use self::edit::{Editor, Purpose};
-pub(crate) use self::module::FUNCTIONS;
 use super::runtime::{Annotation, State, Value, Vm, plain};
-use crate::source::Pos;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::{self, AnnotationsId, Item};
+
+pub(crate) use self::module::FUNCTIONS;
 
 const MATCH: &str = "overlay/match";
 const REPLACE: &str = "overlay/replace";

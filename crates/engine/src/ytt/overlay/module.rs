@@ -2,8 +2,8 @@
 
 use super::edit::{Editor, Purpose};
 use super::matchers::Matcher;
-use crate::source::Pos;
-use crate::source::error::{Result, fail};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Result, fail};
 use crate::yaml::{self, Item};
 use crate::ytt::runtime::{
     Args, Charge, Conversion, Functions, Run, State, Value, Vm, plain, set_value, to_measured_yaml,

@@ -2,7 +2,7 @@
 
 use super::edit::{Editor, Purpose, item_mut, items_mut};
 use super::matchers::is_subset;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item, Origin};
 use crate::ytt::runtime::{Annotation, Conversion, Value, elements, item_value, plain, set_value};
 

@@ -19,7 +19,7 @@ use starlark::static_starlark_value;
 use starlark::syntax::{AstModule, Dialect};
 use starlark::values::{Heap, NoSerialize, OwnedFrozenValue, StarlarkValue, Value, starlark_value};
 
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 
 /// The crate stacks three frames for each of our calls: an empty one, the unit's and a site's.
 const FRAMES_PER_CALL: usize = 3;

@@ -1,7 +1,7 @@
 //! The ready-made rules, as keywords of a validation and as objects of `@ytt:assert`.
 
-use crate::source::Pos;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml;
 use crate::ytt::lang::BinaryOp;
 use crate::ytt::runtime::{

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Shape, Type};
-use crate::source::error::{Error, Result, shortened};
+use crate::diagnostics::source::error::{Error, Result, shortened};
 use crate::yaml::{Item, Value};
 use crate::ytt::overlay;
 use crate::ytt::runtime::State;

@@ -2,7 +2,7 @@
 
 use super::validation::Validation;
 use super::{Documentation, Shape, Type};
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item};
 use crate::ytt::runtime::{Annotation, Annotations, State, Value, plain, to_yaml};
 

@@ -5,7 +5,7 @@
 
 use super::openapi::map;
 use super::{Assertion, Shape, Type};
-use crate::source::Pos;
+use crate::diagnostics::source::Pos;
 use crate::yaml::{Item, Value};
 use crate::ytt::runtime::{self, State, elements, to_yaml};
 

@@ -14,7 +14,7 @@ pub(crate) use openapi::openapi;
 pub(crate) use validation::validate;
 
 use self::validation::Validation;
-use crate::source::Pos;
+use crate::diagnostics::source::Pos;
 use crate::yaml::{Map, Value};
 
 /// The type of a document or an item.

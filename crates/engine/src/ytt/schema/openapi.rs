@@ -1,7 +1,7 @@
 //! A schema as an OpenAPI v3 document.
 
 use super::{Assertion, Shape, Type};
-use crate::source::Pos;
+use crate::diagnostics::source::Pos;
 use crate::yaml::{Item, Value};
 use crate::ytt::runtime::{self, State, elements, to_yaml};
 

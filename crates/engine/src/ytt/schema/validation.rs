@@ -2,8 +2,8 @@
 
 use super::conform::describe_path;
 use super::{Assertion, Type};
-use crate::source::Pos;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item};
 use crate::ytt::runtime::{Annotation, Value, Vm, attribute, item_value};
 

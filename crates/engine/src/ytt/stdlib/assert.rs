@@ -1,7 +1,7 @@
 //! `@ytt:assert`
 
 use super::encodings::encode_yaml;
-use crate::source::error::{Result, fail};
+use crate::diagnostics::source::error::{Result, fail};
 use crate::ytt::runtime::{Args, Functions, Value, Vm};
 use crate::ytt::schema::Assertion;
 

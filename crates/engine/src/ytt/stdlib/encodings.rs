@@ -1,14 +1,13 @@
 //! `@ytt:yaml`, `json`, `toml`, `base64`, `md5` and `sha256`.
 
-use base64::Engine;
-use base64::alphabet;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use base64::{Engine, alphabet};
 use bytes::Bytes;
 use sha2::Digest;
 
+use crate::diagnostics::source::error::{Error, Result, fail};
+use crate::diagnostics::source::{Pos, SourceFile};
 use crate::encoding::hex;
-use crate::source::error::{Error, Result, fail};
-use crate::source::{Pos, Source};
 use crate::yaml::{self, ParseOptions};
 use crate::ytt::codec;
 use crate::ytt::runtime::{
@@ -18,7 +17,7 @@ use crate::ytt::runtime::{
 pub(super) const YAML: Functions = &[
     ("encode", |vm, args| Ok(Value::owned_string(encode_yaml(vm, args.exactly::<1>()?[0])?))),
     ("decode", |vm, args| {
-        let source = Source::new("the text", Bytes::copy_from_slice(argument(args)?));
+        let source = SourceFile::new("the text", Bytes::copy_from_slice(argument(args)?));
         let options = ParseOptions {
             nesting: vm.limits.nesting,
             alias_nodes: vm.limits.alias_nodes,

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use crate::source::error::fail;
+use crate::diagnostics::source::error::fail;
 use crate::ytt::runtime::{Functions, Value};
 
 pub(super) const FUNCTIONS: Functions = &[

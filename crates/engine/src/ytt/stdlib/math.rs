@@ -2,8 +2,8 @@
 
 use std::f64::consts::{E, PI};
 
-use crate::source::Pos;
-use crate::source::error::Result;
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::Result;
 use crate::ytt::runtime::{Args, Functions, State, Value, to_integer};
 
 pub(super) const FUNCTIONS: Functions = &[

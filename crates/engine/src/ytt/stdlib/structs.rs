@@ -1,7 +1,7 @@
 //! `@ytt:struct` and `@ytt:module`.
 
-use crate::source::Pos;
-use crate::source::error::{Result, fail};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Result, fail};
 use crate::ytt::runtime::{Args, Functions, Maps, State, Value, Vm, to_starlark, to_yaml};
 
 pub(super) const STRUCT: Functions = &[

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 
 use super::encodings::argument;
-use crate::source::Pos;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item};
 use crate::ytt::runtime::{Functions, Maps, Value, to_starlark, to_yaml};
 

@@ -2,7 +2,7 @@
 
 use semver::Version;
 
-use crate::source::error::fail;
+use crate::diagnostics::source::error::fail;
 use crate::ytt::VERSION;
 use crate::ytt::runtime::{Functions, Value};
 

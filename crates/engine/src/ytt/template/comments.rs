@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::source::Pos;
-use crate::source::error::{Error, Result, nearest};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result, nearest};
 use crate::yaml::{Comment, DESCRIPTIVE_ANNOTATIONS, Item, Parsed, Value, Warning};
 
 const ANNOTATIONS: [&str; 22] = [

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use super::lang::{OutputKind, Tokens};
 use super::runtime::Code;
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::{Error, Result};
 use crate::encoding::without_bom;
-use crate::source::Source;
-use crate::source::error::{Error, Result};
 use crate::yaml::{
     Bounds, Extent, Item, ParseOptions, Parsed, Warning, decode_text, override_repeated_keys, parse,
 };
@@ -32,7 +32,7 @@ pub(crate) enum Syntax {
 
 /// A file that has been read. It holds nothing of a render.
 pub(crate) struct Template {
-    pub source: Arc<Source>,
+    pub source: Arc<SourceFile>,
     /// An error here is reported only if a render runs the file.
     pub body: Result<Compiled>,
     /// Whether it has `#@data/values-schema` documents.
@@ -52,7 +52,7 @@ pub(crate) const VALUES: &str = "data/values";
 
 impl Template {
     /// Fails only if the file is not YAML.
-    pub fn read(source: Arc<Source>, syntax: Syntax) -> Result<Self> {
+    pub fn read(source: Arc<SourceFile>, syntax: Syntax) -> Result<Self> {
         let mut tokens = Tokens::new(source.pos(1));
         let (mut has_schema, mut has_values, mut warnings) = (Ok(false), Ok(false), Vec::new());
         let compile = |tokens, format| Ok(Compiled::Code(Arc::new(Code::compile(tokens)?), format));
@@ -121,7 +121,7 @@ impl Template {
 }
 
 /// Removes the mistakes from `warnings`, and fails with the first.
-fn take_mistakes(warnings: &mut Vec<Warning>, source: &Source) -> Result<()> {
+fn take_mistakes(warnings: &mut Vec<Warning>, source: &SourceFile) -> Result<()> {
     let mistakes = warnings.extract_if(.., |warning| warning.is_mistake);
     match mistakes.min_by_key(|mistake| mistake.line) {
         Some(Warning { line, text, .. }) => Err(Error::new(text).at_line(source, line)),
@@ -135,7 +135,7 @@ fn first_annotation(parsed: &Parsed) -> Option<u32> {
 
 /// The documents of a values file, which may hold no code or annotation.
 pub(crate) fn plain_documents(
-    source: &Source,
+    source: &SourceFile,
     options: ParseOptions,
     refuse_mistakes: bool,
 ) -> Result<Vec<Item>> {

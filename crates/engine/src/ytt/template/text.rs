@@ -2,8 +2,8 @@
 
 use memchr::memchr_iter;
 
-use crate::source::Pos;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result};
 use crate::ytt::lang::{Directive, Tokens};
 use crate::ytt::runtime::runes;
 

@@ -3,7 +3,7 @@
 use super::aliases::Link;
 use super::comments::{Commented, Harm, Meaning, meaning, unknown};
 use super::text;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::{Comment, Item, Value};
 use crate::ytt::lang::{Collection, Directive, Parent, Tokens};
 

@@ -5,12 +5,11 @@ use std::rc::Rc;
 use super::files::{DirectoryId, FileId, Language, Workspace};
 use super::loader::{FileScope, LibraryScope};
 use super::values::{DataValues, Envelope, Schema};
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item, Origin, Value};
-use crate::ytt::Options;
 use crate::ytt::output::{Content, OutputFile};
-use crate::ytt::overlay;
 use crate::ytt::runtime::{Built, Exports, Maps, Vm, to_starlark};
+use crate::ytt::{Options, overlay};
 
 /// A library to evaluate. The root is one.
 #[derive(Clone)]

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
+use crate::diagnostics::source::error::{Error, Result};
 use crate::parallel;
-use crate::source::error::{Error, Result};
 use crate::yaml::{self, ParseOptions};
 use crate::ytt::runtime::State;
 use crate::ytt::template::{Syntax, Template};

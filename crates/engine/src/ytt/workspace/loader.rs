@@ -7,7 +7,7 @@ use super::execution::Execution;
 use super::files::{DirectoryId, FileId, Language, Workspace};
 use super::library::{self, LibraryContext};
 use super::values::Envelope;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml;
 use crate::ytt::runtime::{self, Built, Exports, Functions, Loader, Maps, Value, Vm, to_starlark};
 use crate::ytt::template::{Compiled, Template};

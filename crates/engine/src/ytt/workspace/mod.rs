@@ -14,8 +14,8 @@ use self::files::Workspace;
 use super::output::{Content, Output, OutputFile};
 use super::runtime::Vm;
 use super::{Cache, Input, Product, schema};
-use crate::source::Pos;
-use crate::source::error::Result;
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::Result;
 use crate::yaml::{Item, Value};
 
 pub(super) fn render(vm: &mut Vm, input: &Input, cache: &Cache) -> Result<Output> {

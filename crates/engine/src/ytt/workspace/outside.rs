@@ -7,8 +7,8 @@ use super::execution::Execution;
 use super::files::{parse_options, register, yaml_syntax};
 use super::library::LibraryRef;
 use super::values::Envelope;
-use crate::source::Source;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::{self, Item, ParseOptions, Value};
 use crate::ytt::overlay::PlainMerge;
 use crate::ytt::runtime::Vm;
@@ -18,7 +18,7 @@ use crate::ytt::{Values, ValuesFormat};
 
 /// One value at a key, as text.
 pub(super) struct UntypedValue {
-    source: Arc<Source>,
+    source: Arc<SourceFile>,
     key: Vec<String>,
     merge: PlainMerge,
     options: ParseOptions,
@@ -28,7 +28,7 @@ pub(super) fn read(vm: &mut Vm, execution: &Execution, given: &[Values]) -> Resu
     let (merge, options) = (PlainMerge::new(vm), parse_options(vm, execution.options, false));
     let mut all = Vec::new();
     for values in given {
-        let source = Source::new(&values.name, values.content.clone());
+        let source = SourceFile::new(&values.name, values.content.clone());
         vm.sources.borrow_mut().add(&source);
         let one = UntypedValue { source: source.clone(), key: values.key.clone(), merge, options };
         let envelope = |document| Envelope { document, ..Envelope::default() };

@@ -8,7 +8,7 @@ use super::files::{DirectoryId, FileId, Language};
 use super::library::LibraryRef;
 use super::loader::{FileScope, LibraryScope};
 use super::outside::UntypedValue;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{Item, Origin, Value};
 use crate::ytt::overlay::{self, PlainMerge};
 use crate::ytt::runtime::{self, Built, State, Vm, plain};

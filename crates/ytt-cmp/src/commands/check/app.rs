@@ -4,15 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Context;
+use ytt_cmp_engine::argocd::definition::Definition;
 use ytt_cmp_engine::pipeline::{Config, Steps};
-use ytt_cmp_protocol::definition::Definition;
 use ytt_cmp_protocol::inspect::{Packed, Question};
 
 use super::report::{App, Report, State, Verdict};
 use super::targets::Target;
 use super::{Candidate, programs};
-use crate::plugins;
-use crate::settings;
+use crate::{paths, settings};
 
 pub(super) const STEPS_FILE: &str = "ytt-cmp.yaml";
 
@@ -133,10 +132,10 @@ fn choose(
 fn ask(candidate: &Candidate<'_>, question: &Question<'_>) -> (bool, String) {
     let live = candidate.socket.as_ref().map(|socket| socket.claims(question));
     let local = || {
-        let programs = plugins::provided_programs().unwrap_or_default();
+        let programs = paths::provided_programs().unwrap_or_default();
         candidate
             .definition
-            .map(|definition| question.put_to(definition, &plugins::work_dir(), &programs))
+            .map(|definition| question.put_to(definition, &paths::work_dir(), &programs))
     };
     let verdict = match live {
         Some(Ok(live)) if candidate.summary.state != State::Answers => local()
@@ -168,12 +167,7 @@ fn check_choice(
     }
     if summary.state != State::AnswersFromAnotherServer
         && let Some(definition) = definition.filter(|definition| definition.steps().is_some())
-        && let Err(error) = settings::request(
-            &target.env,
-            &target.app_path,
-            &Steps::default(),
-            &definition.declared_parameters(),
-        )
+        && let Err(error) = settings::request(&target.env, Some(&definition.declared_parameters()))
     {
         report.error(format!("{label}: {error}"));
     }

@@ -9,16 +9,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use report::{Plugin, Report, State};
+use targets::Target;
+use ytt_cmp_engine::argocd::definition::{Catalog, Definition};
+use ytt_cmp_engine::argocd::preview::{RepoState, StateOptions};
 use ytt_cmp_engine::pipeline::Config;
-use ytt_cmp_protocol::definition::{Catalog, Definition};
 use ytt_cmp_protocol::inspect::{self, Socket};
 
 use crate::app_dir::AppDir;
 use crate::output;
-use crate::plugins::{self, SOCKET_DIR_VARIABLE};
-use crate::preview::{FleetArgs, Options, Preview, RepoState};
-use report::{Plugin, Report, State};
-use targets::Target;
+use crate::paths::{self, SOCKET_DIR_VARIABLE};
+use crate::settings::FleetArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -66,11 +67,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn check(args: &Args) -> anyhow::Result<Report> {
     let mut report = Report::new();
-    let mut unknown_names = Vec::new();
-    let catalog = args.fleet.plugins.catalog(&mut unknown_names);
+    let (catalog, unknown_names) = args.fleet.plugins.selection().catalog();
     unknown_names.into_iter().for_each(|message| report.error(message));
     for problem in catalog.problems() {
-        if problem.is_error { report.error(problem) } else { report.warning(problem) }
+        if problem.is_error() { report.error(problem) } else { report.warning(problem) }
     }
     let config =
         args.fleet.rendering.config().map_err(|error| report.error(format!("{error:#}"))).ok();
@@ -80,7 +80,7 @@ fn check(args: &Args) -> anyhow::Result<Report> {
         || !args.app.is_empty()
         || args.plugin.is_some();
     let has_own_steps = !has_app && Path::new(app::STEPS_FILE).exists();
-    let has_other_work = has_app || has_own_steps || args.fleet.plugins.is_set();
+    let has_other_work = has_app || has_own_steps || !args.fleet.plugins.selection().is_empty();
     let candidates = candidates(sockets(has_other_work, &mut report), &catalog, &mut report);
     for candidate in &candidates {
         programs::of_plugin(candidate, config.as_ref(), &mut report);
@@ -113,35 +113,36 @@ fn check_apps(
     }
     // Workers cannot start with settings that are wrong, and those have been reported.
     let Some(config) = config else { return Ok(()) };
-    let preview = Preview::new(&args.fleet, &app_dir.repo_root)?;
+    let preview = args.fleet.preview(app_dir.repo_root)?;
     let is_search = args.app.iter().any(|path| path.is_dir());
-    let options = Options {
-        follows: is_search,
+    let options = StateOptions {
+        expands_children: is_search,
         is_lenient: !is_search,
         app_path: args.app_dir.is_some().then_some(app_dir.path),
         served: Some(candidates.iter().filter_map(|it| it.definition.cloned()).collect()),
-        ..Options::default()
+        ..StateOptions::default()
     };
     let state = RepoState::of_work_tree(&preview, options)?;
     let fleet = state.search(&args.app)?.fleet;
     let targets = Target::of_fleet(&fleet, &preview, &state, is_search, report);
-    let mut targets = preview.checkouts.check().and(targets)?;
+    preview.checkouts.check()?;
+    let mut targets = targets?;
     for target in &mut targets {
         target.plugin = args.plugin.clone().or(target.plugin.take());
     }
     let chosen = app::check(&targets, candidates, Some(config), report)?;
     targets::check_generate_paths(&chosen, &preview, report)?;
-    preview.checkouts.check()
+    Ok(preview.checkouts.check()?)
 }
 
 /// The plugins' sockets. A developer's machine has no socket directory, so a missing one is an
 /// error only if there is nothing else to check.
 fn sockets(has_other_work: bool, report: &mut Report) -> Vec<Socket> {
-    let directory = plugins::socket_dir();
+    let directory = paths::socket_dir();
     let shown = directory.display();
     let advice =
         format!("mount the repo-server's plugins volume there, or set {SOCKET_DIR_VARIABLE}");
-    let is_expected = !has_other_work || plugins::path_variable(SOCKET_DIR_VARIABLE).is_some();
+    let is_expected = !has_other_work || paths::path_variable(SOCKET_DIR_VARIABLE).is_some();
     match inspect::sockets(&directory) {
         Ok(sockets) => {
             if let Some(error) = inspect::unwritable(&directory) {

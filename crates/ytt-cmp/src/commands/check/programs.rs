@@ -5,14 +5,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::{env, fs};
 
+use ytt_cmp_engine::argocd::definition::Command;
 use ytt_cmp_engine::pipeline::{Config, Steps};
-use ytt_cmp_protocol::definition::Command;
 use ytt_cmp_protocol::inspect;
 
 use super::Candidate;
 use super::report::{Report, State};
-use crate::plugins;
-use crate::script;
+use crate::{paths, script};
 
 const SHELLS: &[&str] = &["sh", "bash", "ash", "dash", "zsh"];
 /// The only programs looked for in a script. Any other first word of a line might be a shell
@@ -61,7 +60,7 @@ pub(super) fn of_plugin(candidate: &Candidate<'_>, config: Option<&Config>, repo
         }
         for program in programs(command).iter().filter(|program| is_missing(Path::new(program))) {
             let missing = format!("{subject} {program}, which is not installed here");
-            match (plugins::PROVIDED_PROGRAMS.contains(&program.as_str()), candidate.summary.state) {
+            match (paths::PROVIDED_PROGRAMS.contains(&program.as_str()), candidate.summary.state) {
                 (false, _) => report.error(format!("{missing}; add it to the sidecar's image")),
                 (true, State::AnswersFromAnotherServer) => report.error(format!(
                     "{missing}; give the definition to `ytt-cmp serve --plugins`, which brings its own {program}"
@@ -85,7 +84,7 @@ pub(super) fn of_steps(subject: &str, steps: &Steps, config: &Config, report: &m
 }
 
 fn needs_work_dir(report: &mut Report) {
-    let directory = plugins::work_dir();
+    let directory = paths::work_dir();
     if let Some(error) = inspect::unwritable(&directory) {
         report.error(format!(
             "plugins that run programs cannot write to {}: {error}; mount a volume there, or set ARGOCD_CMP_WORKDIR",

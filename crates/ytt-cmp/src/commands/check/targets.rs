@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use ytt_cmp_engine::fleet::{Application, Fleet, Severity, Source, SourceKind};
-use ytt_cmp_protocol::definition::Definition;
+use ytt_cmp_engine::argocd::definition::Definition;
+use ytt_cmp_engine::argocd::fleet::{Application, Fleet, Source, SourceKind};
+use ytt_cmp_engine::argocd::job::{Job, JobSource, Trees};
+use ytt_cmp_engine::argocd::preview::{Located, LocatedJob, Plan, Preview, RepoState};
+use ytt_cmp_engine::sources::git::Snapshot;
 
 use super::report::Report;
 use crate::app_dir::{self, AppDir};
-use crate::preview::{Job, Located, Plan, Plugin, Preview, RepoState, Tree};
 
 /// How many missed files a finding names.
 const SHOWN_FILES: usize = 3;
@@ -26,7 +28,7 @@ pub(super) struct Target<'a> {
     /// Relative to the root.
     pub app_path: String,
     pub env: Vec<(String, String)>,
-    manifest: Option<(&'a Application, Source, Arc<Tree>)>,
+    manifest: Option<(&'a Application, Source, Arc<Snapshot>)>,
 }
 
 impl<'a> Target<'a> {
@@ -48,17 +50,13 @@ impl<'a> Target<'a> {
     /// `is_search` says that the user named a directory, whose apps need not all be a plugin's.
     pub fn of_fleet(
         fleet: &'a Fleet,
-        preview: &Preview<'_>,
+        preview: &Preview,
         state: &RepoState<'_>,
         is_search: bool,
         report: &mut Report,
     ) -> Result<Vec<Self>> {
         for notice in &fleet.notices {
-            if notice.severity == Severity::Failed {
-                report.error(notice)
-            } else {
-                report.note(notice)
-            }
+            if notice.is_error() { report.error(notice) } else { report.note(notice) }
         }
         let mut targets = Vec::new();
         for application in preview.select(&fleet.applications)? {
@@ -120,7 +118,7 @@ impl<'a> Target<'a> {
 /// Each target comes with the definition of the plugin that would render it.
 pub(super) fn check_generate_paths(
     chosen: &[(&Target<'_>, &Definition)],
-    preview: &Preview<'_>,
+    preview: &Preview,
     report: &mut Report,
 ) -> Result<()> {
     let annotated = chosen.iter().filter_map(|(target, definition)| {
@@ -130,12 +128,15 @@ pub(super) fn check_generate_paths(
         Some((
             *application,
             source,
-            Job { plugin: Plugin::new((*definition).clone()), tree: tree.clone(), path, env },
+            LocatedJob {
+                job: Job { source: JobSource::of_plugin(definition), path, env },
+                trees: Trees::only(tree.clone()),
+            },
         ))
     });
     let annotated: Vec<_> = annotated.collect();
     let renders = preview.renders.each("reading apps", &annotated, |(.., job), runner| {
-        let has_steps = job.plugin.definition.steps().is_some();
+        let has_steps = !matches!(job.job.source, JobSource::Commands { .. });
         has_steps.then(|| {
             Some(runner.dry_run(job))
                 .filter(|it| it.inputs.is_some())
@@ -155,8 +156,10 @@ pub(super) fn check_generate_paths(
                 "{name}: manifest-generate-paths is checked only up to this error: {error}"
             ));
         }
-        if let Some((missed, value)) =
-            rendered.inputs.as_ref().and_then(|it| it.missed_by_annotation(application, source))
+        if let Some((missed, value)) = rendered
+            .inputs
+            .as_ref()
+            .and_then(|inputs| inputs.own.missed_by_annotation(application, source))
         {
             let more = missed
                 .len()

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ytt_cmp_protocol::definition;
+use ytt_cmp_engine::argocd::definition;
 
 use crate::output;
 
@@ -96,12 +96,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let text = yaml(&plugin.definition())?;
         for problem in definition::parse(&file, &text).problems {
             ensure!(
-                !problem.is_error,
+                !problem.is_error(),
                 "{file}: the plugin {} makes no valid definition: {}",
                 plugin.name,
                 problem.message
             );
-            plugin.notes.push(problem.message);
+            plugin.notes.push(problem.message.clone());
         }
         definitions.push(text);
     }

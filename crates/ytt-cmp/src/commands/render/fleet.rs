@@ -3,46 +3,37 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use ytt_cmp_engine::fleet::{Application, Objects};
+use ytt_cmp_engine::argocd::fleet::Application;
+use ytt_cmp_engine::argocd::job::Wants;
+use ytt_cmp_engine::argocd::preview::{RepoState, StateOptions};
+use ytt_cmp_engine::diagnostics::{Diagnostic, Message};
 
 use super::{Args, output_dir};
 use crate::app_dir::AppDir;
 use crate::output;
-use crate::preview::worker::Wants;
-use crate::preview::{self, Options, Plan, Preview, RepoState, Runner};
-
-/// What became of one Application.
-#[derive(Default)]
-struct Outcome {
-    /// One text for each source that was rendered.
-    yaml: Vec<String>,
-    objects: Objects,
-    /// Lines for standard error, each after its level if it has one.
-    messages: Vec<(Option<&'static str>, String)>,
-    has_failed: bool,
-}
 
 pub(super) fn render(args: &Args, app_dir: AppDir) -> Result<ExitCode> {
-    let mut preview = Preview::new(&args.fleet, &app_dir.repo_root)?;
+    let mut preview = args.fleet.preview(app_dir.repo_root)?;
     preview.renders.wants =
         Wants { yaml: args.output_dir.is_none(), explanation: args.explain, ..Wants::default() };
     let is_lenient = !args.app.iter().any(|path| path.is_dir());
-    let follows = args.follow || !is_lenient || args.output_dir.is_some();
+    let expands_children = args.follow || !is_lenient || args.output_dir.is_some();
     let app_path = args.app_dir.is_some().then_some(app_dir.path);
-    let options = Options {
-        follows,
+    let options = StateOptions {
+        expands_children,
         is_lenient,
         plugin: args.plugin.clone(),
         app_path,
-        ..Options::default()
+        ..StateOptions::default()
     };
     let state = RepoState::of_work_tree(&preview, options)?;
     let fleet = state.search(&args.app)?.fleet;
-    let mut has_failed = preview::report(&fleet.notices);
+    fleet.notices.iter().for_each(output::report);
+    let mut has_failed = fleet.notices.iter().any(Diagnostic::is_error);
     let applications = preview.select(&fleet.applications)?;
-    let outcomes = preview
-        .renders
-        .each("rendering", &applications, |it, runner| render_one(it, &state, runner))?;
+    let outcomes = preview.renders.each("rendering", &applications, |application, runner| {
+        state.render(application, runner)
+    })?;
     preview.checkouts.check()?;
 
     let is_single = outcomes
@@ -58,12 +49,16 @@ pub(super) fn render(args: &Args, app_dir: AppDir) -> Result<ExitCode> {
         }
         let prefix =
             if applications.len() > 1 { format!("Application {name}: ") } else { String::new() };
-        for (level, text) in &outcome.messages {
-            match level {
-                Some(level) => output::say(format_args!("{level}: {prefix}{text}")),
+        for message in &outcome.messages {
+            match message {
+                Message::Diagnostic(problem) => {
+                    output::say(format_args!("{}: {prefix}{problem}", problem.severity))
+                }
                 // The heading above names the app.
-                None if args.explain => output::say(text),
-                None => text.lines().for_each(|line| output::say(format_args!("{prefix}{line}"))),
+                Message::Printed(text) if args.explain => output::say(text),
+                Message::Printed(text) => {
+                    text.lines().for_each(|line| output::say(format_args!("{prefix}{line}")))
+                }
             }
         }
         has_failed |= outcome.has_failed;
@@ -97,45 +92,4 @@ pub(super) fn render(args: &Args, app_dir: AppDir) -> Result<ExitCode> {
         output::print(texts.collect::<String>())?;
     }
     Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-fn render_one(application: &Application, state: &RepoState<'_>, runner: &Runner<'_>) -> Outcome {
-    let plans = state.plans(application, runner);
-    let messages = plans.warnings.iter().map(|text| (Some("warning"), text.clone())).collect();
-    let mut outcome = Outcome { messages, ..Outcome::default() };
-    for plan in &plans.sources {
-        let error = match plan {
-            Plan::Render(job) => {
-                let rendered = runner.render(job);
-                outcome.messages.extend(rendered.messages.iter().map(|text| {
-                    match text.strip_prefix("warning: ") {
-                        Some(warning) => (Some("warning"), warning.to_owned()),
-                        None => (None, text.clone()),
-                    }
-                }));
-                outcome.objects.add(&rendered.json, &[]);
-                outcome.yaml.push(if job.plugin.definition.steps().is_some() {
-                    rendered.yaml.clone()
-                } else {
-                    stock_yaml(&rendered.json)
-                });
-                rendered.error.clone()
-            }
-            Plan::Failed(error) => Some(error.clone()),
-            Plan::BuiltIn { reason, .. } | Plan::Skipped(reason) => {
-                outcome.messages.push((Some("skipped"), reason.clone()));
-                None
-            }
-        };
-        outcome.has_failed |= error.is_some();
-        outcome.messages.extend(error.map(|error| (Some("error"), error)));
-    }
-    outcome
-}
-
-/// A stock plugin's output reaches Argo CD as JSON, so its own layout is gone.
-fn stock_yaml(json: &[String]) -> String {
-    let mut objects = Objects::default();
-    objects.add(json, &[]);
-    objects.to_files().into_iter().map(|(_, yaml)| yaml).collect::<Vec<_>>().join("---\n")
 }

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use ytt_cmp_engine::pipeline::Renderer;
+use ytt_cmp_engine::argocd::job::{Job, JobSource, Trees, Wants};
+use ytt_cmp_engine::diagnostics::Message;
+use ytt_cmp_engine::sources::git::Disk;
 
 use crate::app_dir::{self, AppDir};
-use crate::disk::Disk;
-use crate::preview::FleetArgs;
-use crate::preview::worker::{self, AppWithSteps, Wants};
+use crate::settings::{self, FleetArgs};
 use crate::{output, render_thread};
 
 #[derive(clap::Args)]
@@ -63,28 +63,26 @@ fn render_directory(args: &Args, app_dir: &AppDir) -> Result<ExitCode> {
         !args.fleet.is_about_applications(),
         "the flags that find and select Applications need --app"
     );
-    let (plugin, steps) = args.fleet.plugins.with_steps(args.plugin.as_deref())?;
-    let renderer = Renderer::new(args.fleet.rendering.config()?);
+    let plugin = args.fleet.plugins.with_steps(args.plugin.as_deref())?;
+    let executor = settings::executor(args.fleet.rendering.config()?);
     let env = app_dir::variables()?;
     // As a stock plugin's command, it gets variables that the repo-server has already overridden.
     let overrides = app_dir.repo_root.join(&app_dir.path).join(".argocd-source.yaml");
     if overrides.is_file() && !env.iter().any(|(name, _)| name == "ARGOCD_APP_SOURCE_PATH") {
         output::say("warning: the app's .argocd-source.yaml applies only with --app");
     }
+    let job = Job { source: JobSource::of_plugin(&plugin), path: app_dir.path.clone(), env };
     let rendered = render_thread::run(|| {
-        let app = AppWithSteps {
-            repository: &Disk::new(&app_dir.repo_root),
-            path: &app_dir.path,
-            env: &env,
-            steps_file: &plugin.file,
-            steps: &steps,
-            declared_parameters: &plugin.declared_parameters(),
-            deadline: None,
-        };
+        let disk = Disk::new(&app_dir.repo_root);
         let wants = Wants { yaml: true, explanation: args.explain, ..Wants::default() };
-        worker::render(&renderer, &app, wants, &mut |_| {})
+        executor.preview(&job, &Trees::only(&disk), wants, None, &mut |_| {})
     })?;
-    rendered.messages.iter().for_each(output::say);
+    for message in &rendered.messages {
+        match message {
+            Message::Diagnostic(warning) => output::report(warning),
+            Message::Printed(text) => output::say(text),
+        }
+    }
     if let Some(error) = rendered.error {
         bail!(error);
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use ytt_cmp_engine::fleet::{Application, Objects};
+use ytt_cmp_engine::argocd::fleet::{Application, Objects};
 
 use crate::output;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use ytt_cmp_protocol::server::FetchConfig;
 
-use crate::plugins;
+use crate::paths;
 
 /// The repo-server has the same switch.
 const SUBMODULES_VARIABLE: &str = "ARGOCD_GIT_MODULES_ENABLED";
@@ -32,7 +32,7 @@ pub(super) struct Flags {
 
 impl Flags {
     pub fn config(&self) -> Option<FetchConfig> {
-        let directory = self.git_cache_dir.clone().unwrap_or_else(plugins::work_dir);
+        let directory = self.git_cache_dir.clone().unwrap_or_else(paths::work_dir);
         let mut config = FetchConfig::new(directory, self.git_cache_size.as_u64());
         config.credentials = self.credentials().map(PathBuf::from).collect();
         config.submodules =

@@ -7,17 +7,16 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use ytt_cmp_protocol::server::{self, Config, WorkerCommand};
+use anyhow::bail;
+use ytt_cmp_protocol::server::{self, Config};
 
-use crate::limits;
-use crate::plugins::{self, Plugins};
-use crate::settings::Operator;
+use crate::settings::{Operator, PluginArgs};
+use crate::{limits, paths};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    plugins: Plugins,
+    plugins: PluginArgs,
 
     /// Serve /live, /ready and /metrics on HOST:PORT, or on :PORT of every interface
     #[arg(long, env = "YTT_CMP_HTTP_ADDR", value_name = "ADDR", value_parser = address)]
@@ -42,9 +41,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let program = std::env::current_exe().context("cannot find this program's own path")?;
     if std::process::id() == 1 {
-        let mut server = std::process::Command::new(program);
+        let mut server = std::process::Command::new(paths::this_program()?);
         server.args(std::env::args_os().skip(1));
         std::process::exit(server::run_as_init(server)?);
     }
@@ -54,18 +52,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok(config) => limits.output_size = config.max_output_bytes,
         Err(error) => problems.push(format!("{error:#}")),
     }
-    let work_dir = plugins::work_dir();
-    let worker = WorkerCommand {
-        program,
-        // A worker reads its settings from the same flags and variables.
-        args: ["worker".into()].into_iter().chain(std::env::args_os().skip(2)).collect(),
-        env: vec![("TMPDIR".into(), work_dir.clone().into())],
-    };
-    let catalog = args.plugins.catalog(&mut problems);
-    let mut config = Config::new(catalog, plugins::socket_dir(), limits, worker);
-    config.work_dir = work_dir;
+    let (catalog, unknown_names) = args.plugins.selection().catalog();
+    problems.extend(unknown_names.iter().map(ToString::to_string));
+    let mut config = Config::new(catalog, paths::socket_dir(), limits, paths::worker_command()?);
+    config.work_dir = paths::work_dir();
     config.http_addr = args.http_addr;
-    config.programs = plugins::provided_programs()?;
+    config.programs = paths::provided_programs()?;
     config.drain_timeout = args.drain_timeout;
     config.release_memory = crate::release_memory;
     config.fetch = args.fetch.config();

@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use ytt_cmp_protocol::worker::Entry;
-use ytt_cmp_protocol::{GitRepository, Snapshot};
+use ytt_cmp_engine::repository::tree::TreeLimits;
+use ytt_cmp_engine::repository::{Entry, Repository as _};
+use ytt_cmp_engine::sources::git::{GitRepository, Snapshot};
 
 use super::*;
 use crate::support::write;
 
+const LIMITS: TreeLimits = TreeLimits { bytes: 1 << 30, entries: 500_000 };
+
 fn of_commit(directory: &Path, revision: &str) -> Option<Snapshot> {
-    GitRepository::open(directory).unwrap().snapshot(revision).unwrap()
+    GitRepository::open(directory).unwrap().snapshot(revision, LIMITS).unwrap()
 }
 
 fn describe(snapshot: &Snapshot, path: &str) -> Vec<String> {
@@ -31,7 +34,7 @@ fn a_commit_reads_as_its_checkout_whatever_the_clone_holds_now() {
     let checkout = files(&[]);
     let clone = format!("clone --recursive . {}", checkout.path().display());
     repository.git(&format!("-c protocol.file.allow=always {clone}"));
-    let expected = describe(&Snapshot::of_directory(checkout.path()), "");
+    let expected = describe(&Snapshot::of_directory(checkout.path(), LIMITS), "");
     let converted =
         [r#"vendor/library/data/a.bat: b"one\r\ntwo\r\n""#, "$Id: ", r#"wide: b"a\0\n\0""#];
     assert_contains(&expected.join("\n"), &converted);
@@ -71,9 +74,9 @@ fn a_submodule_that_was_never_fetched_is_no_empty_directory() {
     add_submodule(&repository, &app_repository("b"), "app/library", "../library");
     repository.git(&format!("clone . {}", clone.path().display()));
     fs::create_dir(clone.path().join("app/empty")).unwrap();
-    let directory = Snapshot::of_directory(clone.path());
+    let directory = Snapshot::of_directory(clone.path(), LIMITS);
     assert!(directory.list("app/empty").unwrap().is_empty());
-    for snapshot in [directory, Snapshot::of_work_tree(clone.path()).unwrap()] {
+    for snapshot in [directory, Snapshot::of_work_tree(clone.path(), LIMITS).unwrap()] {
         let error = snapshot.entry("app/library/app").unwrap_err();
         assert_eq!(error.kind(), std::io::ErrorKind::Unsupported);
         assert_contains(&error.to_string(), &["app/library", "git submodule update"]);
@@ -84,7 +87,7 @@ fn a_submodule_that_was_never_fetched_is_no_empty_directory() {
 fn a_work_tree_has_what_is_not_checked_out() {
     let (repository, library) = (awkward_repository(), awkward_repository());
     add_submodule(&repository, &library, "vendor/library", &library.url());
-    let work_tree = || Snapshot::of_work_tree(repository.path());
+    let work_tree = || Snapshot::of_work_tree(repository.path(), LIMITS);
     let expected = describe(&of_commit(repository.path(), "HEAD").unwrap(), "");
     repository.git("submodule deinit --all");
     for cone in ["--no-sparse-index data/unix", "--sparse-index vendor", "--no-cone *.bat"] {

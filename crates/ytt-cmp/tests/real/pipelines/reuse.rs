@@ -1,16 +1,15 @@
 //! When Helm's and Kustomize's output is reused, and when the tool has to run again.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
-use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, Mutex};
+use std::{fs, io};
 
 use bytes::Bytes;
 use tempfile::TempDir;
-use ytt_cmp_engine::pipeline::{
-    App, Config, Entry, Event, OutputCache, Renderer, Repository, Request,
-};
+use ytt_cmp_engine::diagnostics::Message;
+use ytt_cmp_engine::pipeline::{App, Config, Event, OutputCache, Renderer, Request};
+use ytt_cmp_engine::repository::{Entry, Repository};
 
 use super::chart_server::Served;
 use super::web::{Web, reply};
@@ -101,7 +100,7 @@ impl Counted {
         app.env.extend(inputs.below("%"));
         let (before, mut said) = (runs(), Vec::new());
         let manifests = self.renderer.render(inputs, &Request::of(app).unwrap(), &mut |event| {
-            if let Event::Message(text) = event {
+            if let Event::Message(Message::Printed(text)) = event {
                 said.push(text.to_owned());
             }
         });

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::error::{Result, refuse};
-use crate::source::error::Error as SourceError;
+use crate::diagnostics::source::error::Error as SourceError;
+use crate::diagnostics::{Result, refuse};
 
 const MAX_NESTED_DEFAULTS: usize = 16;
 

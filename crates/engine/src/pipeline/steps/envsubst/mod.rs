@@ -4,13 +4,13 @@ pub(in crate::pipeline) mod expand;
 mod variables;
 
 use self::expand::{expand, is_name};
-use crate::error::{Error, Result};
+use crate::diagnostics::source::error::Error as SourceError;
+use crate::diagnostics::{Diagnostic, Result};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, Step};
 use crate::pipeline::rewrite::{Edit, Form, Node, files_to_rewrite, rewrite_file, rewrite_tree};
 use crate::pipeline::stream::Stream;
-use crate::source::error::Error as SourceError;
 use crate::yaml::{Spelling, Value, resolve_plain, to_json};
 
 pub(super) const KIND: Kind = Kind {
@@ -80,7 +80,7 @@ impl Step for Envsubst {
         let mut substitute = |text: &str| {
             let expanded = expand(text, &variables, self.only.as_deref(), budget)?;
             let size = expanded.as_ref().map_or(0, String::len);
-            budget = budget.checked_sub(size).ok_or_else(|| Error::too_large(limit))?;
+            budget = budget.checked_sub(size).ok_or_else(|| Diagnostic::too_large(limit))?;
             Result::<_>::Ok(expanded)
         };
         for (name, path) in files_to_rewrite(&self.files, &context.workspace)? {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::expand::{Variables, is_name};
-use crate::error::{Result, refuse};
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::{Result, refuse};
 use crate::pipeline::context::Context;
-use crate::source::Source;
 use crate::yaml;
 
 /// The later wins: the `from` files, the Application's env, Argo CD's own variables.
@@ -13,7 +13,7 @@ pub(super) fn collect(from: &[String], context: &Context<'_>) -> Result<Variable
     let mut variables = BTreeMap::new();
     for name in from {
         let path = context.workspace.file(name).map_err(|error| error.context("from"))?;
-        let source = Source::new(name, context.workspace.read(&path)?);
+        let source = SourceFile::new(name, context.workspace.read(&path)?);
         let text = yaml::decode_text(&source)?.replace("\r\n", "\n");
         for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
             let line = line.trim();

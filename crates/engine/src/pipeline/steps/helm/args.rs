@@ -1,7 +1,7 @@
 //! The flags of `helm template` that an Application may pass. None reads a file, runs a command
 //! or reaches the network.
 
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 
 const WITH_VALUE: [&str; 9] = [
     "--set",
@@ -62,8 +62,11 @@ impl Args {
                 }
             } else if !SWITCHES.contains(&flag) {
                 let allowed = [&WITH_VALUE[..], &SWITCHES].concat().join(", ");
-                return Err(Error::new(Cause::Setting, format!("the flag {flag} is not allowed"))
-                    .hint(format_args!("the allowed flags are {allowed}")));
+                return Err(Diagnostic::new(
+                    Code::Setting,
+                    format!("the flag {flag} is not allowed"),
+                )
+                .hint(format_args!("the allowed flags are {allowed}")));
             } else {
                 let is_on = match value.unwrap_or("true").to_lowercase().as_str() {
                     "true" | "t" | "1" => true,

@@ -6,10 +6,10 @@ use bytes::Bytes;
 use memchr::memmem;
 use regex::{Captures, Regex};
 
-use crate::charts::{Chart, ChartSource, UNPACKED};
 use crate::pipeline::config::Config;
 use crate::pipeline::stream::Stream;
 use crate::secrets::Redactor;
+use crate::sources::charts::{Chart, ChartSource, UNPACKED};
 use crate::yaml::Value;
 
 /// Where Helm quotes its input or gives advice that does not apply, and what to say instead.

@@ -9,8 +9,8 @@ use bytes::Bytes;
 
 use self::args::Args;
 use self::messages::Inputs;
-use crate::charts::{self, ChartSource, check_release_name};
-use crate::error::{Result, refuse};
+use crate::diagnostics::source::error::Error as SourceError;
+use crate::diagnostics::{Result, refuse};
 use crate::pipeline::config::{Config, HelmMajorVersion};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, HELM_MAJOR_VERSION, Key, Shape};
@@ -20,7 +20,7 @@ use crate::pipeline::settings::folded::{refuse_swallowed_keys, unfold};
 use crate::pipeline::stream::{HELM_OUTPUT, Stream};
 use crate::repository::path::join;
 use crate::secrets::sops;
-use crate::source::error::Error as SourceError;
+use crate::sources::charts::{self, ChartSource, check_release_name};
 use crate::tools::write_file;
 
 pub(in crate::pipeline) const KIND: Kind = Kind {

@@ -5,10 +5,10 @@ use serde_json::{Value as Json, json};
 
 use super::kustomization::{items, members, set};
 use super::mirror::Mirror;
-use crate::charts::{self, ChartSource, WITH_PRERELEASES, check_release_name};
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::repository::Found;
 use crate::repository::path::{confine, is_within};
+use crate::sources::charts::{self, ChartSource, WITH_PRERELEASES, check_release_name};
 use crate::tools::{Program, write_file};
 
 impl Mirror<'_, '_> {
@@ -37,7 +37,7 @@ impl Mirror<'_, '_> {
             return Ok(());
         }
         let Some(helm) = self.helm else {
-            return Err(Error::new(Cause::Setting, "helmCharts needs Helm to be enabled").hint(
+            return Err(Diagnostic::new(Code::Setting, "helmCharts needs Helm to be enabled").hint(
                 "set `enableHelm: true` in the kustomize step, or use the plugin kustomize-helm",
             ));
         };
@@ -124,7 +124,9 @@ impl Mirror<'_, '_> {
         }
         if is_debugging {
             let reason = "it would put the rendered Secrets in an error";
-            self.context.messages.warn(format_args!("debug is off for the chart {name}: {reason}"));
+            self.context
+                .messages
+                .warn(Code::Tool, format_args!("debug is off for the chart {name}: {reason}"));
             set(entry, "debug", None);
         }
         set(entry, "name", Some(alias.into()));

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::error::{Result, refuse};
+use crate::diagnostics::{Result, refuse};
 
 /// Blanks within a line.
 const BLANKS: [char; 7] = [' ', '\t', '\x0b', '\x0c', '\r', '\u{85}', '\u{a0}'];

@@ -9,13 +9,13 @@ use serde_json::{Value as Json, json};
 use super::dotenv;
 use super::kustomization::{as_json, members, set};
 use super::mirror::Mirror;
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::objects::flatten_lists;
 use crate::pipeline::stream::Stream;
 use crate::repository::path::{join, split};
 use crate::secrets::sops::require_step;
 use crate::secrets::{is_true, stand_in};
-use crate::source::Pos;
 use crate::yaml::{Item, Value, from_json, resolve_spellings, to_json};
 
 const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
@@ -98,7 +98,7 @@ impl Mirror<'_, '_> {
         }
         let text = |path: &str, content: &[u8]| {
             str::from_utf8(content).map(str::to_owned).map_err(|_| {
-                Error::new(Cause::Tool, format!("{path} is not UTF-8 text"))
+                Diagnostic::new(Code::Tool, format!("{path} is not UTF-8 text"))
                     .hint("list it in binaryFiles")
             })
         };
@@ -178,10 +178,11 @@ fn fields<const N: usize>(object: &mut Json, names: [&str; N]) -> Result<[Json; 
     let fields =
         names.map(|name| members.remove(&name.to_lowercase()).map(Json::take).unwrap_or_default());
     match members.iter().find(|(_, value)| !value.is_null()) {
-        Some((key, _)) => {
-            Err(Error::new(Cause::Tool, format!("a ksops generator has no key '{key:.100}' here"))
-                .hint(format_args!("remove it, or write one of {}", names.join(", "))))
-        }
+        Some((key, _)) => Err(Diagnostic::new(
+            Code::Tool,
+            format!("a ksops generator has no key '{key:.100}' here"),
+        )
+        .hint(format_args!("remove it, or write one of {}", names.join(", ")))),
         None => Ok(fields),
     }
 }
@@ -252,5 +253,5 @@ fn take_annotation(object: &mut Value, name: &str) -> Option<String> {
 
 fn list<T: serde::de::DeserializeOwned>(value: Json, name: &str) -> Result<Vec<T>> {
     let items = serde_json::from_value::<Option<Vec<T>>>(value).map(Option::unwrap_or_default);
-    items.map_err(|_| Error::new(Cause::Tool, format!("{name} must be a list")))
+    items.map_err(|_| Diagnostic::new(Code::Tool, format!("{name} must be a list")))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::mirror::Mirror;
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::stream::Stream;
 use crate::repository::Found;
 use crate::repository::path::{join, split};
@@ -163,9 +163,8 @@ impl Mirror<'_, '_> {
         if let Some(second) = stream.documents.get(1) {
             let place = stream.origin(second.pos);
             let message = format!("{place}: Kustomize would read only the first document");
-            return Err(
-                Error::new(Cause::Tool, message).hint("merge the documents, or remove this one")
-            );
+            return Err(Diagnostic::new(Code::Tool, message)
+                .hint("merge the documents, or remove this one"));
         }
         match stream.values().next() {
             Some(first) => as_json(first).map_err(|error| error.context(name)),
@@ -187,7 +186,7 @@ impl Mirror<'_, '_> {
 }
 
 pub(super) fn as_json(value: &Value) -> Result<Json> {
-    read_json(to_json(value)?.as_bytes()).map_err(|it| Error::new(Cause::Tool, it.to_string()))
+    read_json(to_json(value)?.as_bytes()).map_err(|it| Diagnostic::new(Code::Tool, it.to_string()))
 }
 
 /// Go matches keys whatever their case, and by Unicode's rules.

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::ksops::Generated;
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::stream::Stream;
 use crate::repository::Found;
@@ -77,7 +77,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
         // Kustomize tries a file first, so `icon@2x/a.png` is not a Git URL if it is there.
         let is_file = || {
             let found = self.context.workspace.find_from(base, reference)?;
-            Ok::<_, Error>(found.is_some_and(|found| !found.is_directory))
+            Ok::<_, Diagnostic>(found.is_some_and(|found| !found.is_directory))
         };
         if is_remote(reference) && (reference.contains(':') || !is_file()?) {
             return self.allow_remote(reference).map(|()| None);
@@ -111,7 +111,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
             refuse!(Path, "{shown} leads out of the repository");
         }
         if !self.context.config.allow_remote_bases {
-            return Err(Error::new(Cause::Path, format!("{shown} is not in the repository"))
+            return Err(Diagnostic::new(Code::Path, format!("{shown} is not in the repository"))
                 .hint("commit a copy, or have the operator set --allow-remote-bases"));
         }
         if self.helm.is_some() {

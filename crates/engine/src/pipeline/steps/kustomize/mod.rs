@@ -13,14 +13,14 @@ use std::path::PathBuf;
 
 use self::mirror::Mirror;
 use self::quotes::Quotes;
-use crate::error::{Cause, Error, Result};
+use crate::diagnostics::source::error::Error as SourceError;
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::pipeline::config::{Config, HelmMajorVersion};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, HELM_MAJOR_VERSION, Key, Shape};
 use crate::pipeline::kind::{KeySetting, Kind, Outcome, Output, Step};
 use crate::pipeline::settings;
 use crate::pipeline::stream::Stream;
-use crate::source::error::Error as SourceError;
 use crate::tools::disk_error;
 
 pub(super) const KIND: Kind = Kind {
@@ -78,7 +78,7 @@ impl Step for Kustomize {
     fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome> {
         let config = context.config;
         if self.is_unrestricted && !config.allow_unrestricted_kustomize {
-            return Err(Error::new(Cause::Setting, "LoadRestrictionsNone is not allowed")
+            return Err(Diagnostic::new(Code::Setting, "LoadRestrictionsNone is not allowed")
                 .hint("the operator can set --allow-unrestricted-kustomize"));
         }
         let directory = context.workspace.directory(&self.path).map_err(|it| it.context("path"))?;

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use super::kustomization::as_json;
 use super::mirror::Mirror;
-use crate::error::{Result, refuse};
+use crate::diagnostics::{Result, refuse};
 use crate::pipeline::stream::Stream;
 use crate::repository::Found;
 use crate::repository::path::{join, split};

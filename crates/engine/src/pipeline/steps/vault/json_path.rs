@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde_json::Value as Json;
 
 use super::modifiers::to_text;
-use crate::error::{Cause, Error, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::secrets::Stored;
 use crate::yaml::{Value, from_json};
 
@@ -246,12 +246,12 @@ fn unquoted(text: &str) -> Option<&str> {
     ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
 }
 
-fn too_many() -> Error {
-    Error::new(Cause::Limit, format!("jsonPath: more than {MAX_MATCHES} matches"))
+fn too_many() -> Diagnostic {
+    Diagnostic::new(Code::Limit, format!("jsonPath: more than {MAX_MATCHES} matches"))
 }
 
-fn unsupported(text: &str) -> Error {
-    Error::new(Cause::Template, format!("jsonPath: cannot read '{text}'")).hint(
+fn unsupported(text: &str) -> Diagnostic {
+    Diagnostic::new(Code::Template, format!("jsonPath: cannot read '{text}'")).hint(
         "fields, indexes, slices, unions, *, .., range and filters with == or != are supported",
     )
 }

@@ -9,7 +9,8 @@ use bytes::Bytes;
 use memchr::memmem;
 
 use self::object::Object;
-use crate::error::{Result, refuse};
+use crate::diagnostics::source::error::Error as SourceError;
+use crate::diagnostics::{Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, Step};
@@ -17,7 +18,6 @@ use crate::pipeline::objects::flatten_lists;
 use crate::pipeline::rewrite::{Form, files_to_rewrite, rewrite_file, rewrite_tree};
 use crate::pipeline::stream::Stream;
 use crate::repository::path::is_yaml;
-use crate::source::error::Error as SourceError;
 
 pub(super) const KIND: Kind = Kind {
     name: "vault",

@@ -5,11 +5,11 @@ use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
 use super::json_path;
+use crate::diagnostics::source::SourceFile;
+use crate::diagnostics::source::error::Error as SourceError;
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::encoding::{decode_base64, hex};
-use crate::error::{Cause, Error, Result, refuse};
 use crate::secrets::{Stored, stand_in};
-use crate::source::Source;
-use crate::source::error::Error as SourceError;
 use crate::yaml::{self, ParseOptions, Value, to_json};
 
 const NAMES: [&str; 7] =
@@ -48,7 +48,7 @@ fn parse(modifier: &str) -> Result<(&str, &str)> {
 pub(in crate::pipeline) fn apply(modifier: &str, value: &Stored, limit: usize) -> Result<Stored> {
     let (name, argument) = parse(modifier)?;
     let is_not =
-        |what: &str| Error::new(Cause::Template, format!("{name}: the value is not {what}"));
+        |what: &str| Diagnostic::new(Code::Template, format!("{name}: the value is not {what}"));
     let parse_json = |text| yaml::read_json(text).map_err(|_| is_not("JSON"));
     let text = value.text()?;
     let result: Value = match name {
@@ -60,7 +60,7 @@ pub(in crate::pipeline) fn apply(modifier: &str, value: &Stored, limit: usize) -
         "yamlParse" => {
             let options = ParseOptions { alias_nodes: 100_000, ..ParseOptions::default() };
             let parsed =
-                yaml::parse(&Source::new("", text), options).map_err(|_| is_not("YAML"))?;
+                yaml::parse(&SourceFile::new("", text), options).map_err(|_| is_not("YAML"))?;
             let mut documents = parsed.documents.into_iter().map(|document| document.value);
             let mut value = documents.find(|value| *value != Value::Null).unwrap_or_default();
             yaml::override_repeated_keys(&mut value);

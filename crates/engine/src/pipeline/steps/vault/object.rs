@@ -5,8 +5,8 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::modifiers::{self, to_text};
 use super::placeholder::{Filled, Placeholder, fill};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::encoding::decode_base64;
-use crate::error::{Cause, Error, Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::encoded::{fill_encoded, is_binary};
 use crate::pipeline::rewrite::{Edit, Node};
@@ -98,7 +98,7 @@ impl Object {
             return Ok(Edit::Set(STANDARD.encode(text).into()));
         }
         if needs_base64 && decode_base64(&text).is_none() {
-            return Err(Error::new(Cause::Template, "the value is not base64")
+            return Err(Diagnostic::new(Code::Template, "the value is not base64")
                 .hint("add `| base64encode` to the placeholder, or move it to stringData"));
         }
         require_text(Value::from_bytes(&text), node.text).map(Edit::Set)
@@ -163,7 +163,7 @@ impl Object {
         let secrets = &context.secrets;
         if reference.version.is_some() && secrets.are_files() {
             let message = format!("{path} is a file, which has no versions");
-            return Err(Error::new(Cause::Template, message).hint("remove the version"));
+            return Err(Diagnostic::new(Code::Template, message).hint("remove the version"));
         }
         let Some(mut value) = secrets.get(&reference, placeholder.key, &context.workspace)? else {
             return Ok(None);
@@ -179,14 +179,14 @@ impl Object {
         Ok(Some(value))
     }
 
-    fn missing(&self, placeholders: &[String], context: &Context<'_>) -> Error {
+    fn missing(&self, placeholders: &[String], context: &Context<'_>) -> Diagnostic {
         let store = if context.secrets.are_files() { "the secret" } else { "Vault" };
         let with_path = |written: &String| match &self.path {
             Some(path) if !written.contains("path:") => format!("{written} in {path}"),
             _ => written.clone(),
         };
         let names: Vec<_> = placeholders.iter().map(with_path).collect();
-        Error::new(Cause::Vault, format!("{store} has no value for {}", names.join(", ")))
+        Diagnostic::new(Code::Vault, format!("{store} has no value for {}", names.join(", ")))
     }
 }
 
@@ -201,5 +201,5 @@ fn require_text(value: Value, written: &str) -> Result<Value> {
         Ok(None)
     })?;
     let message = format!("the value of {} is not UTF-8 text", names.join(" or "));
-    Err(Error::new(Cause::Template, message).hint("keep it in base64, as a Secret's data does"))
+    Err(Diagnostic::new(Code::Template, message).hint("keep it in base64, as a Secret's data does"))
 }

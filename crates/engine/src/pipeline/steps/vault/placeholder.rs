@@ -1,6 +1,6 @@
 //! `<path:PATH#KEY#VERSION | modifier>`, and `<KEY>` in an object that names its path.
 
-use crate::error::{Result, refuse};
+use crate::diagnostics::{Result, refuse};
 use crate::secrets::Stored;
 use crate::yaml::Value;
 

@@ -1,9 +1,8 @@
 //! What `load("@argocd:app", "app")` gives a template.
 
+use crate::diagnostics::source::Pos;
 use crate::pipeline::settings::App;
-use crate::source::Pos;
-use crate::yaml::from_json;
-use crate::yaml::{Item, Value};
+use crate::yaml::{Item, Value, from_json};
 
 const VARIABLES: [(&str, &str); 9] = [
     ("name", "ARGOCD_APP_NAME"),

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use memchr::memmem;
 
-use crate::error::{Cause, Error, Result};
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::pipeline::context::Context;
 use crate::pipeline::stream::Stream;
 use crate::ytt::{self, Input, Output, Usage};
@@ -49,7 +49,7 @@ impl Attempt {
         for (text, is_warning) in &self.messages {
             match is_warning {
                 true if repeats_error(text) => {}
-                true => context.messages.warn(text.trim_start_matches("Warning: ")),
+                true => context.messages.warn(Code::Template, text.trim_start_matches("Warning: ")),
                 false => context.messages.say(text),
             }
         }
@@ -61,7 +61,7 @@ impl Attempt {
 }
 
 /// Quotes source lines only when none of them can hold a secret.
-fn describe(error: &ytt::Error, input: &Input, context: &Context<'_>) -> Error {
+fn describe(error: &ytt::Error, input: &Input, context: &Context<'_>) -> Diagnostic {
     let unquoted = format!("{error:#}");
     // Any other place is in the stream, whose lines were not looked at here.
     let is_own =
@@ -83,7 +83,11 @@ fn describe(error: &ytt::Error, input: &Input, context: &Context<'_>) -> Error {
                 .for_each(|document| context.secrets.redactor.add_object(&document.value));
         }
     }
-    Error::of_source(Cause::Template, error, if may_quote { error.to_string() } else { unquoted })
+    Diagnostic::of_source(
+        Code::Template,
+        error,
+        if may_quote { error.to_string() } else { unquoted },
+    )
 }
 
 fn declares_secret(text: &[u8]) -> bool {

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::encoding::without_bom;
-use crate::error::{Cause, Error, Result};
 use crate::pipeline::context::Context;
 use crate::repository::Walked;
 use crate::repository::path::{is_yaml, join};
@@ -49,5 +49,5 @@ pub(super) fn is_the_charts(Walked { name, path }: &Walked, context: &Context<'_
         return Ok(true);
     }
     let message = format!("{path} may be meant for Helm's values or for the manifests");
-    Err(Error::new(Cause::Setting, message).hint("name what this step reads in its `files`"))
+    Err(Diagnostic::new(Code::Setting, message).hint("name what this step reads in its `files`"))
 }

@@ -3,7 +3,7 @@
 
 use super::files::Loaded;
 use super::values::{Collected, headers};
-use crate::error::{Cause, Error, Result};
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::repository::path::{is_within, is_yaml, join, split};
 
 const MAX_LISTED: usize = 10;
@@ -26,7 +26,7 @@ pub(super) fn refuse_others(files: &[Loaded], values: &Collected, app: &str) -> 
                 "the values file {chosen} is named, but {} would apply too",
                 others.join(", ")
             );
-            return Err(Error::new(Cause::Setting, message).hint(
+            return Err(Diagnostic::new(Code::Setting, message).hint(
                 "name the templates and the defaults in YTT_FILES or the step's `files`; \
                  to apply all of these, name them as values files too",
             ));

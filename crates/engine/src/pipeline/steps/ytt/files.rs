@@ -1,10 +1,9 @@
 //! Which files a `ytt` step reads, and by what names.
 
-use super::Ytt;
 use super::beside_chart::is_the_charts;
-use super::environments;
 use super::values::{BRANCH_FILE, Collected};
-use crate::error::{Cause, Error, Result, refuse};
+use super::{Ytt, environments};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::context::{Context, STEPS_FILE};
 use crate::repository::Walked;
 use crate::repository::path::{is_within, is_yaml, join, split};
@@ -69,8 +68,8 @@ pub(super) fn collect(
 
 fn mark(step: &Ytt, files: &mut Vec<Loaded>, context: &Context<'_>) -> Result<()> {
     let unmatched = step.marks.apply(files, |it| (&it.original_name, &mut it.file));
-    for mark in unmatched.map_err(|error| Error::from(error).because(Cause::Setting))? {
-        context.messages.warn(format_args!("fileMarks: '{mark}' matches no file"));
+    for mark in unmatched.map_err(|error| Diagnostic::from(error).because(Code::Setting))? {
+        context.messages.warn(Code::Setting, format_args!("fileMarks: '{mark}' matches no file"));
     }
     let is_code = |file: &File| {
         use FileType::{Starlark, TextTemplate, YamlTemplate};

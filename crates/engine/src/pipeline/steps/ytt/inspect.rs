@@ -1,11 +1,11 @@
 //! What a `ytt` step's data values are, and where each was set.
 
 use super::attempt::Attempt;
-use crate::error::Result;
+use crate::diagnostics::Result;
+use crate::diagnostics::source::Sources;
 use crate::pipeline::context::Context;
 use crate::pipeline::event::Event;
 use crate::pipeline::kind::SchemaValue;
-use crate::source::Sources;
 use crate::yaml::{Item, Value, to_json};
 use crate::ytt::{self, Input, Product};
 

@@ -13,14 +13,14 @@ mod values;
 use bytes::Bytes;
 
 use self::unrendered::Unrendered;
-use crate::error::Result;
+use crate::diagnostics::Result;
+use crate::diagnostics::source::error::Error as SourceError;
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{KeySetting, Kind, Outcome, SchemaValue, Step};
 use crate::pipeline::settings;
 use crate::pipeline::settings::folded::{refuse_swallowed_keys, unfold};
 use crate::pipeline::stream::Stream;
-use crate::source::error::Error as SourceError;
 use crate::yaml::Item;
 use crate::ytt::{File, FileMarks, FileType, Input, Output};
 

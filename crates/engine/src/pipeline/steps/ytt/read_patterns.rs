@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use crate::error::Result;
+use crate::diagnostics::Result;
 use crate::pipeline::context::Context;
 use crate::repository::path::{is_yaml, join, split};
 use crate::ytt::Input;

@@ -8,8 +8,8 @@ use memchr::memmem;
 
 use super::attempt::Attempt;
 use super::read_patterns::ReadPatterns;
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::encoding::without_bom;
-use crate::error::{Cause, Error, Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::rewrite::may_be_manifest;
 use crate::repository::path::{is_yaml, split};
@@ -33,7 +33,7 @@ struct Suspect {
 enum IfUnread {
     /// A JSON object, as YAML.
     Manifest(Bytes),
-    Error(Error),
+    Error(Diagnostic),
     Warning,
 }
 
@@ -106,7 +106,7 @@ impl Unrendered {
             let doubt = match &suspect.if_unread {
                 IfUnread::Error(error) => return Err(error.clone()),
                 IfUnread::Warning => {
-                    context.messages.warn(unused(&suspect.as_data));
+                    context.messages.warn(Code::Setting, unused(&suspect.as_data));
                     continue;
                 }
                 IfUnread::Manifest(_) if with_data.contains(split(&suspect.as_data.path).0) => {
@@ -118,7 +118,7 @@ impl Unrendered {
                 IfUnread::Manifest(_) => continue,
             };
             let message = format!("{shown} may be a manifest or data, since {doubt}");
-            return Err(Error::new(Cause::Setting, message)
+            return Err(Diagnostic::new(Code::Setting, message)
                 .hint("say which in the step's fileMarks: type=data, or type=yaml-plain"));
         }
         Ok(())
@@ -171,7 +171,7 @@ fn if_unread(file: &File) -> Result<Option<IfUnread>> {
         return Ok(None);
     };
     match holds_objects {
-        true => Err(Error::new(Cause::Setting, unused(file)).hint(
+        true => Err(Diagnostic::new(Code::Setting, unused(file)).hint(
             "make it a .yaml file; to leave it out, mark it type=data in the step's fileMarks",
         )),
         false => Ok(Some(IfUnread::Warning)),
@@ -197,7 +197,7 @@ fn read_manifest(file: &File) -> Result<Option<IfUnread>> {
         return Ok(Some(IfUnread::Manifest(safe_as_yaml(text.into_owned()).into())));
     }
     if json["apiVersion"].is_string() && json["metadata"].is_object() {
-        return Err(Error::new(Cause::Output, format!("{shown}:1: the document has no kind"))
+        return Err(Diagnostic::new(Code::Output, format!("{shown}:1: the document has no kind"))
             .hint("if it is not a manifest, mark it type=data in the step's fileMarks"));
     }
     Ok(None)

@@ -3,8 +3,8 @@
 use bytes::Bytes;
 
 use super::Ytt;
+use crate::diagnostics::{Result, refuse};
 use crate::encoding::without_bom;
-use crate::error::{Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::settings::folded::unfold;
 use crate::repository::path::{is_yaml, join};

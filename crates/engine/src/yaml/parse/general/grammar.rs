@@ -7,7 +7,7 @@ use granit_parser::ScalarStyle;
 use granit_parser::TokenType::*;
 
 use super::tokens::TokenStream;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml;
 use crate::yaml::parse::Warning;
 use crate::yaml::parse::builder::Builder;

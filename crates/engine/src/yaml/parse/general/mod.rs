@@ -5,7 +5,7 @@ pub(super) mod respell;
 pub(super) mod tokens;
 
 use super::builder::Builder;
-use crate::source::error::Result;
+use crate::diagnostics::source::error::Result;
 
 pub(super) fn read(text: &str, builder: &mut Builder) -> Result<()> {
     let text = respell::as_yaml_1_2(text, builder)?;

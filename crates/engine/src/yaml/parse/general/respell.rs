@@ -7,7 +7,7 @@ use std::ops::Range;
 use granit_parser::{ErrorKind, Marker, ScalarStyle, ScanError, Span, TokenType};
 
 use super::tokens::scanner;
-use crate::source::error::Result;
+use crate::diagnostics::source::error::Result;
 use crate::yaml::ParseOptions;
 use crate::yaml::parse::builder::Builder;
 use crate::yaml::parse::is_name_byte;

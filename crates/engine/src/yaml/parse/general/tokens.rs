@@ -2,7 +2,7 @@
 
 use granit_parser::{ErrorKind, ScanError, Scanner, StrInput, TokenType};
 
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::ParseOptions;
 use crate::yaml::parse::builder::Builder;
 

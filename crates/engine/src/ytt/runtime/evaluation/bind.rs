@@ -1,7 +1,7 @@
 //! Matches a call's arguments to a function's parameters.
 
 use super::frame::Frame;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::ytt::lang::Signature;
 use crate::ytt::runtime::values::{Args, Function, Key, Table, Value};
 

@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::LazyLock;
 
-use crate::source::error::Result;
+use crate::diagnostics::source::error::Result;
 use crate::ytt::lang::{self, Program, Tokens};
 use crate::ytt::runtime::control_flow::Unit;
 use crate::ytt::runtime::operations::functions::FUNCTIONS;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::code::Code;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::ytt::lang::Import;
 use crate::ytt::runtime::values::{Cyclic, State, Value, Vm};
 

@@ -9,16 +9,17 @@ mod interpreter;
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub(crate) use self::code::Code;
 use self::frame::Frame;
 use self::instance::Instance;
-pub(crate) use self::instance::{Exports, Loader};
 use super::control_flow::with_machine;
 use super::operations::builder::{self, Built};
 use super::values::{State, Vm};
-use crate::source::error::Result;
+use crate::diagnostics::source::error::Result;
 use crate::ytt::input::Input;
 use crate::ytt::lang::OutputKind;
+
+pub(crate) use self::code::Code;
+pub(crate) use self::instance::{Exports, Loader};
 
 /// Calls `render` with a new [`Vm`], and looks up the files and lines of its error.
 pub(crate) fn run<T>(input: &Input, render: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {

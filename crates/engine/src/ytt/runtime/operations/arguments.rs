@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::iterate::{elements, entries};
-use crate::source::error::{Result, fail};
+use crate::diagnostics::source::error::{Result, fail};
 use crate::ytt::lang::Argument;
 use crate::ytt::runtime::values::{State, Value};
 

@@ -2,7 +2,7 @@
 
 use super::methods::collections::{DICT_METHODS, LIST_METHODS, SET_METHODS};
 use super::methods::strings::STRING_METHODS;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::ytt::runtime::values::{Builtin, Functions, Value};
 
 /// An attribute. A method that is called at once need not become a value.

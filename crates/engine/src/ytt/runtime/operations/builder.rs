@@ -6,8 +6,8 @@ use super::arguments::Arguments;
 use super::from_yaml::{Maps, to_starlark};
 use super::repr::repr;
 use super::to_yaml::{Conversion, plain, set_value, to_measured_yaml};
-use crate::source::Pos;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{self, Item, Origin};
 use crate::ytt::lang::{Collection, Directive};
 use crate::ytt::runtime::values::{

@@ -5,7 +5,7 @@ use super::index;
 use super::numbers::to_integer;
 use super::repr::{write_repr, write_str};
 use super::unicode::{push, runes};
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::ytt::runtime::values::{Args, State, Value};
 
 fn split_at_byte(bytes: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {

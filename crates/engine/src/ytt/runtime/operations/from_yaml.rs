@@ -1,6 +1,6 @@
 //! From the YAML tree to Starlark values.
 
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::{self, Item, Origin};
 use crate::ytt::runtime::values::{Key, State, Table, Value};
 

@@ -8,7 +8,7 @@ use super::methods::collections;
 use super::numbers;
 use super::repr::{repr, write_str};
 use super::unicode::runes;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::ytt::lang::BinaryOp;
 use crate::ytt::runtime::values::{
     Args, Builtin, Functions, Range, State, Table, VALUE_BYTES, Value, Vm, compare,

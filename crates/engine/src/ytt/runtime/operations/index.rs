@@ -6,8 +6,8 @@ use super::from_yaml::item_value;
 use super::iterate::elements;
 use super::repr::repr;
 use super::to_yaml::to_yaml;
-use crate::source::Pos;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml;
 use crate::ytt::runtime::values::{Key, Range, State, Value};
 

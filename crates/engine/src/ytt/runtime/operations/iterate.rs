@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::from_yaml::{Maps, item_value, to_starlark};
-use crate::source::error::{Result, fail};
+use crate::diagnostics::source::error::{Result, fail};
 use crate::yaml;
 use crate::ytt::runtime::values::{Key, State, VALUE_BYTES, Value};
 

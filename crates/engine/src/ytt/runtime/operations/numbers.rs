@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use num_traits::FromPrimitive;
 
 use super::repr::repr;
-use crate::source::error::{Result, fail};
+use crate::diagnostics::source::error::{Result, fail};
 use crate::ytt::runtime::values::{Args, Value, Vm};
 
 /// Reading longer numbers takes quadratic time.

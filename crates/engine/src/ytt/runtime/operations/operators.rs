@@ -6,7 +6,7 @@ use num_traits::Zero;
 use super::iterate::Iteration;
 use super::numbers::to_integer;
 use super::{format, index};
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::ytt::lang::{BinaryOp, UnaryOp};
 use crate::ytt::runtime::values::{Key, State, Table, Value, compare, equal, unequal};
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::floats;
 use super::unicode::{is_printable, runes};
-use crate::source::error::Result;
+use crate::diagnostics::source::error::Result;
 use crate::yaml;
 use crate::ytt::runtime::values::{State, Value};
 

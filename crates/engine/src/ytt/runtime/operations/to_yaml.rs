@@ -6,8 +6,8 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use num_traits::ToPrimitive;
 
-use crate::source::Pos;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{self, Extent, Item, Origin};
 use crate::ytt::runtime::values::{Charge, Key, State, Str, Value};
 

@@ -9,8 +9,8 @@ use smol_str::SmolStr;
 use super::args::Args;
 use super::memory::Charge;
 use super::value::Value;
-use crate::source::Pos;
-use crate::source::error::Error;
+use crate::diagnostics::source::Pos;
+use crate::diagnostics::source::error::Error;
 use crate::yaml::AnnotationsId;
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use super::value::Value;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Args<'a> {

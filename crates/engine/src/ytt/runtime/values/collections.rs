@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use super::memory::{Charge, Contents, Cycles, Cyclic, VALUE_BYTES};
 use super::table::Table;
 use super::value::Value;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::yaml::{self, Extent};
 
 /// A list or a dict.

@@ -8,7 +8,7 @@ use num_bigint::BigInt;
 use num_traits::FromPrimitive;
 
 use super::value::Value;
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::ytt::lang::BinaryOp;
 
 /// ytt compares no deeper, which also ends the comparison of values that contain themselves.

@@ -12,7 +12,7 @@ use super::memory::{Charge, Contents, Cyclic, VALUE_BYTES, drop_nested};
 use super::output::PartialOutput;
 use super::state::State;
 use super::value::Value;
-use crate::source::error::{Result, fail};
+use crate::diagnostics::source::error::{Result, fail};
 use crate::ytt::lang::{OutputKind, Signature};
 use crate::ytt::runtime::control_flow::Machine;
 

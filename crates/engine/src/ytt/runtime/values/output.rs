@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::annotations::Annotation;
 use super::memory::Charge;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::{self, Item, Map};
 use crate::ytt::lang::{Collection, OutputKind, Parent};
 

@@ -15,7 +15,7 @@ use super::function::{Builtin, BuiltinValue, Function, Functions, Module, Run};
 use super::memory::{Charge, Contents, VALUE_BYTES};
 use super::string::Str;
 use super::table::{ENTRY_BYTES, Table};
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml;
 
 #[derive(Clone, Default)]

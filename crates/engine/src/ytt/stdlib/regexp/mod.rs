@@ -8,7 +8,7 @@ use regex_automata::util::captures::Captures;
 use regex_automata::util::iter::Searcher;
 
 use self::pattern::Pattern;
-use crate::source::error::Result;
+use crate::diagnostics::source::error::Result;
 use crate::ytt::runtime::{Args, Functions, Value, Vm};
 
 pub(super) const FUNCTIONS: Functions = &[

@@ -1,6 +1,6 @@
 //! Go's regular expressions in the regex crate's syntax.
 
-use crate::source::error::{Result, fail};
+use crate::diagnostics::source::error::{Result, fail};
 
 /// Rewrites what the two syntaxes read differently: Go's `\d`, `\s`, `\w` and `\b` are ASCII, it
 /// has `\Q...\E`, and it takes as themselves many characters that are operators here.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::ytt::lang::{BinaryOp, Clause, Comprehension, Control, Expr, ExprKind, Operation};
 use crate::ytt::runtime::operations::iterate::{Iteration, unpack};
 use crate::ytt::runtime::operations::{index, operators};

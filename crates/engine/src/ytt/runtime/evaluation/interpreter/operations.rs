@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use crate::source::error::{Error, Result};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::ytt::lang::{Argument, BinaryOp, Expr, ExprKind, Operation};
 use crate::ytt::runtime::operations::arguments::Arguments;
 use crate::ytt::runtime::operations::attributes::{Member, expect_member};

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::source::error::{Error, Result, fail};
+use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::ytt::runtime::operations::index;
 use crate::ytt::runtime::operations::iterate::{elements, entries};
 use crate::ytt::runtime::values::{

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use memchr::memmem;
 
-use crate::source::error::{Result, fail};
+use crate::diagnostics::source::error::{Result, fail};
 use crate::ytt::runtime::operations::format;
 use crate::ytt::runtime::operations::index::span;
 use crate::ytt::runtime::operations::iterate::elements;

@@ -1,0 +1,275 @@
+//! Finds Applications and ApplicationSets: in a file, in a directory, or among rendered objects.
+
+use std::io;
+use std::sync::{Arc, LazyLock};
+
+use regex::bytes::Regex;
+use serde_json::Value as Json;
+
+use super::application::{Declaration, subject};
+use super::documents::{self, invalid, items, text};
+use super::shape::{self, Unknown};
+use super::{Budget, Source, files, notice};
+use crate::diagnostics::{Diagnostic, Result, Severity};
+use crate::repository::path::{confine, is_yaml, join};
+use crate::repository::{Entry, Repository, Workspace};
+
+const API_GROUP: &str = "argoproj.io/";
+const OWN_METADATA: [&str; 5] = ["name", "namespace", "labels", "annotations", "finalizers"];
+/// With this in it, a file of a directory source is not applied.
+const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
+
+static MAY_DECLARE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"kind["']?\s*:\s*["']?Application"#));
+static YTT_CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(^|\s)#@"));
+/// `{{` or `{%` where YAML would take it for the start of a map.
+static TEXT_TEMPLATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(^\s*|[:-] +)\{[{%]"));
+static UNINDENTED_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\{[{%]"));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+/// Applications and ApplicationSets as they are written, and what was wrong with the others.
+#[derive(Clone, Debug, Default)]
+pub struct Declarations {
+    pub(super) found: Vec<Declaration>,
+    pub(super) notices: Vec<Diagnostic>,
+    /// Once it is spent, nothing more is read, and [`Fleet::expand`](super::Fleet::expand) fails.
+    pub(super) budget: Arc<Budget>,
+}
+
+impl Declarations {
+    /// None yet. Those that are added count against `budget`.
+    pub fn within(budget: &Arc<Budget>) -> Self {
+        Self { found: Vec::new(), notices: Vec::new(), budget: budget.clone() }
+    }
+
+    /// Adds those in a file that the user named. `name` is what messages call it.
+    pub fn read(&mut self, name: &str, content: &[u8]) {
+        let before = (self.found.len(), self.notices.len());
+        self.read_all(name, content);
+        if before == (self.found.len(), self.notices.len()) {
+            self.notices.push(notice::new(
+                Severity::Warning,
+                name,
+                "it has no Application or ApplicationSet",
+            ));
+        }
+    }
+
+    fn read_all(&mut self, name: &str, content: &[u8]) {
+        if self.budget.check().is_err() {
+            return;
+        }
+        match documents::read(name, content) {
+            Ok(documents) => {
+                documents.into_iter().for_each(|it| self.add_document(name, it, false))
+            }
+            Err(error) => self.notices.push(notice::new(Severity::Error, name, error)),
+        }
+    }
+
+    /// Adds those at `path`, a file or a directory, if there is one.
+    ///
+    /// A search of a directory leaves out hidden directories, and files that are not what Argo CD
+    /// would get: ytt templates, the templates of Helm charts, and patches.
+    pub fn search(&mut self, repository: &dyn Repository, path: &str) {
+        if let Err(error) = self.try_search(repository, path) {
+            self.notices.push(notice::of_error(if path.is_empty() { "." } else { path }, error));
+        }
+    }
+
+    /// Adds those that Argo CD itself would apply for `source`, if that is a plain directory.
+    pub fn read_directory(&mut self, repository: &dyn Repository, source: &Source) {
+        if let Err(error) = self.try_read_directory(repository, source) {
+            self.notices.push(notice::of_error(&source.path, error));
+        }
+    }
+
+    /// Adds those among a render's [objects](crate::pipeline::Manifests::into_json), and says
+    /// whether there were any.
+    pub fn extract(&mut self, objects: &[String]) -> bool {
+        let before = self.found.len();
+        let candidates = objects.iter().filter(|json| json.contains("\"Application"));
+        let budget = self.budget.clone();
+        let candidates = candidates.take_while(|_| budget.check().is_ok());
+        for object in candidates.filter_map(|json| serde_json::from_str(json).ok()) {
+            for object in documents::objects(object).into_iter().filter(is_declaration) {
+                self.add(&subject(&object), "", object);
+            }
+        }
+        self.found.len() > before
+    }
+
+    fn try_search(&mut self, repository: &dyn Repository, path: &str) -> Result<()> {
+        let workspace = Workspace::new(repository, "")?;
+        let Some(found) = workspace.find(path)? else { return Ok(()) };
+        if !found.is_directory {
+            self.read(path, &workspace.read(&found.path)?);
+            return Ok(());
+        }
+        self.search_below(repository, &found.path, "");
+        Ok(())
+    }
+
+    /// Goes on past what it cannot read. `name` is empty for the directory that the user gave.
+    fn search_below(&mut self, repository: &dyn Repository, path: &str, name: &str) {
+        if let Err(error) = self.try_search_below(repository, path, name) {
+            self.notices.push(notice::of_unreadable(path, &error));
+        }
+    }
+
+    fn try_search_below(
+        &mut self,
+        repository: &dyn Repository,
+        path: &str,
+        name: &str,
+    ) -> io::Result<()> {
+        let entry =
+            if name.is_empty() { Some(Entry::Directory) } else { repository.entry(path)? };
+        match entry {
+            _ if self.budget.check().is_err() => {}
+            Some(Entry::File) if is_manifest(name) => self.consider(path, &repository.read(path)?),
+            Some(Entry::Directory) if !name.starts_with('.') => {
+                let mut names = repository.list(path)?;
+                names.sort_unstable();
+                let is_chart = names.iter().any(|name| name == "Chart.yaml");
+                for name in names.iter().filter(|name| !(is_chart && *name == "templates")) {
+                    self.search_below(repository, &join(path, name), name);
+                }
+            }
+            // Links are left out, or their targets would be found twice.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn consider(&mut self, path: &str, content: &[u8]) {
+        let (text, ..) = encoding_rs::UTF_8.decode(content);
+        let has = |pattern: &Regex| pattern.is_match(text.as_bytes());
+        if !text.contains(API_GROUP) || !has(&MAY_DECLARE) {
+            return;
+        }
+        // In a block scalar, such as an Application's YTT_VALUES, `#@` is only text.
+        if has(&YTT_CODE) && documents::has_ytt_code(content) {
+            return;
+        }
+        match documents::read(path, content) {
+            Ok(documents) => documents.into_iter().for_each(|it| self.add_document(path, it, true)),
+            // A set has `{{` of its own, in strings and block scalars.
+            Err(error)
+                if has(if text.contains("ApplicationSet") {
+                    &UNINDENTED_TAG
+                } else {
+                    &TEXT_TEMPLATE
+                }) =>
+            {
+                let message = format!("{error}; it is taken for a template, and left out");
+                self.notices.push(notice::new(Severity::Skipped, path, message));
+            }
+            Err(error) => self.notices.push(notice::new(Severity::Error, path, error)),
+        }
+    }
+
+    fn try_read_directory(&mut self, repository: &dyn Repository, source: &Source) -> Result<()> {
+        let workspace = Workspace::new(repository, "")?;
+        let found = workspace.find(&confine("", &source.path)?)?;
+        let Some(root) = found.filter(|found| found.is_directory) else { return Ok(()) };
+        if !source.is_plain_directory(repository)? {
+            return Ok(());
+        }
+        let settings = &source.fields["directory"];
+        let [include, exclude] = ["include", "exclude"].map(|key| match text(settings, key) {
+            "" => Ok(None),
+            pattern => globset::Glob::new(pattern)
+                .and_then(|glob| globset::GlobSet::new([glob]))
+                .map(Some)
+                .map_err(|error| invalid(format!("directory.{key}: {error}"))),
+        });
+        let (include, exclude, mut paths) = (include?, exclude?, Vec::new());
+        files::walk(repository, &root.path, &mut |path, entry| {
+            let is_directory = *entry == Entry::Directory;
+            let name = path[root.path.len()..].trim_start_matches('/');
+            let is_wanted = include.as_ref().is_none_or(|it| it.is_match(name))
+                && !exclude.as_ref().is_some_and(|it| it.is_match(name));
+            paths
+                .extend((!is_directory && is_manifest(name) && is_wanted).then(|| path.to_owned()));
+            Ok(settings["recurse"] == true)
+        })?;
+        for path in paths {
+            let content = files::read(repository, &path)?.unwrap_or_default();
+            let (text, ..) = encoding_rs::UTF_8.decode(&content);
+            if text.contains(API_GROUP)
+                && MAY_DECLARE.is_match(text.as_bytes())
+                && !text.contains(SKIP_MARKER)
+            {
+                self.read_all(&path, &content);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_document(&mut self, file: &str, (line, document): (u32, Json), is_search: bool) {
+        for object in documents::objects(document).into_iter().filter(is_declaration) {
+            if is_search && !is_whole(&object) {
+                let message =
+                    format!("line {line}: {} is taken for a patch, and left out", subject(&object));
+                self.notices.push(notice::new(Severity::Warning, file, message));
+            } else {
+                self.add(file, &format!("line {line}: "), object);
+            }
+        }
+    }
+
+    fn add(&mut self, origin: &str, place: &str, mut manifest: Json) {
+        let kind = text(&manifest, "kind").to_owned();
+        if let Some(fields) = manifest.as_object_mut() {
+            fields.retain(|key, _| !["status", "operation"].contains(&&**key));
+        }
+        if let Some(metadata) = manifest.get_mut("metadata").and_then(Json::as_object_mut) {
+            metadata.retain(|key, _| OWN_METADATA.contains(&&**key));
+        }
+        // A newer Argo CD may know the field, and a change to it should show.
+        let unknown = if kind == "Application" { Unknown::Keep } else { Unknown::Drop };
+        match shape::conform(&mut manifest, &kind, "", unknown) {
+            Ok(paths) => {
+                let warning = |path: &String| {
+                    notice::new(
+                        Severity::Warning,
+                        origin,
+                        place.to_owned() + &shape::unknown_field(path),
+                    )
+                };
+                let declaration = Declaration { manifest, lineage: vec![origin.to_owned()] };
+                if self.budget.take_once(&declaration.manifest, declaration.size()).is_ok() {
+                    self.notices.extend(paths.iter().map(warning));
+                    self.found.push(declaration);
+                }
+            }
+            Err(error) => {
+                self.notices.push(notice::new(Severity::Error, origin, format!("{place}{error}")))
+            }
+        }
+    }
+}
+
+fn is_manifest(name: &str) -> bool {
+    is_yaml(name) || name.ends_with(".json")
+}
+
+/// Other projects have a kind called Application too.
+fn is_declaration(object: &Json) -> bool {
+    let api_version = text(object, "apiVersion");
+    matches!(text(object, "kind"), "Application" | "ApplicationSet")
+        && (api_version.is_empty() || api_version.starts_with(API_GROUP))
+}
+
+fn is_whole(object: &Json) -> bool {
+    let spec = &object["spec"];
+    let sources = [&spec["source"], &spec["sourceHydrator"]["drySource"]]
+        .into_iter()
+        .chain(items(&spec["sources"]));
+    sources.into_iter().any(|source| source.get("repoURL").is_some())
+        || spec.get("generators").is_some() && spec.get("template").is_some()
+}

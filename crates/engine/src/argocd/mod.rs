@@ -1,0 +1,7 @@
+//! Argo CD's model: plugins, Applications, the jobs that render them, and what a change does.
+
+pub mod changes;
+pub mod definition;
+pub mod fleet;
+pub mod job;
+pub mod preview;

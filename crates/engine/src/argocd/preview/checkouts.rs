@@ -1,0 +1,216 @@
+//! Which directory stands for which repository URL, and which files for which revision.
+//!
+//! Callers take a revision that is not to be had for a reason to skip an app. So each failure of Git
+//! is also remembered, and a command calls [`Checkouts::check`] before it prints a result.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::git::{self, Facts, USUAL_BRANCHES};
+use super::{PreviewSettings, existing, urls};
+use crate::diagnostics::{Result, refuse};
+use crate::parallel::lock;
+use crate::repository::tree::TreeLimits;
+use crate::sources::git::Snapshot;
+
+/// A revision's files, or why they are not to be had.
+type Opened = Result<Arc<Snapshot>, String>;
+
+pub struct Checkouts {
+    pub root: Checkout,
+    others: Vec<Checkout>,
+    /// The root has no remote, and no `--repo` says what it is.
+    is_root_every_url: bool,
+}
+
+pub struct Checkout {
+    pub directory: PathBuf,
+    urls: Vec<String>,
+    limits: TreeLimits,
+    facts: Facts,
+    /// Why Git did not tell the facts. A render of the files on disk can do without them.
+    unknown_facts: Option<String>,
+    /// The first failure of Git that a caller was given.
+    fault: OnceLock<String>,
+    /// What may be the default branch, if the clone does not say which is.
+    likely_defaults: Vec<String>,
+    /// Each revision that has been opened. The work tree is under `None`.
+    opened: Mutex<HashMap<Option<String>, Opened>>,
+}
+
+impl Checkouts {
+    pub fn new(settings: &PreviewSettings) -> Result<Self> {
+        let PreviewSettings { root, repositories: others, branch, tree_limits: limits, .. } =
+            settings;
+        let mut root = Checkout::new(root.clone(), *limits);
+        if let Some(branch) = branch {
+            root.facts.default_branch = Some(branch.to_owned());
+        }
+        let is_root_every_url = root.facts.remote_urls.is_empty() && others.is_empty();
+        let mut checkouts = Self { root, others: Vec::new(), is_root_every_url };
+        for (url, directory) in others {
+            let (url, directory) = (
+                urls::normalize(url),
+                existing(directory).map_err(|error| error.context("--repo"))?,
+            );
+            if !directory.is_dir() {
+                refuse!(Setting, "--repo: {} is not a directory", directory.display());
+            }
+            if directory == checkouts.root.directory {
+                checkouts.root.urls.push(url);
+            } else {
+                checkouts
+                    .others
+                    .push(Checkout { urls: vec![url], ..Checkout::new(directory, *limits) });
+            }
+        }
+        Ok(checkouts)
+    }
+
+    /// The checkout of `url`, and whether it is the root.
+    pub fn find(&self, url: &str) -> Result<(&Checkout, bool), String> {
+        let normal = urls::normalize(url);
+        if let Some(other) = self.others.iter().find(|it| it.urls.contains(&normal)) {
+            Ok((other, false))
+        } else if self.is_root_every_url || self.root.urls.contains(&normal) {
+            Ok((&self.root, true))
+        } else {
+            Err(format!("there is no checkout of {url}; give one with --repo URL=DIR"))
+        }
+    }
+
+    /// As [`Self::find`], for a caller that needs the right repository and revision.
+    pub fn find_known(&self, url: &str) -> Result<(&Checkout, bool), String> {
+        let found = self.find(url);
+        found.as_ref().map_or(&self.root, |(checkout, _)| checkout).require_facts()?;
+        found
+    }
+
+    /// Fails if Git or the disk has failed so far, whatever was made of that failure.
+    pub fn check(&self) -> Result<()> {
+        for checkout in self.others.iter().chain([&self.root]) {
+            if let Some(fault) = checkout.fault.get() {
+                refuse!(Git, "{fault}");
+            }
+            for (revision, opened) in &*lock(&checkout.opened) {
+                if let Ok(tree) = opened
+                    && let Some(fault) = tree.fault()
+                {
+                    let revision = revision.as_deref().unwrap_or("the working tree");
+                    refuse!(Git, "in {revision} of {}: {fault}", checkout.directory.display());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Checkout {
+    fn new(directory: PathBuf, limits: TreeLimits) -> Self {
+        let (facts, unknown_facts) = match Facts::of(&directory) {
+            Ok(facts) => (facts, None),
+            Err(error) => (Facts::default(), Some(format!("{error:#}"))),
+        };
+        let own = directory.to_string_lossy().into_owned();
+        let urls = facts.remote_urls.iter().chain([&own]).map(|url| urls::normalize(url)).collect();
+        let likely_defaults = USUAL_BRANCHES.map(str::to_owned).into();
+        let (fault, opened) = Default::default();
+        Self { directory, urls, facts, unknown_facts, fault, likely_defaults, opened, limits }
+    }
+
+    /// Whether an app at `revision` follows the default branch. Without Git, every app does.
+    pub fn is_default(&self, revision: &str) -> bool {
+        let defaults = self
+            .facts
+            .default_branch
+            .as_ref()
+            .map_or(&self.likely_defaults[..], std::slice::from_ref);
+        self.facts.repository.is_none()
+            || matches!(revision, "" | "HEAD")
+            || defaults.iter().any(|name| name == branch_name(revision))
+    }
+
+    /// If the clone does not say which branch is the default, a diff's base probably is.
+    pub fn suggest_default(&mut self, branch: &str) {
+        self.likely_defaults.push(branch.to_owned());
+    }
+
+    pub fn is_checked_out(&self, revision: &str) -> bool {
+        self.facts.current_branch.as_deref() == Some(branch_name(revision))
+    }
+
+    /// The commit that is checked out, if there is one.
+    pub fn head_commit(&self) -> Option<String> {
+        self.commit("HEAD").ok()?.commit().map(str::to_owned)
+    }
+
+    /// What is on disk, without what Git ignores.
+    pub fn work_tree(&self) -> Result<Arc<Snapshot>, String> {
+        if self.facts.is_bare {
+            return self.commit("HEAD");
+        }
+        self.open(None, || match self.facts.repository {
+            Some(_) => Snapshot::of_work_tree(&self.directory, self.limits)
+                .map_err(|error| self.failed("the working tree", error)),
+            None => Ok(Snapshot::of_directory(&self.directory, self.limits)),
+        })
+    }
+
+    /// A revision as Git or Argo CD names it. A branch may exist only as `origin`'s.
+    pub fn commit(&self, revision: &str) -> Result<Arc<Snapshot>, String> {
+        self.open(Some(revision), || {
+            let Some(repository) = &self.facts.repository else {
+                return Err(format!(
+                    "{} is not the root of a Git repository",
+                    self.directory.display()
+                ));
+            };
+            for name in [revision, &format!("refs/remotes/origin/{}", branch_name(revision))] {
+                let snapshot = repository.snapshot(name, self.limits);
+                let failed = |error| self.failed(&format!("the revision {revision}"), error);
+                if let Some(snapshot) = snapshot.map_err(failed)? {
+                    return Ok(snapshot);
+                }
+            }
+            Err(format!("the checkout has no revision {revision}; fetch it first"))
+        })
+    }
+
+    /// Where `head` branched off from `base`.
+    pub fn merge_base(&self, base: &str, head: &str) -> Result<String, String> {
+        let id = |name| Ok::<_, String>(self.commit(name)?.commit().unwrap_or_default().to_owned());
+        git::merge_base(&self.directory, &id(base)?, &id(head)?)
+            .map_err(|error| self.failed("the history", format!("{error:#}")))?
+            .ok_or(format!("{base} and {head} have no common ancestor; is the clone shallow?"))
+    }
+
+    fn open(
+        &self,
+        revision: Option<&str>,
+        open: impl FnOnce() -> Result<Snapshot, String>,
+    ) -> Result<Arc<Snapshot>, String> {
+        self.require_facts()?;
+        lock(&self.opened)
+            .entry(revision.map(str::to_owned))
+            .or_insert_with(|| open().map(Arc::new))
+            .clone()
+    }
+
+    fn require_facts(&self) -> Result<(), String> {
+        let Some(error) = &self.unknown_facts else { return Ok(()) };
+        let remedy = "this command needs git, and a repository that git can read";
+        Err(self.failed("the branches and remotes", format!("{error}\n  note: {remedy}")))
+    }
+
+    /// Remembers the failure, and returns its message.
+    fn failed(&self, what: &str, error: impl std::fmt::Display) -> String {
+        let message = format!("cannot read {what} of {}: {error}", self.directory.display());
+        self.fault.get_or_init(|| message.clone());
+        message
+    }
+}
+
+fn branch_name(revision: &str) -> &str {
+    revision.strip_prefix("refs/heads/").unwrap_or(revision)
+}

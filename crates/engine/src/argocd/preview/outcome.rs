@@ -1,0 +1,53 @@
+//! Renders all the sources of one Application.
+
+use super::{Plan, RepoState, Runner};
+use crate::argocd::fleet::{Application, Objects};
+use crate::argocd::job::JobSource;
+use crate::diagnostics::{Code, Diagnostic, Message, Severity};
+
+/// What became of one Application.
+#[derive(Default)]
+pub struct Outcome {
+    /// One text for each source that was rendered.
+    pub yaml: Vec<String>,
+    pub objects: Objects,
+    /// What the renders said, and why a source failed or was skipped.
+    pub messages: Vec<Message>,
+    pub has_failed: bool,
+}
+
+impl RepoState<'_> {
+    pub fn render(&self, application: &Application, runner: &Runner<'_>) -> Outcome {
+        let plans = self.plans(application, runner);
+        let messages = plans.warnings.iter().cloned().map(Message::Diagnostic).collect();
+        let mut outcome = Outcome { messages, ..Outcome::default() };
+        for plan in &plans.sources {
+            let problem = match plan {
+                Plan::Render(located) => {
+                    let rendered = runner.render(located);
+                    outcome.messages.extend_from_slice(&rendered.messages);
+                    outcome.objects.add(&rendered.json, &[]);
+                    outcome.yaml.push(match located.job.source {
+                        JobSource::Commands { .. } => stock_yaml(&rendered.json),
+                        _ => rendered.yaml.clone(),
+                    });
+                    rendered.error.clone()
+                }
+                Plan::Failed(error) => Some(error.clone()),
+                Plan::BuiltIn { reason, .. } | Plan::Skipped(reason) => {
+                    Some(Diagnostic::new(Code::Setting, reason).with_severity(Severity::Skipped))
+                }
+            };
+            outcome.has_failed |= problem.as_ref().is_some_and(Diagnostic::is_error);
+            outcome.messages.extend(problem.map(Message::Diagnostic));
+        }
+        outcome
+    }
+}
+
+/// A stock plugin's output reaches Argo CD as JSON, so its own layout is gone.
+fn stock_yaml(json: &[String]) -> String {
+    let mut objects = Objects::default();
+    objects.add(json, &[]);
+    objects.to_files().into_iter().map(|(_, yaml)| yaml).collect::<Vec<_>>().join("---\n")
+}

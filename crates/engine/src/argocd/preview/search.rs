@@ -1,0 +1,110 @@
+//! Finds every Application of a state of the repository, following apps of apps.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use super::renders::join;
+use super::{Plan, RepoState, Runner};
+use crate::argocd::fleet::{Application, Budget, Declarations, Fleet, Surroundings};
+use crate::diagnostics::{Diagnostic, Result};
+use crate::parallel::lock;
+use crate::repository::Repository;
+
+/// The result of a search.
+#[derive(Default)]
+pub struct Found {
+    pub fleet: Fleet,
+    /// The errors of the apps that might make Applications but do not render.
+    pub failed_parents: Vec<Diagnostic>,
+    /// The secrets of the apps that do make some, which may have been passed on.
+    pub inherited_secrets: Vec<Vec<u8>>,
+}
+
+impl RepoState<'_> {
+    /// Every Application that `paths` lead to.
+    pub fn search(&self, paths: &[PathBuf]) -> Result<Found> {
+        self.expand(self.declarations(paths, None)?)
+    }
+
+    /// As [`Self::search`], for both sides of a diff.
+    pub fn search_both([base, head]: [&Self; 2], paths: &[PathBuf]) -> Result<[Found; 2]> {
+        let (old, new) = thread::scope(|scope| {
+            let old = scope.spawn(|| base.declarations(paths, Some(head)));
+            let new = head.declarations(paths, Some(base));
+            (join(old), new)
+        });
+        // One after the other, so that the head can reuse the base's renders.
+        Ok([base.expand(old?)?, head.expand(new?)?])
+    }
+
+    fn expand(&self, declarations: Declarations) -> Result<Found> {
+        let search = Search { state: self, found: Mutex::default(), error: Mutex::default() };
+        let fleet = Fleet::expand(declarations, &self.generator_inputs()?, &search)?;
+        let found = Found { fleet, ..std::mem::take(&mut *lock(&search.found)) };
+        lock(&search.error).take().map_or(Ok(found), Err)
+    }
+}
+
+struct Search<'a> {
+    state: &'a RepoState<'a>,
+    found: Mutex<Found>,
+    /// Why no worker could be started.
+    error: Mutex<Option<Diagnostic>>,
+}
+
+impl Search<'_> {
+    /// Runs a tool only for an app whose inputs could spell an Application.
+    fn children_of(
+        &self,
+        parent: &Application,
+        runner: &Runner<'_>,
+        budget: &Arc<Budget>,
+    ) -> Declarations {
+        let mut children = Declarations::within(budget);
+        if budget.check().is_err() {
+            return children;
+        }
+        for plan in &self.state.plans(parent, runner).sources {
+            match plan {
+                Plan::Render(job) => {
+                    let mut rendered = runner.dry_run(job);
+                    if rendered.is_unfinished && rendered.may_make_applications {
+                        rendered = runner.render(job);
+                    }
+                    if children.extract(&rendered.json) {
+                        lock(&self.found)
+                            .inherited_secrets
+                            .extend_from_slice(&rendered.secret_values);
+                    }
+                    if let Some(error) =
+                        rendered.error.as_ref().filter(|_| rendered.may_make_applications)
+                    {
+                        lock(&self.found).failed_parents.push(error.clone().of_app(format_args!(
+                            "Application {}, which may make others",
+                            parent.name()
+                        )));
+                    }
+                }
+                Plan::BuiltIn { tree, source, .. } => children.read_directory(&**tree, source),
+                Plan::Skipped(_) | Plan::Failed(_) => {}
+            }
+        }
+        children
+    }
+}
+
+impl Surroundings for Search<'_> {
+    fn repository(&self, url: &str, revision: &str) -> Result<Arc<dyn Repository>, String> {
+        Ok(self.state.tree(url, revision)?)
+    }
+
+    fn children(&self, parents: &[&Application], budget: &Arc<Budget>) -> Vec<Declarations> {
+        let parents = if self.state.options.expands_children { parents } else { &[] };
+        let children =
+            self.state.preview.renders.each("reading apps", parents, |parent, runner| {
+                self.children_of(parent, runner, budget)
+            });
+        children.map_err(|error| *lock(&self.error) = Some(error)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,125 @@
+//! One state of the repository: which files and which plugins its Applications get.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use super::plan::Plans;
+use super::{Preview, Runner};
+use crate::argocd::definition::{Definition, of_flag};
+use crate::argocd::fleet::{Application, Source};
+use crate::diagnostics::{Code, Diagnostic, Result};
+use crate::parallel::lock;
+use crate::sources::git::{Snapshot, failure};
+
+/// How a command departs from what Argo CD would do.
+#[derive(Clone, Default)]
+pub struct StateOptions {
+    /// Also take the Applications and ApplicationSets that renders give.
+    pub expands_children: bool,
+    /// Render the apps in the user's files from the work tree even if the sidecar would not, with a
+    /// warning. That is what `render --app FILE` promises.
+    pub is_lenient: bool,
+    /// The state is one side of a diff. Settings in the repository are then read from it.
+    pub is_compared: bool,
+    /// `--plugin`, which replaces every app's own.
+    pub plugin: Option<String>,
+    /// `APP_DIR`, which replaces every app's own.
+    pub app_path: Option<String>,
+    /// The plugins, if the command has read them itself.
+    pub served: Option<Vec<Definition>>,
+}
+
+pub struct RepoState<'a> {
+    pub(super) preview: &'a Preview,
+    pub(super) options: StateOptions,
+    /// The root, for the apps that follow its default branch.
+    pub(super) tip: Arc<Snapshot>,
+    /// The commit that a work tree is at.
+    pub(super) commit: Option<String>,
+    pub(super) plugins: Vec<Definition>,
+    pub(super) forced: Vec<Definition>,
+    /// By the Application's manifest.
+    plans: Mutex<HashMap<String, Arc<Plans>>>,
+}
+
+impl<'a> RepoState<'a> {
+    /// The root as it is on disk.
+    pub fn of_work_tree(preview: &'a Preview, options: StateOptions) -> Result<Self> {
+        let root = &preview.checkouts.root;
+        let tip = match options.is_lenient {
+            true => Arc::new(Snapshot::of_directory(&root.directory, preview.settings.tree_limits)),
+            false => root.work_tree().map_err(failure)?,
+        };
+        let commit =
+            if options.is_lenient || options.is_compared { None } else { root.head_commit() };
+        Ok(Self { commit, ..Self::of_tree(preview, tip, options)? })
+    }
+
+    pub fn of_tree(
+        preview: &'a Preview,
+        tip: Arc<Snapshot>,
+        options: StateOptions,
+    ) -> Result<Self> {
+        let (plugins, forced, plans) = Default::default();
+        let mut state = Self { preview, options, tip, commit: None, plugins, forced, plans };
+        let served = state.options.served.take().map_or_else(|| state.served_plugins(), Ok)?;
+        if let Some(flag) = &state.options.plugin {
+            state.forced = of_flag(flag, &served, &|warning| preview.report(warning))?;
+        }
+        state.plugins = served;
+        Ok(state)
+    }
+
+    pub fn plans(&self, application: &Application, runner: &Runner<'_>) -> Arc<Plans> {
+        let key = application.manifest().to_string();
+        let known = lock(&self.plans).get(&key).cloned();
+        known.unwrap_or_else(|| {
+            let plans = Arc::new(self.make_plans(application, runner));
+            lock(&self.plans).entry(key).or_insert(plans).clone()
+        })
+    }
+
+    /// Leniency is for what the user's files say, not for what their renders make.
+    pub(super) fn is_lenient(&self, application: &Application) -> bool {
+        self.options.is_lenient && !application.is_child()
+    }
+
+    /// The files that Argo CD would read, or why we do not have them.
+    pub(super) fn tree(&self, url: &str, revision: &str) -> Result<Arc<Snapshot>, String> {
+        let (checkout, is_root) = self.preview.checkouts.find_known(url)?;
+        let is_at_hand = !self.options.is_compared && checkout.is_checked_out(revision);
+        match checkout.is_default(revision) || is_at_hand {
+            true if is_root => Ok(self.tip.clone()),
+            true => checkout.work_tree(),
+            false => checkout.commit(revision),
+        }
+    }
+
+    /// The root's work tree, unless `--repo` says that the source is elsewhere.
+    pub(super) fn tree_leniently(
+        &self,
+        source: &Source,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Arc<Snapshot>, String> {
+        let mut warn = |text| warnings.push(Diagnostic::warning(Code::Setting, text));
+        let Source { repo_url, target_revision: revision, path, .. } = source;
+        match self.preview.checkouts.find(repo_url) {
+            Ok((_, false)) => return self.tree(repo_url, revision),
+            Ok((root, true)) if root.is_default(revision) || root.is_checked_out(revision) => {}
+            Ok(_) => warn(format!(
+                "the sidecar would read the revision {revision}, and this is the work tree"
+            )),
+            Err(reason) => {
+                let is_here = self.options.app_path.is_some()
+                    || self.preview.checkouts.root.directory.join(path).is_dir();
+                if !is_here || !self.preview.settings.repositories.is_empty() {
+                    return Err(reason);
+                }
+                warn(format!(
+                    "the sidecar would read {repo_url}, which is not a remote of this checkout"
+                ));
+            }
+        }
+        Ok(self.tip.clone())
+    }
+}

@@ -1,0 +1,71 @@
+//! A tree for a command on the user's machine, which keeps small files and reads in the caller's thread.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use bytes::Bytes;
+
+use super::{Directory, NodeId, Tree};
+use crate::diagnostics::{Code, Diagnostic};
+use crate::parallel::lock;
+
+const MAX_KEPT_FILE: usize = 256 << 10;
+const MAX_KEPT_TOTAL: usize = 64 << 20;
+
+/// A diff reads each file up to three times: to find Applications, to compare it, and to render it.
+pub struct LocalTree {
+    inner: Box<dyn Tree>,
+    /// With their total size.
+    kept: Mutex<(HashMap<NodeId, Bytes>, usize)>,
+    /// The first failure of Git or the disk.
+    fault: OnceLock<Diagnostic>,
+}
+
+/// Whether Git or the disk failed. Any other error follows from what the repository holds.
+pub fn is_fault(failure: &Diagnostic) -> bool {
+    matches!(failure.code, Code::Git | Code::Path)
+}
+
+impl LocalTree {
+    pub fn new(inner: impl Tree + 'static) -> Self {
+        Self { inner: Box::new(inner), kept: Mutex::default(), fault: OnceLock::new() }
+    }
+
+    pub fn fault(&self) -> Option<&Diagnostic> {
+        self.fault.get()
+    }
+
+    fn record(&self, failure: &Diagnostic) {
+        if is_fault(failure) {
+            self.fault.get_or_init(|| failure.clone());
+        }
+    }
+}
+
+impl Tree for LocalTree {
+    fn id(&self) -> u64 {
+        self.inner.id()
+    }
+
+    fn directory(&self, id: NodeId) -> Result<Arc<Directory>, Diagnostic> {
+        self.inner.directory(id).inspect_err(|failure| self.record(failure))
+    }
+
+    fn content(&self, id: NodeId) -> Result<Bytes, Diagnostic> {
+        if let Some(content) = lock(&self.kept).0.get(&id) {
+            return Ok(content.clone());
+        }
+        let content = self.inner.content(id).inspect_err(|failure| self.record(failure))?;
+        let (files, total) = &mut *lock(&self.kept);
+        if content.len() <= MAX_KEPT_FILE && *total < MAX_KEPT_TOTAL {
+            *total += content.len();
+            files.insert(id, content.clone());
+        }
+        Ok(content)
+    }
+
+    /// It does, but each thread has one call, so no other is held up.
+    fn does_io(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,160 @@
+//! Gets a chart from a repository that the operator allows, or from the cache.
+
+use serde_json::json;
+
+use super::archive::{self, Files, MAX_UNPACKED_BYTES};
+use super::cache::{self, Download};
+use super::credentials::{self, Credential, is_under};
+use super::pull::Remote;
+use super::source::Charts;
+use super::{index, version};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
+use crate::secrets::Redactor;
+
+const DAMAGED: &str = "the download is not a packaged chart";
+const NOT_AN_INDEX: &str = "the server's reply for index.yaml is not an index of charts";
+/// What is said of a failure that a retry may fix.
+const TRANSIENT_FAULTS: [&str; 8] = [
+    "connection refused",
+    "connection reset",
+    "timeout",
+    "EOF",
+    // The status from a repository, then from a registry. Its reason phrase may be missing.
+    " : 429",
+    " : 5",
+    "status code 429",
+    "status code 5",
+];
+
+/// The chart's files. An empty `version` is the latest.
+pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<Files> {
+    let known = credentials::load(&charts.config.credentials, charts.project)?;
+    let repo = url_of(repo, &known)?;
+    if !is_plain_path(name) {
+        refuse!(Setting, "'{name}' is not the name of a chart in a repository");
+    }
+    let address = format!("{repo}/{name}");
+    // In a registry each chart is a repository of its own, which the operator may name.
+    let scope = match repo.starts_with("oci://") {
+        true => format!("{repo}/{}", name.split([':', '@']).next().unwrap_or(name)),
+        false => repo.clone(),
+    };
+    let allowed = &charts.config.allowed_repositories;
+    if !allowed.is_empty() && !allowed.iter().any(|prefix| is_under(&scope, prefix)) {
+        return Err(Diagnostic::new(
+            Code::Setting,
+            format!("the chart repository {repo} is not allowed"),
+        )
+        .hint("the operator can add it to --helm-repos"));
+    }
+    if charts.tools.skips() {
+        let metadata = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
+        return Ok([("Chart.yaml".into(), metadata.into())].into());
+    }
+    let matching = known.into_iter().filter(|credential| is_under(&scope, &credential.url));
+    let credential = credentials::best(matching.collect());
+    let remote = Remote { url: &repo, credential: &credential, charts };
+
+    // A chart that took a credential is cached for that credential alone.
+    let key = json!([address, version, credential]).to_string();
+    let kind = if version::is_exact(version) { Download::Version } else { Download::Range };
+    let unpack = |packed: &[u8]| {
+        archive::unpack(packed, &mut { MAX_UNPACKED_BYTES })
+            .map_err(|error| Diagnostic::new(Code::Tool, format!("{DAMAGED}: {error}")))
+    };
+    if let Some(files) = cache::get(charts.config, (kind, &key), unpack, |_| true) {
+        return files;
+    }
+    let attempt = || {
+        let download = || download(&remote, name, version);
+        cache::fetch_once(charts.config, (kind, &key), charts.deadline, download, unpack)
+    };
+    // The server has answered, so there is no reason to pause before asking again.
+    let again_if_damaged = |result: Result<Files>, _| match result {
+        Err(error) if error.to_string().contains(DAMAGED) => attempt(),
+        result => result,
+    };
+    let attempt = || (0..2).fold(attempt(), again_if_damaged);
+    let attempts = || charts.deadline.retry(attempt, |it| it.as_ref().is_err_and(is_transient));
+    let server = format!("the chart server {}", repo.split('/').nth(2).unwrap_or_default());
+    charts.tools.wait_for(&server, attempts).map_err(|error| {
+        let redactor = Redactor::default();
+        redactor.add_text(&credential.password);
+        let is_http = error.to_string().contains("HTTP response to HTTPS client");
+        let error =
+            redactor.redact_error(error).context(format_args!("cannot fetch it from {repo}"));
+        match is_http && repo.starts_with("oci://") {
+            true => {
+                error.hint("the operator can set insecureOCIForceHttp in the registry's Secret")
+            }
+            false => error,
+        }
+    })
+}
+
+fn download(remote: &Remote<'_>, name: &str, version: &str) -> Result<Vec<u8>> {
+    if remote.url.starts_with("oci://") {
+        return remote.pull_from_registry(name, version);
+    }
+    let Charts { config, deadline, .. } = remote.charts;
+    let key = json!([remote.url, remote.credential]).to_string();
+    // A cached index that lacks the version is fetched again, so a new release is seen at once.
+    let is_outdated = |error: &Diagnostic| {
+        let is_passing = is_transient(error) || error.is_interruption;
+        error.code == Code::Tool && !is_passing || error.to_string() == NOT_AN_INDEX
+    };
+    let pull = |index: &[u8]| {
+        // Such as a page about maintenance. Helm would say that the chart does not exist.
+        if !index::is_index(index) {
+            refuse!(Tool, "{NOT_AN_INDEX}");
+        }
+        remote.pull_listed(index::narrowed(index, name).as_deref().unwrap_or(index), name, version)
+    };
+    match cache::get(config, (Download::Index, &key), pull, is_outdated) {
+        Some(result) => result,
+        None => cache::fetch_once(
+            config,
+            (Download::Index, &key),
+            deadline,
+            || remote.pull_index(),
+            pull,
+        ),
+    }
+}
+
+fn is_transient(error: &Diagnostic) -> bool {
+    let message = error.to_string();
+    let mut faults = TRANSIENT_FAULTS.iter().chain([&NOT_AN_INDEX]);
+    error.code == Code::Tool && faults.any(|fault| message.contains(fault))
+}
+
+/// A URL with nothing in it that could make a prefix match mean something else.
+fn url_of(repo: &str, known: &[Credential]) -> Result<String> {
+    if let Some(alias) = repo.strip_prefix('@').or_else(|| repo.strip_prefix("alias:")) {
+        let Some(credential) = known.iter().find(|credential| credential.name == alias) else {
+            refuse!(Setting, "the operator has no repository named {alias}: write its URL")
+        };
+        return Ok(credential.url.trim_end_matches('/').to_owned());
+    }
+    // Argo CD writes OCI registries with no scheme.
+    let (scheme, rest) = repo.trim_end_matches('/').split_once("://").unwrap_or(("oci", repo));
+    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
+    if host.contains('@') {
+        refuse!(Setting, "a repository URL may not hold credentials: see --helm-credentials");
+    }
+    let is_host = |it: char| it.is_ascii_alphanumeric() || "-_.:[]".contains(it);
+    if !matches!(scheme, "http" | "https" | "oci")
+        || host.is_empty()
+        || !host.chars().all(is_host)
+        || !(path.is_empty() || is_plain_path(path.trim_end_matches('/')))
+    {
+        refuse!(Setting, "the chart repository must be a plain https://, http:// or oci:// URL");
+    }
+    Ok(format!("{scheme}://{}/{path}", host.to_ascii_lowercase()).trim_end_matches('/').to_owned())
+}
+
+fn is_plain_path(path: &str) -> bool {
+    let path = path.to_ascii_lowercase().replace("%2f", "/").replace("%20", "_");
+    let is_allowed = |it: char| it.is_ascii_alphanumeric() || "-_.~+@:=".contains(it);
+    path.split('/').all(|part| !matches!(part, "" | "." | "..") && part.chars().all(is_allowed))
+}

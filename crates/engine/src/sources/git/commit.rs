@@ -1,0 +1,204 @@
+//! One commit as the source of a tree.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+
+use super::attributes::{self, Attributes};
+use super::failure;
+use super::objects::{Object, Objects};
+use crate::diagnostics::{Code, Diagnostic};
+use crate::parallel::lock;
+use crate::repository::tree::{Listed, MakeRoom, Storage, TreeLimits, refused, shown, too_large};
+
+pub struct Commit {
+    pub id: String,
+    pub(super) objects: Arc<Objects>,
+    pub(super) root_tree: String,
+    /// By path. One that is absent is an empty directory, as in a checkout. An error is reported
+    /// only if the submodule is read.
+    pub submodules: BTreeMap<PathBuf, Result<Arc<Commit>, Diagnostic>>,
+    attributes: Mutex<Attributes>,
+}
+
+/// A file or a directory of a commit.
+pub struct CommitPath {
+    commit: Arc<Commit>,
+    /// Relative to the root of `commit`, which may be a submodule's.
+    path: PathBuf,
+    /// None for a submodule.
+    object: Option<String>,
+    /// Whether a `.gitattributes` above it has a rule that converts files.
+    may_be_converted: bool,
+}
+
+/// An entry of a tree object.
+pub(super) struct TreeEntry {
+    pub name: OsString,
+    pub kind: EntryKind,
+    pub id: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum EntryKind {
+    Directory,
+    File { is_executable: bool },
+    Link,
+    Submodule,
+}
+
+impl Commit {
+    /// `id` is the full id of a commit or an annotated tag that was fetched. Temporary files go
+    /// below `scratch`.
+    pub fn open(objects: Arc<Objects>, id: &str, scratch: &Path) -> Result<Self, Diagnostic> {
+        let object = objects.metadata(&format!("{id}^{{}}"))?;
+        Self::new(objects, object, scratch)
+    }
+
+    /// As [`Self::open`], for any revision. None if Git does not find it.
+    pub(super) fn find(
+        objects: Arc<Objects>,
+        revision: &str,
+        scratch: &Path,
+    ) -> Result<Option<Self>, Diagnostic> {
+        let object = objects.find(&format!("{revision}^{{commit}}"))?;
+        object.map(|object| Self::new(objects, object, scratch)).transpose()
+    }
+
+    fn new(objects: Arc<Objects>, object: Object, scratch: &Path) -> Result<Self, Diagnostic> {
+        let Object { id, is_commit, data } = object;
+        let first_line = data.split(|byte| *byte == b'\n').next().filter(|_| is_commit);
+        let Some(tree) = first_line.and_then(|line| line.strip_prefix(b"tree ")) else {
+            return Err(failure(format!("the Git object {id} is not a commit")));
+        };
+        Ok(Self {
+            id,
+            root_tree: String::from_utf8_lossy(tree).into_owned(),
+            submodules: BTreeMap::new(),
+            attributes: Mutex::new(Attributes::new(Arc::clone(&objects), scratch)),
+            objects,
+        })
+    }
+
+    /// Whether an object of this commit, submodules aside, could not be read.
+    pub fn is_damaged(&self) -> bool {
+        self.objects.is_damaged()
+    }
+
+    pub(super) fn entries(&self, tree: &str) -> Result<Vec<TreeEntry>, Diagnostic> {
+        let Object { id, data, .. } = self.objects.metadata(tree)?;
+        parse_tree(&data, id.len() / 2).ok_or_else(|| self.objects.damaged(tree))
+    }
+}
+
+impl CommitPath {
+    pub fn root(commit: Arc<Commit>) -> Self {
+        let object = Some(commit.root_tree.clone());
+        Self { commit, path: PathBuf::new(), object, may_be_converted: false }
+    }
+
+    fn unreadable(&self, cause: Diagnostic) -> Diagnostic {
+        if cause.code != Code::Git {
+            return cause;
+        }
+        let path = shown(Path::new(".").join(&self.path).as_os_str().as_bytes());
+        failure(format!("cannot read {path} of the commit {}: {cause}", self.commit.id))
+    }
+
+    /// Notes this directory's `.gitattributes`, and says whether files may be converted.
+    fn load_attributes(&self, entries: &[TreeEntry]) -> Result<bool, Diagnostic> {
+        let file = entries.iter().find(|entry| {
+            entry.name == attributes::FILE_NAME && matches!(entry.kind, EntryKind::File { .. })
+        });
+        let Some(file) = file else { return Ok(self.may_be_converted) };
+        let rules = self.commit.objects.metadata(&file.id)?.data;
+        // Rules that convert nothing still count: `-text` here turns off an `eol` further down.
+        lock(&self.commit.attributes).add(&self.path, &file.id);
+        Ok(self.may_be_converted || attributes::may_convert(&rules))
+    }
+}
+
+impl Storage for CommitPath {
+    fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>, Diagnostic> {
+        let Some(tree) = &self.object else {
+            return match self.commit.submodules.get(&self.path) {
+                Some(submodule) => Self::root(submodule.clone()?).list(),
+                None => Ok(Vec::new()),
+            };
+        };
+        let entries = self.commit.entries(tree).map_err(|failure| self.unreadable(failure))?;
+        let mut names = std::collections::HashSet::new();
+        if let Some(entry) =
+            entries.iter().find(|it| !is_valid(&it.name) || !names.insert(&it.name))
+        {
+            let path = self.path.join(&entry.name);
+            return Err(refused(
+                path.as_os_str().as_bytes(),
+                "has a name that Git cannot check out",
+            ));
+        }
+        let may_be_converted = self.load_attributes(&entries)?;
+        let listed = entries.into_iter().map(|TreeEntry { name, kind, id }| {
+            let child = |object| Self {
+                commit: Arc::clone(&self.commit),
+                path: self.path.join(&name),
+                object,
+                may_be_converted,
+            };
+            let listed = match kind {
+                EntryKind::Directory => Listed::Directory(child(Some(id))),
+                EntryKind::Submodule => Listed::Directory(child(None)),
+                EntryKind::File { is_executable } => {
+                    Listed::File { source: child(Some(id)), is_executable }
+                }
+                EntryKind::Link => {
+                    Listed::Link(OsString::from_vec(self.commit.objects.metadata(&id)?.data))
+                }
+            };
+            Ok((name, listed))
+        });
+        listed.collect()
+    }
+
+    fn read(&self, limits: &TreeLimits, make_room: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
+        let id = self.object.as_deref().ok_or_else(crate::repository::tree::unknown_node)?;
+        let admit = |size| {
+            if size > limits.bytes { Err(too_large(limits)) } else { make_room(size) }
+        };
+        let stored =
+            self.commit.objects.content(id, admit).map_err(|failure| self.unreadable(failure))?;
+        if !self.may_be_converted {
+            return Ok(stored.into());
+        }
+        lock(&self.commit.attributes).convert(&self.path, id, stored).map(Bytes::from)
+    }
+}
+
+fn is_valid(name: &OsStr) -> bool {
+    !matches!(name.as_bytes(), b"" | b"." | b"..")
+        && !name.eq_ignore_ascii_case(".git")
+        && !name.as_bytes().contains(&b'/')
+}
+
+/// Each entry is an octal mode, a space, a name, a NUL and a binary id.
+pub(super) fn parse_tree(mut data: &[u8], id_bytes: usize) -> Option<Vec<TreeEntry>> {
+    let mut entries = Vec::new();
+    while !data.is_empty() {
+        let head = data.split_off(..data.iter().position(|byte| *byte == 0)?)?;
+        let id = hex::encode(&data.split_off(..1 + id_bytes)?[1..]);
+        let (mode, name) = head.split_at(head.iter().position(|byte| *byte == b' ')?);
+        let mode = u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?;
+        let kind = match mode & 0o170000 {
+            0o040000 => EntryKind::Directory,
+            0o100000 => EntryKind::File { is_executable: mode & 0o100 != 0 },
+            0o120000 => EntryKind::Link,
+            _ => EntryKind::Submodule,
+        };
+        entries.push(TreeEntry { name: OsStr::from_bytes(&name[1..]).to_owned(), kind, id });
+    }
+    Some(entries)
+}

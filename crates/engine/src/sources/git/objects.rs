@@ -1,0 +1,140 @@
+//! Reads objects through long-lived `git cat-file --batch` processes.
+
+use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use sha1::{Digest, Sha1};
+use sha2::Sha256;
+
+use super::processes::{BatchProcess, Permit};
+use super::{failure, git_in};
+use crate::diagnostics::Diagnostic;
+use crate::parallel::lock;
+
+/// Bounds a directory's listing, a link's target and a `.gitattributes`.
+const MAX_METADATA_BYTES: usize = 64 << 20;
+
+/// One commit's access to a repository.
+pub struct Objects {
+    pub(super) git_dir: PathBuf,
+    /// A commit keeps at most one process busy.
+    reading: Mutex<()>,
+    is_damaged: AtomicBool,
+}
+
+pub(super) struct Object {
+    /// In hexadecimal.
+    pub id: String,
+    pub is_commit: bool,
+    pub data: Vec<u8>,
+}
+
+pub(super) enum Reply {
+    Found(Object),
+    Missing,
+    /// The object's size was not admitted, so its content is still in the pipe.
+    Refused(Diagnostic),
+}
+
+impl Objects {
+    pub fn new(git_dir: PathBuf) -> Self {
+        Self { git_dir, reading: Mutex::default(), is_damaged: AtomicBool::new(false) }
+    }
+
+    /// A file's content, if `admit` accepts its size. `admit` may wait for memory, so this takes no
+    /// permit. Only renders read files, and the workers bound those.
+    pub(super) fn content(
+        &self,
+        id: &str,
+        admit: impl Fn(usize) -> Result<(), Diagnostic>,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let _reading = lock(&self.reading);
+        Ok(self.request(id, admit)?.ok_or_else(|| self.damaged(id))?.data)
+    }
+
+    /// Any other object that must be there.
+    pub(super) fn metadata(&self, name: &str) -> Result<Object, Diagnostic> {
+        self.find(name)?.ok_or_else(|| self.damaged(name))
+    }
+
+    /// None only if Git says that it has no such object.
+    pub(super) fn find(&self, name: &str) -> Result<Option<Object>, Diagnostic> {
+        let too_large = || failure(format!("the Git object {name} is larger than 64 MiB"));
+        let (_reading, _permit) = (lock(&self.reading), Permit::wait());
+        self.request(name, |size| (size <= MAX_METADATA_BYTES).then_some(()).ok_or_else(too_large))
+    }
+
+    /// Records that `name` cannot be read.
+    pub(super) fn damaged(&self, name: &str) -> Diagnostic {
+        self.is_damaged.store(true, Ordering::Relaxed);
+        failure(format!("the Git object {name} is missing or damaged"))
+    }
+
+    /// For a failure of another command, which is damage only if the repository is gone.
+    pub(super) fn check_presence(&self) {
+        if matches!(self.git_dir.join("HEAD").try_exists(), Ok(false)) {
+            self.is_damaged.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Whether a read failed for a reason that a new copy of the repository would remove.
+    pub fn is_damaged(&self) -> bool {
+        self.is_damaged.load(Ordering::Relaxed)
+    }
+
+    fn request(
+        &self,
+        name: &str,
+        admit: impl Fn(usize) -> Result<(), Diagnostic>,
+    ) -> Result<Option<Object>, Diagnostic> {
+        let command = || {
+            let mut command = git_in(&self.git_dir);
+            command.args(["cat-file", "--batch"]);
+            command
+        };
+        let exchange = |process: &mut BatchProcess| {
+            process.input.write_all(format!("{name}\n").as_bytes())?;
+            read_reply(&mut process.output, &admit)
+        };
+        let is_read = |reply: &Reply| !matches!(reply, Reply::Refused(_));
+        match BatchProcess::ask(&self.git_dir, command, exchange, is_read)? {
+            Ok(Reply::Found(object)) => Ok(Some(object)),
+            Ok(Reply::Missing) => Ok(None),
+            Ok(Reply::Refused(refusal)) => Err(refusal),
+            Err(_) => Err(self.damaged(name)),
+        }
+    }
+}
+
+pub(super) fn read_reply(
+    reply: &mut impl BufRead,
+    admit: impl FnOnce(usize) -> Result<(), Diagnostic>,
+) -> io::Result<Reply> {
+    let mut header = String::new();
+    reply.read_line(&mut header)?;
+    if header.ends_with(" missing\n") || header.ends_with(" ambiguous\n") {
+        return Ok(Reply::Missing);
+    }
+    let [id, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else {
+        return Err(io::ErrorKind::InvalidData.into());
+    };
+    let size: usize = size.parse().map_err(io::Error::other)?;
+    if let Err(refusal) = admit(size) {
+        return Ok(Reply::Refused(refusal));
+    }
+    let mut data = vec![0; size + 1];
+    reply.read_exact(&mut data)?;
+    data.pop();
+    // `cat-file` does not check that the content matches the id.
+    let prefix = format!("{kind} {size}\0");
+    let actual = match id.len() {
+        40 => hex::encode(Sha1::new_with_prefix(prefix).chain_update(&data).finalize()),
+        _ => hex::encode(Sha256::new_with_prefix(prefix).chain_update(&data).finalize()),
+    };
+    if actual != id {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    Ok(Reply::Found(Object { id: actual, is_commit: kind == "commit", data }))
+}

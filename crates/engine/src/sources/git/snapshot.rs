@@ -1,0 +1,123 @@
+//! A repository on this machine, as Argo CD would check it out.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::diagnostics::Diagnostic;
+use crate::repository::tree::{
+    Directory, LazyTree, LocalTree, Node, ROOT, Storage, Tree, TreeLimits, is_fault,
+};
+use crate::repository::{Entry, Repository};
+use crate::sources::git::{CommitPath, DirectoryPath, LocalClone, WorkTreePath};
+
+/// The files of a commit or of a directory, read on demand. It has no `.git`.
+///
+/// Paths are relative to the root, which is `""`, and have no `.` or `..`. No link is followed.
+/// An error is [`io::ErrorKind::Unsupported`] if nothing failed, but the content is not to be had:
+/// it is in Git LFS, in a submodule that the clone lacks, or past a limit.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub tree: Arc<LocalTree>,
+    commit: Option<String>,
+}
+
+/// A Git repository on this machine, bare or not. Needs `git`.
+pub struct GitRepository(LocalClone);
+
+impl GitRepository {
+    /// The one that holds `directory`.
+    pub fn open(directory: &Path) -> Result<Self, Diagnostic> {
+        LocalClone::open(directory).map(Self)
+    }
+
+    /// The files at `revision`, or none if Git says that there is no such revision.
+    ///
+    /// `.gitattributes` apply. Reading a file in Git LFS, or a submodule whose commit the clone
+    /// lacks, is an error.
+    pub fn snapshot(
+        &self,
+        revision: &str,
+        limits: TreeLimits,
+    ) -> Result<Option<Snapshot>, Diagnostic> {
+        Ok(self.0.commit(revision)?.map(|commit| Snapshot {
+            commit: Some(commit.id.clone()),
+            ..Snapshot::new(CommitPath::root(Arc::new(commit)), limits)
+        }))
+    }
+}
+
+impl Snapshot {
+    /// What is on disk below `root`.
+    pub fn of_directory(root: &Path, limits: TreeLimits) -> Self {
+        Self::new(DirectoryPath::root(root), limits)
+    }
+
+    /// What `git add --all` would commit of the work tree at `root`. Needs `git`.
+    pub fn of_work_tree(root: &Path, limits: TreeLimits) -> Result<Self, Diagnostic> {
+        WorkTreePath::root(root).map(|root| Self::new(root, limits))
+    }
+
+    fn new(root: impl Storage + 'static, limits: TreeLimits) -> Self {
+        let tree = LazyTree::new(root, limits);
+        Self { tree: Arc::new(LocalTree::new(tree)), commit: None }
+    }
+
+    /// The first read in which Git or the disk failed, whatever its caller made of the error.
+    pub fn fault(&self) -> Option<&Diagnostic> {
+        self.tree.fault()
+    }
+
+    /// The commit's full id, unless this is a directory.
+    pub fn commit(&self) -> Option<&str> {
+        self.commit.as_deref()
+    }
+
+    fn node(&self, path: &str) -> io::Result<Option<Node>> {
+        let mut node = Some(Node::Directory { id: ROOT, mode: 0o755 });
+        for name in path.split('/').filter(|name| !name.is_empty()) {
+            let Some(directory) = self.directory(node)? else { return Ok(None) };
+            let children = &directory.children;
+            // `list` replaces the bytes of a name that are not UTF-8.
+            let lossy = || children.iter().find(|it| it.0.to_string_lossy() == name).map(|it| it.1);
+            let exact = children.get(OsStr::new(name));
+            node = exact.or_else(|| name.contains('\u{fffd}').then(lossy)?).cloned();
+        }
+        Ok(node)
+    }
+
+    fn directory(&self, node: Option<Node>) -> io::Result<Option<Arc<Directory>>> {
+        let Some(Node::Directory { id, .. }) = node else { return Ok(None) };
+        self.tree.directory(id).map(Some).map_err(io_error)
+    }
+}
+
+impl Repository for Snapshot {
+    fn entry(&self, path: &str) -> io::Result<Option<Entry>> {
+        Ok(self.node(path)?.map(|node| match node {
+            Node::Directory { .. } => Entry::Directory,
+            Node::File { .. } => Entry::File,
+            Node::Link { target } => Entry::Link(target.to_string_lossy().into_owned()),
+        }))
+    }
+
+    fn list(&self, path: &str) -> io::Result<Vec<String>> {
+        let directory = self.directory(self.node(path)?)?.ok_or(io::ErrorKind::NotFound)?;
+        Ok(directory.children.keys().map(|name| name.to_string_lossy().into_owned()).collect())
+    }
+
+    fn read(&self, path: &str) -> io::Result<Bytes> {
+        match self.node(path)? {
+            Some(Node::File { id, .. }) => self.tree.content(id).map_err(io_error),
+            _ => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+}
+
+fn io_error(failure: Diagnostic) -> io::Error {
+    let kind = if is_fault(&failure) { io::ErrorKind::Other } else { io::ErrorKind::Unsupported };
+    io::Error::new(kind, failure)
+}

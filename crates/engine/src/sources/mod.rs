@@ -1,0 +1,4 @@
+//! Where files come from: Git repositories and Helm charts. Everything here blocks.
+
+pub(crate) mod charts;
+pub mod git;

@@ -1,0 +1,26 @@
+//! What a call is doing, for the error if it is interrupted.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Mutex;
+
+use ytt_cmp_engine::parallel::lock;
+
+/// Words that follow "while", such as "running step 2 (helm)".
+pub(crate) struct Stage(Mutex<Cow<'static, str>>);
+
+impl Stage {
+    pub fn new(text: &'static str) -> Self {
+        Self(Mutex::new(text.into()))
+    }
+
+    pub fn set(&self, text: impl Into<Cow<'static, str>>) {
+        *lock(&self.0) = text.into();
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&lock(&self.0))
+    }
+}

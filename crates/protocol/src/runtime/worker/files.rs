@@ -1,0 +1,153 @@
+//! A worker's view of a repository. It asks the server for what it lacks, and keeps it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::io;
+use std::rc::Rc;
+
+use bytes::Bytes;
+use ytt_cmp_engine::repository::tree::{NodeId, ROOT};
+use ytt_cmp_engine::repository::{Entry, Repository};
+
+use super::wire::{Channel, Child, ListRequest, Listing, ReadRequest, WorkerMessage};
+
+const MAX_TREES: usize = 16;
+/// A directory's files are usually read together, and a round trip costs as much as copying this.
+const READ_AHEAD_BYTES: u64 = 128 << 10;
+/// A directory entry's memory overhead, without its name.
+const CHILD_BYTES: usize = 128;
+
+/// The files of a job's repository.
+pub(super) struct Files<'a> {
+    channel: &'a Channel,
+    cached: Rc<CachedTree>,
+}
+
+/// What has been fetched of one tree.
+#[derive(Default)]
+struct CachedTree {
+    tree: u64,
+    directories: RefCell<HashMap<String, Rc<Directory>>>,
+    contents: RefCell<HashMap<NodeId, Bytes>>,
+    size: Cell<usize>,
+}
+
+type Directory = BTreeMap<String, Child>;
+
+/// The trees that were used last, the newest first.
+pub(super) struct Cache {
+    trees: VecDeque<Rc<CachedTree>>,
+    capacity: usize,
+}
+
+impl Repository for Files<'_> {
+    fn entry(&self, path: &str) -> io::Result<Option<Entry>> {
+        if path.is_empty() {
+            return Ok(Some(Entry::Directory));
+        }
+        let (parent, name) = split(path);
+        let Some(directory) = self.directory(parent)? else { return Ok(None) };
+        Ok(directory.get(name).map(|child| match (&child.target, child.is_file) {
+            (Some(target), _) => Entry::Link(target.clone()),
+            (None, true) => Entry::File,
+            (None, false) => Entry::Directory,
+        }))
+    }
+
+    fn list(&self, path: &str) -> io::Result<Vec<String>> {
+        Ok(self.directory(path)?.ok_or(io::ErrorKind::NotFound)?.keys().cloned().collect())
+    }
+
+    fn read(&self, path: &str) -> io::Result<Bytes> {
+        let (parent, name) = split(path);
+        let directory = self.directory(parent)?.ok_or(io::ErrorKind::NotFound)?;
+        let file = directory.get(name).filter(|it| it.is_file).ok_or(io::ErrorKind::NotFound)?;
+        let mut contents = self.cached.contents.borrow_mut();
+        if !contents.contains_key(&file.id) {
+            let mut room = READ_AHEAD_BYTES;
+            let later = directory.range(name.to_owned()..).skip(1).take(64).map(|(_, it)| it);
+            let ahead = later.filter(|it| !contents.contains_key(&it.id)).filter(|it| {
+                it.size
+                    .and_then(|size| room.checked_sub(size))
+                    .inspect(|left| room = *left)
+                    .is_some()
+            });
+            let wanted: Vec<_> = [file].into_iter().chain(ahead).collect();
+            self.channel.send(WorkerMessage::Read(ReadRequest {
+                tree: self.cached.tree,
+                files: wanted.iter().map(|it| it.id).collect(),
+            }))?;
+            for file in wanted {
+                let Some(content) = self.channel.receive_blob()? else { continue };
+                self.cached.size.update(|size| size + content.len());
+                contents.insert(file.id, content);
+            }
+        }
+        contents.get(&file.id).cloned().ok_or_else(unreadable)
+    }
+}
+
+impl Files<'_> {
+    fn directory(&self, path: &str) -> io::Result<Option<Rc<Directory>>> {
+        if let Some(directory) = self.cached.directories.borrow().get(path) {
+            return Ok(Some(Rc::clone(directory)));
+        }
+        let id = if path.is_empty() {
+            ROOT
+        } else {
+            let (parent, name) = split(path);
+            match self.directory(parent)?.as_ref().and_then(|parent| parent.get(name)) {
+                Some(Child { id, is_file: false, target: None, .. }) => *id,
+                _ => return Ok(None),
+            }
+        };
+        self.channel
+            .send(WorkerMessage::List(ListRequest { tree: self.cached.tree, directory: id }))?;
+        let listing: Listing = self.channel.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        if listing.is_unreadable {
+            return Err(unreadable());
+        }
+        let mut directory = Directory::new();
+        for mut child in listing.children {
+            self.cached.size.update(|size| size + CHILD_BYTES + child.name.len());
+            // Names that are not UTF-8 arrive with their odd bytes replaced.
+            if directory.insert(std::mem::take(&mut child.name), child).is_some() {
+                return Err(io::Error::other("two names differ only in bytes that are not UTF-8"));
+            }
+        }
+        let directory = Rc::new(directory);
+        self.cached.directories.borrow_mut().insert(path.to_owned(), Rc::clone(&directory));
+        Ok(Some(directory))
+    }
+}
+
+/// The server knows why, and fails the job with that reason.
+fn unreadable() -> io::Error {
+    io::Error::other("the sidecar cannot read it")
+}
+
+fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+impl Cache {
+    pub fn new(capacity: usize) -> Self {
+        Self { trees: VecDeque::new(), capacity }
+    }
+
+    pub fn open<'a>(&mut self, tree: u64, channel: &'a Channel) -> Files<'a> {
+        let position = self.trees.iter().position(|cached| cached.tree == tree);
+        let cached = position.and_then(|position| self.trees.remove(position));
+        let cached =
+            cached.unwrap_or_else(|| Rc::new(CachedTree { tree, ..CachedTree::default() }));
+        self.trees.push_front(Rc::clone(&cached));
+        Files { channel, cached }
+    }
+
+    pub fn shrink(&mut self) {
+        self.trees.truncate(MAX_TREES);
+        while self.trees.iter().map(|cached| cached.size.get()).sum::<usize>() > self.capacity {
+            self.trees.pop_back();
+        }
+    }
+}

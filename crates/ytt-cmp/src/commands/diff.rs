@@ -1,0 +1,88 @@
+//! `ytt-cmp diff`: what changes in every app between two Git revisions.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use ytt_cmp_engine::argocd::changes::{self, Status, markdown, text};
+
+use crate::app_dir::AppDir;
+use crate::output;
+use crate::settings::FleetArgs;
+
+const CHANGED: u8 = 1;
+const FAILED: u8 = 2;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The revision before the change. BASE...HEAD compares from where HEAD branched off
+    base: String,
+
+    /// The revision after it [default: the working tree]
+    head: Option<String>,
+
+    /// Applications and ApplicationSets: a file, a directory to search, or - [default: the whole repository]
+    #[arg(long, value_name = "PATH")]
+    app: Vec<PathBuf>,
+
+    /// The form of the report
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    /// The most that Markdown may take; the default fits a comment on GitHub
+    #[arg(long, value_name = "BYTES", default_value_t = 65_000, value_parser = clap::value_parser!(u32).range(2000..))]
+    max_comment_size: u32,
+
+    /// Also render the apps whose inputs are unchanged, to find those that fail
+    #[arg(long)]
+    render_all: bool,
+
+    /// Count an app that fails in the same way at both revisions as skipped
+    #[arg(long)]
+    skip_broken: bool,
+
+    /// Use real keys and stores, not stand-ins. Only for changes whose author you trust
+    #[arg(long, conflicts_with = "no_secrets")]
+    secrets: bool,
+
+    #[command(flatten)]
+    fleet: FleetArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
+    Json,
+}
+
+/// Every error exits with 2, since 1 means that there are changes.
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    Ok(diff(&args).unwrap_or_else(|error| {
+        output::say(format_args!("error: {error:#}"));
+        FAILED.into()
+    }))
+}
+
+fn diff(args: &Args) -> Result<ExitCode> {
+    let root = AppDir::find(None, args.fleet.repo_root.as_deref(), false)?.repo_root;
+    let mut preview = args.fleet.preview(root)?;
+    preview.renders.skips_unchanged = !args.render_all;
+    let mut report = changes::between(&mut preview, &args.base, args.head.as_deref(), &args.app)?;
+    for app in report.applications.iter_mut().filter(|app| app.was_broken && args.skip_broken) {
+        app.status = Status::Skipped;
+    }
+    output::print(match args.output {
+        Format::Text => text::write(
+            &report,
+            anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never,
+        ),
+        Format::Markdown => markdown::write(&report, args.max_comment_size as usize),
+        Format::Json => serde_json::to_string_pretty(&report)? + "\n",
+    })?;
+    Ok(match report.applications.iter().map(|it| it.status).min() {
+        Some(Status::Failed) => FAILED.into(),
+        Some(Status::Removed | Status::Added | Status::Changed) => CHANGED.into(),
+        _ => ExitCode::SUCCESS,
+    })
+}

@@ -1,0 +1,42 @@
+//! Where the sidecar's sockets and checkouts go, and this program's own path.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use ytt_cmp_protocol::worker::WorkerCommand;
+
+pub(crate) const SOCKET_DIR_VARIABLE: &str = "ARGOCD_PLUGINSOCKFILEPATH";
+const SOCKET_DIR: &str = "/home/argocd/cmp-server/plugins";
+/// The names under which a stock plugin's commands find this program.
+pub(crate) const PROVIDED_PROGRAMS: [&str; 2] = ["ytt", "ytt-cmp"];
+
+pub(crate) fn socket_dir() -> PathBuf {
+    path_variable(SOCKET_DIR_VARIABLE).unwrap_or_else(|| SOCKET_DIR.into())
+}
+
+pub(crate) fn work_dir() -> PathBuf {
+    path_variable("ARGOCD_CMP_WORKDIR").unwrap_or_else(std::env::temp_dir)
+}
+
+pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub(crate) fn this_program() -> anyhow::Result<PathBuf> {
+    std::env::current_exe().context("cannot find this program's own path")
+}
+
+/// What a stock plugin's commands find first on their `PATH`.
+pub(crate) fn provided_programs() -> anyhow::Result<Vec<(String, PathBuf)>> {
+    let program = this_program()?;
+    Ok(PROVIDED_PROGRAMS.map(|name| (name.to_owned(), program.clone())).into())
+}
+
+/// A worker reads its settings from this process's flags and variables.
+pub(crate) fn worker_command() -> anyhow::Result<WorkerCommand> {
+    Ok(WorkerCommand {
+        program: this_program()?,
+        args: ["worker".into(), "--".into()].into_iter().chain(std::env::args_os()).collect(),
+        env: vec![("TMPDIR".into(), work_dir().into())],
+    })
+}
