@@ -1,4 +1,6 @@
-//! Hex, base64 and URL queries, as Go's tools read and write them.
+//! Byte order marks, and hex, base64 and URL queries as Go's tools read and write them.
+
+use std::ops::{Index, RangeFrom};
 
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
@@ -13,7 +15,7 @@ pub(crate) fn hex(bytes: impl AsRef<[u8]>) -> String {
 pub(crate) fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
     const LENIENT: GeneralPurpose =
         GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
-    let unwrapped: Vec<u8> = text.iter().copied().filter(|it| !b"\r\n".contains(it)).collect();
+    let unwrapped: Vec<u8> = text.iter().copied().filter(|byte| !b"\r\n".contains(byte)).collect();
     LENIENT.decode(unwrapped).ok()
 }
 
@@ -25,6 +27,7 @@ pub(crate) fn query_escape(bytes: &[u8]) -> String {
 }
 
 /// `text` without the UTF-8 byte order mark that an editor may have put at its start.
-pub(crate) fn without_bom(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+pub fn without_bom<T: AsRef<[u8]> + Index<RangeFrom<usize>, Output = T> + ?Sized>(text: &T) -> &T {
+    const MARK: &[u8] = "\u{feff}".as_bytes();
+    if text.as_ref().starts_with(MARK) { &text[MARK.len()..] } else { text }
 }

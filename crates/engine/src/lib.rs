@@ -8,10 +8,10 @@
 pub mod argocd;
 mod deadline;
 pub mod diagnostics;
-mod encoding;
+pub mod encoding;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
-pub mod parallel;
+mod parallel;
 pub mod pipeline;
 pub mod repository;
 mod secrets;

@@ -44,8 +44,3 @@ pub(crate) fn when_idle(work: impl FnOnce() + Send + 'static) {
         rayon_core::spawn(work);
     }
 }
-
-/// Locks `mutex` even after a panic, so that one request's bug cannot fail all later ones.
-pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

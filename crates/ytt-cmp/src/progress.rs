@@ -1,10 +1,9 @@
 //! A counter on the terminal, for work that takes long enough to need one.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use ytt_cmp_engine::parallel::lock;
+use parking_lot::Mutex;
 
 const QUIET_FOR: Duration = Duration::from_millis(500);
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -31,7 +30,7 @@ impl Progress {
     }
 
     pub fn advance(&self) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.done += 1;
         if self.is_terminal && Instant::now() >= state.next_update {
             _ = write!(
@@ -48,7 +47,7 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if lock(&self.state).is_shown {
+        if self.state.lock().is_shown {
             _ = write!(io::stderr(), "{CLEAR_LINE}");
         }
     }

@@ -4,6 +4,7 @@ mod diagnostic;
 mod limit_flag;
 mod messages;
 pub(crate) mod source;
+mod spelling;
 
 use std::borrow::Cow;
 
@@ -12,6 +13,7 @@ pub use diagnostic::{Code, Diagnostic, Result, Severity};
 pub use limit_flag::{LimitFlag, size};
 pub use messages::Message;
 pub(crate) use messages::Messages;
+pub use spelling::{nearest, nearest_within};
 
 /// `text` with escapes for control characters, with which a repository could drive a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {

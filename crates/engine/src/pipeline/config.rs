@@ -13,7 +13,7 @@ use crate::ytt;
 #[derive(Clone)]
 pub struct Config {
     /// The deadline in here is ignored: each request has its own.
-    pub limits: ytt::Limits,
+    pub limits: ytt::TemplateLimits,
     pub max_output_bytes: usize,
     pub template_cache_bytes: usize,
 
@@ -82,7 +82,7 @@ impl Config {
         let temporary = temporary.into();
         let user = rustix::process::geteuid().as_raw();
         Self {
-            limits: ytt::Limits::default(),
+            limits: ytt::TemplateLimits::default(),
             max_output_bytes: 64 << 20,
             template_cache_bytes: 64 << 20,
             helm_binary: "helm".into(),

@@ -12,12 +12,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
-
-use crate::parallel::lock;
 
 // A message is `ADD` or `FORGET`, an entry, and a NUL. An entry is its kind, then a path or an id.
 const ADD: u8 = b'+';
@@ -46,7 +44,7 @@ pub struct GuardedDir {
 pub fn guard_with(mut command: Command) {
     // In its own group, since a terminal signals all of ours.
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    *lock(&GUARD) = Some(Guard { command, process: None });
+    *GUARD.lock() = Some(Guard { command, process: None });
 }
 
 /// Waits for the parent to end, then kills the groups and removes the directories that it left.
@@ -81,7 +79,7 @@ pub fn run_guard() -> io::Result<()> {
 
 /// Starts the guard, if there is to be one. Call it before making what will be [`Guarded`].
 pub fn start_guard() -> io::Result<()> {
-    if let Some(Guard { command, process: process @ None }) = &mut *lock(&GUARD) {
+    if let Some(Guard { command, process: process @ None }) = &mut *GUARD.lock() {
         *process = Some(command.spawn()?);
     }
     Ok(())
@@ -103,7 +101,7 @@ impl Guarded {
     }
 
     fn send(&self, action: u8) {
-        let mut guard = lock(&GUARD);
+        let mut guard = GUARD.lock();
         if let Some(pipe) = guard.as_mut().and_then(|guard| guard.process.as_mut()?.stdin.as_mut())
         {
             // If the guard was killed, the destructors still clean up.

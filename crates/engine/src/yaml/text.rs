@@ -2,6 +2,7 @@
 
 use crate::diagnostics::source::SourceFile;
 use crate::diagnostics::source::error::{Error, Result};
+use crate::encoding::without_bom;
 
 /// The text of a UTF-8 file, without its byte-order mark.
 pub(crate) fn decode_text(source: &SourceFile) -> Result<&str> {
@@ -13,7 +14,7 @@ pub(crate) fn decode_text(source: &SourceFile) -> Result<&str> {
             .hint("save it as UTF-8")
             .at_line(&blank, 1));
     }
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let bytes = without_bom(bytes);
     std::str::from_utf8(bytes).map_err(|error| {
         Error::new("the text is not valid UTF-8")
             .hint("save the file as UTF-8")

@@ -1,10 +1,12 @@
 //! Parsed and compiled files, kept between renders by their content.
 
 use std::hash::BuildHasher;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use lru::LruCache;
+use parking_lot::Mutex;
 
 use super::template::{Syntax, Template};
 use crate::diagnostics::source::SourceFile;
@@ -21,17 +23,17 @@ pub struct Cache {
     store: Arc<Mutex<Store>>,
 }
 
-#[derive(Default)]
 struct Store {
-    entries: HashMap<u64, CachedTemplate>,
+    entries: LruCache<u64, (Syntax, Arc<Template>), RandomState>,
+    hasher: RandomState,
     bytes: usize,
-    clock: u64,
 }
 
-struct CachedTemplate {
-    syntax: Syntax,
-    template: Arc<Template>,
-    used: u64,
+impl Default for Store {
+    fn default() -> Self {
+        let entries = LruCache::unbounded_with_hasher(RandomState::default());
+        Self { entries, hasher: RandomState::default(), bytes: 0 }
+    }
 }
 
 fn weight(content: &[u8]) -> usize {
@@ -44,10 +46,6 @@ impl Cache {
         Self { capacity: bytes, ..Self::default() }
     }
 
-    fn store(&self) -> MutexGuard<'_, Store> {
-        self.store.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// A hit needs the same name and the same content, so no render can see another's files.
     pub(crate) fn template(
         &self,
@@ -58,52 +56,29 @@ impl Cache {
         if weight(content) > self.capacity {
             return Template::read(SourceFile::new(name, content.clone()), syntax).map(Arc::new);
         }
-        let mut store = self.store();
-        let key = store.entries.hasher().hash_one((name, content, syntax));
-        store.clock += 1;
-        let now = store.clock;
-        if let Some(entry) = store.entries.get_mut(&key)
-            && let SourceFile { name: known, content: text, .. } = &*entry.template.source
-            && (entry.syntax, known.as_str(), text) == (syntax, name, content)
+        let mut store = self.store.lock();
+        let key = store.hasher.hash_one((name, content, syntax));
+        if let Some((known_syntax, template)) = store.entries.get(&key)
+            && let SourceFile { name: known_name, content: text, .. } = &*template.source
+            && (*known_syntax, known_name.as_str(), text) == (syntax, name, content)
         {
-            entry.used = now;
-            return Ok(entry.template.clone());
+            return Ok(template.clone());
         }
         drop(store);
 
         // A copy, because `content` may be a small part of an archive that it would keep alive.
         let source = SourceFile::new(name, Bytes::copy_from_slice(content));
         let template = Arc::new(Template::read(source, syntax)?);
-        self.store().insert(
-            key,
-            CachedTemplate { syntax, template: template.clone(), used: now },
-            self.capacity,
-        );
+        let mut store = self.store.lock();
+        store.bytes += weight(content);
+        if let Some((_, replaced)) = store.entries.put(key, (syntax, template.clone())) {
+            store.bytes -= weight(&replaced.source.content);
+        }
+        while store.bytes > self.capacity
+            && let Some((_, (_, oldest))) = store.entries.pop_lru()
+        {
+            store.bytes -= weight(&oldest.source.content);
+        }
         Ok(template)
-    }
-}
-
-impl Store {
-    fn insert(&mut self, key: u64, entry: CachedTemplate, capacity: usize) {
-        self.remove(key);
-        self.bytes += weight(&entry.template.source.content);
-        self.entries.insert(key, entry);
-        if self.bytes <= capacity {
-            return;
-        }
-        // Making more room than is needed spreads the cost of sorting over many insertions.
-        let mut by_age: Vec<_> =
-            self.entries.iter().map(|(&key, entry)| (entry.used, key)).collect();
-        by_age.sort_unstable();
-        for (_, key) in by_age {
-            if self.bytes <= capacity - capacity / 8 {
-                break;
-            }
-            self.remove(key);
-        }
-    }
-
-    fn remove(&mut self, key: u64) {
-        self.bytes -= self.entries.remove(&key).map_or(0, |it| weight(&it.template.source.content));
     }
 }

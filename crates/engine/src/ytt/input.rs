@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::limits::Limits;
+use super::limits::TemplateLimits;
 use super::usage::Usage;
 use crate::diagnostics::source::Sources;
 use crate::yaml;
@@ -19,7 +19,7 @@ pub struct Input {
     /// Values applied after those in `files`, the later winning.
     pub values: Vec<Values>,
     pub options: Options,
-    pub limits: Limits,
+    pub limits: TemplateLimits,
     pub product: Product,
     /// Receives what templates `print`, and warnings. They are dropped if it is unset.
     pub messages: Option<Messages>,

@@ -4,13 +4,13 @@ use std::time::Instant;
 
 use crate::yaml::{Bounds, ParseOptions};
 
-/// The stack that [`render`](super::render) needs to reach the default [`Limits`] without
+/// The stack that [`render`](super::render) needs to reach the default [`TemplateLimits`] without
 /// overflowing.
 pub const STACK_BYTES: usize = 256 << 20;
 
 /// What a render may use.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct TemplateLimits {
     pub deadline: Option<Instant>,
     /// Calls and loads within one another.
     pub call_depth: usize,
@@ -24,13 +24,13 @@ pub struct Limits {
     pub output: usize,
 }
 
-impl Limits {
+impl TemplateLimits {
     pub(crate) fn bounds(&self) -> Bounds {
         Bounds { nesting: self.nesting, bytes: self.output }
     }
 }
 
-impl Default for Limits {
+impl Default for TemplateLimits {
     fn default() -> Self {
         let ParseOptions { nesting, alias_nodes, .. } = Default::default();
         let (memory, output) = (4 << 30, 1 << 30);

@@ -22,7 +22,7 @@ mod workspace;
 
 pub use cache::Cache;
 pub use input::{File, FileType, Input, Options, Product, Values, ValuesFormat};
-pub use limits::{Limits, STACK_BYTES};
+pub use limits::{STACK_BYTES, TemplateLimits};
 pub use marks::FileMarks;
 pub use output::{Format, Output, OutputFile};
 pub(crate) use usage::Usage;

@@ -1,7 +1,9 @@
 //! What a render's templates read.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 /// A clone records into the same place.
 #[derive(Clone, Default)]
@@ -19,6 +21,6 @@ pub(crate) struct Reads {
 
 impl Usage {
     pub fn reads(&self) -> MutexGuard<'_, Reads> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }

@@ -5,12 +5,11 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use sha1::{Digest, Sha1};
-use ytt_cmp_engine::parallel::lock;
 use ytt_cmp_engine::sources::git;
 
 use super::remote::Remote;
@@ -55,24 +54,24 @@ impl BareCopy {
     }
 
     pub fn has_fetched(&self, commit: &str, remote: &Remote) -> bool {
-        lock(&self.fetched).contains(&(commit.to_owned(), remote.clone()))
+        self.fetched.lock().contains(&(commit.to_owned(), remote.clone()))
     }
 
     pub fn add_fetched(&self, commit: &str, remote: &Remote) {
-        lock(&self.fetched).insert((commit.to_owned(), remote.clone()));
+        self.fetched.lock().insert((commit.to_owned(), remote.clone()));
         self.touch();
     }
 
     pub fn fetches(&self) -> usize {
-        lock(&self.fetched).len()
+        self.fetched.lock().len()
     }
 
     pub fn touch(&self) {
-        *lock(&self.last_used) = Instant::now();
+        *self.last_used.lock() = Instant::now();
     }
 
     pub fn last_used(&self) -> Instant {
-        *lock(&self.last_used)
+        *self.last_used.lock()
     }
 
     /// Says whether this is the first time.

@@ -4,12 +4,12 @@
 //! fails to say is a reason to drop it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use ytt_cmp_engine::diagnostics::Diagnostic;
-use ytt_cmp_engine::parallel::lock;
 
 use super::bare_copy::BareCopy;
 use super::remote::Remote;
@@ -107,7 +107,7 @@ impl Copies {
         if !copy.mark_dropped() {
             return;
         }
-        lock(&self.by_url).retain(|_, other| !Arc::ptr_eq(other, copy));
+        self.by_url.lock().retain(|_, other| !Arc::ptr_eq(other, copy));
         let reason = match reason {
             DropReason::Size => "size",
             DropReason::Damaged => "damaged",
@@ -118,12 +118,12 @@ impl Copies {
     }
 
     pub fn current(&self, remote: &Remote) -> Option<Arc<BareCopy>> {
-        lock(&self.by_url).get(&remote.url).cloned()
+        self.by_url.lock().get(&remote.url).cloned()
     }
 
     /// Checks under the lock, or a copy that is dropped meanwhile would stay for ever.
     fn keep(&self, remote: &Remote, copy: &Arc<BareCopy>) {
-        let mut by_url = lock(&self.by_url);
+        let mut by_url = self.by_url.lock();
         if !copy.is_dropped() {
             by_url.insert(remote.url.clone(), Arc::clone(copy));
         }
@@ -132,13 +132,13 @@ impl Copies {
     /// Drops the least recently used copies until the rest fit.
     fn shrink(&self) {
         while self.total_bytes() > self.capacity {
-            let oldest = lock(&self.by_url).values().min_by_key(|copy| copy.last_used()).cloned();
+            let oldest = self.by_url.lock().values().min_by_key(|copy| copy.last_used()).cloned();
             oldest.inspect(|copy| self.drop_copy(copy, DropReason::Size));
         }
         self.metrics.git_cache_bytes.set(self.total_bytes() as i64);
     }
 
     fn total_bytes(&self) -> u64 {
-        lock(&self.by_url).values().map(|copy| copy.bytes()).sum()
+        self.by_url.lock().values().map(|copy| copy.bytes()).sum()
     }
 }

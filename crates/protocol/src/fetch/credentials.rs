@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::encoding::without_bom;
 use ytt_cmp_engine::sources::git;
 
 use super::url;
@@ -192,7 +193,7 @@ impl Secret {
     fn text(&self, key: &str) -> Result<String, Diagnostic> {
         let path = self.0.join(key);
         let text = empty_if_absent(fs::read_to_string(&path), &path)?;
-        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+        let lines: Vec<_> = without_bom(&text[..]).lines().collect();
         Ok(lines.join("\n").trim_end_matches('\n').to_owned())
     }
 }

@@ -10,19 +10,19 @@ pub(crate) mod url;
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bare_copy::BareCopy;
 use copies::{Copies, DropReason};
 use credentials::{Credentials, Login};
 use lru::LruCache;
+use parking_lot::Mutex;
 use remote::Remote;
 use tokio::sync::watch;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
-use ytt_cmp_engine::parallel::lock;
 use ytt_cmp_engine::repository::tree::{LazyTree, Tree};
-use ytt_cmp_engine::sources::git::{self, Commit, CommitPath, Objects};
+use ytt_cmp_engine::sources::git::{self, Commit, CommitPath, ObjectStore};
 
 use crate::runtime::app::variable;
 use crate::runtime::limits::Limits;
@@ -136,7 +136,7 @@ impl Fetcher {
 
     /// Closes the commits that are idle, or whose copies were dropped.
     pub fn maintain(&self) {
-        let mut commits = lock(&self.commits);
+        let mut commits = self.commits.lock();
         let stale = commits.iter().filter(|(_, (pending, last_used))| {
             !is_usable(pending)
                 || (pending.borrow().is_some() && last_used.elapsed() > KEEP_OPEN_FOR)
@@ -150,7 +150,7 @@ impl Fetcher {
     /// Closes the idle processes and about `bytes` of the commits that no call reads. Says how many
     /// bytes that frees.
     pub fn close_idle_commits(&self, bytes: usize) -> usize {
-        let mut commits = lock(&self.commits);
+        let mut commits = self.commits.lock();
         let is_idle = |pending: &Pending| matches!(&*pending.borrow(), Some(Ok(fetched)) if Arc::strong_count(fetched) == 1);
         let idle = commits.iter().rev().filter(|(_, (pending, _))| is_idle(pending));
         let keys: Vec<_> =
@@ -171,7 +171,7 @@ impl Fetcher {
             (variable(env, "ARGOCD_APP_PROJECT_NAME").to_owned(), Login::default());
         let names_project = env.iter().any(|entry| entry.name == "ARGOCD_APP_PROJECT_NAME");
         if !is_render
-            && let Some(last) = lock(&self.last_renders).get(&app)
+            && let Some(last) = self.last_renders.lock().get(&app)
             && (!names_project || last.0 == project)
         {
             (project, login) = last.clone();
@@ -193,7 +193,7 @@ impl Fetcher {
         }
         choices.dedup();
         if is_render && !app.1.is_empty() {
-            lock(&self.last_renders).put(app, (project, login));
+            self.last_renders.lock().put(app, (project, login));
         }
         let remote = |credentials| Remote {
             url: url.clone(),
@@ -204,7 +204,7 @@ impl Fetcher {
     }
 
     fn pending(self: &Arc<Self>, key: CommitKey) -> Pending {
-        let mut commits = lock(&self.commits);
+        let mut commits = self.commits.lock();
         if let Some((pending, last_used)) = commits.get_mut(&key).filter(|it| is_usable(&it.0)) {
             *last_used = Instant::now();
             return pending.clone();
@@ -237,7 +237,7 @@ impl Fetcher {
         let mut is_retry = false;
         let (remote, copy, (mut commit, submodules)) = loop {
             let (remote, copy) = self.copy_with(remotes, id).await?;
-            let objects = Arc::new(Objects::new(copy.path().to_owned()));
+            let objects = Arc::new(ObjectStore::new(copy.path().to_owned()));
             let (source, scratch, id, wants_submodules) = (
                 Arc::clone(&objects),
                 copy.path().to_owned(),

@@ -2,14 +2,14 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use ytt_cmp_engine::argocd::definition::{Definition, Verdict};
 use ytt_cmp_engine::argocd::job::{Rendered, Trees, Wants};
 use ytt_cmp_engine::argocd::preview::{LocatedJob, Worker};
 use ytt_cmp_engine::diagnostics::{Diagnostic, LimitFlag};
-use ytt_cmp_engine::parallel::lock;
 use ytt_cmp_engine::repository::tree::Tree;
 
 use crate::runtime::app::App;
@@ -43,7 +43,7 @@ pub struct LocalSidecar {
 }
 
 impl LocalSidecar {
-    /// The arguments are those of a server's `Config`.
+    /// The arguments are those of a `ServerConfig`.
     pub fn new(
         limits: Limits,
         worker: WorkerCommand,
@@ -109,7 +109,7 @@ impl Worker for LocalSidecar {
 
 fn shared_budget(limits: &Arc<Limits>, metrics: &Arc<Metrics>) -> io::Result<Arc<Budget>> {
     static LAST: Mutex<Weak<Budget>> = Mutex::new(Weak::new());
-    let mut last = lock(&LAST);
+    let mut last = LAST.lock();
     if let Some(budget) = last.upgrade().filter(|budget| budget.has_limits_of(limits)) {
         return Ok(budget);
     }

@@ -3,12 +3,12 @@
 //! A waiting render holds a worker process, and often a Helm. So once a server has its share of
 //! them, further renders are *turned away*: they end, wait their turn with no process, and start again.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, watch};
 use ytt_cmp_engine::diagnostics::Diagnostic;
-use ytt_cmp_engine::parallel::lock;
 
 use crate::runtime::limits::Limits;
 use crate::runtime::live_count::{CountGuard, LiveCount};
@@ -74,7 +74,7 @@ impl<'a> Visitor<'a> {
     pub async fn visit(&'a self, server: &str) -> Option<Visit<'a>> {
         let share = self.remotes.shares.get(server);
         let (turn, is_admitted) = {
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             if state.turned_away.is_some() {
                 return None;
             }
@@ -87,7 +87,7 @@ impl<'a> Visitor<'a> {
             if permit.is_none() && self.remotes.lines.get(server).available_permits() > 0 {
                 permit = promptly(share).await;
             }
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             if permit.is_none() {
                 state.turned_away = Some(server.to_owned());
                 return None;
@@ -109,7 +109,7 @@ impl<'a> Visitor<'a> {
 
     /// The server that turned the render away, if one did.
     pub fn turned_away_by(&self) -> Option<String> {
-        lock(&self.state).turned_away.clone()
+        self.state.lock().turned_away.clone()
     }
 
     /// Waits until the render may start again.
@@ -118,7 +118,7 @@ impl<'a> Visitor<'a> {
         let (line, share) = (self.remotes.lines.get(&server), self.remotes.shares.get(&server));
         let _first = line.acquire().await.map_err(Diagnostic::internal)?;
         let permit = share.acquire_owned().await.map_err(Diagnostic::internal)?;
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.admitted.push(server.clone());
         (state.turn, state.turned_away) = (Some((server, permit)), None);
         Ok(())

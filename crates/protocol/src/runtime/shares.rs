@@ -1,10 +1,10 @@
 //! A semaphore for each name, so that one repository or server cannot take all of something.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
-use ytt_cmp_engine::parallel::lock;
 
 pub(crate) struct Shares {
     /// A name is forgotten once nobody holds or waits for its semaphore.
@@ -18,7 +18,7 @@ impl Shares {
     }
 
     pub fn get(&self, name: &str) -> Arc<Semaphore> {
-        let mut by_name = lock(&self.by_name);
+        let mut by_name = self.by_name.lock();
         if let Some(share) = by_name.get(name).and_then(Weak::upgrade) {
             return share;
         }

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Mutex;
 
-use ytt_cmp_engine::parallel::lock;
+use parking_lot::Mutex;
 
 /// Words that follow "while", such as "running step 2 (helm)".
 pub(crate) struct Stage(Mutex<Cow<'static, str>>);
@@ -15,12 +14,12 @@ impl Stage {
     }
 
     pub fn set(&self, text: impl Into<Cow<'static, str>>) {
-        *lock(&self.0) = text.into();
+        *self.0.lock() = text.into();
     }
 }
 
 impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&lock(&self.0))
+        f.write_str(&self.0.lock())
     }
 }

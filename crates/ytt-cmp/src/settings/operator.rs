@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 use bytesize::ByteSize;
 use ytt_cmp_engine::pipeline::{Config, FileStoreConfig, SopsConfig, VaultConfig};
-use ytt_cmp_engine::ytt::Limits;
+use ytt_cmp_engine::ytt::TemplateLimits;
 
 /// The hidden subcommand that calls `pipeline::guard`.
 pub(crate) const GUARD_COMMAND: &str = "guard";
@@ -96,15 +96,15 @@ pub(crate) struct Operator {
     max_output_size: ByteSize,
 
     /// Calls and loads within one another in a template
-    #[arg(long, env = "YTT_CMP_MAX_CALL_DEPTH", value_name = "N", default_value_t = Limits::default().call_depth)]
+    #[arg(long, env = "YTT_CMP_MAX_CALL_DEPTH", value_name = "N", default_value_t = TemplateLimits::default().call_depth)]
     max_call_depth: usize,
 
     /// Maps and arrays within one another
-    #[arg(long, env = "YTT_CMP_MAX_NESTING", value_name = "N", default_value_t = Limits::default().nesting)]
+    #[arg(long, env = "YTT_CMP_MAX_NESTING", value_name = "N", default_value_t = TemplateLimits::default().nesting)]
     max_nesting: usize,
 
     /// Nodes that the aliases of one YAML file may expand to
-    #[arg(long, env = "YTT_CMP_MAX_ALIAS_NODES", value_name = "N", default_value_t = Limits::default().alias_nodes)]
+    #[arg(long, env = "YTT_CMP_MAX_ALIAS_NODES", value_name = "N", default_value_t = TemplateLimits::default().alias_nodes)]
     max_alias_nodes: usize,
 
     /// Memory for compiled templates, in each worker

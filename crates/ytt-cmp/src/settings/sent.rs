@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
-use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::diagnostics::{Diagnostic, nearest_within};
 use ytt_cmp_engine::pipeline::{App, DataValue, Request, Setting};
 
 use super::invalid;
@@ -173,9 +173,9 @@ fn check_parameter_name(name: &str) -> Result<(), Diagnostic> {
     if is_value || Request::settings().any(|setting| setting.parameter() == name) {
         return Ok(());
     }
-    let hint = match nearest(name.to_uppercase().trim_start_matches(ENV_PREFIX), 3) {
+    let hint = match nearest_setting(name.to_uppercase().trim_start_matches(ENV_PREFIX), 3) {
         Some(setting) => format!("did you mean {}?", setting.parameter()),
-        None if strsim::osa_distance(&name.to_lowercase(), VALUES) <= 1 => {
+        None if nearest_within(name, [VALUES], |_| 1).is_some() => {
             format!("did you mean {VALUES}?")
         }
         None => format!("to set a data value, name the parameter {VALUES}.{name}"),
@@ -192,7 +192,7 @@ fn check_env_name(name: &str) -> Result<(), Diagnostic> {
     let upper = name.to_uppercase().replace('-', "_");
     let is_ours = upper.starts_with("YTT_");
     let slack = if is_ours { 3 } else { usize::from(name.len() > 8) };
-    let hint = match (name.strip_prefix(ENV_PREFIX), nearest(name, slack)) {
+    let hint = match (name.strip_prefix(ENV_PREFIX), nearest_setting(name, slack)) {
         (Some(bare), _) => format!("Argo CD adds {ENV_PREFIX} itself; did you mean {bare}?"),
         (_, Some(setting)) => format!("did you mean {}?", setting.name),
         _ if upper.starts_with("YTT_VALUE") => {
@@ -209,11 +209,9 @@ fn check_env_name(name: &str) -> Result<(), Diagnostic> {
     Err(invalid(format!("plugin.env: there is no setting {name}\n  hint: {hint}")))
 }
 
-fn nearest(name: &str, slack: usize) -> Option<&'static Setting> {
+fn nearest_setting(name: &str, slack: usize) -> Option<&'static Setting> {
     let name = name.trim().to_uppercase().replace('-', "_");
-    let close =
-        Request::settings().filter(|setting| setting.name.len().abs_diff(name.len()) <= slack);
-    let distances = close.map(|setting| (strsim::osa_distance(&name, setting.name), setting));
-    let (distance, setting) = distances.min_by_key(|(distance, _)| *distance)?;
-    (distance <= slack.min(setting.name.len() / 4)).then_some(setting)
+    let names = Request::settings().map(|setting| setting.name);
+    let found = nearest_within(&name, names, |known| slack.min(known.len() / 4))?;
+    Request::settings().find(|setting| setting.name == found)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::node::{Key, Value, YamlNode};
 use super::pattern::{Rest, UnclosedClass};
 use super::{Command, Definition, Discovery, Generator, Parameter, Parsed, Pattern};
-use crate::diagnostics::{Code, Diagnostic, Severity};
+use crate::diagnostics::{Code, Diagnostic, Severity, nearest_within};
 
 const KIND: &str = "ConfigManagementPlugin";
 const SPEC_KEYS: &[&str] = &[
@@ -358,11 +358,8 @@ fn correction(path: &str, name: &str, known: &[&str]) -> Option<String> {
         "spec.command" | "spec.args" => "spec.generate",
         _ if SPEC_KEYS.contains(&name) => "spec",
         _ => {
-            let distance =
-                |key: &str| strsim::osa_distance(&key.to_lowercase(), &name.to_lowercase());
-            let key = known.iter().min_by_key(|key| distance(key))?;
-            let is_near = distance(key) <= name.len().div_ceil(3);
-            return is_near.then(|| format!("is unknown; did you mean {key}?"));
+            let key = nearest_within(name, known, |_| name.len().div_ceil(3))?;
+            return Some(format!("is unknown; did you mean {key}?"));
         }
     };
     Some(format!("has no effect here; it belongs at {place}.{name}"))

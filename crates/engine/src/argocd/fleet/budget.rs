@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
 
+use parking_lot::Mutex;
 use serde_json::Value as Json;
 
 use super::documents::invalid;
@@ -52,7 +53,7 @@ impl Budget {
     /// As [`Self::take`], but a second copy of a manifest counts only by its bytes. Several apps
     /// of apps may give the same Applications.
     pub(super) fn take_once(&self, manifest: &Json, size: Size) -> Result<()> {
-        let mut counted = self.counted.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut counted = self.counted.lock();
         let hash = counted.hasher().hash_one(manifest);
         self.take(if counted.insert(hash) { size } else { Size { applications: 0, ..size } })
     }

@@ -50,7 +50,7 @@ pub fn application_sets(case: &str) {
         again.extract(&[application.manifest().to_string()]);
         assert_eq!(again.found.len(), 1, "{:?}", again.notices);
         for source in application.sources() {
-            _ = source.variables(&application, &BTreeMap::new(), &mut drop);
+            _ = source.variables(application.manifest(), &BTreeMap::new(), &mut drop);
             again.read_directory(&*surroundings.0, &source);
             _ = source.with_overrides(&*surroundings.0, application.name());
         }

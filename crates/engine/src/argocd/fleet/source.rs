@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::documents::{self, invalid, items, members, text};
+use super::files;
 use super::shape::{self, Unknown};
-use super::{Application, files};
 use crate::diagnostics::Result;
 use crate::repository::path::{confine, join};
 use crate::repository::{Repository, Workspace};
@@ -99,16 +99,16 @@ impl Source {
     /// and `ARGOCD_APP_REVISION`, and wins over what one does.
     pub fn variables(
         &self,
-        application: &Application,
+        application: &Json,
         known: &BTreeMap<String, String>,
         warn: &mut dyn FnMut(String),
     ) -> Result<Vec<(String, String)>> {
         let revision = known.get("ARGOCD_APP_REVISION").map_or("", String::as_str);
         let short = |length| &revision[..revision.floor_char_boundary(length)];
         let from_manifest = [
-            ("NAME", application.name()),
-            ("NAMESPACE", application.text("spec.destination.namespace")),
-            ("PROJECT_NAME", application.text("spec.project")),
+            ("NAME", text(application, "metadata.name")),
+            ("NAMESPACE", text(application, "spec.destination.namespace")),
+            ("PROJECT_NAME", text(application, "spec.project")),
             ("REVISION", revision),
             ("REVISION_SHORT", short(7)),
             ("REVISION_SHORT_8", short(8)),

@@ -5,12 +5,13 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
 
 use super::git::{self, Facts, USUAL_BRANCHES};
 use super::{PreviewSettings, existing, urls};
 use crate::diagnostics::{Result, refuse};
-use crate::parallel::lock;
 use crate::repository::tree::TreeLimits;
 use crate::sources::git::Snapshot;
 
@@ -93,7 +94,7 @@ impl Checkouts {
             if let Some(fault) = checkout.fault.get() {
                 refuse!(Git, "{fault}");
             }
-            for (revision, opened) in &*lock(&checkout.opened) {
+            for (revision, opened) in &*checkout.opened.lock() {
                 if let Ok(tree) = opened
                     && let Some(fault) = tree.fault()
                 {
@@ -191,7 +192,8 @@ impl Checkout {
         open: impl FnOnce() -> Result<Snapshot, String>,
     ) -> Result<Arc<Snapshot>, String> {
         self.require_facts()?;
-        lock(&self.opened)
+        self.opened
+            .lock()
             .entry(revision.map(str::to_owned))
             .or_insert_with(|| open().map(Arc::new))
             .clone()

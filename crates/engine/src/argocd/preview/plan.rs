@@ -106,7 +106,7 @@ impl RepoState<'_> {
         let commit = tree.commit().map(str::to_owned).or_else(|| self.commit.clone());
         known.entry("ARGOCD_APP_REVISION".into()).or_insert(commit.unwrap_or_default());
         let source = source.with_overrides(&*tree, &name).map_err(Plan::Failed)?;
-        let env = source.variables(application, &known, &mut |text| {
+        let env = source.variables(application.manifest(), &known, &mut |text| {
             warnings.push(Diagnostic::warning(Code::Setting, text))
         });
         Ok(Located { tree, source, env: env.map_err(Plan::Failed)? })

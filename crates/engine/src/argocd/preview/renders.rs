@@ -1,14 +1,15 @@
 //! Renders in parallel, in workers, and never twice from the same inputs.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 use std::thread;
+
+use parking_lot::Mutex;
 
 use crate::argocd::definition::{Definition, Verdict};
 use crate::argocd::job::{Job, Rendered, Trees, Wants};
 use crate::diagnostics::{Code, Diagnostic, Result};
-use crate::parallel::lock;
 use crate::sources::git::Snapshot;
 
 /// What a preview needs of the command that runs it.
@@ -111,7 +112,7 @@ impl Runner<'_> {
         let is_same = |other: &Trees<Arc<Snapshot>>| {
             other.iter().zip(trees.iter()).all(|(a, b)| Arc::ptr_eq(a, b))
         };
-        let mut earlier = lock(finished).get(job).cloned().unwrap_or_default();
+        let mut earlier = finished.lock().get(job).cloned().unwrap_or_default();
         // A render of these very trees needs no comparing.
         earlier.sort_by_key(|(other, _)| !is_same(other));
         let fits = |(other, rendered): &Finished| {
@@ -130,7 +131,7 @@ impl Runner<'_> {
         }
         let result = self.worker.render(located, Wants { is_dry_run, ..*wants });
         let rendered = Arc::new(result.unwrap_or_else(failed));
-        lock(finished).entry(job.clone()).or_default().push((trees.clone(), rendered.clone()));
+        finished.lock().entry(job.clone()).or_default().push((trees.clone(), rendered.clone()));
         rendered
     }
 }

@@ -1,14 +1,15 @@
 //! Finds every Application of a state of the repository, following apps of apps.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread;
+
+use parking_lot::Mutex;
 
 use super::renders::join;
 use super::{Plan, RepoState, Runner};
 use crate::argocd::fleet::{Application, Budget, Declarations, Fleet, Surroundings};
 use crate::diagnostics::{Diagnostic, Result};
-use crate::parallel::lock;
 use crate::repository::Repository;
 
 /// The result of a search.
@@ -41,8 +42,8 @@ impl RepoState<'_> {
     fn expand(&self, declarations: Declarations) -> Result<Found> {
         let search = Search { state: self, found: Mutex::default(), error: Mutex::default() };
         let fleet = Fleet::expand(declarations, &self.generator_inputs()?, &search)?;
-        let found = Found { fleet, ..std::mem::take(&mut *lock(&search.found)) };
-        lock(&search.error).take().map_or(Ok(found), Err)
+        let found = Found { fleet, ..std::mem::take(&mut *search.found.lock()) };
+        search.error.lock().take().map_or(Ok(found), Err)
     }
 }
 
@@ -73,14 +74,15 @@ impl Search<'_> {
                         rendered = runner.render(job);
                     }
                     if children.extract(&rendered.json) {
-                        lock(&self.found)
+                        self.found
+                            .lock()
                             .inherited_secrets
                             .extend_from_slice(&rendered.secret_values);
                     }
                     if let Some(error) =
                         rendered.error.as_ref().filter(|_| rendered.may_make_applications)
                     {
-                        lock(&self.found).failed_parents.push(error.clone().of_app(format_args!(
+                        self.found.lock().failed_parents.push(error.clone().of_app(format_args!(
                             "Application {}, which may make others",
                             parent.name()
                         )));
@@ -105,6 +107,6 @@ impl Surroundings for Search<'_> {
             self.state.preview.renders.each("reading apps", parents, |parent, runner| {
                 self.children_of(parent, runner, budget)
             });
-        children.map_err(|error| *lock(&self.error) = Some(error)).unwrap_or_default()
+        children.map_err(|error| *self.error.lock() = Some(error)).unwrap_or_default()
     }
 }

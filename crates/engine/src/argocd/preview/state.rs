@@ -1,14 +1,15 @@
 //! One state of the repository: which files and which plugins its Applications get.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::plan::Plans;
 use super::{Preview, Runner};
 use crate::argocd::definition::{Definition, of_flag};
 use crate::argocd::fleet::{Application, Source};
 use crate::diagnostics::{Code, Diagnostic, Result};
-use crate::parallel::lock;
 use crate::sources::git::{Snapshot, failure};
 
 /// How a command departs from what Argo CD would do.
@@ -72,10 +73,10 @@ impl<'a> RepoState<'a> {
 
     pub fn plans(&self, application: &Application, runner: &Runner<'_>) -> Arc<Plans> {
         let key = application.manifest().to_string();
-        let known = lock(&self.plans).get(&key).cloned();
+        let known = self.plans.lock().get(&key).cloned();
         known.unwrap_or_else(|| {
             let plans = Arc::new(self.make_plans(application, runner));
-            lock(&self.plans).entry(key).or_insert(plans).clone()
+            self.plans.lock().entry(key).or_insert(plans).clone()
         })
     }
 

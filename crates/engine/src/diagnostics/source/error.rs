@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Location, Pos, SourceFile, Sources};
+use crate::diagnostics::spelling::nearest;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -19,7 +20,7 @@ const SHOWN_LINE_CHARS: usize = 160;
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
-/// A field of [`Limits`](crate::ytt::Limits).
+/// A field of [`TemplateLimits`](crate::ytt::TemplateLimits).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Limit {
     Deadline,
@@ -83,7 +84,7 @@ impl Error {
         self.0.place.location.as_ref()
     }
 
-    /// The field of [`Limits`](crate::ytt::Limits) that the render ran into, if that is the cause.
+    /// The field of [`TemplateLimits`](crate::ytt::TemplateLimits) that the render ran into, if that is the cause.
     pub fn limit(&self) -> Option<&'static str> {
         self.0.limit.map(Limit::field_name)
     }
@@ -199,22 +200,6 @@ impl Error {
         *further = further.drain(..).map(|error| error.located(sources)).collect();
         self
     }
-}
-
-/// The candidate that `name` is most likely a misspelling of.
-pub(crate) fn nearest<S: AsRef<str>>(
-    name: &str,
-    candidates: impl IntoIterator<Item = S>,
-) -> Option<S> {
-    let (folded, tolerance) = (name.to_lowercase(), name.len().div_ceil(4).min(4));
-    candidates
-        .into_iter()
-        .filter(|it| it.as_ref() != name && it.as_ref().len().abs_diff(name.len()) <= tolerance)
-        .filter(|_| (2..=200).contains(&name.len()))
-        .map(|it| (strsim::osa_distance(&folded, &it.as_ref().to_lowercase()), it))
-        .filter(|(distance, _)| *distance <= tolerance)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate)
 }
 
 pub(crate) fn shortened(text: &str) -> String {

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use crate::diagnostics::source::SourceFile;
 use crate::diagnostics::{Code, Diagnostic, Result};
+use crate::encoding::without_bom;
 use crate::yaml::{self, ParseOptions};
 
 /// YAML's own limit, which keeps the search for a quoted key short.
@@ -99,8 +100,7 @@ pub(in crate::pipeline) fn refuse_swallowed_keys<'d>(
 
 /// What each line has before its first blank: a top-level key with its colon, if there is one.
 fn first_words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let lines =
-        text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).split(|byte| *byte == b'\n');
+    let lines = without_bom(text).split(|byte| *byte == b'\n');
     lines.filter_map(|line| line.split(u8::is_ascii_whitespace).next())
 }
 

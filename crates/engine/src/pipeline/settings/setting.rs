@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::app::App;
 use crate::diagnostics::{Result, refuse};
+use crate::encoding::without_bom;
 
 /// Something that an Application can set.
 #[derive(Debug)]
@@ -61,7 +62,7 @@ impl Setting {
             Some(_) => refuse!(Setting, "the parameter {} takes a string", self.parameter()),
             None => app.env.get(self.name),
         };
-        Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+        Ok(text.map(|text| without_bom(&text[..]).replace("\r\n", "\n")))
     }
 
     /// An empty one counts as absent, since an ApplicationSet fills in every entry.

@@ -1,15 +1,15 @@
 //! A tree that lists each directory when it is first asked for, and reads files on demand.
 
 use std::ffi::OsString;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use super::{
     Directory, MAX_DEPTH, MakeRoom, Node, NodeId, Tree, new_id, too_many_entries, unknown_node,
 };
 use crate::diagnostics::Diagnostic;
-use crate::parallel::lock;
 use crate::repository::tree::TreeLimits;
 
 /// Where one file or directory is stored.
@@ -64,7 +64,7 @@ impl<S: Storage> LazyTree<S> {
         id: NodeId,
         entries: Vec<(OsString, Listed<S>)>,
     ) -> Result<Arc<Directory>, Diagnostic> {
-        let mut slots = lock(&self.slots);
+        let mut slots = self.slots.lock();
         let Slot { parent, depth, ref listing, .. } = slots[id as usize];
         // Another thread may have listed it meanwhile, and its ids are in use.
         if let Some(listing) = listing {
@@ -103,7 +103,7 @@ impl<S: Storage> Tree for LazyTree<S> {
     }
 
     fn directory(&self, id: NodeId) -> Result<Arc<Directory>, Diagnostic> {
-        let source = match lock(&self.slots).get(id as usize).ok_or_else(unknown_node)? {
+        let source = match self.slots.lock().get(id as usize).ok_or_else(unknown_node)? {
             Slot { listing: Some(listing), .. } => return Ok(Arc::clone(listing)),
             Slot { source, .. } => Arc::clone(source),
         };
@@ -115,7 +115,7 @@ impl<S: Storage> Tree for LazyTree<S> {
     }
 
     fn content_with_room(&self, id: NodeId, make_room: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
-        let source = lock(&self.slots).get(id as usize).map(|slot| Arc::clone(&slot.source));
+        let source = self.slots.lock().get(id as usize).map(|slot| Arc::clone(&slot.source));
         source.ok_or_else(unknown_node)?.read(&self.limits, make_room)
     }
 

@@ -1,13 +1,13 @@
 //! A tree for a command on the user's machine, which keeps small files and reads in the caller's thread.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use super::{Directory, NodeId, Tree};
 use crate::diagnostics::{Code, Diagnostic};
-use crate::parallel::lock;
 
 const MAX_KEPT_FILE: usize = 256 << 10;
 const MAX_KEPT_TOTAL: usize = 64 << 20;
@@ -52,11 +52,11 @@ impl Tree for LocalTree {
     }
 
     fn content(&self, id: NodeId) -> Result<Bytes, Diagnostic> {
-        if let Some(content) = lock(&self.kept).0.get(&id) {
+        if let Some(content) = self.kept.lock().0.get(&id) {
             return Ok(content.clone());
         }
         let content = self.inner.content(id).inspect_err(|failure| self.record(failure))?;
-        let (files, total) = &mut *lock(&self.kept);
+        let (files, total) = &mut *self.kept.lock();
         if content.len() <= MAX_KEPT_FILE && *total < MAX_KEPT_TOTAL {
             *total += content.len();
             files.insert(id, content.clone());

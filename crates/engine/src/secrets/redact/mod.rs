@@ -5,8 +5,9 @@ mod index;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use regex::bytes::Regex;
 
 use self::index::Index;
@@ -47,7 +48,7 @@ impl SharedSecrets {
     pub fn new<'a>(values: impl IntoIterator<Item = &'a [u8]>) -> Self {
         let redactor = Redactor::default();
         values.into_iter().for_each(|value| redactor.add_stored(&Value::from_bytes(value)));
-        let mut index = std::mem::take(&mut redactor.known().index);
+        let mut index = std::mem::take(&mut redactor.0.lock().index);
         index.prepare();
         Self(index.into())
     }
@@ -60,16 +61,16 @@ impl Redactor {
 
     /// Whether any text may have come from a secret store or an encrypted file.
     pub fn has_stored_values(&self) -> bool {
-        self.known().has_stored_values
+        self.0.lock().has_stored_values
     }
 
     pub fn stored_values(&self) -> Vec<Vec<u8>> {
-        self.known().from_stores.iter().cloned().collect()
+        self.0.lock().from_stores.iter().cloned().collect()
     }
 
     /// Adds every string and long number in a value from a secret store.
     pub fn add_stored(&self, value: &Value) {
-        let mut known = self.known();
+        let mut known = self.0.lock();
         known.has_stored_values = true;
         each_scalar(value, &mut |text| {
             if !text.trim_ascii().is_empty() && known.from_stores.insert(text.to_vec()) {
@@ -109,7 +110,7 @@ impl Redactor {
         let mut hidden = vec![false; text.len()];
         let mut hide = |range: Range<usize>| hidden[range].fill(true);
         url_secrets(text.as_bytes()).for_each(&mut hide);
-        let mut known = self.known();
+        let mut known = self.0.lock();
         known.index.prepare();
         let indexes = [&known.index, &*known.shared.0].into_iter();
         let indexes: Vec<_> = indexes.filter(|index| !index.is_empty()).collect();
@@ -143,12 +144,8 @@ impl Redactor {
     /// A value from the repository that is shorter would hide ordinary words.
     fn add_written(&self, secret: &[u8]) {
         if secret.trim_ascii().len() >= 4 {
-            self.known().index.add(secret, OBJECT_RUN);
+            self.0.lock().index.add(secret, OBJECT_RUN);
         }
-    }
-
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,14 +1,15 @@
 //! The private keys for age recipients: age's own, and SSH keys.
 
-use std::fs;
-use std::io;
 use std::ops::Range;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::{fs, io};
 
 use regex::Regex;
+
+use crate::encoding::without_bom;
 
 /// One in a variable, and two in `~/.ssh`.
 pub(super) const SSH_KEYS_IN_ONE_RUN: usize = 3;
@@ -36,7 +37,7 @@ impl AgeKeys {
             self.ssh_files.push(std::path::absolute(path)?);
             text.replace_range(place, "");
         }
-        self.text.extend(["\n", text.trim_start_matches('\u{feff}')]);
+        self.text.extend(["\n", without_bom(&text[..])]);
         Ok(())
     }
 

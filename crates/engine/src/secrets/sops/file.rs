@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 
 use super::flat;
 use crate::diagnostics::source::SourceFile;
+use crate::encoding::without_bom;
 use crate::yaml::{self, ParseOptions, Value, from_json, to_json};
 
 /// How every encrypted value starts.
@@ -59,7 +60,7 @@ impl EncryptedFile {
         let text = String::from_utf8_lossy(content);
         let is_utf8 = matches!(text, Cow::Borrowed(_));
         // Git and editors add a byte order mark and CRLF.
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = without_bom(&text[..]).replace("\r\n", "\n");
         let is_whole = |file: &Self| {
             (is_utf8 || file.format == Format::Dotenv)
                 && ["mac", "lastmodified"].iter().any(|name| file.metadata[name].is_string())

@@ -2,9 +2,9 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::config::{Connection, Login};
@@ -120,7 +120,7 @@ impl Client {
     /// Vault denies a revoked token as it does a forbidden path, which no login would open.
     fn drop_if_revoked(&self, token: &str, deadline: Deadline) -> Result<bool> {
         let answer = self.http.send("auth/token/lookup-self", Some(token), None, deadline)?;
-        let mut session = self.session();
+        let mut session = self.session.lock();
         if answer.status != 403 {
             return Ok(false);
         }
@@ -141,7 +141,7 @@ impl Client {
             Login::Token(token) => return Ok((token.clone(), true)),
             Login::Request { path, body, jwt_file } => (path, body.clone(), jwt_file),
         };
-        let mut session = self.session();
+        let mut session = self.session.lock();
         if let Some((token, expiry)) = &session.token
             && expiry.is_none_or(|expiry| Instant::now() < expiry)
         {
@@ -164,9 +164,5 @@ impl Client {
             lease.and_then(|it| Instant::now().checked_add(Duration::from_secs(it) / 10 * 9));
         session.token = Some((token.to_owned(), expiry));
         Ok((token.to_owned(), true))
-    }
-
-    fn session(&self) -> MutexGuard<'_, Session> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -3,6 +3,7 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
+use crate::encoding::without_bom;
 
 pub(super) const IGNORE_FILE: &str = ".helmignore";
 
@@ -25,8 +26,7 @@ impl Rules {
     pub fn parse(path: &str, content: &[u8]) -> Result<Self> {
         let text = String::from_utf8_lossy(content);
         let (mut globs, mut rules) = (GlobSetBuilder::new(), Vec::new());
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim))
-        {
+        for (number, line) in (1..).zip(without_bom(&text[..]).lines().map(str::trim)) {
             if line.is_empty() || line.starts_with('#') {
                 continue;
             }

@@ -1,9 +1,11 @@
 //! A repository's `index.yaml`. Helm takes many times its size in memory to read it, so Helm gets
 //! only the part that it needs.
 
+use crate::encoding::without_bom;
+
 /// Whether a server's reply has the key that lists the charts, in YAML or in JSON.
 pub(super) fn is_index(reply: &[u8]) -> bool {
-    let start = reply.strip_prefix("\u{feff}".as_bytes()).unwrap_or(reply).trim_ascii_start();
+    let start = without_bom(reply).trim_ascii_start();
     let has = |key: &&str| memchr::memmem::find(reply, key.as_bytes()).is_some();
     !start.starts_with(b"<") && ["entries:", "\"entries\"", "'entries'"].iter().any(has)
 }

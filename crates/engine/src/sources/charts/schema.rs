@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::chart::{Chart, within_subchart};
 use super::unfollowed;
 use crate::diagnostics::{Code, Messages};
+use crate::encoding::without_bom;
 
 pub(super) const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 /// `id` is draft 4's spelling.
@@ -22,7 +23,7 @@ pub(super) fn confine_all(chart: &mut Chart, messages: &Messages) {
     let is_schema = |path: &&String| within_subchart(path) == Some("values.schema.json");
     for path in chart.files.keys().filter(is_schema).cloned().collect::<Vec<_>>() {
         let content = &chart.files[&path];
-        let text = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content).trim_ascii();
+        let text = without_bom(&content[..]).trim_ascii();
         let shown = chart.shown(&path);
         let confined =
             match serde_json::from_slice(text) {

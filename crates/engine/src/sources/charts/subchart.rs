@@ -3,6 +3,7 @@
 use super::chart::{Chart, UNPACKED};
 use super::metadata::{Dependency, Metadata};
 use crate::diagnostics::Result;
+use crate::encoding::without_bom;
 use crate::repository::path::{join, split};
 
 #[derive(Clone, PartialEq)]
@@ -77,6 +78,6 @@ pub(super) fn has_same_templates(parent: &Chart, root: &str, source: &Chart) -> 
 fn compared<'a>((path, content): (&'a str, &[u8])) -> Option<(&'a str, Vec<u8>)> {
     let is_compared =
         path.starts_with("templates/") || path.starts_with("crds/") || path == "values.yaml";
-    let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
+    let content = without_bom(content);
     is_compared.then(|| (path, content.iter().copied().filter(|byte| *byte != b'\r').collect()))
 }

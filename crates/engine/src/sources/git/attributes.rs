@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use super::objects::Objects;
+use super::objects::ObjectStore;
 use super::processes::{BatchProcess, Permit};
 use super::{close_processes_below, failure, git_in, kept_elsewhere, output};
 use crate::diagnostics::Diagnostic;
@@ -22,7 +22,7 @@ const NAMES: [&str; 4] = ["eol", "ident", "working-tree-encoding", "filter"];
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 pub(super) struct Attributes {
-    objects: Arc<Objects>,
+    objects: Arc<ObjectStore>,
     /// The blob of each directory's rules.
     rules: HashMap<PathBuf, String>,
     scratch: PathBuf,
@@ -45,7 +45,7 @@ pub(super) fn may_convert(rules: &[u8]) -> bool {
 
 impl Attributes {
     /// The work tree is made below `scratch`.
-    pub fn new(objects: Arc<Objects>, scratch: &Path) -> Self {
+    pub fn new(objects: Arc<ObjectStore>, scratch: &Path) -> Self {
         Self { objects, rules: HashMap::new(), scratch: scratch.to_owned(), work_tree: None }
     }
 

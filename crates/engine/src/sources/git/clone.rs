@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::commit::Commit;
-use super::objects::Objects;
+use super::objects::ObjectStore;
 use super::submodules::{MAX_NESTING, Submodule};
 use super::{failure, git, git_in, kept_elsewhere, output, processes};
 use crate::diagnostics::Diagnostic;
@@ -69,7 +69,7 @@ impl LocalClone {
         revision: &str,
         nesting: usize,
     ) -> Result<Option<Commit>, Diagnostic> {
-        let objects = Arc::new(Objects::new(self.git_dir.clone()));
+        let objects = Arc::new(ObjectStore::new(self.git_dir.clone()));
         let Some(mut commit) = Commit::find(objects, revision, &std::env::temp_dir())? else {
             return Ok(None);
         };

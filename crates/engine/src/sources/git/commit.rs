@@ -4,20 +4,20 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use super::attributes::{self, Attributes};
 use super::failure;
-use super::objects::{Object, Objects};
+use super::objects::{Object, ObjectStore};
 use crate::diagnostics::{Code, Diagnostic};
-use crate::parallel::lock;
 use crate::repository::tree::{Listed, MakeRoom, Storage, TreeLimits, refused, shown, too_large};
 
 pub struct Commit {
     pub id: String,
-    pub(super) objects: Arc<Objects>,
+    pub(super) objects: Arc<ObjectStore>,
     pub(super) root_tree: String,
     /// By path. One that is absent is an empty directory, as in a checkout. An error is reported
     /// only if the submodule is read.
@@ -54,14 +54,14 @@ pub(super) enum EntryKind {
 impl Commit {
     /// `id` is the full id of a commit or an annotated tag that was fetched. Temporary files go
     /// below `scratch`.
-    pub fn open(objects: Arc<Objects>, id: &str, scratch: &Path) -> Result<Self, Diagnostic> {
+    pub fn open(objects: Arc<ObjectStore>, id: &str, scratch: &Path) -> Result<Self, Diagnostic> {
         let object = objects.metadata(&format!("{id}^{{}}"))?;
         Self::new(objects, object, scratch)
     }
 
     /// As [`Self::open`], for any revision. None if Git does not find it.
     pub(super) fn find(
-        objects: Arc<Objects>,
+        objects: Arc<ObjectStore>,
         revision: &str,
         scratch: &Path,
     ) -> Result<Option<Self>, Diagnostic> {
@@ -69,7 +69,7 @@ impl Commit {
         object.map(|object| Self::new(objects, object, scratch)).transpose()
     }
 
-    fn new(objects: Arc<Objects>, object: Object, scratch: &Path) -> Result<Self, Diagnostic> {
+    fn new(objects: Arc<ObjectStore>, object: Object, scratch: &Path) -> Result<Self, Diagnostic> {
         let Object { id, is_commit, data } = object;
         let first_line = data.split(|byte| *byte == b'\n').next().filter(|_| is_commit);
         let Some(tree) = first_line.and_then(|line| line.strip_prefix(b"tree ")) else {
@@ -117,7 +117,7 @@ impl CommitPath {
         let Some(file) = file else { return Ok(self.may_be_converted) };
         let rules = self.commit.objects.metadata(&file.id)?.data;
         // Rules that convert nothing still count: `-text` here turns off an `eol` further down.
-        lock(&self.commit.attributes).add(&self.path, &file.id);
+        self.commit.attributes.lock().add(&self.path, &file.id);
         Ok(self.may_be_converted || attributes::may_convert(&rules))
     }
 }
@@ -174,7 +174,7 @@ impl Storage for CommitPath {
         if !self.may_be_converted {
             return Ok(stored.into());
         }
-        lock(&self.commit.attributes).convert(&self.path, id, stored).map(Bytes::from)
+        self.commit.attributes.lock().convert(&self.path, id, stored).map(Bytes::from)
     }
 }
 

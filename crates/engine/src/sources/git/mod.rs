@@ -27,7 +27,7 @@ pub use clone::{LocalClone, is_absence};
 pub use commit::{Commit, CommitPath};
 pub use directory::DirectoryPath;
 pub use disk::Disk;
-pub use objects::Objects;
+pub use objects::ObjectStore;
 pub use processes::{close_processes_below, close_processes_idle_for};
 pub use snapshot::{GitRepository, Snapshot};
 pub use submodules::MAX_NESTING;

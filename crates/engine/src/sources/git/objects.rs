@@ -2,22 +2,21 @@
 
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
 use sha1::{Digest, Sha1};
 use sha2::Sha256;
 
 use super::processes::{BatchProcess, Permit};
 use super::{failure, git_in};
 use crate::diagnostics::Diagnostic;
-use crate::parallel::lock;
 
 /// Bounds a directory's listing, a link's target and a `.gitattributes`.
 const MAX_METADATA_BYTES: usize = 64 << 20;
 
 /// One commit's access to a repository.
-pub struct Objects {
+pub struct ObjectStore {
     pub(super) git_dir: PathBuf,
     /// A commit keeps at most one process busy.
     reading: Mutex<()>,
@@ -38,7 +37,7 @@ pub(super) enum Reply {
     Refused(Diagnostic),
 }
 
-impl Objects {
+impl ObjectStore {
     pub fn new(git_dir: PathBuf) -> Self {
         Self { git_dir, reading: Mutex::default(), is_damaged: AtomicBool::new(false) }
     }
@@ -50,7 +49,7 @@ impl Objects {
         id: &str,
         admit: impl Fn(usize) -> Result<(), Diagnostic>,
     ) -> Result<Vec<u8>, Diagnostic> {
-        let _reading = lock(&self.reading);
+        let _reading = self.reading.lock();
         Ok(self.request(id, admit)?.ok_or_else(|| self.damaged(id))?.data)
     }
 
@@ -62,7 +61,7 @@ impl Objects {
     /// None only if Git says that it has no such object.
     pub(super) fn find(&self, name: &str) -> Result<Option<Object>, Diagnostic> {
         let too_large = || failure(format!("the Git object {name} is larger than 64 MiB"));
-        let (_reading, _permit) = (lock(&self.reading), Permit::wait());
+        let (_reading, _permit) = (self.reading.lock(), Permit::wait());
         self.request(name, |size| (size <= MAX_METADATA_BYTES).then_some(()).ok_or_else(too_large))
     }
 

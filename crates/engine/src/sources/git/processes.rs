@@ -5,12 +5,12 @@ use std::io::{self, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Output, Stdio};
-use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
 
 use super::failure;
 use crate::diagnostics::Diagnostic;
-use crate::parallel::lock;
 
 const MAX_IDLE: usize = 32;
 const MAX_PERMITS: usize = 32;
@@ -67,13 +67,13 @@ impl BatchProcess {
     }
 
     fn take_idle(directory: &Path) -> Option<Self> {
-        let mut idle = lock(&IDLE);
+        let mut idle = IDLE.lock();
         let position = idle.iter().rposition(|(process, _)| process.directory == directory)?;
         idle.remove(position).map(|(process, _)| process)
     }
 
     fn keep(self) {
-        let mut idle = lock(&IDLE);
+        let mut idle = IDLE.lock();
         idle.push_back((self, Instant::now()));
         let oldest = (idle.len() > MAX_IDLE).then(|| idle.pop_front());
         // Ending it takes a while, so the lock goes first.
@@ -92,27 +92,28 @@ impl Drop for BatchProcess {
 
 impl Permit {
     pub fn wait() -> Self {
-        let taken = PERMIT_RETURNED.wait_while(lock(&PERMITS_TAKEN), |taken| *taken >= MAX_PERMITS);
-        *taken.unwrap_or_else(PoisonError::into_inner) += 1;
+        let mut taken = PERMITS_TAKEN.lock();
+        PERMIT_RETURNED.wait_while(&mut taken, |taken| *taken >= MAX_PERMITS);
+        *taken += 1;
         Self(())
     }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        *lock(&PERMITS_TAKEN) -= 1;
+        *PERMITS_TAKEN.lock() -= 1;
         PERMIT_RETURNED.notify_one();
     }
 }
 
 /// Ends the idle processes that read below `directory`, which would keep its deleted files on disk.
 pub fn close_processes_below(directory: &Path) {
-    lock(&IDLE).retain(|(process, _)| !process.directory.starts_with(directory));
+    IDLE.lock().retain(|(process, _)| !process.directory.starts_with(directory));
 }
 
 /// Ends the processes that have been idle for `time`, and says how many there were.
 pub fn close_processes_idle_for(time: Duration) -> usize {
-    let mut idle = lock(&IDLE);
+    let mut idle = IDLE.lock();
     let count = idle.partition_point(|(_, since)| since.elapsed() >= time);
     idle.drain(..count).count()
 }

@@ -7,10 +7,11 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::rc::Rc;
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, OnceLock};
 
 use allocative::Allocative;
 use foldhash::HashMap;
+use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
 use starlark::environment::{Globals, Module};
 use starlark::errors::Frame;
@@ -96,11 +97,10 @@ impl Unit {
 fn shared(text: &str) -> Result<OwnedFrozenValue> {
     static UNITS: LazyLock<Mutex<HashMap<String, OwnedFrozenValue>>> =
         LazyLock::new(Mutex::default);
-    let units = || UNITS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(known) = units().get(text) {
+    if let Some(known) = UNITS.lock().get(text) {
         return Ok(known.clone());
     }
-    let (unit, mut units) = (compile(text)?, units());
+    let (unit, mut units) = (compile(text)?, UNITS.lock());
     if units.len() < SHARED_UNITS && text.len() <= SHARED_UNIT_BYTES {
         units.insert(text.to_owned(), unit.clone());
     }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::diagnostics::nearest;
 use crate::diagnostics::source::Pos;
-use crate::diagnostics::source::error::{Error, Result, nearest};
+use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::{Comment, DESCRIPTIVE_ANNOTATIONS, Item, Parsed, Value, Warning};
 
 const ANNOTATIONS: [&str; 22] = [

@@ -1,12 +1,14 @@
 //! Receives archives, and keeps them by their verified checksum.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, Weak};
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use lru::LruCache;
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use ytt_cmp_engine::diagnostics::{Diagnostic, LimitFlag, size};
-use ytt_cmp_engine::parallel::lock;
 
 use super::read::{read, unpacked_bound};
 use super::{Archive, Contents};
@@ -18,15 +20,14 @@ use crate::runtime::transport::{STALLED_AFTER, Upload};
 
 /// The apps of one commit are rendered in a burst, after which the memory is better given back.
 const KEEP_FOR: Duration = Duration::from_secs(120);
-const MAX_KEPT: usize = 256;
+const MAX_KEPT: NonZero<usize> = NonZero::new(256).unwrap();
 
 pub(crate) struct Store {
     limits: Arc<Limits>,
     metrics: Arc<Metrics>,
     budget: Arc<Budget>,
     unpack_locks: Mutex<HashMap<(String, Contents), Arc<UnpackLock>>>,
-    /// The least recently used comes first.
-    kept: Mutex<VecDeque<(Arc<Archive>, Instant)>>,
+    kept: Mutex<LruCache<u64, (Arc<Archive>, Instant)>>,
 }
 
 /// Held while an archive is received and unpacked, so that other uploads of it reuse the result.
@@ -45,7 +46,7 @@ impl UnpackLock {
     ) -> Option<tokio::sync::MutexGuard<'_, Weak<Archive>>> {
         let stalled = async {
             let large_since = (!account.is_small()).then(Instant::now);
-            let since = || large_since.or(*lock(&self.last_chunk));
+            let since = || large_since.or(*self.last_chunk.lock());
             while since().is_none_or(|time| time.elapsed() < STALLED_AFTER) {
                 tokio::time::sleep(STALLED_AFTER / 4).await;
             }
@@ -56,7 +57,8 @@ impl UnpackLock {
 
 impl Store {
     pub fn new(limits: Arc<Limits>, budget: Arc<Budget>, metrics: Arc<Metrics>) -> Self {
-        Self { unpack_locks: Mutex::default(), kept: Mutex::default(), limits, budget, metrics }
+        let kept = Mutex::new(LruCache::new(MAX_KEPT));
+        Self { unpack_locks: Mutex::default(), kept, limits, budget, metrics }
     }
 
     /// Reads the rest of `upload`. Every byte is checked against its checksum, also when the
@@ -72,12 +74,12 @@ impl Store {
         let length = self.checked_length(metadata.size)?;
         let checksum = metadata.checksum.to_ascii_lowercase();
         let slot =
-            Arc::clone(lock(&self.unpack_locks).entry((checksum.clone(), contents)).or_default());
+            Arc::clone(self.unpack_locks.lock().entry((checksum.clone(), contents)).or_default());
         let (unpack_lock, mut slot) = (&slot, slot.acquire(account).await);
         let holds_lock = slot.is_some();
         let report_chunk = |time| {
             if holds_lock {
-                *lock(&unpack_lock.last_chunk) = time;
+                *unpack_lock.last_chunk.lock() = time;
             }
         };
         report_chunk(None);
@@ -112,8 +114,8 @@ impl Store {
 
     /// Drops what has not been used for a while.
     pub fn maintain(&self) {
-        lock(&self.kept).retain(|(_, used)| used.elapsed() < KEEP_FOR);
-        lock(&self.unpack_locks).retain(|_, slot| {
+        self.kept.lock().retain(|_, (_, used)| used.elapsed() < KEEP_FOR);
+        self.unpack_locks.lock().retain(|_, slot| {
             Arc::strong_count(slot) > 1
                 || slot.archive.try_lock().is_ok_and(|it| it.strong_count() > 0)
         });
@@ -121,12 +123,17 @@ impl Store {
 
     /// Drops about `bytes` of the archives that no call uses, and says how many it dropped.
     pub fn evict(&self, bytes: usize) -> usize {
-        let mut freed = 0;
-        lock(&self.kept).retain(|(archive, _)| {
-            let stays = freed >= bytes || archive.memory.as_ref().is_some_and(Kept::is_in_use);
-            freed += if stays { 0 } else { archive.size };
-            stays
-        });
+        let (mut kept, mut freed) = (self.kept.lock(), 0);
+        let oldest_first = kept.iter().rev().map(|(_, (archive, _))| archive);
+        let unused: Vec<_> = oldest_first
+            .filter(|archive| !archive.memory.as_ref().is_some_and(Kept::is_in_use))
+            .map(|archive| archive.id)
+            .collect();
+        for id in unused {
+            if freed < bytes {
+                freed += kept.pop(&id).map_or(0, |(archive, _)| archive.size);
+            }
+        }
         freed
     }
 
@@ -169,12 +176,10 @@ impl Store {
     fn keep(&self, archive: &Arc<Archive>) {
         let capacity = self.limits.archive_cache_size;
         if archive.size <= capacity {
-            let mut kept = lock(&self.kept);
-            kept.retain(|(other, _)| other.id != archive.id);
-            kept.push_back((Arc::clone(archive), Instant::now()));
-            let mut total: usize = kept.iter().map(|(archive, _)| archive.size).sum();
-            while total > capacity || kept.len() > MAX_KEPT {
-                total -= kept.pop_front().map_or(total, |(oldest, _)| oldest.size);
+            let mut kept = self.kept.lock();
+            kept.put(archive.id, (Arc::clone(archive), Instant::now()));
+            while kept.iter().map(|(_, (archive, _))| archive.size).sum::<usize>() > capacity {
+                kept.pop_lru();
             }
         }
     }

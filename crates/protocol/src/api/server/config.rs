@@ -13,7 +13,7 @@ use crate::runtime::limits::Limits;
 use crate::runtime::worker::WorkerCommand;
 
 /// Everything that [`serve`](super::serve) needs.
-pub struct Config {
+pub struct ServerConfig {
     pub catalog: Catalog,
     pub socket_dir: PathBuf,
     /// Where repositories are written for commands.
@@ -32,7 +32,7 @@ pub struct Config {
     pub fetch: Option<FetchConfig>,
 }
 
-impl Config {
+impl ServerConfig {
     pub fn new(
         catalog: Catalog,
         socket_dir: PathBuf,

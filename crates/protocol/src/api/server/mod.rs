@@ -31,7 +31,7 @@ use crate::runtime::process::Commands;
 use crate::runtime::remotes::Remotes;
 use crate::runtime::worker::Pool;
 
-pub use config::Config;
+pub use config::ServerConfig;
 
 pub use crate::fetch::FetchConfig;
 pub use crate::runtime::process::run_as_init;
@@ -76,8 +76,8 @@ impl Shared {
 }
 
 /// Serves until SIGTERM, SIGINT or SIGHUP, then lets running renders finish.
-/// Call [`Config::problems`] first, which explains more than the error from here does.
-pub fn serve(config: Config) -> io::Result<()> {
+/// Call [`ServerConfig::problems`] first, which explains more than the error from here does.
+pub fn serve(config: ServerConfig) -> io::Result<()> {
     // One thread is enough to move bytes, and avoids a thread switch for each message.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -86,7 +86,7 @@ pub fn serve(config: Config) -> io::Result<()> {
     runtime.block_on(run(config))
 }
 
-async fn run(config: Config) -> io::Result<()> {
+async fn run(config: ServerConfig) -> io::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut hangup = (!ignores_hangup()).then(|| signal(SignalKind::hangup())).transpose()?;
@@ -97,7 +97,7 @@ async fn run(config: Config) -> io::Result<()> {
             Some(()) = async { hangup.as_mut()?.recv().await } => {}
         }
     };
-    let Config {
+    let ServerConfig {
         mut catalog,
         socket_dir,
         work_dir,

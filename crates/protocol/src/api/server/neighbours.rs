@@ -4,9 +4,8 @@
 //! others get no files, so their apps would be pruned.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
 
-use ytt_cmp_engine::parallel::lock;
+use parking_lot::Mutex;
 
 use super::sockets;
 use crate::api::inspect;
@@ -24,12 +23,12 @@ impl Neighbours {
     }
 
     pub fn set_own_sockets(&self, paths: Vec<PathBuf>) {
-        *lock(&self.own_sockets) = paths;
+        *self.own_sockets.lock() = paths;
     }
 
     /// Whether no other plugin answers. Logs each change. If it cannot tell, the last answer stands.
     pub fn are_absent(&self) -> bool {
-        let mut found = lock(&self.found);
+        let mut found = self.found.lock();
         match self.answering() {
             Ok(names) if found.as_ref() == Some(&names) => {}
             Ok(names) => {
@@ -51,7 +50,7 @@ impl Neighbours {
     }
 
     fn answering(&self) -> std::io::Result<Vec<String>> {
-        let own = lock(&self.own_sockets);
+        let own = self.own_sockets.lock();
         let mut names = Vec::new();
         for socket in inspect::sockets(&self.directory)? {
             let is_other = !own.contains(&socket.path)

@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use tokio::sync::Notify;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic, size};
-use ytt_cmp_engine::parallel::lock;
 
 use super::ledger::{Call, FIRST_CLAIM, Id, Ledger, Part, Process, Request, Stop};
 use super::shortage::INPUT_PATIENCE;
@@ -35,7 +34,7 @@ struct Waiting<'a>(&'a Account);
 
 impl Account {
     pub fn open(budget: &Arc<Budget>) -> Self {
-        let (changed, mut ledger) = (Arc::new(Notify::new()), lock(&budget.ledger));
+        let (changed, mut ledger) = (Arc::new(Notify::new()), budget.ledger.lock());
         if !std::mem::replace(&mut ledger.has_new_calls, true) {
             budget.monitor.get().inspect(|monitor| monitor.unpark());
         }
@@ -44,7 +43,7 @@ impl Account {
 
     /// Takes the connection's buffers, which cannot wait: they are what waiting costs.
     pub fn connect(&self, bytes: usize) -> Result<(), Diagnostic> {
-        let mut ledger = lock(&self.budget.ledger);
+        let mut ledger = self.budget.ledger.lock();
         if !ledger.has_room_to_wait(bytes) {
             let what = format!("{} calls are open, and no more can wait", ledger.calls.len() - 1);
             return Err(self.budget.refusal(Code::Queue, what));
@@ -86,7 +85,7 @@ impl Account {
 
     /// Whether the call holds too little to keep others waiting.
     pub fn is_small(&self) -> bool {
-        let ledger = lock(&self.budget.ledger);
+        let ledger = self.budget.ledger.lock();
         ledger.is_small(&ledger.calls[&self.id], 0)
     }
 
@@ -119,7 +118,7 @@ impl Account {
 
     /// A claim, unless it would have to wait.
     pub fn try_claim(&self) -> Option<Claim<'_>> {
-        let (request, mut ledger) = (self.next_claim(), lock(&self.budget.ledger));
+        let (request, mut ledger) = (self.next_claim(), self.budget.ledger.lock());
         ledger.waiting.insert(self.id, (request, Instant::now()));
         ledger.grant_waiting();
         ledger.waiting.remove(&self.id).is_none().then(|| Claim(self))
@@ -129,7 +128,7 @@ impl Account {
     /// more than `limit`. See [`Self::stopped`].
     pub fn watch(&self, pid: Option<u32>, limit: usize) -> Watch<'_> {
         let process = pid.map(|pid| Process { pid, started: Instant::now(), resident: 0, limit });
-        lock(&self.budget.ledger).call(self.id).process = process;
+        self.budget.ledger.lock().call(self.id).process = process;
         Watch(self)
     }
 
@@ -153,7 +152,7 @@ impl Account {
 
     /// What to say of a call that is waiting for memory, or has lost work for the lack of it.
     pub fn shortage_note(&self) -> Option<String> {
-        let mut ledger = lock(&self.budget.ledger);
+        let mut ledger = self.budget.ledger.lock();
         (ledger.waiting.contains_key(&self.id) || ledger.call(self.id).times_displaced > 0)
             .then(|| format!("the call had to wait for memory: {}", self.budget.advice()))
     }
@@ -182,7 +181,7 @@ impl Account {
     }
 
     fn next_claim(&self) -> Request {
-        let next = lock(&self.budget.ledger).call(self.id).next_claim;
+        let next = self.budget.ledger.lock().call(self.id).next_claim;
         let (needs, wants) = next.unwrap_or((FIRST_CLAIM / 8, FIRST_CLAIM));
         Request::Claim { needs, wants }
     }
@@ -207,7 +206,7 @@ impl Account {
     async fn until<T>(&self, mut check: impl FnMut(&mut Ledger) -> Option<T>) -> T {
         loop {
             let changed = self.changed.notified();
-            if let Some(found) = check(&mut lock(&self.budget.ledger)) {
+            if let Some(found) = check(&mut self.budget.ledger.lock()) {
                 return found;
             }
             changed.await;
@@ -219,7 +218,7 @@ impl Claim<'_> {
     /// Gives the claim back, and says whether the work was displaced and should start again.
     pub fn was_displaced(self) -> bool {
         let is_displaced =
-            lock(&self.0.budget.ledger).call(self.0.id).stop == Some(Stop::Displaced);
+            self.0.budget.ledger.lock().call(self.0.id).stop == Some(Stop::Displaced);
         if is_displaced {
             self.0.budget.metrics.restarted("memory");
         }
@@ -232,7 +231,7 @@ impl Watch<'_> {
     pub fn end(self) -> Option<Diagnostic> {
         let account = self.0;
         drop(self);
-        account.why_stopped(lock(&account.budget.ledger).call(account.id))
+        account.why_stopped(account.budget.ledger.lock().call(account.id))
     }
 }
 
@@ -251,7 +250,7 @@ impl Drop for Claim<'_> {
 
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
-        let mut ledger = lock(&self.0.budget.ledger);
+        let mut ledger = self.0.budget.ledger.lock();
         // A worker keeps its memory. The next measurement corrects this for one that has ended.
         ledger.overhead += ledger.call(self.0.id).process.take().map_or(0, |it| it.resident);
     }

@@ -15,15 +15,15 @@ mod tests;
 
 use std::convert::Infallible;
 use std::io;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use ledger::{Id, Ledger};
+use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::Notify;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic, LimitFlag, size};
-use ytt_cmp_engine::parallel::lock;
 
 use crate::runtime::limits::Limits;
 use crate::runtime::metrics::Metrics;
@@ -71,7 +71,7 @@ impl Budget {
     /// Counts `bytes` that exist already, even past the limit. `gauge` counts them too.
     pub fn keep(self: &Arc<Self>, bytes: usize, gauge: Gauge) -> Kept {
         gauge.inc_by(bytes as i64);
-        Kept { id: lock(&self.ledger).keep(bytes), budget: Arc::clone(self), gauge }
+        Kept { id: self.ledger.lock().keep(bytes), budget: Arc::clone(self), gauge }
     }
 
     pub fn has_limits_of(&self, other: &Limits) -> bool {
@@ -105,7 +105,7 @@ impl Budget {
     async fn shortage(&self) -> usize {
         loop {
             let is_short = self.is_short.notified();
-            if let Some(bytes) = lock(&self.ledger).shortage() {
+            if let Some(bytes) = self.ledger.lock().shortage() {
                 return bytes;
             }
             is_short.await;
@@ -114,7 +114,7 @@ impl Budget {
 
     /// Changes the ledger, then serves the calls that wait for memory.
     fn update<T>(&self, change: impl FnOnce(&mut Ledger) -> T) -> T {
-        let mut ledger = lock(&self.ledger);
+        let mut ledger = self.ledger.lock();
         let result = change(&mut ledger);
         ledger.grant_waiting();
         self.metrics.waiting_for_memory.set(ledger.waiting.len() as i64);
@@ -150,7 +150,7 @@ impl Kept {
 
     /// Whether an open call uses it, so that dropping it from a cache would free nothing.
     pub fn is_in_use(&self) -> bool {
-        lock(&self.budget.ledger).calls.values().any(|call| call.uses == Some(self.id))
+        self.budget.ledger.lock().calls.values().any(|call| call.uses == Some(self.id))
     }
 }
 

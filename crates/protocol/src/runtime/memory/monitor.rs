@@ -10,7 +10,6 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use ytt_cmp_engine::parallel::lock;
 
 use super::Budget;
 use super::ledger::{Call, Ledger, Process, SERVER_BYTES};
@@ -53,12 +52,12 @@ pub(super) fn start(budget: Weak<Budget>) -> io::Result<Thread> {
 /// Returns when to check again, or none while there are no calls.
 fn check(budget: &Budget, last_sample: &mut Instant) -> Option<Duration> {
     let limits = &budget.limits;
-    let is_due = last_sample.elapsed() >= sample_interval(&lock(&budget.ledger), limits);
+    let is_due = last_sample.elapsed() >= sample_interval(&budget.ledger.lock(), limits);
     match limits.memory.filter(|_| is_due) {
         Some(limit) => {
             let sample = of_everything(limit);
             *last_sample = sample.taken;
-            lock(&budget.ledger).measured(&sample);
+            budget.ledger.lock().measured(&sample);
         }
         None => measure_long_renders(budget),
     }
@@ -104,10 +103,10 @@ fn measure_long_renders(budget: &Budget) {
         process.limit < usize::MAX && now - process.started >= INTERVAL / 2 && !is_waiting
     };
     let due = |call: &Call| call.process.as_ref().filter(|it| is_due(call, it)).map(|it| it.pid);
-    let pids: Vec<_> = lock(&budget.ledger).calls.values().filter_map(due).collect();
+    let pids: Vec<_> = budget.ledger.lock().calls.values().filter_map(due).collect();
     for pid in pids {
         let resident = Survey::default().tree(pid, None);
-        let mut ledger = lock(&budget.ledger);
+        let mut ledger = budget.ledger.lock();
         let mut processes = ledger.calls.values_mut().flat_map(|call| &mut call.process);
         if let Some(process) = processes.find(|it| it.pid == pid && it.started <= now) {
             process.resident = resident;

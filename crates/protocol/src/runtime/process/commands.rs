@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use ytt_cmp_engine::argocd::definition::Command;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic, LimitFlag, size};
-use ytt_cmp_engine::parallel::lock;
 use ytt_cmp_engine::tools::cleanup::Guarded;
 
 use super::work_dir::{TempDir, WorkDir};
@@ -99,7 +99,7 @@ impl Commands {
     }
 
     fn work_dir(&self) -> io::Result<PathBuf> {
-        let mut work_dir = lock(&self.work_dir);
+        let mut work_dir = self.work_dir.lock();
         // Argo CD's own server empties ARGOCD_CMP_WORKDIR when it starts.
         if let Some(existing) = work_dir.as_ref().filter(|existing| is_intact(&existing.path)) {
             return Ok(existing.path.clone());

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
+use ytt_cmp_engine::encoding::without_bom;
 
 use crate::runtime::app::App;
 
@@ -35,7 +36,7 @@ pub(crate) fn refuse_empty(
 /// Takes the spellings that steps take.
 fn allows_empty(app: &App) -> Result<bool, Diagnostic> {
     let word = app.setting("ALLOW_EMPTY")?.unwrap_or_default().string;
-    let word = word.trim_start_matches('\u{feff}').trim().to_lowercase();
+    let word = without_bom(&word[..]).trim().to_lowercase();
     Ok(matches!(word.as_str(), "true" | "yes" | "on" | "1"))
 }
 

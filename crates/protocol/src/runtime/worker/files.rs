@@ -1,17 +1,19 @@
 //! A worker's view of a repository. It asks the server for what it lacks, and keeps it.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::io;
+use std::num::NonZero;
 use std::rc::Rc;
 
 use bytes::Bytes;
+use lru::LruCache;
 use ytt_cmp_engine::repository::tree::{NodeId, ROOT};
 use ytt_cmp_engine::repository::{Entry, Repository};
 
 use super::wire::{Channel, Child, ListRequest, Listing, ReadRequest, WorkerMessage};
 
-const MAX_TREES: usize = 16;
+const MAX_TREES: NonZero<usize> = NonZero::new(16).unwrap();
 /// A directory's files are usually read together, and a round trip costs as much as copying this.
 const READ_AHEAD_BYTES: u64 = 128 << 10;
 /// A directory entry's memory overhead, without its name.
@@ -34,9 +36,9 @@ struct CachedTree {
 
 type Directory = BTreeMap<String, Child>;
 
-/// The trees that were used last, the newest first.
+/// The trees that were used last.
 pub(super) struct Cache {
-    trees: VecDeque<Rc<CachedTree>>,
+    trees: LruCache<u64, Rc<CachedTree>>,
     capacity: usize,
 }
 
@@ -132,22 +134,19 @@ fn split(path: &str) -> (&str, &str) {
 
 impl Cache {
     pub fn new(capacity: usize) -> Self {
-        Self { trees: VecDeque::new(), capacity }
+        Self { trees: LruCache::new(MAX_TREES), capacity }
     }
 
     pub fn open<'a>(&mut self, tree: u64, channel: &'a Channel) -> Files<'a> {
-        let position = self.trees.iter().position(|cached| cached.tree == tree);
-        let cached = position.and_then(|position| self.trees.remove(position));
-        let cached =
-            cached.unwrap_or_else(|| Rc::new(CachedTree { tree, ..CachedTree::default() }));
-        self.trees.push_front(Rc::clone(&cached));
+        let empty = || Rc::new(CachedTree { tree, ..CachedTree::default() });
+        let cached = Rc::clone(self.trees.get_or_insert(tree, empty));
         Files { channel, cached }
     }
 
     pub fn shrink(&mut self) {
-        self.trees.truncate(MAX_TREES);
-        while self.trees.iter().map(|cached| cached.size.get()).sum::<usize>() > self.capacity {
-            self.trees.pop_back();
+        while self.trees.iter().map(|(_, cached)| cached.size.get()).sum::<usize>() > self.capacity
+        {
+            self.trees.pop_lru();
         }
     }
 }

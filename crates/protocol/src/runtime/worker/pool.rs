@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
-use ytt_cmp_engine::parallel::lock;
 
 use super::outputs::OutputStore;
 use super::process::{Process, Reply, Served, WorkerCommand};
@@ -147,9 +147,9 @@ impl Pool {
 
     /// Replaces idle workers that died or hold too much memory, and keeps two ready.
     pub fn maintain(&self) -> Result<(), Diagnostic> {
-        lock(&self.outputs).drop_expired(Instant::now());
+        self.outputs.lock().drop_expired(Instant::now());
         let ready = self.limits.workers.min(READY_WORKERS);
-        lock(&self.idle).retain_mut(|worker| {
+        self.idle.lock().retain_mut(|worker| {
             if !worker.process.is_alive() {
                 self.count_loss(LossReason::Died);
                 false
@@ -162,7 +162,7 @@ impl Pool {
         });
         while self.alive.get() < ready {
             let worker = self.start()?;
-            lock(&self.idle).insert(0, worker);
+            self.idle.lock().insert(0, worker);
         }
         Ok(())
     }
@@ -170,7 +170,7 @@ impl Pool {
     /// Ends idle workers that hold about `bytes`, and says how many they held.
     pub fn end_idle_workers(&self, bytes: usize) -> usize {
         let mut freed = 0;
-        lock(&self.idle).retain(|worker| {
+        self.idle.lock().retain(|worker| {
             if freed >= bytes {
                 return true;
             }
@@ -187,7 +187,7 @@ impl Pool {
 
     /// Drops about `bytes` of tools' outputs, and says how many it dropped.
     pub fn evict_outputs(&self, bytes: usize) -> usize {
-        lock(&self.outputs).evict(bytes)
+        self.outputs.lock().evict(bytes)
     }
 
     /// Returns when a worker has been lost, so that [`Self::maintain`] is due.
@@ -209,7 +209,7 @@ impl Pool {
     }
 
     fn take_idle(&self, key: u64) -> Option<Worker> {
-        let mut idle = lock(&self.idle);
+        let mut idle = self.idle.lock();
         let warm = idle.iter().rposition(|worker| worker.apps.contains(&key));
         let position = warm.or(idle.len().checked_sub(1))?;
         Some(idle.remove(position))
@@ -220,7 +220,7 @@ impl Pool {
         worker.apps.push_front(key);
         worker.apps.truncate(REMEMBERED_APPS);
         worker.idle_since = Instant::now();
-        lock(&self.idle).push(worker);
+        self.idle.lock().push(worker);
     }
 
     fn start(&self) -> Result<Worker, Diagnostic> {

@@ -5,10 +5,11 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use prost::Message;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufStream};
 use tokio::net::UnixStream;
@@ -17,7 +18,6 @@ use tokio::task::JoinHandle;
 use ytt_cmp_engine::argocd::definition::Parameter;
 use ytt_cmp_engine::argocd::job::{Rendered, Trees};
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
-use ytt_cmp_engine::parallel::lock;
 use ytt_cmp_engine::repository::tree::{Directory, Node, Tree};
 
 use super::outputs::OutputStore;
@@ -134,12 +134,12 @@ impl Process {
                 WorkerMessage::ReleaseSlot(_) => visit = None,
                 WorkerMessage::Stage(text) => stage.set(text),
                 WorkerMessage::GetOutput(key) => {
-                    let output = lock(outputs).get(&key, Instant::now());
+                    let output = outputs.lock().get(&key, Instant::now());
                     self.write_blob(output).await?;
                     self.socket.flush().await?;
                 }
                 WorkerMessage::PutOutput(it) => {
-                    lock(outputs).put(it.key, it.output, Instant::now());
+                    outputs.lock().put(it.key, it.output, Instant::now());
                     account.set(Part::Output, 0);
                 }
                 WorkerMessage::List(ListRequest { tree, directory: id }) => {

@@ -6,16 +6,15 @@
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use prost::{Enumeration, Message, Oneof};
 use serde::{Deserialize, Serialize};
 use ytt_cmp_engine::argocd::definition::Parameter;
 use ytt_cmp_engine::argocd::job::{Job, Rendered, Trees, Wants};
 use ytt_cmp_engine::diagnostics::Diagnostic;
-use ytt_cmp_engine::parallel::lock;
 use ytt_cmp_engine::repository::tree::NodeId;
 
 use crate::runtime::app::App;
@@ -207,6 +206,9 @@ pub(super) fn framed(message: &impl Message) -> io::Result<Vec<u8>> {
 /// The worker's end of the socket.
 pub(super) struct Channel(Mutex<BufReader<UnixStream>>);
 
+// A render may panic, but never while it holds this lock.
+impl std::panic::RefUnwindSafe for Channel {}
+
 impl Channel {
     pub fn new(socket: UnixStream) -> Self {
         Self(Mutex::new(BufReader::with_capacity(BUFFER_BYTES, socket)))
@@ -214,7 +216,7 @@ impl Channel {
 
     pub fn send(&self, report: WorkerMessage) -> io::Result<()> {
         let frame = framed(&Envelope { report: Some(report) })?;
-        lock(&self.0).get_mut().write_all(&frame)
+        self.0.lock().get_mut().write_all(&frame)
     }
 
     pub fn send_result(&self, details: &JobDetails, manifests: Vec<String>) -> io::Result<()> {
@@ -224,7 +226,7 @@ impl Channel {
         };
         let frame = framed(&Envelope { report: Some(WorkerMessage::Done(result)) })?;
         let length = manifests.iter().map(String::len).sum::<usize>() + frame.len();
-        let mut socket = lock(&self.0);
+        let mut socket = self.0.lock();
         let mut writer = BufWriter::with_capacity(length.min(8 * BUFFER_BYTES), socket.get_mut());
         writer.write_all(&frame)?;
         manifests.into_iter().try_for_each(|manifest| writer.write_all(manifest.as_bytes()))?;
@@ -233,7 +235,7 @@ impl Channel {
 
     /// Waits for the next message to begin, and says whether `time` passed first.
     pub fn is_quiet_for(&self, time: Duration) -> io::Result<bool> {
-        let mut reader = lock(&self.0);
+        let mut reader = self.0.lock();
         reader.get_ref().set_read_timeout(Some(time))?;
         // Any other failure comes again with the next read.
         let is_quiet = reader.fill_buf().is_err();
@@ -243,17 +245,17 @@ impl Channel {
 
     /// The next message, or none if the server has closed its end.
     pub fn receive<M: Message + Default>(&self) -> io::Result<Option<M>> {
-        if lock(&self.0).fill_buf()?.is_empty() {
+        if self.0.lock().fill_buf()?.is_empty() {
             return Ok(None);
         }
         let mut length = [0; 4];
-        lock(&self.0).read_exact(&mut length)?;
+        self.0.lock().read_exact(&mut length)?;
         Ok(Some(M::decode(self.receive_bytes(u32::from_be_bytes(length) as usize)?)?))
     }
 
     pub fn receive_blob(&self) -> io::Result<Option<Bytes>> {
         let mut length = [0; 8];
-        lock(&self.0).read_exact(&mut length)?;
+        self.0.lock().read_exact(&mut length)?;
         match u64::from_be_bytes(length) {
             NO_BLOB => Ok(None),
             length => self.receive_bytes(length as usize).map(Some),
@@ -262,7 +264,7 @@ impl Channel {
 
     fn receive_bytes(&self, length: usize) -> io::Result<Bytes> {
         let mut bytes = vec![0; length];
-        lock(&self.0).read_exact(&mut bytes)?;
+        self.0.lock().read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }

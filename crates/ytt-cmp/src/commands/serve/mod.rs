@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::bail;
-use ytt_cmp_protocol::server::{self, Config};
+use ytt_cmp_protocol::server::{self, ServerConfig};
 
 use crate::settings::{Operator, PluginArgs};
 use crate::{limits, paths};
@@ -54,7 +54,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let (catalog, unknown_names) = args.plugins.selection().catalog();
     problems.extend(unknown_names.iter().map(ToString::to_string));
-    let mut config = Config::new(catalog, paths::socket_dir(), limits, paths::worker_command()?);
+    let mut config =
+        ServerConfig::new(catalog, paths::socket_dir(), limits, paths::worker_command()?);
     config.work_dir = paths::work_dir();
     config.http_addr = args.http_addr;
     config.programs = paths::provided_programs()?;

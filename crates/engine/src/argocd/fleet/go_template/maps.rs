@@ -3,9 +3,10 @@
 //! Sprig's `set` and `merge` change a map in place, and every reference to it sees the change. The
 //! crate's maps are immutable, so a changed map is only a handle, and its members are kept here.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
 
 use super::steps::Steps;
 use super::values::{
@@ -45,13 +46,13 @@ impl Maps {
     ) -> Value {
         let value = map(entries.into_iter().map(|(key, value)| (key, string(value))));
         if let Value::Map(map) = &value {
-            self.tables().of_strings.insert(address(map), Arc::downgrade(map));
+            self.0.lock().of_strings.insert(address(map), Arc::downgrade(map));
         }
         value
     }
 
     pub fn is_of_strings(&self, map: &Arc<Map>) -> bool {
-        let tables = self.tables();
+        let tables = self.0.lock();
         tables.of_strings.contains_key(&tables.identity(map))
     }
 
@@ -92,13 +93,13 @@ impl Maps {
         }
         let handle = Arc::<Map>::default();
         let changed = Changed { handle: handle.clone(), stand_in: None, members: members.into() };
-        self.tables().changed.insert(address(&handle), changed);
+        self.0.lock().changed.insert(address(&handle), changed);
         Ok(Value::Map(handle))
     }
 
     /// What `map` holds now. The maps among its members are handles in their turn.
     pub(super) fn members(&self, map: &Arc<Map>) -> Arc<Map> {
-        let tables = self.tables();
+        let tables = self.0.lock();
         tables.changed.get(&tables.identity(map)).map_or(map, |changed| &changed.members).clone()
     }
 
@@ -108,7 +109,7 @@ impl Maps {
         steps: &Steps,
         edit: impl FnOnce(&mut Map),
     ) -> Result<()> {
-        let mut tables = self.tables();
+        let mut tables = self.0.lock();
         let identity = tables.identity(map);
         let unchanged = || Changed { handle: map.clone(), stand_in: None, members: map.clone() };
         let members = &mut tables.changed.entry(identity).or_insert_with(unchanged).members;
@@ -149,7 +150,7 @@ impl Maps {
     /// `value`, or for a changed map a handle that is empty only if the map is.
     pub(super) fn truthful(&self, value: Value) -> Value {
         let Value::Map(map) = &value else { return value };
-        let tables = &mut *self.tables();
+        let tables = &mut *self.0.lock();
         let identity = tables.identity(map);
         let Some(Changed { handle, stand_in, members }) = tables.changed.get_mut(&identity) else {
             return value;
@@ -174,7 +175,7 @@ impl Maps {
 
     /// Forgets the maps that nothing refers to, and returns the bytes of the changed ones that stay.
     pub(super) fn sweep(&self) -> usize {
-        let Tables { of_strings, changed, stand_ins } = &mut *self.tables();
+        let Tables { of_strings, changed, stand_ins } = &mut *self.0.lock();
         let is_used = |map: &Arc<Map>| Arc::strong_count(map) > 1;
         for _ in 0..SWEEP_PASSES {
             changed.retain(|_, map| {
@@ -224,13 +225,9 @@ impl Maps {
     fn typed_as(&self, model: &Arc<Map>, members: Map) -> Arc<Map> {
         let map = Arc::new(members);
         if self.is_of_strings(model) {
-            self.tables().of_strings.insert(address(&map), Arc::downgrade(&map));
+            self.0.lock().of_strings.insert(address(&map), Arc::downgrade(&map));
         }
         map
-    }
-
-    fn tables(&self) -> MutexGuard<'_, Tables> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

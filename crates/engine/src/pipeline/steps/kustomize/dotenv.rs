@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::diagnostics::{Result, refuse};
+use crate::encoding::without_bom;
 
 /// Blanks within a line.
 const BLANKS: [char; 7] = [' ', '\t', '\x0b', '\x0c', '\r', '\u{85}', '\u{a0}'];
@@ -27,7 +28,7 @@ enum Written<'t> {
 /// Keeps the quirks of godotenv 1.5.1, which ksops calls: any other reading would change a password.
 pub(in crate::pipeline) fn parse(path: &str, text: &str) -> Result<BTreeMap<String, String>> {
     let [name_pattern, escape, variable] = &*PATTERNS;
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = without_bom(text).replace("\r\n", "\n");
     let mut values = BTreeMap::<String, String>::new();
     let mut rest = text.trim_start();
     // What variables may still add. None once that is used up.

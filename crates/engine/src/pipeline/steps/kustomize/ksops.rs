@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::dotenv;
 use super::kustomization::{as_json, members, set};
-use super::mirror::Mirror;
+use super::mirror::{Generated, Mirror};
 use crate::diagnostics::source::Pos;
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::objects::flatten_lists;
@@ -22,16 +22,6 @@ const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
 const BEHAVIOR: &str = "kustomize.config.k8s.io/behavior";
 /// How Kustomize marks a generated object that needs a hash, until the end of the build.
 const HASH_MARK: &str = "internal.config.kubernetes.io/needsHashSuffix";
-
-/// An object that a generator made.
-pub(super) struct Generated {
-    /// The directory of the kustomization that it is for.
-    user: String,
-    object: Value,
-    needs_hash: bool,
-    /// `merge` or `replace`, for an object that takes another's place.
-    behavior: Option<String>,
-}
 
 fn is_ksops(plugin: &Value) -> bool {
     let text = |key| plugin.get(key).and_then(Value::as_str).unwrap_or_default();

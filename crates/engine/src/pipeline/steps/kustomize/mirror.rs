@@ -7,13 +7,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use super::ksops::Generated;
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::stream::Stream;
 use crate::repository::Found;
 use crate::repository::path::{confine, join};
 use crate::tools::{Program, disk_error, write_file};
+use crate::yaml::Value;
 
 /// The name that the stream has for Kustomize, which `helm template > all.yaml` made customary.
 const STREAM_FILE: &str = "all.yaml";
@@ -37,6 +37,16 @@ pub(super) struct Mirror<'r, 'a> {
     pub inline_plugins: Vec<(String, String)>,
     pub private_names: usize,
     pub generated: Vec<Generated>,
+}
+
+/// An object that a ksops generator made.
+pub(super) struct Generated {
+    /// The directory of the kustomization that it is for.
+    pub user: String,
+    pub object: Value,
+    pub needs_hash: bool,
+    /// `merge` or `replace`, for an object that takes another's place.
+    pub behavior: Option<String>,
 }
 
 impl<'r, 'a> Mirror<'r, 'a> {

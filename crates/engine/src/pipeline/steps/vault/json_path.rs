@@ -3,10 +3,9 @@
 use foldhash::HashMap;
 use serde_json::Value as Json;
 
-use super::modifiers::to_text;
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::secrets::Stored;
-use crate::yaml::{Value, from_json};
+use crate::yaml::{Value, from_json, to_json};
 
 const MAX_MATCHES: usize = 100_000;
 const MAX_NESTED_RANGES: usize = 16;
@@ -254,6 +253,14 @@ fn unsupported(text: &str) -> Diagnostic {
     Diagnostic::new(Code::Template, format!("jsonPath: cannot read '{text}'")).hint(
         "fields, indexes, slices, unions, *, .., range and filters with == or != are supported",
     )
+}
+
+/// A string as it is, and anything else as JSON.
+pub(super) fn to_text(value: &Value) -> Result<Vec<u8>> {
+    match value.as_bytes() {
+        Some(text) => Ok(text.to_vec()),
+        None => Ok(to_json(value)?.into_bytes()),
+    }
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use crate::diagnostics::source::error::Error as SourceError;
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::encoding::{decode_base64, hex};
 use crate::secrets::{Stored, stand_in};
-use crate::yaml::{self, ParseOptions, Value, to_json};
+use crate::yaml::{self, ParseOptions, Value};
 
 const NAMES: [&str; 7] =
     ["base64encode", "base64decode", "jsonPath", "jsonParse", "yamlParse", "indent", "sha256sum"];
@@ -90,12 +90,4 @@ fn indent(text: &str, width: usize) -> String {
         out.push('\n');
     }
     out
-}
-
-/// A string as it is, and anything else as JSON.
-pub(super) fn to_text(value: &Value) -> Result<Vec<u8>> {
-    match value.as_bytes() {
-        Some(text) => Ok(text.to_vec()),
-        None => Ok(to_json(value)?.into_bytes()),
-    }
 }

@@ -3,7 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::modifiers::{self, to_text};
+use super::json_path::to_text;
+use super::modifiers;
 use super::placeholder::{Filled, Placeholder, fill};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::encoding::decode_base64;

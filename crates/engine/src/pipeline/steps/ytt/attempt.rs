@@ -1,9 +1,10 @@
 //! One run of the ytt engine. A step may need several, and reports only the last.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use memchr::memmem;
+use parking_lot::Mutex;
 
 use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::pipeline::context::Context;
@@ -31,15 +32,14 @@ impl Attempt {
                     MAX_MESSAGES => format!("more than {MAX_MESSAGES} such messages are not shown"),
                     _ => return,
                 };
-                messages.lock().unwrap_or_else(PoisonError::into_inner).push((text, is_warning));
+                messages.lock().push((text, is_warning));
             }
         };
         input.messages = Some(Arc::new(sink(false)));
         input.warnings = Some(Arc::new(sink(true)));
         input.usage = Usage::default();
         let result = ytt::render(input, context.templates);
-        let mut messages = messages.lock().unwrap_or_else(PoisonError::into_inner);
-        Self { result, messages: std::mem::take(&mut messages) }
+        Self { result, messages: std::mem::take(&mut messages.lock()) }
     }
 
     /// Passes on the run's messages, and the variables that it read.

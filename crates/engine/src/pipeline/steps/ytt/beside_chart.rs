@@ -33,7 +33,7 @@ pub(super) fn is_the_charts(Walked { name, path }: &Walked, context: &Context<'_
     }
     // Another environment's values may be encrypted with another key.
     let text = is_yaml(name).then(|| workspace.read_in_case(path)).transpose()?.unwrap_or_default();
-    let text = without_bom(&text);
+    let text = without_bom(&text[..]);
     let marks = MARKS.iter().flat_map(|it| it.captures_iter(text));
     let marks: Vec<_> = marks.filter_map(|it| Some(it.get(1).or(it.get(2))?.as_bytes())).collect();
     let has = |mark: &str| marks.contains(&mark.as_bytes());

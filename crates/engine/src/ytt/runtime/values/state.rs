@@ -15,12 +15,12 @@ use crate::diagnostics::source::error::{Error, Limit, Result};
 use crate::diagnostics::source::{Pos, Sources};
 use crate::yaml::{Aliases, AnnotationsId, Extent, Item};
 use crate::ytt::input::{Input, Messages};
-use crate::ytt::limits::{Limits, STACK_BYTES};
+use crate::ytt::limits::{STACK_BYTES, TemplateLimits};
 
 const TICKS_PER_CHECK: u32 = 1024;
 
 pub(crate) struct State {
-    pub limits: Limits,
+    pub limits: TemplateLimits,
     pub sources: RefCell<Sources>,
     pub aliases: RefCell<Aliases>,
     /// For YAML that is kept until the render ends.

@@ -1,9 +1,10 @@
 //! Encodings, hashes and regular expressions.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use base64::Engine;
+use parking_lot::Mutex;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value as Json;
 use sha2::Digest;
@@ -120,7 +121,7 @@ fn regex(call: &Call<'_>) -> Result<Arc<Regex>> {
     if has_class && !call.text(1)?.is_ascii() {
         return unsupported("a class such as \\w with text that is not ASCII");
     }
-    let mut kept = call.runtime.regexes.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = call.runtime.regexes.0.lock();
     if let Some(regex) = kept.get(pattern) {
         return Ok(regex.clone());
     }
