@@ -10,10 +10,10 @@ use regex::Regex;
 const LAYERS: &[(&str, &str)] = &[
     (
         "ytt-cmp/src",
-        "commands settings terminal limits app_dir paths progress render_thread script usage output",
+        "commands settings terminal limits app_dir paths progress render_thread usage output",
     ),
     ("protocol/src", "fuzzing api fetch runtime"),
-    ("protocol/src/api", "server inspect archive"),
+    ("protocol/src/api", "server check inspect archive"),
     (
         "protocol/src/runtime",
         "local job discovery worker process transport caller remotes memory app blocking limits \
@@ -24,7 +24,7 @@ const LAYERS: &[(&str, &str)] = &[
         "fuzzing argocd pipeline sources secrets tools ytt repository yaml deadline diagnostics \
          encoding parallel",
     ),
-    ("engine/src/argocd", "changes preview job fleet definition"),
+    ("engine/src/argocd", "changes check migrate preview job fleet definition"),
     (
         "engine/src/pipeline",
         "fuzzing json_schema values_schema dry_run driver manifests ciphertext unfilled unused \

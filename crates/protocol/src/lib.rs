@@ -11,7 +11,7 @@ mod fetch;
 pub mod fuzzing;
 mod runtime;
 
-pub use api::{inspect, server};
+pub use api::{check, server};
 pub use runtime::limits::Limits;
 pub use runtime::local::LocalSidecar;
 pub use runtime::worker;

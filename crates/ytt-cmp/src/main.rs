@@ -9,7 +9,6 @@ mod output;
 mod paths;
 mod progress;
 mod render_thread;
-mod script;
 mod settings;
 mod terminal;
 mod usage;

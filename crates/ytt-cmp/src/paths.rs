@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use ytt_cmp_protocol::check::SOCKET_DIR_VARIABLE;
 use ytt_cmp_protocol::worker::WorkerCommand;
 
-pub(crate) const SOCKET_DIR_VARIABLE: &str = "ARGOCD_PLUGINSOCKFILEPATH";
 const SOCKET_DIR: &str = "/home/argocd/cmp-server/plugins";
-/// The names under which a stock plugin's commands find this program.
-pub(crate) const PROVIDED_PROGRAMS: [&str; 2] = ["ytt", "ytt-cmp"];
 
 pub(crate) fn socket_dir() -> PathBuf {
     path_variable(SOCKET_DIR_VARIABLE).unwrap_or_else(|| SOCKET_DIR.into())
@@ -18,7 +16,7 @@ pub(crate) fn work_dir() -> PathBuf {
     path_variable("ARGOCD_CMP_WORKDIR").unwrap_or_else(std::env::temp_dir)
 }
 
-pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
+fn path_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
@@ -29,7 +27,7 @@ pub(crate) fn this_program() -> anyhow::Result<PathBuf> {
 /// What a stock plugin's commands find first on their `PATH`.
 pub(crate) fn provided_programs() -> anyhow::Result<Vec<(String, PathBuf)>> {
     let program = this_program()?;
-    Ok(PROVIDED_PROGRAMS.map(|name| (name.to_owned(), program.clone())).into())
+    Ok(["ytt", "ytt-cmp"].map(|name| (name.to_owned(), program.clone())).into())
 }
 
 /// A worker reads its settings from this process's flags and variables.

@@ -1,7 +1,9 @@
 //! Argo CD's model: plugins, Applications, the jobs that render them, and what a change does.
 
 pub mod changes;
+pub mod check;
 pub mod definition;
 pub mod fleet;
 pub mod job;
+pub mod migrate;
 pub mod preview;

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use tonic::metadata::MetadataValue;
 use tonic::transport::Channel;
 use tonic::{Request, Response};
-use ytt_cmp_engine::argocd::definition::Definition;
+use ytt_cmp_engine::argocd::definition::{Definition, Verdict};
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
 
 use crate::api::archive::{self, Archive, Contents};
@@ -25,8 +25,6 @@ use crate::runtime::messages::config_management_plugin_service_client::ConfigMan
 use crate::runtime::messages::{AppStreamRequest, Empty, EnvEntry, File, ManifestRequestMetadata};
 use crate::runtime::metrics::Metrics;
 use crate::runtime::process::Commands;
-
-pub use ytt_cmp_engine::argocd::definition::Verdict;
 
 const ANSWER_TIME: Duration = Duration::from_secs(5);
 /// Argo CD's default deadline.
@@ -128,8 +126,9 @@ impl Socket {
             size: packed.len() as i64,
             env: question.entries(),
         };
-        let chunks =
-            packed.chunks(CHUNK_BYTES).map(|it| Part::File(File { chunk: packed.slice_ref(it) }));
+        let chunks = packed
+            .chunks(CHUNK_BYTES)
+            .map(|chunk| Part::File(File { chunk: packed.slice_ref(chunk) }));
         let parts = [Part::Metadata(metadata)].into_iter().chain(chunks);
         let messages: Vec<_> = parts.map(|part| AppStreamRequest { request: Some(part) }).collect();
         let response = self.call(DISCOVERY_TIME, async |mut client| {
@@ -188,7 +187,7 @@ impl Packed {
 impl Question<'_> {
     /// What `definition` would answer if it were served. A `find.command` is run, below `work_dir`
     /// and with `programs` first on its `PATH`.
-    pub fn put_to(
+    pub fn ask_locally(
         &self,
         definition: &Definition,
         work_dir: &Path,

@@ -1,5 +1,6 @@
-//! The gRPC API: its server, the uploads that it takes, and a client for `check`.
+//! The gRPC API: its server, the uploads that it takes, and `check`, which is its client.
 
 pub(crate) mod archive;
-pub mod inspect;
+pub mod check;
+mod inspect;
 pub mod server;

@@ -6,6 +6,7 @@ pub(crate) mod fuzzing;
 mod node;
 mod pattern;
 mod read;
+pub mod script;
 mod selection;
 #[cfg(test)]
 mod tests;

@@ -3,21 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use ytt_cmp_engine::argocd::definition::Definition;
-use ytt_cmp_engine::argocd::fleet::{Application, Fleet, Source, SourceKind};
-use ytt_cmp_engine::argocd::job::{Job, JobSource, Trees};
-use ytt_cmp_engine::argocd::preview::{Located, LocatedJob, Plan, Preview, RepoState};
-use ytt_cmp_engine::sources::git::Snapshot;
-
-use super::report::Report;
-use crate::app_dir::{self, AppDir};
+use super::Findings;
+use crate::argocd::definition::Definition;
+use crate::argocd::fleet::{Application, Fleet, Source, SourceKind};
+use crate::argocd::job::{Job, JobSource, Trees};
+use crate::argocd::preview::{Located, LocatedJob, Plan, Preview, RepoState};
+use crate::diagnostics::{Result, refuse};
+use crate::sources::git::Snapshot;
 
 /// How many missed files a finding names.
 const SHOWN_FILES: usize = 3;
 
 /// One source of one app.
-pub(super) struct Target<'a> {
+pub struct Target<'a> {
     /// The Application's name, if it is known.
     pub name: String,
     /// The plugin that the Application names.
@@ -33,18 +31,10 @@ pub(super) struct Target<'a> {
 
 impl<'a> Target<'a> {
     /// The app that the `ARGOCD_*` variables describe.
-    pub fn of_directory(AppDir { repo_root, path }: AppDir) -> Result<Self> {
-        let (name, env) =
-            (std::env::var("ARGOCD_APP_NAME").unwrap_or_default(), app_dir::variables()?);
-        Ok(Self {
-            name,
-            plugin: None,
-            needs_plugin: true,
-            repo_root,
-            app_path: path,
-            env,
-            manifest: None,
-        })
+    pub fn of_directory(repo_root: PathBuf, app_path: String, env: Vec<(String, String)>) -> Self {
+        let name = env.iter().find(|(key, _)| key == "ARGOCD_APP_NAME");
+        let name = name.map(|(_, name)| name.clone()).unwrap_or_default();
+        Self { name, plugin: None, needs_plugin: true, repo_root, app_path, env, manifest: None }
     }
 
     /// `is_search` says that the user named a directory, whose apps need not all be a plugin's.
@@ -53,10 +43,10 @@ impl<'a> Target<'a> {
         preview: &Preview,
         state: &RepoState<'_>,
         is_search: bool,
-        report: &mut Report,
+        findings: &mut Findings,
     ) -> Result<Vec<Self>> {
         for notice in &fleet.notices {
-            if notice.is_error() { report.error(notice) } else { report.note(notice) }
+            if notice.is_error() { findings.add(notice.clone()) } else { findings.note(notice) }
         }
         let mut targets = Vec::new();
         for application in preview.select(&fleet.applications)? {
@@ -65,15 +55,15 @@ impl<'a> Target<'a> {
             for source in sources {
                 let mut warnings = Vec::new();
                 let located = state.locate(application, source, &mut warnings);
-                warnings.iter().for_each(|warning| report.note(format!("{name}: {warning}")));
+                warnings.iter().for_each(|warning| findings.note(format!("{name}: {warning}")));
                 let Located { tree, source, env } = match located.map_err(|plan| *plan) {
                     Ok(located) => located,
                     Err(Plan::Failed(error)) => {
-                        report.error(format!("{name}: {error}"));
+                        findings.add(error.of_app(name));
                         continue;
                     }
                     Err(plan) => {
-                        report.note(format!(
+                        findings.note(format!(
                             "{name} is skipped: {}",
                             plan.skip_reason().unwrap_or_default()
                         ));
@@ -85,14 +75,14 @@ impl<'a> Target<'a> {
                     Ok(SourceKind::Undeclared) => (None, is_only_source && !is_search),
                     Ok(_) => continue,
                     Err(error) => {
-                        report.error(format!("{name}: {error}"));
+                        findings.add(error.of_app(name));
                         continue;
                     }
                 };
                 let checkout = preview
                     .checkouts
                     .find(&source.repo_url)
-                    .map_or(&preview.checkouts.root, |it| it.0);
+                    .map_or(&preview.checkouts.root, |(checkout, _)| checkout);
                 let (name, repo_root, app_path) =
                     (name.to_owned(), checkout.directory.clone(), source.path.clone());
                 let manifest = Some((application, source, tree));
@@ -107,23 +97,22 @@ impl<'a> Target<'a> {
                 });
             }
         }
-        ensure!(
-            !targets.is_empty() || !report.ok,
-            "there is no Application with a source for a plugin"
-        );
+        if targets.is_empty() && findings.are_only_notes() {
+            refuse!(Setting, "there is no Application with a source for a plugin");
+        }
         Ok(targets)
     }
 }
 
 /// Each target comes with the definition of the plugin that would render it.
-pub(super) fn check_generate_paths(
+pub fn check_generate_paths(
     chosen: &[(&Target<'_>, &Definition)],
     preview: &Preview,
-    report: &mut Report,
+    findings: &mut Findings,
 ) -> Result<()> {
     let annotated = chosen.iter().filter_map(|(target, definition)| {
         let (application, source, tree) =
-            target.manifest.as_ref().filter(|it| it.0.generate_paths().is_some())?;
+            target.manifest.as_ref().filter(|(app, ..)| app.generate_paths().is_some())?;
         let (path, env) = (target.app_path.clone(), target.env.clone());
         Some((
             *application,
@@ -139,20 +128,20 @@ pub(super) fn check_generate_paths(
         let has_steps = !matches!(job.job.source, JobSource::Commands { .. });
         has_steps.then(|| {
             Some(runner.dry_run(job))
-                .filter(|it| it.inputs.is_some())
+                .filter(|rendered| rendered.inputs.is_some())
                 .unwrap_or_else(|| runner.render(job))
         })
     })?;
     for ((application, source, _), rendered) in annotated.iter().zip(renders) {
         let name = application.name();
         let Some(rendered) = rendered else {
-            report.note(format!(
+            findings.note(format!(
                 "{name}: manifest-generate-paths is not checked, as a command may read any file"
             ));
             continue;
         };
         if let Some(error) = &rendered.error {
-            report.note(format!(
+            findings.note(format!(
                 "{name}: manifest-generate-paths is checked only up to this error: {error}"
             ));
         }
@@ -161,14 +150,11 @@ pub(super) fn check_generate_paths(
             .as_ref()
             .and_then(|inputs| inputs.own.missed_by_annotation(application, source))
         {
-            let more = missed
-                .len()
-                .checked_sub(SHOWN_FILES)
-                .filter(|it| *it > 0)
-                .map(|it| format!(" and {it} more"));
-            let files =
-                missed[..missed.len().min(SHOWN_FILES)].join(", ") + &more.unwrap_or_default();
-            report.warning(format!(
+            let mut files = missed[..missed.len().min(SHOWN_FILES)].join(", ");
+            if missed.len() > SHOWN_FILES {
+                files += &format!(" and {} more", missed.len() - SHOWN_FILES);
+            }
+            findings.warning(format!(
                 "{name}: manifest-generate-paths misses {files}, so Argo CD would not notice a change there; set it to \"{value}\""
             ));
         }

@@ -4,7 +4,7 @@ const BEFORE_A_COMMAND: &[&str] =
     &["if", "then", "elif", "else", "while", "until", "do", "exec", "!", "{"];
 
 /// The first word of each command in `script`.
-pub(crate) fn programs(script: &str) -> impl Iterator<Item = &str> {
+pub fn programs(script: &str) -> impl Iterator<Item = &str> {
     let mut is_continued = false;
     let lines = script.lines().filter(|line| !line.trim_start().starts_with('#'));
     let commands = lines.flat_map(move |line| {

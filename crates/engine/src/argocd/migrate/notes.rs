@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::Legacy;
-use crate::script;
+use crate::argocd::definition::script;
 
 /// Variables with these prefixes have the same names in a sidecar as in an old plugin.
 const UNCHANGED_PREFIXES: &[&str] = &["ARGOCD_APP_", "ARGOCD_ENV_", "KUBE_", "PARAM_"];
 const SHELL_VARIABLES: &[&str] =
     &["HOME", "PATH", "PWD", "OLDPWD", "TMPDIR", "IFS", "RANDOM", "USER"];
 
-pub(super) const OF_A_SIDECAR: &str = "its old sidecar in repoServer.extraContainers must go, since both \
+pub(super) const REMOVE_OLD_SIDECAR: &str = "its old sidecar in repoServer.extraContainers must go, since both \
     would take one socket; bring along its programs, variables and mounts";
 
-pub(super) fn of(plugin: &Legacy) -> Vec<String> {
+pub(super) fn upgrade_steps(plugin: &Legacy) -> Vec<String> {
     let text = plugin.script();
     let mut notes = Vec::new();
     for name in variables_from_outside(&text) {
@@ -29,7 +29,7 @@ pub(super) fn of(plugin: &Legacy) -> Vec<String> {
             "{reader} reads variables, and those of plugin.env now start with ARGOCD_ENV_"
         ));
     }
-    if runs_a_file_of_the_repository(&text) {
+    if runs_repository_file(&text) {
         notes.push(
             "preserveFileMode is set, since it seems to run a script from the repository".into(),
         );
@@ -47,7 +47,7 @@ pub(super) fn of(plugin: &Legacy) -> Vec<String> {
 
 /// Such a plugin needs `preserveFileMode`: old plugins ran in Git's checkout, which keeps the
 /// executable bit, while a sidecar drops it by default.
-pub(super) fn runs_a_file_of_the_repository(text: &str) -> bool {
+pub(super) fn runs_repository_file(text: &str) -> bool {
     script::programs(text)
         .any(|program| program.contains('/') && !program.starts_with(['/', '$', '~']))
 }
@@ -55,7 +55,7 @@ pub(super) fn runs_a_file_of_the_repository(text: &str) -> bool {
 fn variables_from_outside(text: &str) -> BTreeSet<&str> {
     let is_in_name = |char: char| char.is_ascii_alphanumeric() || char == '_';
     let words: Vec<_> =
-        text.split([' ', '\t', '\n', ';', '(', '&', '|']).filter(|it| !it.is_empty()).collect();
+        text.split([' ', '\t', '\n', ';', '(', '&', '|']).filter(|word| !word.is_empty()).collect();
     let is_set_here = |name: &str| {
         words.iter().any(|word| {
             word.split_once('=').is_some_and(|(left, right)| left == name && !right.contains(name))
