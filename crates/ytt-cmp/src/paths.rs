@@ -1,5 +1,6 @@
 //! Where the sidecar's sockets and checkouts go, and this program's own path.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -31,10 +32,15 @@ pub(crate) fn provided_programs() -> anyhow::Result<Vec<(String, PathBuf)>> {
 }
 
 /// A worker reads its settings from this process's flags and variables.
-pub(crate) fn worker_command() -> anyhow::Result<WorkerCommand> {
+pub(crate) fn worker_command(added_flags: &[OsString]) -> anyhow::Result<WorkerCommand> {
+    let mut own = std::env::args_os();
+    let mut args = vec!["worker".into(), "--".into()];
+    // They go right after the command's name, since the user's may have a `--`.
+    args.extend(own.by_ref().take(2).chain(added_flags.iter().cloned()));
+    args.extend(own);
     Ok(WorkerCommand {
         program: this_program()?,
-        args: ["worker".into(), "--".into()].into_iter().chain(std::env::args_os()).collect(),
+        args,
         env: vec![("TMPDIR".into(), work_dir().into())],
     })
 }

@@ -1,5 +1,7 @@
 //! Gives a preview its workers, its progress counter and standard error.
 
+use std::ffi::OsString;
+
 use ytt_cmp_engine::argocd::preview::{Host, Worker};
 use ytt_cmp_engine::diagnostics::Diagnostic;
 use ytt_cmp_protocol::{Limits, LocalSidecar};
@@ -9,6 +11,8 @@ use crate::{output, paths};
 
 pub(crate) struct Terminal {
     pub limits: Limits,
+    /// The flags that workers need beside those of this process.
+    pub added_flags: Vec<OsString>,
 }
 
 impl Host for Terminal {
@@ -18,7 +22,8 @@ impl Host for Terminal {
 
     fn start_worker(&self) -> Result<Box<dyn Worker>, Diagnostic> {
         let start = || {
-            let (command, programs) = (paths::worker_command()?, paths::provided_programs()?);
+            let (command, programs) =
+                (paths::worker_command(&self.added_flags)?, paths::provided_programs()?);
             anyhow::Ok(LocalSidecar::new(
                 self.limits.clone(),
                 command,

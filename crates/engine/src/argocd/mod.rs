@@ -7,3 +7,4 @@ pub mod fleet;
 pub mod job;
 pub mod migrate;
 pub mod preview;
+pub mod settings;

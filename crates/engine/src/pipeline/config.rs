@@ -46,6 +46,12 @@ pub struct Config {
     pub helm_credentials: Vec<PathBuf>,
     pub chart_cache: PathBuf,
     pub chart_cache_bytes: u64,
+    /// Where the command line keeps what it fetched and rendered. It need not exist yet.
+    pub cache_dir: Option<PathBuf>,
+    /// Use only what is already kept.
+    pub offline: bool,
+    /// Argo CD repository Secrets, and directories of them, for what the command line fetches.
+    pub git_credentials: Vec<PathBuf>,
     pub allow_remote_bases: bool,
     pub allow_unrestricted_kustomize: bool,
 
@@ -100,6 +106,9 @@ impl Config {
             helm_credentials: Vec::new(),
             chart_cache: temporary.join(format!("ytt-cmp-charts-{user}")),
             chart_cache_bytes: 512 << 20,
+            cache_dir: None,
+            offline: false,
+            git_credentials: Vec::new(),
             allow_remote_bases: false,
             allow_unrestricted_kustomize: false,
             vault: None,

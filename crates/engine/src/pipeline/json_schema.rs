@@ -44,12 +44,13 @@ fn schema() -> Value {
     })
 }
 
-fn property(key: &Key) -> (String, Value) {
+pub(crate) fn property(key: &Key) -> (String, Value) {
     let text = json!({"type": "string", "minLength": 1});
     let mut schema = match key.shape {
         Shape::Text => text,
         Shape::Texts => json!({"type": ["array", "string"], "items": text}),
         Shape::Flag { default } => json!({"type": "boolean", "default": default}),
+        Shape::Count => json!({"type": "integer", "minimum": 0}),
         Shape::OneOf(words) => json!({"enum": words}),
         Shape::Files => json!({"type": "object", "additionalProperties": {"type": "string"}}),
         Shape::Values => json!({"type": ["object", "string"]}),
@@ -60,8 +61,12 @@ fn property(key: &Key) -> (String, Value) {
 
 #[test]
 fn the_published_schema_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/ytt-cmp.schema.json");
-    let expected = format!("{:#}\n", schema());
+    assert_published("ytt-cmp.schema.json", &schema());
+}
+
+pub(crate) fn assert_published(name: &str, schema: &Value) {
+    let path = &format!("{}/../../docs/{name}", env!("CARGO_MANIFEST_DIR"));
+    let expected = format!("{schema:#}\n");
     if std::env::var_os("UPDATE_SCHEMA").is_some() {
         std::fs::write(path, &expected).unwrap();
     }

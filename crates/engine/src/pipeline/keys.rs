@@ -7,7 +7,7 @@ use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::{self, Item, Spelling, Value};
 
 #[derive(Debug)]
-pub(super) struct Key {
+pub(crate) struct Key {
     pub name: &'static str,
     pub shape: Shape,
     #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the JSON Schema"))]
@@ -29,7 +29,7 @@ pub(super) const HELM_MAJOR_VERSION: Key = Key::new(
 
 /// What a key takes.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     /// A string that is not empty.
     Text,
     /// A list of such strings, or one.
@@ -37,6 +37,8 @@ pub(super) enum Shape {
     Flag {
         default: bool,
     },
+    /// A whole number that is not negative.
+    Count,
     OneOf(&'static [&'static str]),
     /// A map from file names to their content.
     Files,
@@ -45,7 +47,7 @@ pub(super) enum Shape {
 }
 
 /// A step's keys, which have their declared shapes. A null stands for a key that is absent.
-pub(super) struct Fields<'a> {
+pub(crate) struct Fields<'a> {
     keys: &'static [Key],
     items: &'a [Item],
 }
@@ -158,6 +160,8 @@ fn check_shape(item: &Item, Key { name, shape, .. }: &Key) -> Result<()> {
         }
         (Shape::Flag { .. }, Value::Bool(_)) => Ok(()),
         (Shape::Flag { .. }, _) => Err(mistyped(item, name, "true or false")),
+        (Shape::Count, Value::Int(0..)) => Ok(()),
+        (Shape::Count, _) => Err(mistyped(item, name, "a whole number, 0 or more")),
         (Shape::OneOf(words), Value::Str(word)) if words.contains(&word.as_str()) => Ok(()),
         (Shape::OneOf(words), _) => Err(mistyped(item, name, &words.join(" or "))),
         (Shape::Files, Value::Map(files)) => files.items().iter().try_for_each(|file| {

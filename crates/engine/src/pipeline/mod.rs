@@ -14,8 +14,8 @@ mod event;
 #[doc(hidden)]
 pub mod fuzzing;
 #[cfg(test)]
-mod json_schema;
-mod keys;
+pub(crate) mod json_schema;
+pub(crate) mod keys;
 mod kind;
 mod manifests;
 mod objects;

@@ -9,7 +9,7 @@ use ytt_cmp_engine::argocd::preview::{RepoState, StateOptions};
 
 use crate::app_dir::AppDir;
 use crate::output;
-use crate::settings::FleetArgs;
+use crate::settings::{FleetArgs, FleetCommand, with_fleet_file};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -40,8 +40,19 @@ enum Format {
     Json,
 }
 
+impl FleetCommand for Args {
+    fn fleet(&mut self) -> &mut FleetArgs {
+        &mut self.fleet
+    }
+
+    fn needs_paths(&self) -> bool {
+        self.paths.is_empty()
+    }
+}
+
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let root = AppDir::find(None, args.fleet.repo_root.as_deref(), false)?.repo_root;
+    let args = with_fleet_file(args, &root)?;
     let preview = args.fleet.preview(root)?;
     let state = RepoState::of_work_tree(
         &preview,

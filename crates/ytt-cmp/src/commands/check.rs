@@ -11,10 +11,10 @@ use ytt_cmp_protocol::check::{
     AppChoice, Candidate, Checker, PluginVerdict, STEPS_FILE, SidecarSetup, SocketState,
 };
 
-use crate::app_dir::{self, AppDir};
+use crate::app_dir::AppDir;
 use crate::output::{self, table};
 use crate::paths;
-use crate::settings::{self, FleetArgs};
+use crate::settings::{self, FleetArgs, FleetCommand, with_fleet_file};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -43,7 +43,18 @@ enum Format {
     Json,
 }
 
+impl FleetCommand for Args {
+    fn fleet(&mut self) -> &mut FleetArgs {
+        &mut self.fleet
+    }
+}
+
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    // A directory that cannot be found is reported where it is needed.
+    let args = match AppDir::find(args.app_dir.as_deref(), args.fleet.repo_root.as_deref(), false) {
+        Ok(app_dir) => with_fleet_file(args, &app_dir.repo_root)?,
+        Err(_) => args,
+    };
     let (mut findings, selection) = (Findings::default(), args.fleet.plugins.selection());
     let (catalog, unknown_names) = selection.catalog();
     unknown_names.into_iter().for_each(|message| findings.error(message));
@@ -81,7 +92,7 @@ fn check_apps(args: &Args, setup: &SidecarSetup, checker: &mut Checker<'_>) -> a
         args.app.is_empty(),
     )?;
     if args.app.is_empty() {
-        let mut target = Target::of_directory(repo_root, path, app_dir::variables()?);
+        let mut target = Target::of_directory(repo_root, path, args.fleet.variables()?);
         target.plugin = args.plugin.clone();
         return Ok(checker.check_apps(&[target]).map(drop)?);
     }

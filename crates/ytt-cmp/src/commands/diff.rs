@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use ytt_cmp_engine::argocd::changes::{self, Status, markdown, text};
+use regex::Regex;
+use ytt_cmp_engine::argocd::changes::{self, Revisions, Status, markdown, text};
+use ytt_cmp_engine::argocd::settings::DiffSettings;
 
 use crate::app_dir::AppDir;
 use crate::output;
-use crate::settings::FleetArgs;
+use crate::settings::{FleetArgs, FleetCommand, with_arguments_of};
 
 const CHANGED: u8 = 1;
 const FAILED: u8 = 2;
@@ -28,6 +30,18 @@ pub(crate) struct Args {
     /// The form of the report
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     output: Format,
+
+    /// The report's heading
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+
+    /// The lines to show around a change
+    #[arg(long, value_name = "N", default_value_t = DiffSettings::default().context)]
+    context: usize,
+
+    /// Leave out the changed lines that match this regular expression; the report counts them
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    ignore: Vec<Regex>,
 
     /// The most that Markdown may take; the default fits a comment on GitHub
     #[arg(long, value_name = "BYTES", default_value_t = 65_000, value_parser = clap::value_parser!(u32).range(2000..))]
@@ -56,19 +70,41 @@ enum Format {
     Json,
 }
 
+impl FleetCommand for Args {
+    fn fleet(&mut self) -> &mut FleetArgs {
+        &mut self.fleet
+    }
+
+    fn needs_paths(&self) -> bool {
+        true
+    }
+}
+
 /// Every error exits with 2, since 1 means that there are changes.
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    Ok(diff(&args).unwrap_or_else(|error| {
+    Ok(diff(args).unwrap_or_else(|error| {
         output::say(format_args!("error: {error:#}"));
         FAILED.into()
     }))
 }
 
-fn diff(args: &Args) -> Result<ExitCode> {
+fn diff(mut args: Args) -> Result<ExitCode> {
     let root = AppDir::find(None, args.fleet.repo_root.as_deref(), false)?.repo_root;
-    let mut preview = args.fleet.preview(root)?;
+    let (base, head) = (args.base.clone(), args.head.clone());
+    let revisions = Revisions { base: &base, head: head.as_deref() };
+    let mut preview = args.fleet.preview(root.clone())?;
+    if !args.fleet.no_fleet_file {
+        let file = revisions.fleet_file(&preview)?;
+        if !file.arguments.is_empty() {
+            args = with_arguments_of(&file, args, &root)?;
+            preview = args.fleet.preview(root)?;
+        }
+    }
+    preview.settings.config.no_secrets = !args.secrets;
+    preview.settings.diff =
+        DiffSettings { context: args.context, ignore: args.ignore, title: args.title };
     preview.renders.skips_unchanged = !args.render_all;
-    let mut report = changes::between(&mut preview, &args.base, args.head.as_deref(), &args.app)?;
+    let mut report = changes::between(&mut preview, revisions, &args.app)?;
     for app in report.applications.iter_mut().filter(|app| app.was_broken && args.skip_broken) {
         app.status = Status::Skipped;
     }

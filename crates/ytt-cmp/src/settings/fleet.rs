@@ -1,15 +1,19 @@
 //! The flags that the commands for fleets share.
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Context;
 use globset::{Glob, GlobSet};
 use ytt_cmp_engine::argocd::preview::{Preview, PreviewSettings};
+use ytt_cmp_engine::argocd::settings::{DiffSettings, LabelSelector, default_cache_dir};
 use ytt_cmp_engine::pipeline::Config;
 use ytt_cmp_protocol::Limits;
 
-use super::operator::Operator;
+use super::fleet_file::FromFile;
+use super::operator::{Operator, entries};
 use super::plugins::PluginArgs;
 use crate::app_dir::variables;
 use crate::limits;
@@ -42,9 +46,32 @@ pub(crate) struct FleetArgs {
     #[arg(long, value_name = "NAME")]
     pub argocd_namespace: Option<String>,
 
+    /// Argo CD's settings: a file with the ConfigMap argocd-cm, or argo-helm's values
+    #[arg(long, value_name = "FILE")]
+    pub argocd_cm: Option<PathBuf>,
+
+    /// The clusters' version of Kubernetes
+    #[arg(long, env = "KUBE_VERSION", value_name = "VERSION")]
+    kube_version: Option<String>,
+
+    /// The API versions that the clusters serve
+    #[arg(long, env = "KUBE_API_VERSIONS", value_name = "VERSION", value_delimiter = ',')]
+    kube_api_versions: Vec<String>,
+
     /// Only the Applications of this name
     #[arg(long, value_name = "GLOB", value_parser = glob)]
     pub select: Vec<GlobSet>,
+
+    /// Only the Applications with these labels, such as tier=prod,team!=red
+    #[arg(long, value_name = "LABELS")]
+    pub selector: Option<LabelSelector>,
+
+    /// Take no arguments from .ytt-cmp/fleet.yaml
+    #[arg(long)]
+    pub no_fleet_file: bool,
+
+    #[arg(skip)]
+    pub(super) from_file: FromFile,
 
     #[command(flatten)]
     pub plugins: PluginArgs,
@@ -59,7 +86,19 @@ pub(crate) struct FleetArgs {
 pub(crate) struct RenderingArgs {
     /// Use no key and no Vault: each secret becomes a stand-in
     #[arg(long)]
-    no_secrets: bool,
+    pub no_secrets: bool,
+
+    /// Fetch no chart and no repository, and use only what is already kept
+    #[arg(long, env = "YTT_CMP_OFFLINE")]
+    offline: bool,
+
+    /// An Argo CD repository or repo-creds Secret, or a directory of them [default: fetch anonymously]
+    #[arg(long, env = "YTT_CMP_GIT_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
+    git_credentials: Vec<String>,
+
+    /// Where charts, repositories and renders are kept [default: $XDG_CACHE_HOME/ytt-cmp]
+    #[arg(long, env = "YTT_CMP_CACHE_DIR", value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
 
     /// Renders at one time [default: one for each CPU]
     #[arg(long, env = "YTT_CMP_WORKERS", value_name = "COUNT")]
@@ -81,8 +120,8 @@ impl FleetArgs {
     pub fn preview(&self, root: PathBuf) -> anyhow::Result<Preview> {
         let is_known_only_here =
             |name: &str| name.starts_with("KUBE_") || name == "ARGOCD_APP_REVISION";
-        let mut limits = self.rendering.limits();
-        limits.output_size = self.rendering.config()?.max_output_bytes;
+        let (mut limits, config) = (self.rendering.limits(), self.rendering.config()?);
+        limits.output_size = config.max_output_bytes;
         let settings = PreviewSettings {
             root,
             repositories: self.repo.clone(),
@@ -91,17 +130,39 @@ impl FleetArgs {
             generator_parameters: self.generator_parameters.clone(),
             argocd_namespace: self.argocd_namespace.clone(),
             select: self.select.clone(),
+            selector: self.selector.clone(),
             plugins: self.plugins.selection(),
-            known: variables()?.into_iter().filter(|(name, _)| is_known_only_here(name)).collect(),
+            argocd_cm: self.argocd_cm.clone(),
+            from_fleet_file: self.from_file.paths.clone(),
+            diff: DiffSettings::default(),
+            config,
+            known: self
+                .variables()?
+                .into_iter()
+                .filter(|(name, _)| is_known_only_here(name))
+                .collect(),
             tree_limits: limits.of_tree(),
         };
-        Ok(Preview::new(settings, Box::new(Terminal { limits }))?)
+        let terminal = Terminal { limits, added_flags: self.from_file.flags.clone() };
+        Ok(Preview::new(settings, Box::new(terminal))?)
+    }
+
+    /// This process's `ARGOCD_*` and `KUBE_*` variables, with the flags that stand for some.
+    pub fn variables(&self) -> anyhow::Result<Vec<(String, String)>> {
+        let mut all: BTreeMap<_, _> = variables()?.into_iter().collect();
+        all.extend(self.kube_version.clone().map(|version| ("KUBE_VERSION".into(), version)));
+        if !self.kube_api_versions.is_empty() {
+            all.insert("KUBE_API_VERSIONS".into(), self.kube_api_versions.join(","));
+        }
+        Ok(all.into_iter().collect())
     }
 
     /// Whether a flag is given that means nothing for a single app directory.
     pub fn is_about_applications(&self) -> bool {
         self.repo.len() + self.clusters.len() + self.generator_parameters.len() + self.select.len()
             > 0
+            || self.argocd_cm.is_some()
+            || self.selector.is_some()
             || self.branch.is_some()
             || self.argocd_namespace.is_some()
     }
@@ -130,6 +191,21 @@ impl RenderingArgs {
     pub fn config(&self) -> anyhow::Result<Config> {
         let mut config = self.operator.config()?;
         config.no_secrets = self.no_secrets;
+        config.offline = self.offline;
+        for path in entries(&self.git_credentials) {
+            let found = std::fs::metadata(&path).and_then(|_| std::path::absolute(&path));
+            config
+                .git_credentials
+                .push(found.with_context(|| format!("--git-credentials: {path}"))?);
+        }
+        let cache_dir = match &self.cache_dir {
+            Some(given) => std::path::absolute(given)?,
+            None => default_cache_dir()?,
+        };
+        if self.operator.chart_cache_dir.is_none() {
+            config.chart_cache = cache_dir.join("charts");
+        }
+        config.cache_dir = Some(cache_dir);
         Ok(config)
     }
 }

@@ -2,6 +2,7 @@
 
 mod announce;
 mod fleet;
+mod fleet_file;
 mod operator;
 mod plugins;
 mod sent;
@@ -14,6 +15,7 @@ use self::sent::Sent;
 
 pub(crate) use self::announce::announce;
 pub(crate) use self::fleet::{FleetArgs, RenderingArgs};
+pub(crate) use self::fleet_file::{FleetCommand, with_arguments_of, with_fleet_file};
 pub(crate) use self::operator::{GUARD_COMMAND, Operator};
 pub(crate) use self::plugins::PluginArgs;
 

@@ -49,9 +49,9 @@ pub(crate) struct Operator {
     #[arg(long, env = "YTT_CMP_HELM_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
     helm_credentials: Vec<String>,
 
-    /// Where downloaded charts are kept [default: $TMPDIR/ytt-cmp-charts-UID]
+    /// Where downloaded charts are kept [default: charts in --cache-dir; for serve, $TMPDIR/ytt-cmp-charts-UID]
     #[arg(long, env = "YTT_CMP_CHART_CACHE_DIR", value_name = "DIR")]
-    chart_cache_dir: Option<PathBuf>,
+    pub(super) chart_cache_dir: Option<PathBuf>,
 
     /// How much of them is kept
     #[arg(long, env = "YTT_CMP_CHART_CACHE_SIZE", value_name = "SIZE", default_value = "512Mi")]
@@ -211,7 +211,7 @@ fn program(path: &Path) -> std::io::Result<PathBuf> {
 }
 
 /// A list in a variable may have blanks and empty entries.
-fn entries(list: &[String]) -> Vec<String> {
+pub(super) fn entries(list: &[String]) -> Vec<String> {
     let entries = list.iter().flat_map(|entry| entry.lines()).map(str::trim);
     entries.filter(|entry| !entry.is_empty()).map(str::to_owned).collect()
 }

@@ -16,13 +16,19 @@ pub(crate) struct PluginArgs {
     /// A plugin definition, or a directory of them
     #[arg(long, env = "YTT_CMP_PLUGINS", value_name = "PATH", value_delimiter = ',')]
     plugins: Vec<String>,
+
+    #[arg(skip)]
+    pub(super) from_fleet_file: Vec<PathBuf>,
 }
 
 impl PluginArgs {
     pub fn selection(&self) -> PluginSelection {
         PluginSelection {
             enabled: items(&self.enable).map(str::to_owned).collect(),
-            paths: items(&self.plugins).map(PathBuf::from).collect(),
+            paths: items(&self.plugins)
+                .map(PathBuf::from)
+                .chain(self.from_fleet_file.clone())
+                .collect(),
         }
     }
 

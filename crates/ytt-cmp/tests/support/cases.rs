@@ -56,6 +56,7 @@ fn check(shared: &str, case: &str) -> Result<(), String> {
     let mut command = Command::new(BINARY);
     command.current_dir(&repository).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
     command.env("TMPDIR", &temporary).env("SIDECAR_SECRET", CANARY);
+    command.env("XDG_CACHE_HOME", directory.path().join("cache"));
     command.env("YTT_CMP_CHART_CACHE_DIR", directory.path().join("charts"));
 
     let texts = [shared, case]

@@ -41,9 +41,8 @@ pub(super) fn states(
     let comparison =
         Comparison { states, secrets, skips_unchanged: preview.renders.skips_unchanged };
     let all = Fleet::pair(&base.fleet, &head.fleet);
-    let is_selected = |pair: &&[Option<&Application>; 2]| {
-        pair.iter().flatten().any(|it| preview.is_selected(it.name()))
-    };
+    let is_selected =
+        |pair: &&[Option<&Application>; 2]| pair.iter().flatten().any(|it| preview.is_selected(it));
     let pairs: Vec<_> = all.iter().filter(is_selected).collect();
     let mut applications = preview
         .renders

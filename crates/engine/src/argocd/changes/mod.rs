@@ -6,43 +6,68 @@ mod report;
 pub mod text;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use self::report::{AppChange, Report, Status};
 use super::preview::{Preview, RepoState, StateOptions};
+use super::settings::FleetFile;
 use crate::diagnostics::Result;
-use crate::sources::git::failure;
+use crate::sources::git::{Snapshot, failure};
 
 /// Both sides get this for `ARGOCD_APP_REVISION`, or a new commit would change every app that uses it.
 const SAME_REVISION: &str = "0000000000000000000000000000000000000000";
 
-/// `base` may be a range, `BASE..HEAD` or `BASE...HEAD`. Without a `head`, that is the work tree.
+/// The two revisions of a diff, as the user wrote them.
+#[derive(Clone, Copy)]
+pub struct Revisions<'a> {
+    /// It may be a range, `BASE..HEAD` or `BASE...HEAD`.
+    pub base: &'a str,
+    /// With none and no range, the work tree.
+    pub head: Option<&'a str>,
+}
+
+impl<'a> Revisions<'a> {
+    /// The base's, since the change may be a stranger's.
+    pub fn fleet_file(self, preview: &Preview) -> Result<FleetFile> {
+        let [base, _] = self.trees(preview)?;
+        FleetFile::read(&*base).map_err(|error| error.context("at the base"))
+    }
+
+    /// What the user called the base, in case that is a branch.
+    fn base_branch(self) -> &'a str {
+        self.base.split("..").next().unwrap_or_default().trim_start_matches("origin/")
+    }
+
+    fn trees(self, preview: &Preview) -> Result<[Arc<Snapshot>; 2]> {
+        let (root, base) = (&preview.checkouts.root, self.base);
+        let or_head = |name: &'a str| if name.is_empty() { "HEAD" } else { name };
+        let (base, head) = match (self.head, base.split_once("..."), base.split_once("..")) {
+            (None, Some((base, head)), _) => {
+                let ancestor = root.merge_base(or_head(base), or_head(head)).map_err(failure)?;
+                (ancestor, Some(or_head(head)))
+            }
+            (None, None, Some((base, head))) => (or_head(base).to_owned(), Some(or_head(head))),
+            (head, ..) => (base.to_owned(), head),
+        };
+        let base = root.commit(&base).map_err(failure)?;
+        let head = head.map_or_else(|| root.work_tree(), |head| root.commit(head));
+        Ok([base, head.map_err(failure)?])
+    }
+}
+
 /// `paths` say where the Applications are.
 pub fn between(
     preview: &mut Preview,
-    base: &str,
-    head: Option<&str>,
+    revisions: Revisions<'_>,
     paths: &[PathBuf],
 ) -> Result<Report> {
     preview.settings.known.entry("ARGOCD_APP_REVISION".into()).or_insert(SAME_REVISION.into());
-    let base_branch = base.split("..").next().unwrap_or_default().trim_start_matches("origin/");
-    preview.checkouts.root.suggest_default(base_branch);
-    let root = &preview.checkouts.root;
-    let or_head = |name: &str| if name.is_empty() { "HEAD".to_owned() } else { name.to_owned() };
-    let (base, head) = match (head, base.split_once("..."), base.split_once("..")) {
-        (None, Some((base, head)), _) => {
-            (root.merge_base(&or_head(base), &or_head(head)), Some(or_head(head)))
-        }
-        (None, None, Some((base, head))) => (Ok(or_head(base)), Some(or_head(head))),
-        (head, ..) => (Ok(base.to_owned()), head.map(str::to_owned)),
-    };
-    let trees = [
-        base.and_then(|base| root.commit(&base)),
-        head.map_or_else(|| root.work_tree(), |head| root.commit(&head)),
-    ];
+    preview.checkouts.root.suggest_default(revisions.base_branch());
+    let [base, head] = revisions.trees(preview)?;
     let options =
         StateOptions { expands_children: true, is_compared: true, ..StateOptions::default() };
-    let [base, head] =
-        trees.map(|tree| RepoState::of_tree(preview, tree.map_err(failure)?, options.clone()));
-    let report = compare::states(preview, [&base?, &head?], paths, base_branch);
+    let old = RepoState::of_tree(preview, base.clone(), options.clone())?;
+    let new = RepoState::of_tree(preview, head, StateOptions { base: Some(base), ..options })?;
+    let report = compare::states(preview, [&old, &new], paths, revisions.base_branch());
     preview.checkouts.check().and(report)
 }

@@ -8,6 +8,7 @@ mod git;
 mod outcome;
 mod paths;
 mod plan;
+mod plugins;
 mod renders;
 mod search;
 mod state;
@@ -17,6 +18,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
+use indexmap::IndexSet;
+use parking_lot::Mutex;
 
 use self::checkouts::Checkouts;
 pub use self::outcome::Outcome;
@@ -26,7 +29,9 @@ pub use self::search::Found;
 pub use self::state::{RepoState, StateOptions};
 use super::definition::PluginSelection;
 use super::fleet::Application;
+use super::settings::{DiffSettings, LabelSelector};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
+use crate::pipeline::Config;
 use crate::repository::tree::TreeLimits;
 
 /// The arguments that the commands for fleets share.
@@ -41,13 +46,28 @@ pub struct PreviewSettings {
     pub argocd_namespace: Option<String>,
     /// Patterns of the names of the Applications to take. With none, all are taken.
     pub select: Vec<GlobSet>,
+    pub selector: Option<LabelSelector>,
     pub plugins: PluginSelection,
+    pub argocd_cm: Option<PathBuf>,
+    /// The paths that the fleet file gave, each with its path from the root.
+    pub from_fleet_file: BTreeMap<PathBuf, String>,
+    pub diff: DiffSettings,
+    /// The same as the workers have.
+    pub config: Config,
     /// The variables that no manifest holds: `KUBE_*` and `ARGOCD_APP_REVISION`.
     pub known: BTreeMap<String, String>,
     pub tree_limits: TreeLimits,
 }
 
+impl PreviewSettings {
+    pub fn cache_dir(&self) -> &Path {
+        self.config.cache_dir.as_deref().unwrap_or(&self.config.chart_cache)
+    }
+}
+
 pub struct Preview {
+    /// The warnings that were shown, for a report to repeat.
+    reported: Mutex<IndexSet<Diagnostic>>,
     pub settings: PreviewSettings,
     pub checkouts: Checkouts,
     pub renders: Renders,
@@ -55,33 +75,48 @@ pub struct Preview {
 
 impl Preview {
     pub fn new(settings: PreviewSettings, host: Box<dyn Host>) -> Result<Self> {
-        Ok(Self { checkouts: Checkouts::new(&settings)?, renders: Renders::new(host), settings })
+        Ok(Self {
+            reported: Mutex::default(),
+            checkouts: Checkouts::new(&settings)?,
+            renders: Renders::new(host),
+            settings,
+        })
     }
 
-    /// Shows a warning or a note at once.
+    /// Shows a warning or a note at once, unless it has been shown.
     pub fn report(&self, diagnostic: Diagnostic) {
-        self.renders.host.report(&diagnostic);
+        if self.reported.lock().insert(diagnostic.clone()) {
+            self.renders.host.report(&diagnostic);
+        }
     }
 
-    /// Whether `--select` lets this name through.
-    pub fn is_selected(&self, name: &str) -> bool {
-        let patterns = &self.settings.select;
-        patterns.is_empty() || patterns.iter().any(|glob| glob.is_match(name))
+    /// All that [`Self::report`] was given.
+    pub fn reported(&self) -> Vec<Diagnostic> {
+        self.reported.lock().iter().cloned().collect()
     }
 
-    /// Those of `applications` that `--select` names, which must be some if it is given.
+    /// Whether `--select` and `--selector` let it through.
+    pub fn is_selected(&self, application: &Application) -> bool {
+        let PreviewSettings { select, selector, .. } = &self.settings;
+        let labels = &application.manifest()["metadata"]["labels"];
+        (select.is_empty() || select.iter().any(|glob| glob.is_match(application.name())))
+            && selector.as_ref().is_none_or(|selector| selector.matches(labels))
+    }
+
+    /// Those of `applications` that are selected, which must be some if a selection is given.
     pub fn select<'a>(&self, applications: &'a [Application]) -> Result<Vec<&'a Application>> {
-        let selected: Vec<_> =
-            applications.iter().filter(|app| self.is_selected(app.name())).collect();
+        let selected: Vec<_> = applications.iter().filter(|app| self.is_selected(app)).collect();
         self.check_selection(selected.len())?;
         Ok(selected)
     }
 
     pub fn check_selection(&self, count: usize) -> Result<()> {
-        if count == 0 && !self.settings.select.is_empty() {
-            refuse!(Setting, "--select matches no Application");
+        match (count, !self.settings.select.is_empty(), self.settings.selector.is_some()) {
+            (0, true, true) => refuse!(Setting, "no Application matches --select and --selector"),
+            (0, true, false) => refuse!(Setting, "--select matches no Application"),
+            (0, false, true) => refuse!(Setting, "--selector matches no Application"),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }
 

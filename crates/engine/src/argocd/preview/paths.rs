@@ -5,14 +5,14 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use bytes::Bytes;
+
 use super::RepoState;
-use crate::argocd::definition::{Definition, PluginSelection};
 use crate::argocd::fleet::{Declarations, GeneratorInputs};
-use crate::diagnostics::{Code, Diagnostic, Result};
-use crate::repository::path::is_yaml;
-use crate::repository::{Entry, Repository};
+use crate::argocd::settings::{ArgoCdSettings, FLEET_FILE};
+use crate::diagnostics::{Code, Diagnostic, Result, Severity};
+use crate::repository::{Repository, Workspace};
 use crate::sources::git::Snapshot;
-use crate::tools::cleanup::GuardedDir;
 
 impl RepoState<'_> {
     /// With no paths, the whole repository is searched. `other` is the other side of a diff: a path
@@ -28,7 +28,8 @@ impl RepoState<'_> {
         }
         for path in paths {
             let inside = self.inside(path);
-            let is_in = |state: &Self| inside.as_ref().map_or(Ok(false), |path| state.has(path));
+            let is_in =
+                |state: &Self| inside.as_ref().map_or(Ok(false), |path| has(&state.tip, path));
             if (self.options.is_compared || path.is_dir())
                 && (is_in(self)? || other.map_or(Ok(false), is_in)?)
             {
@@ -43,55 +44,68 @@ impl RepoState<'_> {
         Ok(declarations)
     }
 
-    pub(super) fn served_plugins(&self) -> Result<Vec<Definition>> {
-        let plugins = &self.preview.settings.plugins;
-        let inside: Vec<_> =
-            plugins.paths.iter().map(|path| self.settings_path(path)).collect::<Result<_>>()?;
-        let needs_copies = inside.iter().any(Option::is_some);
-        let copies = needs_copies
-            .then(|| GuardedDir::create(&std::env::temp_dir(), "plugins-"))
-            .transpose()
-            .map_err(|error| Diagnostic::internal(error).context("--plugins"))?;
-        let place = |(path, inside): (PathBuf, Option<String>)| match (&copies, inside) {
-            (Some(copies), Some(inside)) => {
-                self.copy_out(&inside, copies.path(), 2)
-                    .map_err(|error| Diagnostic::public(Code::Path, error).context("--plugins"))?;
-                Ok(copies.path().join(inside))
-            }
-            _ => Ok(path),
-        };
-        // Messages should name the repository's file, not its copy.
-        let prefix = copies.as_ref().map(|it| format!("{}/", it.path().display()));
-        let renamed =
-            |text: &str| prefix.as_ref().map_or(text.to_owned(), |prefix| text.replace(prefix, ""));
-        let paths = plugins.paths.iter().cloned().zip(inside).map(place).collect::<Result<_>>()?;
-        let mut served = PluginSelection { paths, ..plugins.clone() }
-            .served(&|warning| self.preview.report(warning.map_text(renamed)))
-            .map_err(|error| error.map_text(renamed))?;
-        served.iter_mut().for_each(|definition| definition.file = renamed(&definition.file));
-        Ok(served)
+    pub(super) fn argocd_settings(&self) -> Result<ArgoCdSettings> {
+        let Some(path) = &self.preview.settings.argocd_cm else { return Ok(Default::default()) };
+        let (name, content) = self.read_settings(path)?;
+        let (settings, warnings) = ArgoCdSettings::read(&name, content)?;
+        warnings.into_iter().for_each(|warning| self.preview.report(warning));
+        Ok(settings)
     }
 
     pub(super) fn generator_inputs(&self) -> Result<GeneratorInputs> {
-        let read = |path: &PathBuf| match self.settings_path(path)? {
-            Some(inside) => Ok(self.tip.read(&inside).map_err(unreadable(&inside))?.to_vec()),
-            None => read_file(path),
-        };
         let mut inputs = GeneratorInputs::default();
         for path in &self.preview.settings.clusters {
-            let warnings = inputs.read_clusters(&name_of(path), &read(path)?)?;
-            warnings.iter().for_each(|warning| {
-                self.preview.report(Diagnostic::warning(Code::Setting, warning))
-            });
+            let (name, content) = self.read_settings(path)?;
+            for warning in inputs.read_clusters(&name, &content)? {
+                self.preview.report(Diagnostic::warning(Code::Setting, warning));
+            }
         }
         for path in &self.preview.settings.generator_parameters {
-            inputs.read_parameters(&name_of(path), &read(path)?)?;
+            let (name, content) = self.read_settings(path)?;
+            inputs.read_parameters(&name, &content)?;
         }
         Ok(inputs)
     }
 
+    /// What messages call a file of settings, and its content.
+    fn read_settings(&self, path: &Path) -> Result<(String, Bytes)> {
+        let Some((tree, inside)) = self.find_settings(path, &self.tip)? else {
+            return Ok((name_of(path), read_file(path)?.into()));
+        };
+        let workspace = Workspace::new(tree, "")?;
+        let content = workspace.read(&workspace.file(&inside)?)?;
+        Ok((inside, content))
+    }
+
+    /// The tree from which a path of settings is read, and the path in it. None stands for the disk.
+    pub(super) fn find_settings<'a>(
+        &'a self,
+        path: &Path,
+        tree: &'a Snapshot,
+    ) -> Result<Option<(&'a Snapshot, String)>> {
+        let Some(inside) = self.inside(path) else { return Ok(None) };
+        let is_from_file = self.preview.settings.from_fleet_file.contains_key(path);
+        if !is_from_file {
+            let is_in_tree = self.options.is_compared && has(tree, &inside)?;
+            return Ok(is_in_tree.then_some((tree, inside)));
+        }
+        // In a diff the disk is the pull request's, so it never stands in for the fleet file's paths.
+        match &self.options.base {
+            Some(base) if !has(tree, &inside)? => {
+                let message = format!("the head lacks it, but {FLEET_FILE} of the base names it");
+                let unknown = Diagnostic::public(Code::Path, message).at(&inside, None);
+                self.preview.report(unknown.with_severity(Severity::Skipped));
+                Ok(Some((base, inside)))
+            }
+            _ => Ok(self.options.is_compared.then_some((tree, inside))),
+        }
+    }
+
     /// `path` from the root, if it is below it. It need not exist on disk.
     fn inside(&self, path: &Path) -> Option<String> {
+        if let Some(inside) = self.preview.settings.from_fleet_file.get(path) {
+            return Some(inside.clone());
+        }
         let absolute = std::path::absolute(path).ok().filter(|_| path != "-")?;
         let resolve = |existing: &Path| {
             Some(existing.canonicalize().ok()?.join(absolute.strip_prefix(existing).ok()?))
@@ -100,41 +114,10 @@ impl RepoState<'_> {
         let inside = resolved.strip_prefix(&self.preview.checkouts.root.directory).ok()?;
         Some(inside.to_str()?.trim_end_matches('/').to_owned())
     }
+}
 
-    fn has(&self, path: &str) -> Result<bool> {
-        Ok(self.tip.entry(path).map_err(unreadable(path))?.is_some())
-    }
-
-    /// Where this side of a diff has a file of settings. One that it lacks is read from the disk.
-    fn settings_path(&self, path: &Path) -> Result<Option<String>> {
-        match self.inside(path) {
-            Some(inside) if self.options.is_compared && self.has(&inside)? => Ok(Some(inside)),
-            _ => Ok(None),
-        }
-    }
-
-    /// Writes the YAML files at `path`, down to `levels` directories, below `destination`.
-    fn copy_out(&self, path: &str, destination: &Path, levels: usize) -> io::Result<()> {
-        let copy = destination.join(path);
-        match self.tip.entry(path)? {
-            Some(Entry::Directory) if levels > 0 => {
-                std::fs::create_dir_all(copy)?;
-                for name in self.tip.list(path)? {
-                    let below = Path::new(path).join(name);
-                    self.copy_out(&below.to_string_lossy(), destination, levels - 1)?;
-                }
-            }
-            Some(Entry::File) => {
-                std::fs::create_dir_all(copy.parent().unwrap_or(destination))?;
-                std::fs::write(copy, self.tip.read(path)?)?;
-            }
-            Some(Entry::Link(_)) if is_yaml(path) => {
-                return Err(io::Error::other(format!("{path} is a link; name its target")));
-            }
-            _ => {}
-        }
-        Ok(())
-    }
+fn has(tree: &Snapshot, path: &str) -> Result<bool> {
+    Ok(tree.entry(path).map_err(unreadable(path))?.is_some())
 }
 
 fn unreadable(what: impl Display) -> impl Fn(io::Error) -> Diagnostic {

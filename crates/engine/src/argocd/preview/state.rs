@@ -9,6 +9,7 @@ use super::plan::Plans;
 use super::{Preview, Runner};
 use crate::argocd::definition::{Definition, of_flag};
 use crate::argocd::fleet::{Application, Source};
+use crate::argocd::settings::ArgoCdSettings;
 use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::sources::git::{Snapshot, failure};
 
@@ -22,6 +23,8 @@ pub struct StateOptions {
     pub is_lenient: bool,
     /// The state is one side of a diff. Settings in the repository are then read from it.
     pub is_compared: bool,
+    /// The base, if this is the head of a diff. Commands that the fleet file names are the base's.
+    pub base: Option<Arc<Snapshot>>,
     /// `--plugin`, which replaces every app's own.
     pub plugin: Option<String>,
     /// `APP_DIR`, which replaces every app's own.
@@ -37,6 +40,7 @@ pub struct RepoState<'a> {
     pub(super) tip: Arc<Snapshot>,
     /// The commit that a work tree is at.
     pub(super) commit: Option<String>,
+    pub argocd: ArgoCdSettings,
     pub(super) plugins: Vec<Definition>,
     pub(super) forced: Vec<Definition>,
     /// By the Application's manifest.
@@ -61,8 +65,10 @@ impl<'a> RepoState<'a> {
         tip: Arc<Snapshot>,
         options: StateOptions,
     ) -> Result<Self> {
-        let (plugins, forced, plans) = Default::default();
-        let mut state = Self { preview, options, tip, commit: None, plugins, forced, plans };
+        let (argocd, plugins, forced, plans) = Default::default();
+        let mut state =
+            Self { preview, options, tip, commit: None, argocd, plugins, forced, plans };
+        state.argocd = state.argocd_settings()?;
         let served = state.options.served.take().map_or_else(|| state.served_plugins(), Ok)?;
         if let Some(flag) = &state.options.plugin {
             state.forced = of_flag(flag, &served, &|warning| preview.report(warning))?;

@@ -11,8 +11,8 @@ use ytt_cmp_engine::argocd::job::{Job, JobSource, Trees, Wants};
 use ytt_cmp_engine::diagnostics::Message;
 use ytt_cmp_engine::sources::git::Disk;
 
-use crate::app_dir::{self, AppDir};
-use crate::settings::{self, FleetArgs};
+use crate::app_dir::AppDir;
+use crate::settings::{self, FleetArgs, FleetCommand, with_fleet_file};
 use crate::{output, render_thread};
 
 #[derive(clap::Args)]
@@ -44,6 +44,12 @@ pub(crate) struct Args {
     fleet: FleetArgs,
 }
 
+impl FleetCommand for Args {
+    fn fleet(&mut self) -> &mut FleetArgs {
+        &mut self.fleet
+    }
+}
+
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let app_dir = AppDir::find(
         args.app_dir.as_deref(),
@@ -53,7 +59,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     if args.app.is_empty() {
         render_directory(&args, &app_dir)
     } else {
-        fleet::render(&args, app_dir)
+        fleet::render(&with_fleet_file(args, &app_dir.repo_root)?, app_dir)
     }
 }
 
@@ -65,7 +71,7 @@ fn render_directory(args: &Args, app_dir: &AppDir) -> Result<ExitCode> {
     );
     let plugin = args.fleet.plugins.with_steps(args.plugin.as_deref())?;
     let executor = settings::executor(args.fleet.rendering.config()?);
-    let env = app_dir::variables()?;
+    let env = args.fleet.variables()?;
     // As a stock plugin's command, it gets variables that the repo-server has already overridden.
     let overrides = app_dir.repo_root.join(&app_dir.path).join(".argocd-source.yaml");
     if overrides.is_file() && !env.iter().any(|(name, _)| name == "ARGOCD_APP_SOURCE_PATH") {

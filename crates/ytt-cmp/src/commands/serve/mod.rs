@@ -55,7 +55,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (catalog, unknown_names) = args.plugins.selection().catalog();
     problems.extend(unknown_names.iter().map(ToString::to_string));
     let mut config =
-        ServerConfig::new(catalog, paths::socket_dir(), limits, paths::worker_command()?);
+        ServerConfig::new(catalog, paths::socket_dir(), limits, paths::worker_command(&[])?);
     config.work_dir = paths::work_dir();
     config.http_addr = args.http_addr;
     config.programs = paths::provided_programs()?;

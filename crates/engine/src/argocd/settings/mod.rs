@@ -1,0 +1,30 @@
+//! What the commands for fleets are told: Argo CD's own settings, and `.ytt-cmp/fleet.yaml`.
+
+mod argocd_cm;
+mod cache_dir;
+mod config_map;
+mod fleet_file;
+mod selector;
+
+use regex::Regex;
+
+pub use self::argocd_cm::{ArgoCdSettings, IgnoredFields};
+pub use self::cache_dir::default_cache_dir;
+pub use self::fleet_file::{FLEET_FILE, FileArgument, FleetFile};
+pub use self::selector::LabelSelector;
+
+/// How `diff` shows what changes.
+#[derive(Clone, Debug)]
+pub struct DiffSettings {
+    /// The lines around a change.
+    pub context: usize,
+    /// Changed lines to leave out.
+    pub ignore: Vec<Regex>,
+    pub title: Option<String>,
+}
+
+impl Default for DiffSettings {
+    fn default() -> Self {
+        Self { context: 3, ignore: Vec::new(), title: None }
+    }
+}
