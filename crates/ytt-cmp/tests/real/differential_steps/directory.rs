@@ -41,14 +41,18 @@ fn json(rng: &mut Rng, name: &str) -> String {
 }
 
 fn list(rng: &mut Rng, name: &str) -> String {
-    let kind = pick(rng, &["List", "TestList", "Menu"]);
     let item = object(rng, &format!("{name}-item")).replace('\n', "\n  ");
     let items = match rng.u8(..4) {
         0 => " []\n".into(),
         1 => "\n".into(),
         _ => format!("\n- {}\n", item.trim_end_matches(' ')),
     };
-    let spec = pick(rng, &["", "", "spec: {}\n", "status: {}\n"]);
+    // A step refuses any other object with items, which Argo CD would drop.
+    let spec = match items.as_str() {
+        "\n" => pick(rng, &["", "spec: {}\n", "status: {}\n"]),
+        _ => "",
+    };
+    let kind = if spec.is_empty() { pick(rng, &["List", "TestList"]) } else { "Menu" };
     format!("apiVersion: v1\nkind: {kind}\nmetadata: {{name: {name}}}\n{spec}items:{items}")
 }
 

@@ -61,7 +61,7 @@ fn a_partial_clone_needs_its_remote() {
     git(clone.path(), &format!("clone --filter=blob:none file://{} .", origin.path().display()));
     let diff = "diff base head --repo any=.";
     git(clone.path(), &format!("remote set-url origin file://{}/gone", origin.path().display()));
-    assert_is_error(clone.path(), diff, 2, "billing/app.yaml");
+    assert_is_error(clone.path(), diff, 2, "is missing or damaged");
     git(clone.path(), &format!("remote set-url origin file://{}", origin.path().display()));
     assert_eq!(run(clone.path(), diff, "").status.code(), Some(1));
 }
