@@ -27,7 +27,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("engine/src/argocd", "changes check migrate preview job fleet settings definition"),
     (
         "engine/src/pipeline",
-        "fuzzing json_schema values_schema dry_run driver manifests ciphertext unfilled unused \
+        "fuzzing json_schema values_schema native dry_run driver manifests ciphertext unfilled unused \
          request step_list steps kind keys context objects rewrite encoded stream settings config \
          event",
     ),

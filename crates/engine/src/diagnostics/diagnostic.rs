@@ -68,6 +68,8 @@ pub enum Code {
     Git,
     /// Git works, but a commit only points to the content: it is in Git LFS or in a submodule.
     KeptElsewhere,
+    /// A chart or a repository cannot be had here, though Argo CD may well have it.
+    NotAtHand,
     Queue,
     Cancelled,
     Worker,
@@ -91,7 +93,7 @@ impl Code {
             Self::Setting => "setting",
             Self::Path => "path",
             Self::Template => "template",
-            Self::Tool => "tool",
+            Self::Tool | Self::NotAtHand => "tool",
             Self::Vault => "vault",
             Self::Output => "output",
             Self::Limit => "limit",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::secrets::{FileStoreConfig, SecretConfig, SopsConfig, VaultConfig};
 use crate::sources::charts::ChartConfig;
-use crate::tools::{Environment, OutputCache, Program, ServerGate, ToolConfig};
+use crate::tools::{Environment, OutputCache, Program, ServerGate, ToolConfig, find_program};
 use crate::ytt;
 
 /// The operator's settings.
@@ -146,12 +146,21 @@ impl Config {
         Program { name, binary }
     }
 
+    /// The Helm of Argo CD's own sources: version 3, as in Argo CD, unless another is named.
+    pub(crate) fn native_helm(&self) -> Program<'_> {
+        let has_helm3 = || find_program(&self.search_path, &self.helm3_binary).is_some();
+        self.helm(
+            (self.helm_binary.as_os_str() == "helm" && has_helm3()).then_some(HelmMajorVersion::V3),
+        )
+    }
+
     pub(super) fn for_charts(&self) -> ChartConfig {
         ChartConfig {
             allowed_repositories: self.helm_repositories.clone(),
             credentials: self.helm_credentials.clone(),
             cache: self.chart_cache.clone(),
             cache_bytes: self.chart_cache_bytes,
+            is_offline: self.offline,
         }
     }
 

@@ -1,5 +1,6 @@
 //! All that a step can see and change besides the stream.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use super::config::{Config, HelmMajorVersion};
@@ -9,7 +10,7 @@ use crate::deadline::Deadline;
 use crate::diagnostics::{Message, Messages};
 use crate::repository::Workspace;
 use crate::secrets::Secrets;
-use crate::sources::charts::{ChartConfig, Charts};
+use crate::sources::charts::{ChartConfig, ChartFacts, Charts};
 use crate::tools::{Program, Tools};
 use crate::ytt;
 
@@ -38,6 +39,10 @@ pub(super) struct Context<'a> {
     pub has_read_data_values: bool,
     pub tools: Tools<'a>,
     pub chart_config: &'a ChartConfig,
+    /// Gathered only for a preview.
+    pub chart_facts: Option<&'a RefCell<ChartFacts>>,
+    /// Otherwise a dry run gets an empty stand-in for a remote chart.
+    pub downloads_in_dry_run: bool,
     pub secrets: Secrets<'a>,
     pub templates: &'a ytt::Cache,
     pub messages: &'a Messages,
@@ -81,7 +86,14 @@ impl<'a> Context<'a> {
             messages: self.messages,
             project: self.app.project(),
             deadline: self.deadline,
+            facts: self.chart_facts,
+            downloads_in_dry_run: self.downloads_in_dry_run,
         }
+    }
+
+    /// Notes that a tool reads something that we do not see, so its output must not be kept.
+    pub fn note_floating_input(&self) {
+        self.chart_facts.inspect(|facts| facts.borrow_mut().has_unseen_inputs = true);
     }
 
     /// Whether an earlier step has read the repository's file at this resolved path.

@@ -1,5 +1,6 @@
 //! Runs a request's steps in turn, and applies what each returns. Knows no kind of step.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -9,7 +10,7 @@ use super::config::Config;
 use super::context::{Context, Reporter, STEPS_FILE};
 use super::event::Event;
 use super::kind::{Outcome, Output, SchemaValue};
-use super::manifests::{self, Manifests};
+use super::manifests::Manifests;
 use super::request::Request;
 use super::step_list::{Listed, Steps};
 use super::stream::Stream;
@@ -18,7 +19,7 @@ use crate::deadline::Deadline;
 use crate::diagnostics::{Diagnostic, Messages, Result};
 use crate::repository::{Repository, Workspace};
 use crate::secrets::{SecretSources, Secrets};
-use crate::sources::charts::ChartConfig;
+use crate::sources::charts::{ChartConfig, ChartFacts};
 use crate::tools::{ToolConfig, Tools};
 use crate::ytt;
 
@@ -97,18 +98,8 @@ impl Renderer {
         attempt().or_else(|error| if error.is_interruption { attempt() } else { Err(error) })
     }
 
-    /// Splits what a command printed as the stock server does: one JSON object for each document.
-    /// Errors call the text `name`.
-    ///
-    /// ```
-    /// # use ytt_cmp_engine::pipeline::{Config, Renderer};
-    /// let renderer = Renderer::new(Config::new(std::env::temp_dir()));
-    /// let objects = renderer.split("the output", "kind: A\n---\n---\nkind: B\n".into())?;
-    /// assert_eq!(objects, [r#"{"kind":"A"}"#, r#"{"kind":"B"}"#]);
-    /// # Ok::<(), ytt_cmp_engine::diagnostics::Diagnostic>(())
-    /// ```
-    pub fn split(&self, name: &str, yaml: Bytes) -> Result<Vec<String>> {
-        manifests::split(name, yaml, &self.config).map_err(Diagnostic::shortened)
+    pub(super) fn config(&self) -> &Config {
+        &self.config
     }
 
     /// The data values that the schemas of the request's `ytt` steps declare. Runs no step.
@@ -144,7 +135,16 @@ impl Renderer {
         let steps = steps_of(request, &workspace).map_err(Diagnostic::shortened)?;
         let (deadline, messages) = (Deadline(request.deadline), Messages::default());
         let owner = [request.app.variable("ARGOCD_APP_NAME"), request.app.project()];
-        let tools = || Tools::new(&self.tools, owner, deadline, &messages);
+        let preview = request.preview.as_ref();
+        let tools = || {
+            let mut tools = Tools::new(&self.tools, owner, deadline, &messages);
+            tools.reuses_outputs = !preview.is_some_and(|preview| preview.is_second_render);
+            tools
+        };
+        let chart_facts = preview.map(|preview| {
+            let unreachable_hosts = preview.unreachable_hosts.clone();
+            RefCell::new(ChartFacts { unreachable_hosts, ..ChartFacts::default() })
+        });
         let context = Context {
             config: &self.config,
             app: &request.app,
@@ -160,12 +160,18 @@ impl Renderer {
             has_read_data_values: false,
             tools: tools(),
             chart_config: &self.charts,
+            chart_facts: chart_facts.as_ref(),
+            downloads_in_dry_run: false,
             secrets: Secrets::new(&self.secrets, request.app.project(), deadline, tools()),
             templates: &self.templates,
             messages: &messages,
-            reporter: Reporter::new(observer),
+            reporter: Reporter::new(&mut *observer),
         };
-        body(&steps, context).map_err(Diagnostic::shortened)
+        let result = body(&steps, context).map_err(Diagnostic::shortened);
+        if let Some(facts) = &chart_facts {
+            observer(Event::ChartsRead(&facts.borrow()));
+        }
+        result
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::diagnostics::Message;
+use crate::sources::charts::ChartFacts;
 
 /// Something that happened in a render.
 #[derive(Clone, Copy, Debug)]
@@ -17,4 +18,6 @@ pub enum Event<'a> {
     FileRead { path: &'a str },
     /// Where a `ytt` step's final data value was set. Sent only if the request has `explain`.
     ValueSet { key: &'a str, source: &'a str },
+    /// Comes last, also after a failure. Sent only if the request has `preview`.
+    ChartsRead(&'a ChartFacts),
 }

@@ -1,5 +1,6 @@
 //! What one render is asked for.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::settings::{App, HelmSettings, Setting, SettingType, YttSettings};
@@ -34,6 +35,17 @@ pub struct Request {
     /// Asks for the events that explain a render.
     pub explain: bool,
     pub deadline: Option<Instant>,
+    /// Set on the command line, and never in the sidecar.
+    pub preview: Option<PreviewOptions>,
+}
+
+/// What a render knows of the other renders of a command.
+#[derive(Clone, Debug, Default)]
+pub struct PreviewOptions {
+    /// The chart servers that gave no answer, and are not asked again.
+    pub unreachable_hosts: BTreeSet<String>,
+    /// Runs the tools even if their output is at hand, to see what they make anew.
+    pub is_second_render: bool,
 }
 
 impl Request {

@@ -225,7 +225,8 @@ impl<'a> Workspace<'a> {
         Ok(files)
     }
 
-    fn list(&self, directory: &str) -> Result<Vec<String>> {
+    /// The names in a resolved directory, sorted.
+    pub fn list(&self, directory: &str) -> Result<Vec<String>> {
         let mut names = if self.made_directories.contains(directory) {
             Vec::new()
         } else {

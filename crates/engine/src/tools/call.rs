@@ -6,7 +6,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -76,6 +76,11 @@ impl<'a> Call<'a> {
         if let Ok(directories) = std::env::join_paths(&environment.ca_directories) {
             self.command.env("SSL_CERT_DIR", directories);
         }
+    }
+
+    /// Stops the tool after `time`, if that is before the render's deadline.
+    pub fn limit_time(&mut self, time: Duration) {
+        self.host.deadline = Deadline(Some(Instant::now() + time.min(self.host.deadline.left())));
     }
 
     /// Adds `--name=value` as one argument, so that no value can pass for a flag.

@@ -1,6 +1,7 @@
 //! Runs other programs: no shell, a minimal environment, a private directory and a deadline.
 //! Knows nothing of the repository or of what the programs are for.
 
+pub(crate) mod cache_dir;
 mod call;
 pub mod cleanup;
 mod reuse;
@@ -19,6 +20,7 @@ use crate::diagnostics::{Code, Diagnostic, Messages, Result};
 
 pub(crate) use self::call::{Call, Environment, Finished};
 pub use self::reuse::OutputCache;
+pub(crate) use self::reuse::find_program;
 pub use self::scratch::guard;
 pub(crate) use self::scratch::{disk_error, write_file};
 pub use self::servers::ServerGate;
@@ -53,6 +55,8 @@ pub(crate) struct Tools<'a> {
     scratch: OnceCell<Scratch>,
     /// Set for a dry run, in which Helm and Kustomize are not started. It says whether one was due.
     pub was_skipped: Option<Cell<bool>>,
+    /// Whether the output cache is used, if there is one.
+    pub reuses_outputs: bool,
 }
 
 impl<'a> Tools<'a> {
@@ -62,19 +66,25 @@ impl<'a> Tools<'a> {
         deadline: Deadline,
         messages: &'a Messages,
     ) -> Self {
-        Self { config, owner, deadline, messages, scratch: OnceCell::new(), was_skipped: None }
+        let scratch = OnceCell::new();
+        Self { config, owner, deadline, messages, scratch, was_skipped: None, reuses_outputs: true }
     }
 
     pub fn helm(&self, helm: Program<'_>) -> Result<Call<'_>> {
-        self.call(helm.name, helm.binary)
+        self.call(helm.name, helm.binary, self.skips())
+    }
+
+    /// A Helm that is started in a dry run too.
+    pub fn downloader(&self, helm: Program<'_>) -> Result<Call<'_>> {
+        self.call(helm.name, helm.binary, false)
     }
 
     pub fn sops(&self, binary: &Path) -> Result<Call<'_>> {
-        self.call("sops", binary)
+        self.call("sops", binary, false)
     }
 
     pub fn kustomize(&self) -> Result<Call<'_>> {
-        self.call("kustomize", &self.config.kustomize_binary)
+        self.call("kustomize", &self.config.kustomize_binary, self.skips())
     }
 
     /// Runs `exchange`, which may wait for `server` and for no other.
@@ -97,16 +107,16 @@ impl<'a> Tools<'a> {
         Ok(self.scratch()?.fresh(kind))
     }
 
-    fn call(&self, name: &'static str, binary: &Path) -> Result<Call<'_>> {
+    fn call(&self, name: &'static str, binary: &Path, is_skipped: bool) -> Result<Call<'_>> {
         let host = Host {
             environment: &self.config.environment,
             scratch: self.scratch()?,
-            output_cache: self.config.output_cache.as_deref(),
+            output_cache: self.config.output_cache.as_deref().filter(|_| self.reuses_outputs),
             owner: self.owner,
             deadline: self.deadline,
             messages: self.messages,
             max_output_bytes: self.config.max_output_bytes,
-            is_skipped: (name.starts_with("helm") || name == "kustomize") && self.skips(),
+            is_skipped,
         };
         Ok(Call::new(name, binary, host))
     }

@@ -82,12 +82,17 @@ impl Dependencies<'_> {
 
     /// Tells one build of a program from another without running it.
     fn version_of(&self, program: &Path) -> io::Result<String> {
-        let is_executable = |file: &fs::Metadata| file.is_file() && file.mode() & 0o111 != 0;
-        let mut candidates = std::env::split_paths(self.search_path).map(|it| it.join(program));
-        let file = candidates.find_map(|path| fs::metadata(path).ok().filter(is_executable));
-        let file = file.ok_or(io::ErrorKind::NotFound)?;
+        let file =
+            fs::metadata(find_program(self.search_path, program).ok_or(io::ErrorKind::NotFound)?)?;
         Ok(format!("{:?}", (file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
     }
+}
+
+/// The file that would be run for `program`.
+pub(crate) fn find_program(search_path: &OsStr, program: &Path) -> Option<PathBuf> {
+    let is_executable = |file: fs::Metadata| file.is_file() && file.mode() & 0o111 != 0;
+    let mut candidates = std::env::split_paths(search_path).map(|place| place.join(program));
+    candidates.find(|path| fs::metadata(path).is_ok_and(is_executable))
 }
 
 /// A cache entry. The warnings are kept so that every render shows them.

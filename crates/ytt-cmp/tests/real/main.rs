@@ -4,6 +4,7 @@ mod cases;
 mod cmp_server;
 mod container;
 mod differential;
+mod differential_sources;
 mod differential_steps;
 mod discovery;
 mod fleet;

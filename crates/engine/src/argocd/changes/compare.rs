@@ -207,7 +207,7 @@ impl Comparison<'_> {
                     rendered.error.clone()
                 }
                 Plan::Failed(error) => Some(error.clone()),
-                Plan::BuiltIn { .. } | Plan::Skipped(_) => None,
+                Plan::Skipped(_) => None,
             };
             side.error = side.error.or(error);
         }

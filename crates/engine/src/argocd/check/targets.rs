@@ -56,7 +56,7 @@ impl<'a> Target<'a> {
                 let mut warnings = Vec::new();
                 let located = state.locate(application, source, &mut warnings);
                 warnings.iter().for_each(|warning| findings.note(format!("{name}: {warning}")));
-                let Located { tree, source, env } = match located.map_err(|plan| *plan) {
+                let Located { tree, source, env } = match located.map_err(Plan::from) {
                     Ok(located) => located,
                     Err(Plan::Failed(error)) => {
                         findings.add(error.of_app(name));

@@ -1,10 +1,13 @@
 //! An Application, and where it comes from.
 
+use std::collections::HashSet;
+
 use serde_json::Value as Json;
 
 use super::budget::{Size, json_bytes};
-use super::documents::{items, text, to_yaml};
+use super::documents::{invalid, items, text, to_yaml};
 use super::source::Source;
+use crate::diagnostics::Result;
 
 /// One of Argo CD's Applications, whether a file has it, or a set or a render makes it.
 #[derive(Clone, Debug)]
@@ -81,20 +84,72 @@ impl Application {
         self.0.lineage.iter().skip(1).any(|maker| maker.starts_with("Application "))
     }
 
+    pub fn project(&self) -> &str {
+        self.text("spec.project")
+    }
+
+    /// Whether it has `sources`, even if that lists only one.
+    pub fn has_several_sources(&self) -> bool {
+        let spec = &self.manifest()["spec"];
+        spec.get("sourceHydrator").is_none() && !items(&spec["sources"]).is_empty()
+    }
+
     /// The sources that give manifests. With a `sourceHydrator`, that is the dry source.
     pub fn sources(&self) -> Vec<Source> {
-        let spec = &self.manifest()["spec"];
-        let gives_manifests = |source: &&Json| {
-            !text(source, "path").is_empty()
-                || ["chart", "plugin"].iter().any(|it| source.get(it).is_some())
-        };
-        let sources: Vec<_> =
-            match (spec.pointer("/sourceHydrator/drySource"), items(&spec["sources"])) {
-                (Some(dry), _) => vec![dry],
-                (None, []) => spec.get("source").into_iter().collect(),
-                (None, several) => several.iter().filter(gives_manifests).collect(),
+        let sources = self.written_sources().iter().cloned().map(Source::new);
+        sources.filter(|source| !self.has_several_sources() || source.gives_manifests()).collect()
+    }
+
+    /// The source that `$name` stands for in a values file's path.
+    pub fn referenced_source(&self, name: &str) -> Result<Source> {
+        let sources = self.written_sources();
+        let is_named = |source: &&Json| !name.is_empty() && text(source, "ref") == name;
+        match sources.iter().filter(|_| sources.len() > 1).find(is_named) {
+            Some(source) if text(source, "chart").is_empty() => Ok(Source::new(source.clone())),
+            Some(_) => {
+                Err(invalid(format!("${name} names a chart, and must name a Git repository")))
+            }
+            None => Err(invalid(format!("no other source has the ref of ${name}"))
+                .hint(format_args!("add a source with `ref: {name}`"))),
+        }
+    }
+
+    /// Fails where Argo CD would refuse the Application before it renders anything.
+    pub fn check_sources(&self) -> Result<()> {
+        let (sources, is_several) = (self.written_sources(), self.has_several_sources());
+        if sources.is_empty() {
+            return Err(invalid("it has no source"));
+        }
+        let mut refs = HashSet::new();
+        for (at, source) in sources.iter().enumerate() {
+            let has = |key| !text(source, key).is_empty();
+            let name = text(source, "ref");
+            let is_plain = |next: char| next.is_ascii_alphanumeric() || "_-".contains(next);
+            let problem = if !has("repoURL") {
+                "has no repoURL"
+            } else if !(has("path") || has("chart") || is_several && has("ref")) {
+                "has no path and no chart; the path of the repository's root is ."
+            } else if has("chart") && !has("targetRevision") {
+                "has a chart, and no targetRevision for its version"
+            } else if sources.len() > 1 && !name.chars().all(is_plain) {
+                "has a ref with other characters than letters, digits, _ and -"
+            } else if has("ref") && !refs.insert(name) {
+                "has the ref of an earlier source"
+            } else {
+                continue;
             };
-        sources.into_iter().map(|fields| Source::new(fields.clone())).collect()
+            let place = if is_several { format!("sources[{at}]") } else { "its source".into() };
+            return Err(invalid(format!("{place} {problem}")));
+        }
+        Ok(())
+    }
+
+    fn written_sources(&self) -> &[Json] {
+        let spec = &self.manifest()["spec"];
+        match spec.pointer("/sourceHydrator/drySource") {
+            _ if self.has_several_sources() => items(&spec["sources"]),
+            dry => dry.or(spec.get("source")).map_or(&[], std::slice::from_ref),
+        }
     }
 
     /// The annotation `manifest-generate-paths`, if it is set.

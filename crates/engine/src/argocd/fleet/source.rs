@@ -7,12 +7,23 @@ use serde_json::Value as Json;
 use super::documents::{self, invalid, items, members, text};
 use super::files;
 use super::shape::{self, Unknown};
-use crate::diagnostics::Result;
+use crate::diagnostics::{Result, refuse};
+use crate::pipeline::native::expand_variables;
 use crate::repository::path::{confine, join};
 use crate::repository::{Repository, Workspace};
 
 /// A value can repeat a long variable, and a parameter's name is repeated for each of its items.
 const MAX_VARIABLE_BYTES: usize = 16 << 20;
+
+const TOOL_BLOCKS: [&str; 3] = ["helm", "kustomize", "directory"];
+/// With nothing else in a `kustomize` block, the controller takes it for empty.
+const MODIFIERS: [&str; 5] = [
+    "commonAnnotationsEnvsubst",
+    "forceCommonAnnotations",
+    "forceCommonLabels",
+    "labelIncludeTemplates",
+    "labelWithoutSelector",
+];
 
 /// Where an Application's manifests come from, and its settings for rendering them.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,10 +47,51 @@ pub enum SourceKind<'a> {
 }
 
 impl Source {
-    pub(super) fn new(fields: Json) -> Self {
+    pub(super) fn new(mut fields: Json) -> Self {
+        // The controller drops these blocks if they say nothing, so they choose no renderer.
+        if let Some(fields) = fields.as_object_mut() {
+            fields.retain(|key, block| !TOOL_BLOCKS.contains(&&**key) || !is_empty_block(block));
+        }
         let [repo_url, target_revision, path] =
             ["repoURL", "targetRevision", "path"].map(|key| text(&fields, key).to_owned());
         Self { repo_url, target_revision, path, fields }
+    }
+
+    /// Its `helm`, `kustomize` or `directory`. Null if it has none.
+    pub fn block(&self, key: &str) -> &Json {
+        &self.fields[key]
+    }
+
+    /// Otherwise it is there only for its `ref`.
+    pub(super) fn gives_manifests(&self) -> bool {
+        !self.path.is_empty() || !text(&self.fields, "chart").is_empty() || self.is_oci_artifact()
+    }
+
+    fn is_oci_artifact(&self) -> bool {
+        self.repo_url.starts_with("oci://")
+    }
+
+    /// The repository's URL and the name of its chart, unless the source is in Git.
+    pub fn remote_chart(&self) -> Result<Option<(&str, &str)>> {
+        let chart = text(&self.fields, "chart");
+        if chart.is_empty() && !self.is_oci_artifact() {
+            return Ok(None);
+        }
+        self.kind()?;
+        if let Some(key) =
+            ["plugin", "kustomize", "directory"].iter().find(|key| !self.block(key).is_null())
+        {
+            refuse!(NotAtHand, "it has {key}, which is rendered here only from a Git repository");
+        }
+        match self.repo_url.trim_end_matches('/').rsplit_once('/') {
+            _ if !self.is_oci_artifact() => Ok(Some((&self.repo_url, chart))),
+            // Such a URL names the artifact itself, and Argo CD ignores `chart`.
+            Some(parts) if matches!(&*self.path, "" | "." | "./") => Ok(Some(parts)),
+            _ => refuse!(
+                NotAtHand,
+                "of an OCI artifact, only a chart at the path . is rendered here"
+            ),
+        }
     }
 
     /// Fails, as Argo CD does, if the source has the settings of two renderers.
@@ -86,11 +138,13 @@ impl Source {
                     !["repoURL", "targetRevision", "path", "chart"].contains(&&**key)
                 });
             }
+            let mut merged = self.fields.clone();
             if !patch.is_null() {
-                merge_patch(&mut self.fields, patch);
+                merge_patch(&mut merged, patch);
             }
-            shape::conform(&mut self.fields, "source", "", Unknown::Drop)
-                .map_err(|it| it.context(&path))?;
+            shape::conform(&mut merged, "source", "", Unknown::Drop)
+                .map_err(|error| error.context(&path))?;
+            decode_over(&mut self.fields, merged);
         }
         Ok(self)
     }
@@ -127,7 +181,12 @@ impl Source {
         let (mut own, mut room) = (Vec::new(), MAX_VARIABLE_BYTES);
         for entry in items(&plugin["env"]) {
             let name = text(entry, "name");
-            let (value, loses_text) = expand(text(entry, "value"), &build, &mut room)?;
+            let mut loses_text = false;
+            let value = expand_variables(text(entry, "value"), |variable| {
+                let value = build.get(variable).map(String::as_str);
+                loses_text |= value.is_none() && !variable.starts_with("KUBE_");
+                take(&mut room, value.map_or(0, str::len)).map(|()| value.unwrap_or_default())
+            })?;
             if loses_text {
                 warn(format!(
                     "{name}: Argo CD drops a $ and the name after it; write $$, or use a parameter"
@@ -183,53 +242,32 @@ pub(super) fn merge_patch(target: &mut Json, patch: Json) {
     *target = merged.into();
 }
 
-/// What Argo CD does to a `plugin.env` value: Go's `os.Expand`, with `$$` for `$`. Also says whether
-/// a name that is no variable was dropped.
-fn expand(
-    mut rest: &str,
-    build: &BTreeMap<String, String>,
-    room: &mut usize,
-) -> Result<(String, bool)> {
-    let after_last_brace = rest.rsplit('}').next().unwrap_or_default().len();
-    let (mut out, mut loses_text) = (String::new(), false);
-    while let Some((before, after)) = rest.split_once('$') {
-        out.push_str(before);
-        let word =
-            after.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(after.len());
-        let (name, after) = match after.strip_prefix('{') {
-            Some(inner) if inner.len() <= after_last_brace => ("", inner),
-            Some(inner) => inner.split_once('}').unwrap_or(("", inner)),
-            None if after.starts_with(|it: char| it.is_ascii_digit() || "*#$@!?-".contains(it)) => {
-                after.split_at(1)
+/// The repo-server decodes a patched source into the structure that holds the old one. So a field
+/// that the patch deletes stays, and an item of a list inherits from the one that had its place.
+fn decode_over(old: &mut Json, new: Json) {
+    match (old, new) {
+        (Json::Object(old), Json::Object(new)) => {
+            for (key, value) in new {
+                let is_opaque = key == "valuesObject";
+                let field = old.entry(key).or_insert(Json::Null);
+                if is_opaque { *field = value } else { decode_over(field, value) }
             }
-            None if word == 0 => ("$", after),
-            None => after.split_at(word),
-        };
-        match build.get(name) {
-            Some(value) => take(room, value.len()).map(|()| out.push_str(value))?,
-            None if name == "$" => out.push('$'),
-            None => loses_text |= !name.starts_with("KUBE_"),
         }
-        rest = after;
+        (Json::Array(old), Json::Array(new)) => {
+            old.resize(new.len(), Json::Null);
+            old.iter_mut().zip(new).for_each(|(old, new)| decode_over(old, new));
+        }
+        (old, new) => *old = new,
     }
-    Ok((out + rest, loses_text))
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn expands_dollars_as_argo_cd_does() {
-        let build = [("ARGOCD_APP_NAME".to_owned(), "web".to_owned())].into();
-        for (text, expected) in [
-            ("pa$word", "pa"),
-            ("$2a$10$abc", "a0"),
-            ("${X:-d}", ""),
-            ("$$x", "$x"),
-            ("$ARGOCD_APP_NAME-${ARGOCD_APP_NAME}", "web-web"),
-            ("$(x) $", "$(x) $"),
-            ("${X}a${b", "ab"),
-        ] {
-            assert_eq!(super::expand(text, &build, &mut 100).unwrap().0, expected);
+fn is_empty_block(block: &Json) -> bool {
+    members(block).all(|(key, value)| match value {
+        _ if MODIFIERS.contains(&&**key) => true,
+        Json::Object(map) => {
+            key != "valuesObject" && (map.is_empty() || key == "jsonnet" && is_empty_block(value))
         }
-    }
+        Json::Array(list) => list.is_empty(),
+        _ => value == false || value == "",
+    })
 }

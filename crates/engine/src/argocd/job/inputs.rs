@@ -12,7 +12,7 @@ use crate::repository::path::{confine, is_within};
 use crate::repository::{Entry, Repository};
 
 /// The paths that a render looked up, whether or not they exist, listed, and read.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inputs {
     looked_up: BTreeSet<String>,
     listed: BTreeSet<String>,
@@ -34,6 +34,30 @@ impl Inputs {
         self.looked_up.iter().all(|path| same([a, b].map(|it| it.entry(path))))
             && self.listed.iter().all(|path| same([a, b].map(|it| names(it, path))))
             && files.all(|path| same([a, b].map(|it| it.read(path))))
+    }
+
+    /// Gives `add` each question, and the repository's answer to it.
+    pub fn answers(
+        &self,
+        repository: &dyn Repository,
+        add: &mut dyn FnMut(&[u8]),
+    ) -> io::Result<()> {
+        for path in &self.looked_up {
+            let entry = repository.entry(path)?;
+            add(format!("{path:?} {entry:?}").as_bytes());
+            if entry == Some(Entry::File) && self.read.contains(path) {
+                add(&repository.read(path)?);
+            }
+        }
+        for path in self.read.difference(&self.looked_up) {
+            add(path.as_bytes());
+            add(&repository.read(path)?);
+        }
+        for path in &self.listed {
+            let names = BTreeSet::from_iter(repository.list(path)?);
+            add(format!("{path:?} {names:?}").as_bytes());
+        }
+        Ok(())
     }
 
     /// The files and links that were read.

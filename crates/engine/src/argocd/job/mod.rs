@@ -2,7 +2,6 @@
 
 mod inputs;
 mod render;
-mod split;
 
 use std::collections::BTreeMap;
 
@@ -11,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use self::inputs::Inputs;
 pub use self::render::{Executor, Rendered, RequestBuilder, Wants};
 use super::definition::{Command, Definition, Generator};
+use crate::pipeline::native::NativeSource;
 
 /// All of a render but its files. Two equal jobs give the same result from the same files.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,14 +29,21 @@ pub enum JobSource {
     Steps { steps: String, file: String, declared_parameters: Vec<String> },
     /// A stock plugin. The caller runs its commands, and a worker only splits what they print.
     Commands { init: Option<Command>, generate: Command, preserve_file_mode: bool },
+    /// One of Argo CD's own sources. Its variables are put in already, so that apps with the same
+    /// inputs are one job.
+    Native {
+        source: NativeSource,
+        /// The named trees that are not to be had, each with the reason.
+        missing_trees: BTreeMap<String, String>,
+    },
 }
 
 /// Something for each repository that a job reads.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trees<T> {
     /// The one that holds the job's path.
     pub own: T,
-    /// The others, by the `ref` of their sources.
+    /// The others, by the `ref` of their sources or the URL of a remote base.
     pub named: BTreeMap<String, T>,
 }
 

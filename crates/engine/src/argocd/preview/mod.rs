@@ -5,9 +5,12 @@
 
 mod checkouts;
 mod git;
+mod kept;
+mod native;
 mod outcome;
 mod paths;
 mod plan;
+mod planner;
 mod plugins;
 mod renders;
 mod search;
@@ -22,6 +25,7 @@ use indexmap::IndexSet;
 use parking_lot::Mutex;
 
 use self::checkouts::Checkouts;
+use self::kept::KeptRenders;
 pub use self::outcome::Outcome;
 pub use self::plan::{Located, Plan, Plans};
 pub use self::renders::{Host, LocatedJob, Renders, Runner, Worker};
@@ -75,10 +79,11 @@ pub struct Preview {
 
 impl Preview {
     pub fn new(settings: PreviewSettings, host: Box<dyn Host>) -> Result<Self> {
+        let kept = KeptRenders::new(settings.cache_dir().join("renders"), settings.config.clone());
         Ok(Self {
             reported: Mutex::default(),
             checkouts: Checkouts::new(&settings)?,
-            renders: Renders::new(host),
+            renders: Renders::new(host, kept),
             settings,
         })
     }

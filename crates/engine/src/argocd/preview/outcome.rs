@@ -28,13 +28,15 @@ impl RepoState<'_> {
                     outcome.messages.extend_from_slice(&rendered.messages);
                     outcome.objects.add(&rendered.json, &[]);
                     outcome.yaml.push(match located.job.source {
-                        JobSource::Commands { .. } => stock_yaml(&rendered.json),
-                        _ => rendered.yaml.clone(),
+                        JobSource::Steps { .. } => rendered.yaml.clone(),
+                        _ if self.preview.renders.wants.yaml => yaml_of(&rendered.json),
+                        _ => String::new(),
                     });
-                    rendered.error.clone()
+                    // A part of an app must not pass for the whole.
+                    rendered.error.clone().map(|error| error.with_severity(Severity::Error))
                 }
                 Plan::Failed(error) => Some(error.clone()),
-                Plan::BuiltIn { reason, .. } | Plan::Skipped(reason) => {
+                Plan::Skipped(reason) => {
                     Some(Diagnostic::new(Code::Setting, reason).with_severity(Severity::Skipped))
                 }
             };
@@ -45,8 +47,8 @@ impl RepoState<'_> {
     }
 }
 
-/// A stock plugin's output reaches Argo CD as JSON, so its own layout is gone.
-fn stock_yaml(json: &[String]) -> String {
+/// Argo CD has only the JSON, so the layout that a tool printed is gone.
+fn yaml_of(json: &[String]) -> String {
     let mut objects = Objects::default();
     objects.add(json, &[]);
     objects.to_files().into_iter().map(|(_, yaml)| yaml).collect::<Vec<_>>().join("---\n")

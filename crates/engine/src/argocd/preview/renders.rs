@@ -1,15 +1,17 @@
 //! Renders in parallel, in workers, and never twice from the same inputs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::kept::KeptRenders;
 use crate::argocd::definition::{Definition, Verdict};
-use crate::argocd::job::{Job, Rendered, Trees, Wants};
-use crate::diagnostics::{Code, Diagnostic, Result};
+use crate::argocd::job::{Job, JobSource, Rendered, Trees, Wants};
+use crate::diagnostics::{Code, Diagnostic, Result, Severity};
 use crate::sources::git::Snapshot;
 
 /// What a preview needs of the command that runs it.
@@ -46,10 +48,24 @@ pub struct Renders {
     pub wants: Wants,
     /// Whether a render of one tree may stand for that of another with the same inputs.
     pub skips_unchanged: bool,
-    finished: Mutex<HashMap<Job, Vec<Finished>>>,
+    /// A job's own lock is held while it runs, so that two apps with the same inputs share a render.
+    finished: Mutex<HashMap<Job, Arc<Mutex<Vec<Finished>>>>>,
+    kept: KeptRenders,
+    unreachable_hosts: Mutex<BTreeSet<String>>,
 }
 
-type Finished = (Trees<Arc<Snapshot>>, Arc<Rendered>);
+struct Finished {
+    trees: Trees<Arc<Snapshot>>,
+    pass: Pass,
+    rendered: Arc<Rendered>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Dry,
+    First,
+    Second,
+}
 
 /// One thread's access to a worker.
 pub struct Runner<'a> {
@@ -58,8 +74,9 @@ pub struct Runner<'a> {
 }
 
 impl Renders {
-    pub(super) fn new(host: Box<dyn Host>) -> Self {
-        Self { host, wants: Wants::default(), skips_unchanged: true, finished: Mutex::default() }
+    pub(super) fn new(host: Box<dyn Host>, kept: KeptRenders) -> Self {
+        let (wants, finished, unreachable_hosts) = Default::default();
+        Self { host, wants, skips_unchanged: true, finished, kept, unreachable_hosts }
     }
 
     /// The result of `work` for each item, in order. `activity` labels the progress counter.
@@ -85,6 +102,7 @@ impl Renders {
             let threads: Vec<_> = (0..count).map(|_| scope.spawn(run_thread)).collect();
             threads.into_iter().map(join).collect()
         });
+        self.kept.trim();
         let mut results: Vec<_> = by_thread?.into_iter().flatten().collect();
         results.sort_unstable_by_key(|(at, _)| *at);
         Ok(results.into_iter().map(|(_, result)| result).collect())
@@ -97,41 +115,117 @@ pub(super) fn join<T>(thread: thread::ScopedJoinHandle<'_, Result<T>>) -> Result
 
 impl Runner<'_> {
     pub fn render(&self, job: &LocatedJob) -> Arc<Rendered> {
-        self.find_or_run(job, false)
+        self.find_or_run(job, Pass::First)
     }
 
     /// As [`Self::render`], but unfinished if that would run a tool. Two jobs get the very same
     /// value only if they would render alike.
     pub fn dry_run(&self, job: &LocatedJob) -> Arc<Rendered> {
-        self.find_or_run(job, true)
+        self.find_or_run(job, Pass::Dry)
     }
 
-    fn find_or_run(&self, located: &LocatedJob, is_dry_run: bool) -> Arc<Rendered> {
-        let Renders { finished, skips_unchanged, wants, .. } = self.renders;
-        let LocatedJob { job, trees } = located;
-        let is_same = |other: &Trees<Arc<Snapshot>>| {
-            other.iter().zip(trees.iter()).all(|(a, b)| Arc::ptr_eq(a, b))
-        };
-        let mut earlier = finished.lock().get(job).cloned().unwrap_or_default();
-        // A render of these very trees needs no comparing.
-        earlier.sort_by_key(|(other, _)| !is_same(other));
-        let fits = |(other, rendered): &Finished| {
-            let are_alike = || {
-                rendered.inputs.as_ref().is_some_and(|inputs| {
-                    let mut pairs = inputs.iter().zip(other.iter().zip(trees.iter()));
-                    pairs.all(|(inputs, (a, b))| inputs.are_alike(&**a, &**b))
-                })
-            };
-            (is_dry_run || !rendered.is_unfinished)
-                && other.named.keys().eq(trees.named.keys())
-                && (is_same(other) || *skips_unchanged && are_alike())
-        };
-        if let Some((_, rendered)) = earlier.into_iter().find(fits) {
+    /// Another render of the same inputs. Whatever differs from the first, a chart makes anew each
+    /// time. None if no chart has a function that could.
+    pub fn second_render(&self, job: &LocatedJob) -> Option<Arc<Rendered>> {
+        let first = self.render(job);
+        if first.error.is_some() || !first.charts.may_use_random && !first.charts.may_use_clock {
+            return None;
+        }
+        if first.charts.may_use_clock {
+            // Most charts print the time in whole seconds.
+            thread::sleep(Duration::from_secs(1));
+        }
+        Some(self.find_or_run(job, Pass::Second)).filter(|second| second.error.is_none())
+    }
+
+    fn find_or_run(&self, located: &LocatedJob, pass: Pass) -> Arc<Rendered> {
+        let earlier = self.renders.finished.lock().entry(located.job.clone()).or_default().clone();
+        self.find_or_run_among(&mut earlier.lock(), located, pass)
+    }
+
+    fn find_or_run_among(
+        &self,
+        earlier: &mut Vec<Finished>,
+        located: &LocatedJob,
+        pass: Pass,
+    ) -> Arc<Rendered> {
+        if let Some(rendered) = self.find(earlier, located, pass) {
             return rendered;
         }
-        let result = self.worker.render(located, Wants { is_dry_run, ..*wants });
-        let rendered = Arc::new(result.unwrap_or_else(failed));
-        finished.lock().entry(job.clone()).or_default().push((trees.clone(), rendered.clone()));
+        let is_native = matches!(located.job.source, JobSource::Native { .. });
+        // A plugin's dry run is not cheap enough to make only for finding a kept result.
+        let dry_run = match pass {
+            _ if pass == Pass::Dry || !self.renders.skips_unchanged => None,
+            _ if is_native => Some(self.find_or_run_among(earlier, located, Pass::Dry)),
+            _ => self.find(earlier, located, Pass::Dry),
+        };
+        let rendered = match dry_run {
+            Some(rendered) if !rendered.is_unfinished && pass == Pass::First => rendered,
+            dry_run => Arc::new(self.read_or_run(located, pass, dry_run.as_deref())),
+        };
+        earlier.push(Finished { trees: located.trees.clone(), pass, rendered: rendered.clone() });
+        rendered
+    }
+
+    fn find(
+        &self,
+        earlier: &mut Vec<Finished>,
+        LocatedJob { trees, .. }: &LocatedJob,
+        pass: Pass,
+    ) -> Option<Arc<Rendered>> {
+        let candidates = || {
+            earlier.iter().filter(|other| {
+                let is_complete = other.pass == Pass::Dry && !other.rendered.is_unfinished;
+                let serves = match pass {
+                    Pass::Dry => other.pass != Pass::Second,
+                    _ => other.pass == pass || pass == Pass::First && is_complete,
+                };
+                serves && other.trees.named.keys().eq(trees.named.keys())
+            })
+        };
+        let is_same = |other: &&Finished| {
+            other.trees.iter().zip(trees.iter()).all(|(theirs, own)| Arc::ptr_eq(theirs, own))
+        };
+        if let Some(same) = candidates().find(is_same) {
+            return Some(same.rendered.clone());
+        }
+        let is_alike = |other: &&Finished| {
+            other.rendered.inputs.as_ref().is_some_and(|inputs| {
+                let mut pairs = inputs.iter().zip(other.trees.iter().zip(trees.iter()));
+                pairs.all(|(inputs, (theirs, own))| inputs.are_alike(&**theirs, &**own))
+            })
+        };
+        let alike = candidates().filter(|_| self.renders.skips_unchanged).find(is_alike)?;
+        let (pass, rendered) = (alike.pass, alike.rendered.clone());
+        // The trees need not be compared again.
+        earlier.push(Finished { trees: trees.clone(), pass, rendered: rendered.clone() });
+        Some(rendered)
+    }
+
+    fn read_or_run(
+        &self,
+        located: &LocatedJob,
+        pass: Pass,
+        dry_run: Option<&Rendered>,
+    ) -> Rendered {
+        let Renders { wants, kept, unreachable_hosts, .. } = self.renders;
+        let wants = Wants {
+            is_dry_run: pass == Pass::Dry,
+            is_second_render: pass == Pass::Second,
+            unreachable_hosts: unreachable_hosts.lock().clone(),
+            ..*wants
+        };
+        let entry = dry_run.and_then(|dry_run| kept.entry(located, &wants, dry_run));
+        if let Some(rendered) = entry.as_ref().and_then(|entry| entry.read()) {
+            return rendered;
+        }
+        let mut rendered = self.worker.render(located, wants).unwrap_or_else(failed);
+        unreachable_hosts.lock().append(&mut rendered.charts.unreachable_hosts);
+        if let Some(error) = rendered.error.as_mut().filter(|error| error.code == Code::NotAtHand) {
+            error.severity = Severity::Skipped;
+        }
+        kept.note_secrets_of(&rendered);
+        entry.inspect(|entry| entry.write(&rendered));
         rendered
     }
 }

@@ -88,7 +88,6 @@ impl Search<'_> {
                         )));
                     }
                 }
-                Plan::BuiltIn { tree, source, .. } => children.read_directory(&**tree, source),
                 Plan::Skipped(_) | Plan::Failed(_) => {}
             }
         }

@@ -1,9 +1,8 @@
 //! Downloaded charts and indexes, shared by every worker. A file appears whole or not at all and is
 //! read whole, so eviction never harms a render. A cache that cannot be used only costs time.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -13,6 +12,7 @@ use super::source::ChartConfig;
 use crate::deadline::Deadline;
 use crate::diagnostics::{Diagnostic, Result};
 use crate::encoding::hex;
+use crate::tools::cache_dir;
 
 /// How long an index, or the answer for a range of versions, is reused.
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -37,7 +37,7 @@ pub(super) fn get<T>(
     is_its_fault: impl Fn(&Diagnostic) -> bool,
 ) -> Option<Result<T>> {
     let path = path_of(config, kind, key)?;
-    match open(&read(&path, kind == Download::Version)?) {
+    match open(&read(&path, kind == Download::Version, config.is_offline)?) {
         Err(error) if is_its_fault(&error) => {
             _ = fs::remove_file(&path);
             None
@@ -58,7 +58,7 @@ pub(super) fn fetch_once<T>(
     let Some(path) = path_of(config, kind, key) else { return open(&fetch()?) };
     // One commit refreshes many apps at once, and one download serves them all.
     let lock = Lock::acquire(path.with_extension("lock"), deadline);
-    if let Some(content) = read(&path, kind == Download::Version) {
+    if let Some(content) = read(&path, kind == Download::Version, false) {
         // Opening an index downloads a chart, which the others need not wait for.
         drop(lock);
         if let Ok(opened) = open(&content) {
@@ -67,8 +67,8 @@ pub(super) fn fetch_once<T>(
     }
     let content = fetch()?;
     let opened = open(&content)?;
-    _ = store(&config.cache, &path, &content);
-    _ = evict(&config.cache, config.cache_bytes);
+    _ = store(&path, &content);
+    _ = cache_dir::evict(&config.cache, &["tgz", "index"], config.cache_bytes);
     Ok(opened)
 }
 
@@ -76,22 +76,14 @@ pub(super) fn fetch_once<T>(
 fn path_of(config: &ChartConfig, kind: Download, key: &str) -> Option<PathBuf> {
     let extension = if kind == Download::Index { "index" } else { "tgz" };
     let path = config.cache.join(format!("{}.{extension}", hex(Sha256::digest(key))));
-    (config.cache_bytes > 0 && is_private(&config.cache)).then_some(path)
+    (config.cache_bytes > 0 && cache_dir::is_private(&config.cache)).then_some(path)
 }
 
-/// Makes the directory, and checks that no other user can put a chart in it.
-fn is_private(directory: &Path) -> bool {
-    _ = DirBuilder::new().recursive(true).mode(0o700).create(directory);
-    // A mounted volume belongs to root, whatever its mode.
-    let owners = [0, rustix::process::geteuid().as_raw()];
-    fs::symlink_metadata(directory).is_ok_and(|found| owners.contains(&found.uid()))
-}
-
-fn read(path: &Path, is_fixed: bool) -> Option<Vec<u8>> {
+fn read(path: &Path, is_fixed: bool, may_be_old: bool) -> Option<Vec<u8>> {
     let mut file = File::open(path).ok()?;
     if is_fixed {
         _ = file.set_modified(SystemTime::now());
-    } else if file.metadata().ok()?.modified().ok()?.elapsed().ok()? > LIFETIME {
+    } else if !may_be_old && file.metadata().ok()?.modified().ok()?.elapsed().ok()? > LIFETIME {
         return None;
     }
     let mut chart = Vec::new();
@@ -123,38 +115,10 @@ impl Drop for Lock {
     }
 }
 
-fn store(directory: &Path, path: &Path, chart: &[u8]) -> io::Result<()> {
-    let mut file =
-        tempfile::Builder::new().prefix("partial-").suffix(".tgz").tempfile_in(directory)?;
-    file.write_all(chart)?;
+fn store(path: &Path, content: &[u8]) -> io::Result<()> {
+    let file = cache_dir::draft(path, content)?;
     file.as_file().sync_data()?;
     file.persist(path)?;
-    Ok(())
-}
-
-/// Removes the least recently used of our files, and nothing else that the directory may hold.
-fn evict(directory: &Path, capacity: u64) -> io::Result<()> {
-    let is_ours = |name: &str| {
-        let stem = name.strip_suffix(".tgz").or(name.strip_suffix(".index")).unwrap_or_default();
-        stem.starts_with("partial-")
-            || stem.len() == 64 && stem.bytes().all(|it| it.is_ascii_hexdigit())
-    };
-    let mut charts = Vec::new();
-    for entry in fs::read_dir(directory)?.flatten() {
-        if entry.file_name().to_str().is_some_and(is_ours)
-            && let Ok(found) = entry.metadata()
-        {
-            charts.push((found.modified()?, found.len(), entry.path()));
-        }
-    }
-    charts.sort();
-    let mut kept = 0;
-    for (_, size, path) in charts.iter().rev() {
-        kept += size;
-        if kept > capacity {
-            _ = fs::remove_file(path);
-        }
-    }
     Ok(())
 }
 

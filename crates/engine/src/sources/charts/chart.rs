@@ -1,6 +1,9 @@
 //! A chart's files in memory, as Helm would load them, with every archive among them unpacked.
 
+use std::io;
 use std::path::Path;
+
+use bytes::Bytes;
 
 use super::archive::{self, Files, MAX_UNPACKED_BYTES};
 use super::decrypt::read_files;
@@ -9,7 +12,7 @@ use super::ignore::{IGNORE_FILE, Rules};
 use super::source::{ChartSource, Charts};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::repository::path::{is_within, join};
-use crate::repository::{Found, Workspace};
+use crate::repository::{Entry, Found, Repository, Workspace};
 use crate::tools::{disk_error, write_file};
 
 /// Charts within one another. It also ends a cycle of `file://` dependencies.
@@ -49,6 +52,9 @@ impl Chart {
             places: Vec::new(),
         };
         chart.add_unpacked("", files, &mut budget, 0)?;
+        if let Some(mut facts) = charts.facts.map(|facts| facts.borrow_mut()) {
+            chart.files().for_each(|(path, content)| facts.add_file(path, content));
+        }
         Ok(chart)
     }
 
@@ -112,6 +118,29 @@ impl Chart {
     pub fn write_directory(&self, target: &Path) -> Result<()> {
         let mut files = self.files().filter(|(path, _)| *path != IGNORE_FILE);
         files.try_for_each(|(path, content)| write_file(&target.join(path), content))
+    }
+}
+
+/// A source's values files may be in the package of its chart.
+impl Repository for Chart {
+    fn entry(&self, path: &str) -> io::Result<Option<Entry>> {
+        Ok(match self.files.contains_key(path) {
+            true => Some(Entry::File),
+            false => (!self.list(path)?.is_empty()).then_some(Entry::Directory),
+        })
+    }
+
+    fn list(&self, path: &str) -> io::Result<Vec<String>> {
+        let prefix = join(path, "");
+        let below = self.files.range(prefix.clone()..);
+        let below = below.map_while(|(path, _)| path.strip_prefix(&prefix)?.split('/').next());
+        let mut names: Vec<_> = below.map(str::to_owned).collect();
+        names.dedup();
+        Ok(names)
+    }
+
+    fn read(&self, path: &str) -> io::Result<Bytes> {
+        self.files.get(path).cloned().ok_or(io::ErrorKind::NotFound.into())
     }
 }
 

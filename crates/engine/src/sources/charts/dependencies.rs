@@ -272,7 +272,7 @@ fn is_absent(declared: &Dependency, parent: &Chart, charts: Charts<'_>) -> Resul
     })
 }
 
-fn load(
+pub(super) fn load(
     declared: &Dependency,
     version: &str,
     parent: &mut Chart,
@@ -295,6 +295,6 @@ fn load(
     Ok((chart, metadata))
 }
 
-fn about(declared: &Dependency) -> impl Fn(Diagnostic) -> Diagnostic {
+pub(super) fn about(declared: &Dependency) -> impl Fn(Diagnostic) -> Diagnostic {
     move |error| error.context(format_args!("dependency {}", declared.name))
 }

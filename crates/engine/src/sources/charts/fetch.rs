@@ -6,6 +6,7 @@ use super::archive::{self, Files, MAX_UNPACKED_BYTES};
 use super::cache::{self, Download};
 use super::credentials::{self, Credential, is_under};
 use super::pull::Remote;
+use super::reach;
 use super::source::Charts;
 use super::{index, version};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
@@ -28,6 +29,12 @@ const TRANSIENT_FAULTS: [&str; 8] = [
 
 /// The chart's files. An empty `version` is the latest.
 pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<Files> {
+    let files = get(repo, name, version, charts)?;
+    charts.facts.inspect(|facts| facts.borrow_mut().add_download(&files));
+    Ok(files)
+}
+
+fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<Files> {
     let known = credentials::load(&charts.config.credentials, charts.project)?;
     let repo = url_of(repo, &known)?;
     if !is_plain_path(name) {
@@ -47,7 +54,7 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -
         )
         .hint("the operator can add it to --helm-repos"));
     }
-    if charts.tools.skips() {
+    if !charts.downloads_in_dry_run && charts.tools.skips() {
         let metadata = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
         return Ok([("Chart.yaml".into(), metadata.into())].into());
     }
@@ -76,8 +83,11 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -
     };
     let attempt = || (0..2).fold(attempt(), again_if_damaged);
     let attempts = || charts.deadline.retry(attempt, |it| it.as_ref().is_err_and(is_transient));
-    let server = format!("the chart server {}", repo.split('/').nth(2).unwrap_or_default());
-    charts.tools.wait_for(&server, attempts).map_err(|error| {
+    let host = repo.split('/').nth(2).unwrap_or_default();
+    let server = format!("the chart server {host}");
+    let result = reach::check(host, charts).and_then(|()| charts.tools.wait_for(&server, attempts));
+    result.map_err(|error| {
+        let error = reach::classified(error, host, charts);
         let redactor = Redactor::default();
         redactor.add_text(&credential.password);
         let is_http = error.to_string().contains("HTTP response to HTTPS client");

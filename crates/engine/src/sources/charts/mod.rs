@@ -8,6 +8,7 @@ mod chart;
 mod credentials;
 mod decrypt;
 mod dependencies;
+mod facts;
 mod fetch;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
@@ -16,13 +17,17 @@ mod index;
 mod lock;
 mod metadata;
 mod missing;
+mod plain_build;
 mod pull;
+mod reach;
 mod schema;
 mod source;
 mod subchart;
 mod unfollowed;
-mod version;
+pub(crate) mod version;
 
-pub(crate) use assemble::assemble;
+pub(crate) use assemble::{assemble, assemble_as_argo_cd};
 pub(crate) use chart::{Chart, UNPACKED};
+pub use facts::ChartFacts;
+pub(crate) use facts::NAMES_A_REPOSITORY;
 pub(crate) use source::{ChartConfig, ChartSource, Charts, WITH_PRERELEASES, check_release_name};

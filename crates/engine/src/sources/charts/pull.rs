@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 
 use super::credentials::Credential;
+use super::reach::DOWNLOAD_TIME;
 use super::source::Charts;
 use crate::diagnostics::{Result, refuse};
 use crate::tools::{Call, disk_error, write_file};
@@ -104,7 +105,10 @@ impl Remote<'_> {
     fn download(&self, run: impl FnOnce(&Path, Call<'_>) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
         let home = self.charts.tools.fresh_path("pull")?;
         std::fs::create_dir_all(home.join("pulled")).map_err(disk_error)?;
-        let mut helm = self.charts.tools.helm(self.charts.helm)?;
+        let mut helm = self.charts.tools.downloader(self.charts.helm)?;
+        if self.charts.facts.is_some() {
+            helm.limit_time(DOWNLOAD_TIME);
+        }
         helm.allow_network();
         helm.command.env("HOME", &home);
         helm.command.env("HELM_REPOSITORY_CONFIG", home.join("repositories.yaml"));

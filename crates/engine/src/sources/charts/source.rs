@@ -1,8 +1,10 @@
 //! Where a chart comes from, and what it takes to get it from there.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::path::PathBuf;
 
+use super::facts::ChartFacts;
 use crate::deadline::Deadline;
 use crate::diagnostics::{Messages, Result, refuse};
 use crate::repository::{Found, Workspace};
@@ -18,6 +20,8 @@ pub(crate) struct ChartConfig {
     pub credentials: Vec<PathBuf>,
     pub cache: PathBuf,
     pub cache_bytes: u64,
+    /// Uses only what is in the cache, however old.
+    pub is_offline: bool,
 }
 
 /// The charts that one render can reach.
@@ -32,6 +36,9 @@ pub(crate) struct Charts<'a> {
     /// The Argo CD project, which decides what credentials apply.
     pub project: &'a str,
     pub deadline: Deadline,
+    /// Gathered only for a preview.
+    pub facts: Option<&'a RefCell<ChartFacts>>,
+    pub downloads_in_dry_run: bool,
 }
 
 pub(crate) enum ChartSource {

@@ -10,7 +10,7 @@ struct Partial {
 }
 
 /// Whether this names one version, and not a range.
-pub(super) fn is_exact(text: &str) -> bool {
+pub(crate) fn is_exact(text: &str) -> bool {
     Partial::parse(text).is_some_and(|it| it.given == 3)
 }
 

@@ -1,6 +1,6 @@
 //! A repository on this machine, as Argo CD would check it out.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,7 +9,8 @@ use bytes::Bytes;
 
 use crate::diagnostics::Diagnostic;
 use crate::repository::tree::{
-    Directory, LazyTree, LocalTree, Node, ROOT, Storage, Tree, TreeLimits, is_fault,
+    Directory, LazyTree, Listed, LocalTree, MakeRoom, Node, ROOT, Storage, Tree, TreeLimits,
+    is_fault,
 };
 use crate::repository::{Entry, Repository};
 use crate::sources::git::{CommitPath, DirectoryPath, LocalClone, WorkTreePath};
@@ -51,6 +52,11 @@ impl GitRepository {
 }
 
 impl Snapshot {
+    /// No files: the tree of a source that is not in Git.
+    pub fn empty() -> Self {
+        Self::new(Nothing, TreeLimits { bytes: 0, entries: 0 })
+    }
+
     /// What is on disk below `root`.
     pub fn of_directory(root: &Path, limits: TreeLimits) -> Self {
         Self::new(DirectoryPath::root(root), limits)
@@ -114,6 +120,18 @@ impl Repository for Snapshot {
             Some(Node::File { id, .. }) => self.tree.content(id).map_err(io_error),
             _ => Err(io::ErrorKind::NotFound.into()),
         }
+    }
+}
+
+struct Nothing;
+
+impl Storage for Nothing {
+    fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>, Diagnostic> {
+        Ok(Vec::new())
+    }
+
+    fn read(&self, _: &TreeLimits, _: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
+        Ok(Bytes::new())
     }
 }
 

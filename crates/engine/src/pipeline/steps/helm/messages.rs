@@ -39,7 +39,7 @@ const LOADING_FAULTS: [&str; 5] =
 const SECRET_KEYS: [&str; 6] = ["pass", "secret", "token", "key", "credential", "auth"];
 
 /// What Helm was given.
-pub(super) struct Inputs<'a> {
+pub(in crate::pipeline) struct Inputs<'a> {
     pub source: &'a ChartSource,
     pub chart: &'a Chart,
     /// Names and contents.

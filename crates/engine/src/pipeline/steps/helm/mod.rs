@@ -1,7 +1,7 @@
 //! The `helm` step.
 
 mod args;
-mod messages;
+pub(in crate::pipeline) mod messages;
 
 use std::path::PathBuf;
 

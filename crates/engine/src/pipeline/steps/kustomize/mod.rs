@@ -108,6 +108,7 @@ impl Step for Kustomize {
         kustomize.command.env("GIT_ALLOW_PROTOCOL", protocols).env("GIT_TERMINAL_PROMPT", "0");
         if uses_network {
             kustomize.allow_network();
+            context.note_floating_input();
         } else {
             kustomize.allow_reuse(helm.iter().map(|it| it.binary.to_owned()).collect());
         }

@@ -1,0 +1,78 @@
+//! Argo CD's own sources, rendered as its repo-server does.
+//!
+//! They share the steps' code for tools, charts and secrets. They read no `ytt-cmp.yaml`, may give
+//! no objects, and get none of the checks that a plugin's result gets.
+
+mod directory;
+mod environment;
+mod helm;
+mod kustomize;
+pub(super) mod split;
+mod trees;
+
+use std::cell::Cell;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::directory::DirectorySource;
+pub use self::environment::BuildEnvironment;
+pub(crate) use self::environment::expand_variables;
+pub use self::helm::{ChartPlace, HelmSource, RefTarget};
+pub use self::kustomize::KustomizeSource;
+pub use self::trees::{OtherTrees, RemoteTree};
+use super::driver::Renderer;
+use super::event::Event;
+use super::request::Request;
+use super::step_list::Steps;
+use crate::diagnostics::Result;
+use crate::repository::Repository;
+
+/// A source that Argo CD renders itself, with its variables already put in.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum NativeSource {
+    Helm(Box<HelmSource>),
+    Kustomize(Box<KustomizeSource>),
+    Directory(Box<DirectorySource>),
+}
+
+/// What the repo-server would return.
+pub struct NativeObjects {
+    /// One JSON text for each object.
+    pub json: Vec<String>,
+    /// The values that came from an encrypted file.
+    pub secret_values: Vec<Vec<u8>>,
+}
+
+impl Renderer {
+    /// Renders `source` at the request's path. A dry run reads all that a real one would, charts
+    /// included, and gives `None` where that would go on to run Helm or Kustomize.
+    pub fn render_native(
+        &self,
+        source: &NativeSource,
+        (repository, others): (&dyn Repository, &OtherTrees<'_>),
+        request: Request,
+        is_dry_run: bool,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) -> Result<Option<NativeObjects>> {
+        let request = Request { steps: Some(Steps::default()), ..request };
+        let mut attempt = || {
+            self.with_context(repository, &request, observer, |_, mut context| {
+                context.tools.was_skipped = is_dry_run.then(Cell::default);
+                context.downloads_in_dry_run = true;
+                let objects = match source {
+                    NativeSource::Helm(helm) => helm.render(&mut context, others),
+                    NativeSource::Kustomize(kustomize) => kustomize.render(&mut context, others),
+                    NativeSource::Directory(directory) => directory.render(&mut context, others),
+                };
+                context.flush();
+                let redactor = &context.secrets.redactor;
+                let json = objects
+                    .and_then(split::without_lists)
+                    .map_err(|error| redactor.redact_error(error))?;
+                let objects = NativeObjects { json, secret_values: redactor.stored_values() };
+                Ok((!context.tools.has_skipped()).then_some(objects))
+            })
+        };
+        attempt().or_else(|error| if error.is_interruption { attempt() } else { Err(error) })
+    }
+}
