@@ -1,13 +1,11 @@
 #![no_main]
 
-// The binary crate has no library to depend on.
-#[path = "../../crates/engine/src/argocd/preview/urls.rs"]
-mod urls;
+use ytt_cmp_engine::sources::url::identity;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    assert_eq!(urls::normalize(text), urls::normalize(&text.to_ascii_uppercase()));
+    assert_eq!(identity(text), identity(&text.to_ascii_uppercase()));
     if !text.contains("://") && !text.starts_with("//") {
-        let https = urls::normalize(&format!("https://user:token@example.com:8443/{text}"));
-        assert_eq!(https, urls::normalize(&format!("git@example.com:{text}")));
+        let https = identity(&format!("https://user:token@example.com:8443/{text}"));
+        assert_eq!(https, identity(&format!("git@example.com:{text}")));
     }
 });

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use tar::EntryType;
 use tokio::io::ReadBuf;
 use ytt_cmp_engine::repository::tree::{Lookup, Node, ROOT, Tree};
+use ytt_cmp_engine::sources::url;
 
 use crate::api::archive::{self, Contents};
-use crate::fetch::url;
 use crate::runtime::limits::Limits;
 use crate::runtime::transport::authority::Rewriter;
 use crate::runtime::transport::metered::Framing;

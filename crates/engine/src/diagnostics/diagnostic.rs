@@ -56,6 +56,8 @@ pub enum Code {
     Template,
     /// Helm, Kustomize or SOPS.
     Tool,
+    /// A server sent something other than what was asked for. Another try may succeed.
+    BadDownload,
     Vault,
     /// The result is empty, or is not Kubernetes objects.
     Output,
@@ -93,7 +95,7 @@ impl Code {
             Self::Setting => "setting",
             Self::Path => "path",
             Self::Template => "template",
-            Self::Tool | Self::NotAtHand => "tool",
+            Self::Tool | Self::BadDownload | Self::NotAtHand => "tool",
             Self::Vault => "vault",
             Self::Output => "output",
             Self::Limit => "limit",

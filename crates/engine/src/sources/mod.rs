@@ -2,3 +2,6 @@
 
 pub(crate) mod charts;
 pub mod git;
+mod secret;
+pub mod url;
+pub(crate) mod version;

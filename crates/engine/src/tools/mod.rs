@@ -1,9 +1,10 @@
 //! Runs other programs: no shell, a minimal environment, a private directory and a deadline.
-//! Knows nothing of the repository or of what the programs are for.
+//! Also has the HTTP client. Knows nothing of the repository or of what the programs are for.
 
 pub(crate) mod cache_dir;
 mod call;
 pub mod cleanup;
+pub mod http;
 mod reuse;
 mod scratch;
 mod servers;

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use prost::Message;
+use ytt_cmp_engine::sources::git::Login;
 
-use super::credentials::Login;
 use crate::runtime::app::variable;
 use crate::runtime::messages::EnvEntry;
 use crate::runtime::transport;

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ytt_cmp_engine::diagnostics::{Diagnostic, LimitFlag, size};
-use ytt_cmp_engine::sources::git;
+use ytt_cmp_engine::sources::git::{self, Fault, Remote};
+use ytt_cmp_engine::sources::url;
 
 use super::bare_copy::{BareCopy, Depth};
 use super::copies::{Copies, DropReason};
-use super::remote::{Fault, FetchError, Remote};
-use super::url;
+use super::remote::{self, FetchError};
 use crate::runtime::memory::Account;
 
 /// Each fetch adds a pack, and many packs slow every read.
@@ -109,7 +109,8 @@ impl Fetch<'_> {
     }
 
     async fn is_damaged(&self, copy: &BareCopy) -> bool {
-        copy.has_damaged_files().await || self.remote.finds_damage(copy, self.account).await
+        copy.has_damaged_files().await
+            || remote::finds_damage(self.remote, copy, self.account).await
     }
 
     /// Into `existing`, or else into a new copy.
@@ -123,7 +124,7 @@ impl Fetch<'_> {
         let create = || BareCopy::create(&self.copies.directory.path, depth).map(Arc::new);
         let copy = existing.map_or_else(create, Ok).map_err(local)?;
         let result = tokio::select! {
-            result = self.remote.fetch(&copy, is_new, self.commit, self.account) => result.map_err(Interruption::Failed),
+            result = remote::fetch(self.remote, &copy, is_new, self.commit, self.account) => result.map_err(Interruption::Failed),
             interruption = self.watch(&copy) => Err(interruption),
             () = tokio::time::sleep_until(self.deadline.into()) => Err(Interruption::TimedOut),
         };

@@ -10,13 +10,10 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use sha1::{Digest, Sha1};
-use ytt_cmp_engine::sources::git;
+use ytt_cmp_engine::sources::git::{self, Remote, SESSION_FILE_PREFIX};
 
-use super::remote::Remote;
 use crate::runtime::process::TempDir;
 
-/// Keys and certificates are in the copy's directory during a fetch, but are no part of its size.
-pub(super) const SESSION_FILE_PREFIX: &str = "session-";
 const CHECKSUM_BYTES: u64 = 20;
 
 /// Removed from disk once it is dropped from the copies and no call reads it.

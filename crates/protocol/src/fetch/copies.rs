@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::sources::git::Remote;
+use ytt_cmp_engine::sources::url;
 
 use super::bare_copy::BareCopy;
-use super::remote::Remote;
-use super::{FetchConfig, attempts, url};
+use super::{FetchConfig, attempts};
 use crate::runtime::limits::Limits;
 use crate::runtime::memory::Budget;
 use crate::runtime::metrics::Metrics;

@@ -4,9 +4,7 @@ mod askpass;
 mod attempts;
 mod bare_copy;
 mod copies;
-mod credentials;
 mod remote;
-pub(crate) mod url;
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -15,14 +13,14 @@ use std::time::{Duration, Instant};
 
 use bare_copy::BareCopy;
 use copies::{Copies, DropReason};
-use credentials::{Credentials, Login};
 use lru::LruCache;
 use parking_lot::Mutex;
-use remote::Remote;
 use tokio::sync::watch;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
 use ytt_cmp_engine::repository::tree::{LazyTree, Tree};
-use ytt_cmp_engine::sources::git::{self, Commit, CommitPath, ObjectStore};
+use ytt_cmp_engine::sources::git::{
+    self, Commit, CommitPath, Credentials, Login, ObjectStore, Remote,
+};
 
 use crate::runtime::app::variable;
 use crate::runtime::limits::Limits;
@@ -31,7 +29,6 @@ use crate::runtime::messages::EnvEntry;
 use crate::runtime::metrics::Metrics;
 
 pub(crate) use askpass::is_credential_variable;
-pub(crate) use url::redact;
 
 /// For a commit's listings, and for an idle `git`. The apps of one commit are rendered in a burst.
 const KEEP_OPEN_FOR: Duration = Duration::from_secs(120);
@@ -176,11 +173,7 @@ impl Fetcher {
         {
             (project, login) = last.clone();
         }
-        // A mounted Secret does not say whether it is a repository or repo-creds. So if the one that
-        // Argo CD would take as repo-creds is refused, the one for a path above the URL is tried.
-        let find = |covers| Credentials::find(&self.config.credentials, &url, &project, covers);
-        let mut choices = vec![find(url::starts_with)?, find(url::is_under)?];
-        choices.sort_by_key(|credentials| *credentials == Credentials::default());
+        let mut choices = Credentials::choices(&self.config.credentials, &url, &project)?;
         let mut askpass_problem = None;
         if is_render && choices.iter().any(Credentials::needs_askpass) {
             (login, askpass_problem) = askpass::login(env).await;
@@ -198,7 +191,7 @@ impl Fetcher {
         let remote = |credentials| Remote {
             url: url.clone(),
             credentials: Arc::new(credentials),
-            is_submodule: false,
+            may_be_local: true,
         };
         Ok((choices.into_iter().map(remote).collect(), askpass_problem))
     }
@@ -264,7 +257,7 @@ impl Fetcher {
                     "the repository has more than {MAX_SUBMODULES} submodules, or more than {nesting} within one another"
                 )));
             }
-            let remotes = [self.submodule_remote(remote, &submodule.url)?];
+            let remotes = [remote.of_submodule(&submodule.url, &self.config.credentials)?];
             let opened =
                 Box::pin(self.open(&remotes, &submodule.commit, nesting_left - 1, parts)).await;
             let stage = format!("fetching the submodule {}", submodule.path.display());
@@ -297,23 +290,6 @@ impl Fetcher {
             }
         }
         Err(first_failure.unwrap_or_else(|| Diagnostic::internal("a repository has no remote")))
-    }
-
-    /// Argo CD fetches a submodule with its parent's credentials. Here only the same host gets them.
-    fn submodule_remote(&self, parent: &Remote, url: &str) -> Result<Remote, Diagnostic> {
-        let url = url::join(&parent.url, url);
-        let credentials = if url::origin(&url) == url::origin(&parent.url) {
-            Arc::clone(&parent.credentials)
-        } else {
-            // The result is shared between projects, so no single project's Secret may be used.
-            let own = Credentials::find(&self.config.credentials, &url, "", url::is_under)?;
-            Arc::new(if own == Credentials::default() {
-                parent.credentials.for_another_host()
-            } else {
-                own
-            })
-        };
-        Ok(Remote { url, credentials, is_submodule: true })
     }
 }
 

@@ -1,20 +1,12 @@
-//! Runs `git fetch` with one set of credentials, and with nothing else of the sidecar's.
-//!
-//! Credentials reach Git in variables and private files, never in arguments or shell text.
+//! Runs the commands of a Git session under tokio, and within the memory budget.
 
-use std::ffi::OsString;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::process::{ExitStatus, Stdio};
-use std::sync::Arc;
+use std::process::ExitStatus;
 
-use tempfile::{NamedTempFile, TempPath};
 use tokio::process::Command;
 use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::sources::git::{ALL_REFS, FETCH, Fault, INIT, Remote, Session};
 
-use super::bare_copy::{BareCopy, Depth, SESSION_FILE_PREFIX};
-use super::credentials::Credentials;
-use super::url;
+use super::bare_copy::{BareCopy, Depth};
 use crate::runtime::memory::Account;
 use crate::runtime::process::{ProcessGroup, tail};
 
@@ -22,49 +14,6 @@ use crate::runtime::process::{ProcessGroup, tail};
 const FATAL: i32 = 128;
 /// The commit that was last fetched by its id. It tells the server what we have, so that it sends only the changes.
 const LATEST: &str = "refs/ytt-cmp/latest";
-const INHERITED_VARIABLES: &[&str] = &[
-    "PATH",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "all_proxy",
-    "no_proxy",
-    "GIT_EXEC_PATH",
-    "GIT_CONFIG_SYSTEM",
-    "GIT_SSL_CAINFO",
-    "GIT_SSL_CAPATH",
-];
-const CREDENTIAL_HELPER: &str =
-    r#"!f() { printf 'username=%s\npassword=%s\n' "$LOGIN_USERNAME" "$LOGIN_PASSWORD"; }; f"#;
-/// Git says one of these if the server cannot be reached or does not let us in.
-const NO_ACCESS: &[&str] = &[
-    "unable to access 'http",
-    "unable to connect",
-    "Authentication failed",
-    "could not read Username",
-    "could not read Password",
-    "Could not read from remote",
-    "' not found",
-    "' not allowed",
-];
-/// And one of these if the server does not send a commit by its id and without its history.
-const REFUSALS: &[&str] =
-    &["unadvertised object", "not our ref", "support shallow", "remote error"];
-const DISK_FULL: &[&str] = &["No space left", "Out of diskspace", "quota exceeded"];
-const FETCH: &[&str] =
-    &["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--prune"];
-
-/// A repository, as one set of credentials reaches it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Remote {
-    pub url: String,
-    pub credentials: Arc<Credentials>,
-    /// A submodule may not be on this machine's disk, as in Git.
-    pub is_submodule: bool,
-}
 
 pub(super) enum FetchError {
     /// With Git's words.
@@ -73,250 +22,77 @@ pub(super) enum FetchError {
     Stopped(Diagnostic),
 }
 
-/// What Git's words say of a failure. They choose what is tried next, and never prove damage.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fault {
-    NoAccess,
-    Refusal,
-    DiskFull,
-    /// A bad reply, a killed process or a damaged copy.
-    Unknown,
-}
-
-/// The environment of Git's commands for one fetch.
-struct Session<'a> {
-    git_dir: &'a Path,
-    account: &'a Account,
-    variables: Vec<(String, OsString)>,
-    settings: Vec<(String, String)>,
-    /// Keys and certificates, removed on drop.
-    files: Vec<TempPath>,
-}
-
 impl FetchError {
     pub fn new(message: impl ToString) -> Self {
         let message = message.to_string();
-        let own_lines = || message.lines().filter(|line| !line.starts_with("remote:"));
-        let says =
-            |parts: &[&str]| own_lines().any(|line| parts.iter().any(|part| line.contains(part)));
-        let faults = [
-            (REFUSALS, Fault::Refusal),
-            (DISK_FULL, Fault::DiskFull),
-            (NO_ACCESS, Fault::NoAccess),
-        ];
-        // An `ssh` that ends without a word was killed, or cut off.
-        let is_cut = message.starts_with("fatal: Could not read from") || says(&["died of signal"]);
-        let fault = faults.into_iter().find(|(parts, _)| !is_cut && says(parts));
-        Self::Failed(fault.map_or(Fault::Unknown, |(_, fault)| fault), message)
+        Self::Failed(Fault::of(&message), message)
     }
 }
 
-impl Remote {
-    /// Fetches `commit` into `copy`, which is initialised if it `is_new`. Dropping the future kills
-    /// Git.
-    pub async fn fetch(
-        &self,
-        copy: &BareCopy,
-        is_new: bool,
-        commit: &str,
-        account: &Account,
-    ) -> Result<(), FetchError> {
-        let session = self.session(copy.path(), account).map_err(FetchError::new)?;
-        if is_new {
-            session.run(&["init", "--quiet", "--bare", "--template="]).await?;
-        }
-        let by_id = format!("+{commit}:{LATEST}");
-        if copy.depth == Depth::Commit {
-            return session.run(&[FETCH, &["--depth=1", "--", &self.url, &by_id]].concat()).await;
-        }
-        // As the repo-server does: the branches and tags, and then the commit if they lack it.
-        let refs = ["--", &self.url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
-        session.run(&[FETCH, &refs].concat()).await?;
-        match session.run(&["rev-list", "--quiet", "--objects", "--no-walk", commit, "--"]).await {
-            Err(FetchError::Failed(..)) => {
-                session.run(&[FETCH, &["--", &self.url, &by_id]].concat()).await
-            }
-            result => result,
-        }
+/// Fetches `commit` into `copy`, which is initialised if it `is_new`. Dropping the future kills Git.
+pub(super) async fn fetch(
+    remote: &Remote,
+    copy: &BareCopy,
+    is_new: bool,
+    commit: &str,
+    account: &Account,
+) -> Result<(), FetchError> {
+    let session = &remote.session(copy.path()).map_err(FetchError::new)?;
+    if is_new {
+        run(session, INIT, account).await?;
     }
-
-    /// Whether Git, asking no server, finds that `copy` is no repository or lacks what its refs need.
-    pub async fn finds_damage(&self, copy: &BareCopy, account: &Account) -> bool {
-        let Ok(session) = self.session(copy.path(), account) else { return false };
-        let ended =
-            session.status(&["rev-list", "--quiet", "--objects", "--no-walk", "--all"]).await;
-        matches!(ended, Ok((status, _)) if status.code() == Some(FATAL))
+    let (url, by_id) = (remote.url.as_str(), &format!("+{commit}:{LATEST}"));
+    if copy.depth == Depth::Commit {
+        return run(session, &[FETCH, &["--depth=1", "--", url, by_id]].concat(), account).await;
     }
-
-    fn session<'a>(&self, git_dir: &'a Path, account: &'a Account) -> io::Result<Session<'a>> {
-        let mut session = Session {
-            git_dir,
-            account,
-            variables: Vec::new(),
-            settings: Vec::new(),
-            files: Vec::new(),
-        };
-        for name in INHERITED_VARIABLES {
-            std::env::var_os(name).into_iter().for_each(|value| session.set(name, value));
+    // As the repo-server does: the branches and tags, and then the commit if they lack it.
+    run(session, &[FETCH, &["--", url], ALL_REFS].concat(), account).await?;
+    match run(session, &["rev-list", "--quiet", "--objects", "--no-walk", commit, "--"], account)
+        .await
+    {
+        Err(FetchError::Failed(..)) => {
+            run(session, &[FETCH, &["--", url, by_id]].concat(), account).await
         }
-        let protocols =
-            if self.is_submodule { "https:http:ssh:git" } else { "https:http:ssh:git:file" };
-        session.set("GIT_ALLOW_PROTOCOL", protocols);
-        // The real home may be a /tmp that commands write to.
-        session.set("HOME", "/dev/null");
-        session.set("GIT_TERMINAL_PROMPT", "0");
-        // One pack for each fetch is quicker than loose objects, and complete or absent.
-        session.configure("fetch.unpackLimit", "1");
-        // A copy does not outlive the process.
-        session.configure("core.fsync", "none");
-        session.configure("pack.threads", "2");
-        // A larger file is streamed to disk, and not held in memory.
-        session.configure("core.bigFileThreshold", "4m");
-        session.configure("core.deltaBaseCacheLimit", "16m");
-        let Credentials { proxy, no_proxy, .. } = &*self.credentials;
-        if !proxy.is_empty() {
-            session.configure("http.proxy", proxy);
-            session.set("no_proxy", no_proxy);
-            session.set("NO_PROXY", no_proxy);
-        }
-        if url::origin(&self.url).starts_with("http") {
-            self.configure_http(&mut session)?;
-        } else {
-            self.configure_ssh(&mut session)?;
-        }
-        Ok(session)
-    }
-
-    fn configure_http(&self, session: &mut Session<'_>) -> io::Result<()> {
-        let (credentials, origin) = (&*self.credentials, url::origin(&self.url));
-        let login = &credentials.login;
-        if !login.username.is_empty() {
-            session.configure(&format!("credential.{origin}.helper"), CREDENTIAL_HELPER);
-            session.set("LOGIN_USERNAME", &login.username);
-            session.set("LOGIN_PASSWORD", &login.password);
-        }
-        if !login.header.is_empty() {
-            session.configure(&format!("http.{origin}.extraHeader"), &login.header);
-            // Git would send the header on to wherever it is redirected.
-            session.configure("http.followRedirects", "false");
-        }
-        if credentials.is_insecure {
-            session.set("GIT_SSL_NO_VERIFY", "true");
-        }
-        let of_host = argocd_directory("ARGOCD_TLS_DATA_PATH", "/app/config/tls")
-            .join(url::host_name(&self.url));
-        if of_host.is_file() {
-            session.set("GIT_SSL_CAINFO", of_host);
-        } else if let Some(authorities) = operators_authorities() {
-            session.set_file("GIT_SSL_CAINFO", &authorities)?;
-        }
-        session.set_file("GIT_SSL_CAINFO", &credentials.authorities)?;
-        session.set_file("GIT_SSL_CERT", &credentials.client_certificate)?;
-        session.set_file("GIT_SSL_KEY", &credentials.client_key)
-    }
-
-    fn configure_ssh(&self, session: &mut Session<'_>) -> io::Result<()> {
-        let credentials = &*self.credentials;
-        let mut command = "ssh -o BatchMode=yes -o ConnectTimeout=30 -o LogLevel=ERROR".to_owned();
-        if !credentials.ssh_key.is_empty() {
-            session.set_file("SSH_KEY", &credentials.ssh_key)?;
-            command += r#" -o IdentitiesOnly=yes -i "$SSH_KEY""#;
-        }
-        if credentials.is_insecure {
-            command += " -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null";
-        } else {
-            let directory = argocd_directory("ARGOCD_SSH_DATA_PATH", "/app/config/ssh");
-            session.set("KNOWN_HOSTS", directory.join("ssh_known_hosts"));
-            command += r#" -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o "UserKnownHostsFile=\"$KNOWN_HOSTS\"""#;
-        }
-        // As in Argo CD, the proxy of an SSH repository speaks SOCKS5.
-        if let Some((_, proxy)) = credentials.proxy.trim_end_matches('/').split_once("://") {
-            let (login, server) = proxy.rsplit_once('@').unwrap_or(("", proxy));
-            session.set("SOCKS5_SERVER", server);
-            if let Some((user, password)) = login.split_once(':') {
-                session.set("SOCKS5_USER", user);
-                session.set("SOCKS5_PASSWD", password);
-            }
-            command += " -o 'ProxyCommand=connect-proxy -s -5 %h %p'";
-        }
-        session.set("GIT_SSH_COMMAND", command);
-        Ok(())
+        result => result,
     }
 }
 
-impl Session<'_> {
-    fn set(&mut self, name: &str, value: impl Into<OsString>) {
-        self.variables.push((name.to_owned(), value.into()));
-    }
+/// Whether Git, asking no server, finds that `copy` is no repository or lacks what its refs need.
+pub(super) async fn finds_damage(remote: &Remote, copy: &BareCopy, account: &Account) -> bool {
+    let Ok(session) = remote.session(copy.path()) else { return false };
+    let ended =
+        status(&session, &["rev-list", "--quiet", "--objects", "--no-walk", "--all"], account)
+            .await;
+    matches!(ended, Ok((status, _)) if status.code() == Some(FATAL))
+}
 
-    fn configure(&mut self, key: &str, value: &str) {
-        self.settings.push((key.to_owned(), value.to_owned()));
-    }
-
-    /// Sets `name` to the path of a private file that holds `text`, unless that is empty.
-    fn set_file(&mut self, name: &str, text: &str) -> io::Result<()> {
-        if !text.is_empty() {
-            let mut file = NamedTempFile::with_prefix_in(SESSION_FILE_PREFIX, self.git_dir)?;
-            writeln!(file.as_file_mut(), "{text}")?;
-            self.set(name, file.path());
-            self.files.push(file.into_temp_path());
+async fn run(session: &Session, args: &[&str], account: &Account) -> Result<(), FetchError> {
+    match status(session, args, account).await? {
+        (status, _) if status.success() => Ok(()),
+        (status, errors) if errors.is_empty() => {
+            Err(FetchError::new(format!("git ended with {status}")))
         }
-        Ok(())
-    }
-
-    async fn run(&self, args: &[&str]) -> Result<(), FetchError> {
-        match self.status(args).await? {
-            (status, _) if status.success() => Ok(()),
-            (status, errors) if errors.is_empty() => {
-                Err(FetchError::new(format!("git ended with {status}")))
-            }
-            (_, errors) => Err(FetchError::new(errors)),
-        }
-    }
-
-    /// How Git ended, and what it printed on standard error.
-    async fn status(&self, args: &[&str]) -> Result<(ExitStatus, String), FetchError> {
-        let mut command = Command::new("git");
-        command.arg("--git-dir").arg(self.git_dir).args(args).env_clear();
-        command
-            .envs(self.variables.iter().cloned())
-            .env("GIT_CONFIG_COUNT", self.settings.len().to_string());
-        for (index, (key, value)) in self.settings.iter().enumerate() {
-            command.env(format!("GIT_CONFIG_KEY_{index}"), key);
-            command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
-        }
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0);
-        let mut child = command
-            .spawn()
-            .map_err(|error| FetchError::new(format!("cannot start git: {error}")))?;
-        let group = ProcessGroup::of(&child);
-        let _watch = self.account.watch(child.id(), usize::MAX);
-        let errors = tail(child.stderr.take());
-        // If Git is killed, its helpers would keep the pipe open.
-        let status = async { (child.wait().await, drop(group)).0 };
-        let (status, errors) = tokio::select! {
-            biased;
-            failure = self.account.stopped() => return Err(FetchError::Stopped(failure)),
-            ended = async { tokio::join!(status, errors) } => ended,
-        };
-        Ok((status.map_err(FetchError::new)?, errors))
+        (_, errors) => Err(FetchError::new(errors)),
     }
 }
 
-/// Where Argo CD's containers mount a ConfigMap, unless `variable` says otherwise.
-fn argocd_directory(variable: &str, default: &str) -> PathBuf {
-    std::env::var_os(variable).map_or(default.into(), PathBuf::from)
-}
-
-/// The certificates of `SSL_CERT_FILE` and `SSL_CERT_DIR`, which Git does not read by itself.
-fn operators_authorities() -> Option<String> {
-    let (file, directories) = (std::env::var_os("SSL_CERT_FILE"), std::env::var_os("SSL_CERT_DIR"));
-    file.as_ref().or(directories.as_ref())?;
-    let directories = directories.unwrap_or("/etc/ssl/certs".into());
-    let entries =
-        std::env::split_paths(&directories).flat_map(std::fs::read_dir).flatten().flatten();
-    let paths = entries.map(|entry| entry.path()).chain(file.map(PathBuf::from));
-    // The system's directory has each certificate under several names.
-    let texts: std::collections::BTreeSet<_> = paths.flat_map(std::fs::read_to_string).collect();
-    Some(Vec::from_iter(texts).join("\n"))
+/// How Git ended, and what it printed on standard error.
+async fn status(
+    session: &Session,
+    args: &[&str],
+    account: &Account,
+) -> Result<(ExitStatus, String), FetchError> {
+    let child = Command::from(session.command(args)).spawn();
+    let mut child = child.map_err(|error| FetchError::new(format!("cannot start git: {error}")))?;
+    let group = ProcessGroup::of(&child);
+    let _watch = account.watch(child.id(), usize::MAX);
+    let errors = tail(child.stderr.take());
+    // If Git is killed, its helpers would keep the pipe open.
+    let status = async { (child.wait().await, drop(group)).0 };
+    let (status, errors) = tokio::select! {
+        biased;
+        failure = account.stopped() => return Err(FetchError::Stopped(failure)),
+        ended = async { tokio::join!(status, errors) } => ended,
+    };
+    Ok((status.map_err(FetchError::new)?, errors))
 }

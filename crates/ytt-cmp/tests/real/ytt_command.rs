@@ -80,6 +80,7 @@ template -f app/a -f loose.yml
 -f links --allow-symlink-destination none,app/../loose.yml
 -f links/link.yml --allow-symlink-destination .
 -f URL/a.yml?x=1 -o pos
+-f URL/moved/a.yml
 -f b.yml=URL/a?x=1 -f app --data-values-file URL/values
 fmt -f untidy.yml -f app/a.yml -f app/values.yml -f values
 fmt -f -
@@ -116,6 +117,7 @@ extra
 -f links --allow-symlink-destination app
 -f /dev/null
 -f URL/missing.yml
+-f URL/loop.yml
 fmt -f loose.yml -s
 fmt -f loose.yml -o json
 ";
@@ -171,7 +173,7 @@ fn written_files(root: &Path) -> BTreeMap<PathBuf, (u32, Option<String>)> {
     entries.flatten().map(|entry| describe(entry.path())).collect()
 }
 
-/// Starts a web server with the same YAML at every path but `/missing.yml`, and returns its URL.
+/// Starts a web server with the same YAML at all but a few paths, and returns its URL.
 fn serve_files() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -179,7 +181,12 @@ fn serve_files() -> String {
         for mut stream in listener.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
             let request: String = lines.take_while(|line| !line.is_empty()).collect();
-            let status = if request.contains("/missing") { "404 Not Found" } else { "200 OK" };
+            let status = match request.split(' ').nth(1).unwrap_or_default() {
+                path if path.contains("/missing") => "404 Not Found",
+                "/moved/a.yml" => "302 Found\r\nLocation: ../b.yml",
+                "/loop.yml" => "307 Temporary Redirect\r\nLocation: /loop.yml",
+                _ => "200 OK",
+            };
             _ = write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\n\r\nname: fetched\n");
         }
     });

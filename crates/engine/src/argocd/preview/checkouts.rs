@@ -9,11 +9,11 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::git::{self, Facts, USUAL_BRANCHES};
-use super::{PreviewSettings, existing, urls};
+use super::{PreviewSettings, existing};
 use crate::diagnostics::{Result, refuse};
 use crate::repository::tree::TreeLimits;
-use crate::sources::git::Snapshot;
+use crate::sources::git::{self, Facts, Snapshot, USUAL_BRANCHES};
+use crate::sources::url::identity;
 
 /// A revision's files, or why they are not to be had.
 type Opened = Result<Arc<Snapshot>, String>;
@@ -51,10 +51,8 @@ impl Checkouts {
         let is_root_every_url = root.facts.remote_urls.is_empty() && others.is_empty();
         let mut checkouts = Self { root, others: Vec::new(), is_root_every_url };
         for (url, directory) in others {
-            let (url, directory) = (
-                urls::normalize(url),
-                existing(directory).map_err(|error| error.context("--repo"))?,
-            );
+            let (url, directory) =
+                (identity(url), existing(directory).map_err(|error| error.context("--repo"))?);
             if !directory.is_dir() {
                 refuse!(Setting, "--repo: {} is not a directory", directory.display());
             }
@@ -71,7 +69,7 @@ impl Checkouts {
 
     /// The checkout of `url`, and whether it is the root.
     pub fn find(&self, url: &str) -> Result<(&Checkout, bool), String> {
-        let normal = urls::normalize(url);
+        let normal = identity(url);
         if let Some(other) = self.others.iter().find(|it| it.urls.contains(&normal)) {
             Ok((other, false))
         } else if self.is_root_every_url || self.root.urls.contains(&normal) {
@@ -114,7 +112,7 @@ impl Checkout {
             Err(error) => (Facts::default(), Some(format!("{error:#}"))),
         };
         let own = directory.to_string_lossy().into_owned();
-        let urls = facts.remote_urls.iter().chain([&own]).map(|url| urls::normalize(url)).collect();
+        let urls = facts.remote_urls.iter().chain([&own]).map(|url| identity(url)).collect();
         let likely_defaults = USUAL_BRANCHES.map(str::to_owned).into();
         let (fault, opened) = Default::default();
         Self { directory, urls, facts, unknown_facts, fault, likely_defaults, opened, limits }

@@ -4,7 +4,6 @@
 //! `diff` has two. Renders run in the workers that the command's [`Host`] provides.
 
 mod checkouts;
-mod git;
 mod kept;
 mod native;
 mod outcome;
@@ -15,7 +14,6 @@ mod plugins;
 mod renders;
 mod search;
 mod state;
-mod urls;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -15,8 +15,8 @@ use crate::pipeline::native::{
 };
 use crate::repository::path::{confine, join, split};
 use crate::repository::{Entry, Repository, Workspace};
-use crate::sources::charts::version;
 use crate::sources::git::Snapshot;
+use crate::sources::version;
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 /// The remote bases of one source, with theirs.

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::proxy::Proxies;
-use super::tls::Tls;
 use crate::diagnostics::{Result, refuse};
 use crate::secrets::policy::PathPolicy;
+use crate::tools::http::{Proxies, Tls};
 
 const SERVICE_ACCOUNT_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 
@@ -135,7 +134,13 @@ impl VaultConfig {
                 None
             }
         };
-        let proxies = Proxies::new(&get, &mut problems);
+        let always = get("VAULT_PROXY_ADDR").or_else(|| get("VAULT_HTTP_PROXY"));
+        let always = always.map(|url| Proxies::always(&url));
+        if let Some(None) = always {
+            // The URL may hold a password.
+            problems.push("VAULT_PROXY_ADDR is not a URL".into());
+        }
+        let proxies = always.flatten().unwrap_or_else(|| Proxies::new(&get));
         let policy = PathPolicy::new(get("AVP_PATH_VALIDATION").as_deref(), paths, &mut problems);
         let Some(login) = login.filter(|_| problems.is_empty()) else {
             refuse!(Setting, "{}", problems.join("\n"))

@@ -1,23 +1,21 @@
 //! One request to Vault, with its retries and a standby's redirect.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde_json::Value as Json;
-use ureq::unversioned::resolver::DefaultResolver;
-use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
-use ureq::{Agent, http};
 
 use super::config::Connection;
 use crate::deadline::Deadline;
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
+use crate::tools::http::{HttpClient, HttpError, Request, location};
 use crate::yaml::read_json;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_REPLY_BYTES: u64 = 10 << 20;
 
 pub(super) struct Http {
     pub config: Connection,
-    agent: OnceLock<Agent>,
+    client: HttpClient,
 }
 
 pub(super) struct Answer {
@@ -41,7 +39,7 @@ impl Answer {
 
 impl Http {
     pub fn new(config: Connection) -> Self {
-        Self { config, agent: OnceLock::new() }
+        Self { client: HttpClient::new(config.tls.clone(), config.proxies.clone()), config }
     }
 
     /// Posts `body` if there is one. As Vault's own client, follows one redirect with the token.
@@ -55,11 +53,11 @@ impl Http {
         let send_to = |url: &str| {
             let result = deadline.retry(
                 || self.send_once(url, token, body, deadline.left().min(REQUEST_TIMEOUT)),
-                |result| {
-                    matches!(
-                        result,
-                        Err(_) | Ok(Answer { status: 412 | 429 | 500 | 502..=504, .. })
-                    )
+                |result| match result {
+                    Ok(answer) => {
+                        answer.status == 412 || HttpError::Status(answer.status).is_transient()
+                    }
+                    Err(error) => error.is_transient(),
                 },
             );
             let cause = if deadline.left().is_zero() { Code::Deadline } else { Code::Vault };
@@ -83,8 +81,8 @@ impl Http {
         token: Option<&str>,
         body: Option<&Json>,
         timeout: Duration,
-    ) -> Result<Answer, ureq::Error> {
-        let mut request = http::Request::builder().uri(url).header("X-Vault-Request", "true");
+    ) -> Result<Answer, HttpError> {
+        let mut request = Request::builder().uri(url).header("X-Vault-Request", "true");
         for (name, value) in
             [("X-Vault-Token", token), ("X-Vault-Namespace", self.config.namespace.as_deref())]
         {
@@ -92,32 +90,16 @@ impl Http {
                 request = request.header(name, value);
             }
         }
-        let mut response = match body {
-            None => self.run(request.body(())?, timeout),
-            Some(body) => self.run(request.method("POST").body(body.to_string())?, timeout),
-        }?;
-        let location = response.headers().get("location").and_then(|it| it.to_str().ok());
+        let request = match body {
+            None => request.body(Vec::new()),
+            Some(body) => request.method("POST").body(body.to_string().into()),
+        };
+        let request = request.map_err(|error| HttpError::Invalid(error.to_string()))?;
+        let reply = self.client.send(request, Some(timeout), MAX_REPLY_BYTES)?;
         Ok(Answer {
-            status: response.status().as_u16(),
-            location: location.map(str::to_owned),
-            body: read_json(&response.body_mut().read_to_vec()?).unwrap_or_default(),
+            status: reply.status().as_u16(),
+            location: location(&reply).map(str::to_owned),
+            body: read_json(reply.body()).unwrap_or_default(),
         })
-    }
-
-    fn run(
-        &self,
-        request: http::Request<impl ureq::AsSendBody>,
-        timeout: Duration,
-    ) -> Result<http::Response<ureq::Body>, ureq::Error> {
-        let agent = self.agent.get_or_init(|| {
-            let config = Agent::config_builder().http_status_as_error(false).max_redirects(0);
-            let connector = ().chain(ConnectProxyConnector::default());
-            let connector = connector.chain(TcpConnector::default()).chain(self.config.tls.clone());
-            Agent::with_parts(config.proxy(None).build(), connector, DefaultResolver::default())
-        });
-        let proxy = self.config.proxies.for_url(request.uri());
-        agent.run(
-            agent.configure_request(request).proxy(proxy).timeout_global(Some(timeout)).build(),
-        )
     }
 }

@@ -3,8 +3,6 @@
 mod client;
 mod config;
 mod http;
-mod proxy;
-mod tls;
 
 pub(super) use client::Client;
 pub use config::VaultConfig;

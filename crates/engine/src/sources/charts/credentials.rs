@@ -1,7 +1,6 @@
 //! The operator's credentials for chart repositories. They are read for each chart, so that a
 //! rotated Secret needs no restart.
 
-use std::io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -9,10 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
-use crate::repository::path::is_within;
+use crate::encoding::without_bom;
+use crate::sources::secret::MountedSecret;
 use crate::tools::write_file;
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// An entry of Helm's `repositories.yaml`, or an Argo CD repository Secret.
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -50,29 +48,26 @@ pub(super) fn load(paths: &[PathBuf], project: &str) -> Result<Vec<Credential>> 
     for path in paths {
         if fs::metadata(path).map_err(unreadable(path))?.is_file() {
             let text = fs::read(path).map_err(unreadable(path))?;
-            let text = text.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(&text);
+            let text = without_bom(&text[..]);
             // The parser's message would quote the file.
             let Ok(RepositoriesFile { repositories }) = serde_saphyr::from_slice(text) else {
                 refuse!(Tool, "--helm-credentials: {} is not a repositories.yaml", path.display())
             };
             all.extend(repositories.unwrap_or_default());
-        } else if !key(path, "url")?.is_empty() {
-            all.extend(mounted_secret(path)?);
         } else {
-            let entries = fs::read_dir(path).map_err(unreadable(path))?;
-            let directories: io::Result<Vec<_>> = entries.map(|entry| Ok(entry?.path())).collect();
-            let mut directories = directories.map_err(unreadable(path))?;
-            directories.retain(|directory| !directory.ends_with("lost+found"));
-            directories.sort();
-            for directory in directories {
-                all.extend(mounted_secret(&directory)?);
-            }
+            let secrets = MountedSecret::all_at(path).and_then(|secrets| {
+                secrets
+                    .iter()
+                    .filter_map(|secret| of_secret(secret).transpose())
+                    .collect::<Result<Vec<_>>>()
+            });
+            all.extend(
+                secrets.map_err(|error| error.because(Code::Tool).context("--helm-credentials"))?,
+            );
         }
     }
     all.retain(|it| !it.url.is_empty() && it.project.as_ref().is_none_or(|only| only == project));
-    for credential in all.iter_mut().filter(|credential| !credential.url.contains("://")) {
-        credential.url.insert_str(0, "oci://");
-    }
+    all.iter_mut().for_each(|credential| credential.url = with_scheme(&credential.url));
     Ok(all)
 }
 
@@ -101,50 +96,29 @@ pub(super) fn best(mut matching: Vec<Credential>) -> Credential {
     }
 }
 
-/// None unless `directory` is a Secret for charts.
-fn mounted_secret(directory: &Path) -> Result<Option<Credential>> {
-    let text = |name| key(directory, name);
-    let word = |name| text(name).map(|text| text.trim().to_owned());
-    let (url, kind) = (word("url")?, word("type")?.to_lowercase());
-    // Argo CD keeps a Git login from chart repositories. A Secret without a type serves any source.
-    if url.is_empty() || !matches!(kind.as_str(), "helm" | "oci" | "") {
+/// None unless it is for charts.
+fn of_secret(secret: &MountedSecret) -> Result<Option<Credential>> {
+    if !secret.has_type_among(&["helm", "oci"])? {
         return Ok(None);
     }
-    let file = |name| {
-        let path = directory.join(name).to_string_lossy().into_owned();
-        text(name).map(|text| if text.is_empty() { text } else { path })
+    let file = |key| {
+        let path = secret.directory.join(key).to_string_lossy().into_owned();
+        secret.text(key).map(|text| if text.is_empty() { text } else { path })
     };
-    // The spellings that Argo CD takes.
-    let flag = |name| word(name).map(|word| matches!(&*word.to_lowercase(), "true" | "t" | "1"));
     Ok(Some(Credential {
-        url,
-        name: word("name")?,
-        username: text("username")?,
-        password: text("password")?,
+        url: secret.url.clone(),
+        name: secret.word("name")?,
+        username: secret.text("username")?,
+        password: secret.text("password")?,
         ca_file: file("ca.crt")?,
         cert_file: file("tlsClientCertData")?,
         key_file: file("tlsClientCertKey")?,
-        insecure_skip_tls_verify: flag("insecure")?,
-        is_plain_http: flag("insecureOCIForceHttp")?,
+        insecure_skip_tls_verify: secret.is_set("insecure")?,
+        is_plain_http: secret.is_set("insecureOCIForceHttp")?,
         pass_credentials_all: false,
-        project: Some(word("project")?).filter(|project| !project.is_empty()),
-        has_type: !kind.is_empty(),
+        project: secret.project()?,
+        has_type: !secret.word("type")?.is_empty(),
     }))
-}
-
-/// Empty only if the key is absent: a `project` that cannot be read must not open a Secret to all.
-/// Editors and `echo` add a byte order mark and line ends, which are no part of a value.
-fn key(directory: &Path, name: &str) -> Result<String> {
-    let path = directory.join(name);
-    match fs::read_to_string(&path) {
-        Ok(text) => {
-            Ok(text.trim_start_matches(BYTE_ORDER_MARK).trim_end_matches(['\r', '\n']).into())
-        }
-        Err(error) if matches!(error.kind(), NotFound | NotADirectory | IsADirectory) => {
-            Ok(String::new())
-        }
-        Err(error) => Err(unreadable(&path)(error)),
-    }
 }
 
 fn unreadable(path: &Path) -> impl Fn(io::Error) -> Diagnostic {
@@ -168,8 +142,9 @@ impl Credential {
         ];
         for (name, file) in files.into_iter().filter(|(_, file)| !file.is_empty()) {
             let content = fs::read(&*file).map_err(unreadable(Path::new(file)))?;
-            if let Some(content) = content.strip_prefix(BYTE_ORDER_MARK.as_bytes()) {
-                write_file(&home.join(name), content)?;
+            let stripped = without_bom(&content[..]);
+            if stripped.len() < content.len() {
+                write_file(&home.join(name), stripped)?;
                 *file = home.join(name).to_string_lossy().into_owned();
             }
         }
@@ -184,10 +159,7 @@ impl Credential {
     }
 }
 
-/// Whether `url` is `prefix` or below it. `https://a.example` does not cover `https://a.example.org`.
-pub(super) fn is_under(url: &str, prefix: &str) -> bool {
-    let (scheme, rest) = prefix.split_once("://").unwrap_or(("oci", prefix));
-    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
-    let prefix = format!("{scheme}://{}/{path}", host.to_ascii_lowercase());
-    is_within(url, prefix.trim_end_matches('/'))
+/// Argo CD writes OCI registries with no scheme.
+pub(super) fn with_scheme(url: &str) -> String {
+    if url.contains("://") { url.to_owned() } else { format!("oci://{url}") }
 }

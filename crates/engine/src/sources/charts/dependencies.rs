@@ -7,10 +7,10 @@ use super::chart::{Chart, MAX_DEPTH};
 use super::metadata::{Dependency, Metadata};
 use super::source::{ChartSource, Charts};
 use super::subchart::{Subchart, add, has_same_templates, subcharts};
-use super::version::{self, Range};
 use super::{lock, missing};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::repository::path::{confine, is_within};
+use crate::sources::version::{self, Range};
 
 /// A declared dependency, and what is known of it without a download.
 struct Need<'a> {

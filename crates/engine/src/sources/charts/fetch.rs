@@ -4,17 +4,17 @@ use serde_json::json;
 
 use super::archive::{self, Files, MAX_UNPACKED_BYTES};
 use super::cache::{self, Download};
-use super::credentials::{self, Credential, is_under};
+use super::credentials::{self, Credential, with_scheme};
+use super::index;
 use super::pull::Remote;
 use super::reach;
 use super::source::Charts;
-use super::{index, version};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::secrets::Redactor;
+use crate::sources::url::{Url, is_within};
+use crate::sources::version;
 
-const DAMAGED: &str = "the download is not a packaged chart";
-const NOT_AN_INDEX: &str = "the server's reply for index.yaml is not an index of charts";
-/// What is said of a failure that a retry may fix.
+/// What Helm says of a failure that a retry may fix.
 const TRANSIENT_FAULTS: [&str; 8] = [
     "connection refused",
     "connection reset",
@@ -47,7 +47,8 @@ fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<File
         false => repo.clone(),
     };
     let allowed = &charts.config.allowed_repositories;
-    if !allowed.is_empty() && !allowed.iter().any(|prefix| is_under(&scope, prefix)) {
+    if !allowed.is_empty() && !allowed.iter().any(|prefix| is_within(&scope, &with_scheme(prefix)))
+    {
         return Err(Diagnostic::new(
             Code::Setting,
             format!("the chart repository {repo} is not allowed"),
@@ -58,7 +59,7 @@ fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<File
         let metadata = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
         return Ok([("Chart.yaml".into(), metadata.into())].into());
     }
-    let matching = known.into_iter().filter(|credential| is_under(&scope, &credential.url));
+    let matching = known.into_iter().filter(|credential| is_within(&scope, &credential.url));
     let credential = credentials::best(matching.collect());
     let remote = Remote { url: &repo, credential: &credential, charts };
 
@@ -66,8 +67,12 @@ fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<File
     let key = json!([address, version, credential]).to_string();
     let kind = if version::is_exact(version) { Download::Version } else { Download::Range };
     let unpack = |packed: &[u8]| {
-        archive::unpack(packed, &mut { MAX_UNPACKED_BYTES })
-            .map_err(|error| Diagnostic::new(Code::Tool, format!("{DAMAGED}: {error}")))
+        archive::unpack(packed, &mut { MAX_UNPACKED_BYTES }).map_err(|error| {
+            Diagnostic::new(
+                Code::BadDownload,
+                format!("the download is not a packaged chart: {error}"),
+            )
+        })
     };
     if let Some(files) = cache::get(charts.config, (kind, &key), unpack, |_| true) {
         return files;
@@ -76,12 +81,6 @@ fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<File
         let download = || download(&remote, name, version);
         cache::fetch_once(charts.config, (kind, &key), charts.deadline, download, unpack)
     };
-    // The server has answered, so there is no reason to pause before asking again.
-    let again_if_damaged = |result: Result<Files>, _| match result {
-        Err(error) if error.to_string().contains(DAMAGED) => attempt(),
-        result => result,
-    };
-    let attempt = || (0..2).fold(attempt(), again_if_damaged);
     let attempts = || charts.deadline.retry(attempt, |it| it.as_ref().is_err_and(is_transient));
     let host = repo.split('/').nth(2).unwrap_or_default();
     let server = format!("the chart server {host}");
@@ -110,13 +109,13 @@ fn download(remote: &Remote<'_>, name: &str, version: &str) -> Result<Vec<u8>> {
     let key = json!([remote.url, remote.credential]).to_string();
     // A cached index that lacks the version is fetched again, so a new release is seen at once.
     let is_outdated = |error: &Diagnostic| {
-        let is_passing = is_transient(error) || error.is_interruption;
-        error.code == Code::Tool && !is_passing || error.to_string() == NOT_AN_INDEX
+        error.code == Code::BadDownload
+            || error.code == Code::Tool && !is_transient(error) && !error.is_interruption
     };
     let pull = |index: &[u8]| {
         // Such as a page about maintenance. Helm would say that the chart does not exist.
         if !index::is_index(index) {
-            refuse!(Tool, "{NOT_AN_INDEX}");
+            refuse!(BadDownload, "the server's reply for index.yaml is not an index of charts");
         }
         remote.pull_listed(index::narrowed(index, name).as_deref().unwrap_or(index), name, version)
     };
@@ -133,9 +132,9 @@ fn download(remote: &Remote<'_>, name: &str, version: &str) -> Result<Vec<u8>> {
 }
 
 fn is_transient(error: &Diagnostic) -> bool {
-    let message = error.to_string();
-    let mut faults = TRANSIENT_FAULTS.iter().chain([&NOT_AN_INDEX]);
-    error.code == Code::Tool && faults.any(|fault| message.contains(fault))
+    let is_said = |fault: &&str| error.message.contains(fault);
+    error.code == Code::BadDownload
+        || error.code == Code::Tool && TRANSIENT_FAULTS.iter().any(is_said)
 }
 
 /// A URL with nothing in it that could make a prefix match mean something else.
@@ -146,10 +145,10 @@ fn url_of(repo: &str, known: &[Credential]) -> Result<String> {
         };
         return Ok(credential.url.trim_end_matches('/').to_owned());
     }
-    // Argo CD writes OCI registries with no scheme.
-    let (scheme, rest) = repo.trim_end_matches('/').split_once("://").unwrap_or(("oci", repo));
-    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
-    if host.contains('@') {
+    let repo = with_scheme(repo);
+    let Url { scheme, login, host, path } = Url::parse(repo.trim_end_matches('/'));
+    let scheme = scheme.unwrap_or_default();
+    if login.is_some() {
         refuse!(Setting, "a repository URL may not hold credentials: see --helm-credentials");
     }
     let is_host = |it: char| it.is_ascii_alphanumeric() || "-_.:[]".contains(it);

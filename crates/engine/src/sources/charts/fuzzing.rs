@@ -10,9 +10,9 @@ use super::archive::{self, Files};
 use super::chart::Chart;
 use super::ignore::Rules;
 use super::metadata::{self, Metadata};
-use super::version::{self, Range};
 use super::{index, lock, schema};
 use crate::diagnostics::Messages;
+use crate::sources::version::{self, Range};
 
 /// Reads `bytes` as each file that we read of a chart or its repository.
 pub fn chart_files(bytes: &[u8]) {

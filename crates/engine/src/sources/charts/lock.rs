@@ -4,9 +4,9 @@ use sha2::{Digest, Sha256};
 
 use super::chart::Chart;
 use super::metadata::{self, Dependency};
-use super::version;
 use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::encoding::hex;
+use crate::sources::version;
 use crate::yaml::Value;
 
 /// The locked version of each of `declared`, or `None` if the chart has no lock.

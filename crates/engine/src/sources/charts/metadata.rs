@@ -4,10 +4,10 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use super::chart::Chart;
-use super::version::Range;
 use crate::diagnostics::source::{SourceFile, Sources};
 use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::repository::path::join;
+use crate::sources::version::Range;
 use crate::yaml::{self, ParseOptions, Value};
 
 pub(super) struct Metadata {

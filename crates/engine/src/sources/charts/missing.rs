@@ -9,9 +9,9 @@ use serde_json::json;
 use super::chart::{Chart, MAX_DEPTH, UNPACKED};
 use super::metadata::Metadata;
 use super::subchart::{Subchart, subcharts};
-use super::version;
 use crate::diagnostics::{Result, refuse};
 use crate::repository::path::join;
+use crate::sources::version;
 
 /// Adds a stand-in to the chart at `root`. The real chart's `values` may hold its condition.
 pub(super) fn add_stand_in(

@@ -24,7 +24,6 @@ mod schema;
 mod source;
 mod subchart;
 mod unfollowed;
-pub(crate) mod version;
 
 pub(crate) use assemble::{assemble, assemble_as_argo_cd};
 pub(crate) use chart::{Chart, UNPACKED};

@@ -7,9 +7,9 @@ use super::lock;
 use super::metadata::{Dependency, Metadata};
 use super::source::Charts;
 use super::subchart::{Subchart, add, subcharts};
-use super::version::Range;
 use crate::diagnostics::{Result, refuse};
 use crate::repository::path::is_within;
+use crate::sources::version::Range;
 
 pub(super) fn build(chart: &mut Chart, charts: Charts<'_>) -> Result<()> {
     let Metadata { name, dependencies, .. } = Metadata::read(chart, "")?;

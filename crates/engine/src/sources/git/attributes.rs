@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use super::objects::ObjectStore;
 use super::processes::{BatchProcess, Permit};
-use super::{close_processes_below, failure, git_in, kept_elsewhere, output};
+use super::{close_processes_below, configure, failure, git_in, kept_elsewhere, output};
 use crate::diagnostics::Diagnostic;
 use crate::repository::tree::shown;
 use crate::tools::cleanup::GuardedDir;
@@ -118,11 +118,8 @@ impl WorkTree {
         let mut command = self.git();
         // Argo CD has no filter drivers, so one that this user has configured must not run.
         let driver = [("smudge", ""), ("process", ""), ("required", "false")];
-        command.env("GIT_CONFIG_COUNT", driver.len().to_string());
-        for (index, (key, value)) in driver.into_iter().enumerate() {
-            command.env(format!("GIT_CONFIG_KEY_{index}"), format!("filter.{filter}.{key}"));
-            command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
-        }
+        let key = |key| format!("filter.{filter}.{key}");
+        configure(&mut command, &driver.map(|(name, value)| (key(name), value.to_owned())));
         output(command.args(["cat-file", "--filters", "--path"]).arg(path).arg(id)).map(Some)
     }
 

@@ -49,7 +49,7 @@ impl LocalClone {
     fn check_unknown(&self, revision: &str) -> Result<(), Diagnostic> {
         let mut command = git_in(&self.git_dir);
         command.args(["rev-parse", "--revs-only", revision]).env("LC_ALL", "C");
-        let answer = processes::run(&mut command)?;
+        let answer = processes::checked(processes::finish(&mut command)?)?;
         let (ids, warnings) =
             (String::from_utf8_lossy(&answer.stdout), String::from_utf8_lossy(&answer.stderr));
         // A full id is printed back, known or not.

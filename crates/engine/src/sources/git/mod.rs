@@ -6,12 +6,15 @@
 mod attributes;
 mod clone;
 mod commit;
+mod credentials;
 mod directory;
 mod disk;
+mod facts;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod objects;
 mod processes;
+mod session;
 mod snapshot;
 mod submodules;
 mod work_tree;
@@ -25,11 +28,14 @@ use crate::diagnostics::{Code, Diagnostic};
 
 pub use clone::{LocalClone, is_absence};
 pub use commit::{Commit, CommitPath};
+pub use credentials::{Credentials, Login};
 pub use directory::DirectoryPath;
 pub use disk::Disk;
+pub(crate) use facts::{Facts, USUAL_BRANCHES, merge_base};
 pub use objects::ObjectStore;
 pub use processes::{close_processes_below, close_processes_idle_for};
-pub use snapshot::{GitRepository, Snapshot};
+pub use session::{ALL_REFS, FETCH, Fault, INIT, Remote, SESSION_FILE_PREFIX, Session};
+pub use snapshot::Snapshot;
 pub use submodules::MAX_NESTING;
 pub use work_tree::WorkTreePath;
 
@@ -60,6 +66,15 @@ fn git_in(git_dir: &Path) -> Command {
     let mut command = git();
     command.arg("--git-dir").arg(git_dir);
     command
+}
+
+/// Unlike `-c`, this keeps the values off the command line, and allows `=` in a key.
+fn configure(command: &mut Command, settings: &[(String, String)]) {
+    command.env("GIT_CONFIG_COUNT", settings.len().to_string());
+    for (index, (key, value)) in settings.iter().enumerate() {
+        command.env(format!("GIT_CONFIG_KEY_{index}"), key);
+        command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
+    }
 }
 
 fn kept_elsewhere(message: impl std::fmt::Display) -> Diagnostic {

@@ -120,21 +120,22 @@ pub fn close_processes_idle_for(time: Duration) -> usize {
 
 /// What `command` prints, or else what it says on standard error.
 pub(super) fn output(command: &mut Command) -> Result<Vec<u8>, Diagnostic> {
-    run(command).map(|output| output.stdout)
+    checked(finish(command)?).map(|output| output.stdout)
 }
 
-/// Fails unless `command` succeeds. If it is killed, it gets a second try.
-pub(super) fn run(command: &mut Command) -> Result<Output, Diagnostic> {
+/// If `command` is killed, it gets a second try.
+pub(super) fn finish(command: &mut Command) -> Result<Output, Diagnostic> {
     let _permit = Permit::wait();
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut attempt = || {
         let output = spawn(command)?.wait_with_output();
         output.map_err(|error| failure(format!("cannot read git's output: {error}")))
     };
-    let mut output = attempt()?;
-    if output.status.signal().is_some() {
-        output = attempt()?;
-    }
+    let output = attempt()?;
+    if output.status.signal().is_some() { attempt() } else { Ok(output) }
+}
+
+pub(super) fn checked(output: Output) -> Result<Output, Diagnostic> {
     if output.status.success() {
         return Ok(output);
     }

@@ -26,15 +26,7 @@ pub struct Snapshot {
     commit: Option<String>,
 }
 
-/// A Git repository on this machine, bare or not. Needs `git`.
-pub struct GitRepository(LocalClone);
-
-impl GitRepository {
-    /// The one that holds `directory`.
-    pub fn open(directory: &Path) -> Result<Self, Diagnostic> {
-        LocalClone::open(directory).map(Self)
-    }
-
+impl LocalClone {
     /// The files at `revision`, or none if Git says that there is no such revision.
     ///
     /// `.gitattributes` apply. Reading a file in Git LFS, or a submodule whose commit the clone
@@ -44,7 +36,7 @@ impl GitRepository {
         revision: &str,
         limits: TreeLimits,
     ) -> Result<Option<Snapshot>, Diagnostic> {
-        Ok(self.0.commit(revision)?.map(|commit| Snapshot {
+        Ok(self.commit(revision)?.map(|commit| Snapshot {
             commit: Some(commit.id.clone()),
             ..Snapshot::new(CommitPath::root(Arc::new(commit)), limits)
         }))

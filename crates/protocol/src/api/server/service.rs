@@ -8,6 +8,7 @@ use tonic::metadata::MetadataValue;
 use tonic::{Request, Response, Status, Streaming};
 use ytt_cmp_engine::argocd::definition::{Definition, Verdict};
 use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::sources::url;
 
 use super::Shared;
 use super::call::{Call, Method, Outcome};
@@ -132,9 +133,7 @@ impl Service {
         let path = origin::path_in_repository(&metadata);
         let mut is_retry = false;
         loop {
-            call.caller
-                .stage
-                .set(fetch::redact(&format!("fetching the commit {id} of {url}"), url));
+            call.caller.stage.set(url::redact(&format!("fetching the commit {id} of {url}"), url));
             let blocked = call.caller.account.blocked();
             let fetched = fetcher.commit(&id, &metadata.env, call.method == Method::Render).await?;
             drop(blocked);

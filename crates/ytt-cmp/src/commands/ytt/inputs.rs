@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use walkdir::WalkDir;
+use ytt_cmp_engine::tools::http::HttpClient;
 use ytt_cmp_engine::ytt::{File, FileType};
 
 use super::directory::clean;
@@ -49,7 +50,9 @@ impl Candidate {
         let content = match &self.unread {
             None => return Ok(self.file),
             Some(Place::Disk(path)) => fs::read(path).with_context(|| cannot_read(path))?,
-            Some(Place::Url(url)) => fetch(url).with_context(|| format!("cannot fetch {url}"))?,
+            Some(Place::Url(url)) => HttpClient::from_environment()
+                .get(url, None, u64::MAX)
+                .with_context(|| format!("cannot fetch {url}"))?,
         };
         self.file.content = content.into();
         Ok(self.file)
@@ -58,12 +61,6 @@ impl Candidate {
 
 fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", path.display())
-}
-
-fn fetch(url: &str) -> Result<Vec<u8>> {
-    let mut response = ureq::get(url).call()?;
-    ensure!(response.status().is_success(), "http status: {}", response.status());
-    Ok(response.body_mut().with_config().limit(u64::MAX).read_to_vec()?)
 }
 
 fn is_url(text: &str) -> bool {

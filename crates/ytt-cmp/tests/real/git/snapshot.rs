@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ytt_cmp_engine::repository::tree::TreeLimits;
 use ytt_cmp_engine::repository::{Entry, Repository as _};
-use ytt_cmp_engine::sources::git::{GitRepository, Snapshot};
+use ytt_cmp_engine::sources::git::{LocalClone, Snapshot};
 
 use super::*;
 use crate::support::write;
@@ -12,7 +12,7 @@ use crate::support::write;
 const LIMITS: TreeLimits = TreeLimits { bytes: 1 << 30, entries: 500_000 };
 
 fn of_commit(directory: &Path, revision: &str) -> Option<Snapshot> {
-    GitRepository::open(directory).unwrap().snapshot(revision, LIMITS).unwrap()
+    LocalClone::open(directory).unwrap().snapshot(revision, LIMITS).unwrap()
 }
 
 fn describe(snapshot: &Snapshot, path: &str) -> Vec<String> {

@@ -71,7 +71,7 @@ fn an_app_chooses_its_helm() {
 
 #[test]
 fn the_engines_table_of_ranges_is_what_helm_says() {
-    let table = include_str!("../../../../engine/src/sources/charts/ranges.txt");
+    let table = include_str!("../../../../engine/src/sources/ranges.txt");
     let template = r#"{{ $lines := .Files.Lines "ranges.txt" | rest }}
 {{ range rest $lines }}{{ $range := splitList " " . | rest | join " " }}
 # {{ range first $lines | splitList " " }}{{ semverCompare $range . | ternary "+" "." }}{{ end }} {{ $range }}

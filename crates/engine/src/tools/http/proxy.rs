@@ -1,4 +1,4 @@
-//! Which proxy a request takes, by the rules of Go's `net/http`, as Vault's own client does.
+//! Which proxy a request takes, by the rules of Go's `net/http`.
 
 use std::net::IpAddr;
 
@@ -6,26 +6,29 @@ use ureq::Proxy;
 use ureq::http::Uri;
 
 #[derive(Clone)]
-pub(super) struct Proxies {
-    /// `VAULT_PROXY_ADDR`, which has no exceptions.
-    always: Option<Proxy>,
+pub(crate) struct Proxies {
     https: Option<Proxy>,
     http: Option<Proxy>,
-    /// `NO_PROXY`.
-    exceptions: String,
+    /// `NO_PROXY`. With none at all, this machine is no exception either.
+    exceptions: Option<String>,
 }
 
 impl Proxies {
-    /// Adds a line to `problems` for each mistake.
-    pub fn new(get: &dyn Fn(&str) -> Option<String>, problems: &mut Vec<String>) -> Self {
+    pub fn new(get: &dyn Fn(&str) -> Option<String>) -> Self {
         let either = |name: &str| get(name).or_else(|| get(&name.to_lowercase()));
-        let always = get("VAULT_PROXY_ADDR").or_else(|| get("VAULT_HTTP_PROXY")).and_then(|url| {
-            // The URL may hold a password.
-            Proxy::new(&url).map_err(|_| problems.push("VAULT_PROXY_ADDR is not a URL".into())).ok()
-        });
-        let [https, http] = ["HTTPS_PROXY", "HTTP_PROXY"].map(|it| Proxy::new(&either(it)?).ok());
-        let exceptions = either("NO_PROXY").unwrap_or_default().to_lowercase();
-        Self { always, https, http, exceptions }
+        let [https, http] =
+            ["HTTPS_PROXY", "HTTP_PROXY"].map(|name| Proxy::new(&either(name)?).ok());
+        Self {
+            https,
+            http,
+            exceptions: Some(either("NO_PROXY").unwrap_or_default().to_lowercase()),
+        }
+    }
+
+    /// One for every request, even to this machine. None if `url` is not a proxy's.
+    pub fn always(url: &str) -> Option<Self> {
+        let proxy = Proxy::new(url).ok()?;
+        Some(Self { https: Some(proxy.clone()), http: Some(proxy), exceptions: None })
     }
 
     pub fn for_url(&self, url: &Uri) -> Option<Proxy> {
@@ -35,10 +38,12 @@ impl Proxies {
         };
         let host = url.host().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
         let port = url.port_u16().unwrap_or(default_port);
-        let is_direct = host == "localhost"
-            || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-            || self.exceptions.split(',').any(|entry| covers(entry.trim(), &host, port));
-        self.always.as_ref().or(proxy.as_ref().filter(|_| !is_direct)).cloned()
+        let is_direct = self.exceptions.as_ref().is_some_and(|exceptions| {
+            host == "localhost"
+                || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+                || exceptions.split(',').any(|entry| covers(entry.trim(), &host, port))
+        });
+        proxy.clone().filter(|_| !is_direct)
     }
 }
 
@@ -95,14 +100,20 @@ mod tests {
             ("HTTPS_PROXY=a NO_PROXY=192.0.2.0/25", "https://192.0.2.127", ""),
             ("HTTPS_PROXY=a NO_PROXY=192.0.2.0/25", "https://192.0.2.128", "a"),
             ("HTTPS_PROXY=a NO_PROXY=2001:db8::1", "https://[2001:db8::1]", ""),
-            ("HTTPS_PROXY=a NO_PROXY=* VAULT_PROXY_ADDR=v", "https://localhost", "v"),
         ] {
             let get = |name: &str| {
-                let mut pairs = variables.split(' ').filter_map(|it| it.split_once('='));
-                pairs.find(|it| it.0 == name).map(|it| it.1.to_owned())
+                let mut pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
+                pairs.find(|(key, _)| *key == name).map(|(_, value)| value.to_owned())
             };
-            let proxy = Proxies::new(&get, &mut Vec::new()).for_url(&url.parse().unwrap());
-            assert_eq!(proxy.as_ref().map_or("", |it| it.host()), expected, "{variables} {url}");
+            let proxy = Proxies::new(&get).for_url(&url.parse().unwrap());
+            assert_eq!(
+                proxy.as_ref().map_or("", |proxy| proxy.host()),
+                expected,
+                "{variables} {url}"
+            );
         }
+        assert!(
+            Proxies::always("v").unwrap().for_url(&"https://localhost".parse().unwrap()).is_some()
+        );
     }
 }

@@ -1,17 +1,16 @@
 //! Asks `git` about a checkout's remotes and branches.
 
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
 
+use super::{LocalClone, failure, git, output, processes};
 use crate::diagnostics::Result;
-use crate::sources::git::{GitRepository, failure};
 
-pub(super) const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
+pub(crate) const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
 
 /// What a checkout says of itself. A directory that is not the root of one says nothing.
 #[derive(Default)]
-pub(super) struct Facts {
-    pub repository: Option<GitRepository>,
+pub(crate) struct Facts {
+    pub repository: Option<LocalClone>,
     pub is_bare: bool,
     pub remote_urls: Vec<String>,
     pub current_branch: Option<String>,
@@ -25,11 +24,10 @@ impl Facts {
         if !is_bare && !has_repository(directory).map_err(failure)? {
             return Ok(Self::default());
         }
-        let repository = Some(GitRepository::open(directory)?);
+        let repository = Some(LocalClone::open(directory)?);
         let format = "--format=%(HEAD) %(refname) %(symref)";
-        let refs =
-            printed(run(directory, &["for-each-ref", format, "refs/heads", "refs/remotes"])?)?;
-        let config = printed(run(directory, &["config", "-z", "--list"])?)?;
+        let refs = ask(directory, &["for-each-ref", format, "refs/heads", "refs/remotes"])?;
+        let config = ask(directory, &["config", "-z", "--list"])?;
         let is_url = |key: &str| {
             key.starts_with("remote.") && (key.ends_with(".url") || key.ends_with(".pushurl"))
         };
@@ -44,15 +42,12 @@ impl Facts {
         let exists = |name: &&str| {
             ["heads", "remotes/origin"]
                 .iter()
-                .any(|it| refs.contains(&format!("refs/{it}/{name} ")))
+                .any(|place| refs.contains(&format!("refs/{place}/{name} ")))
         };
-        let usual = || {
-            [current_branch.as_deref().unwrap_or_default()]
-                .into_iter()
-                .filter(|it| USUAL_BRANCHES.contains(it))
-        };
+        let usual =
+            || current_branch.as_deref().filter(|name| USUAL_BRANCHES.contains(name)).into_iter();
         let default_branch =
-            of_origin.map(|it| it.1).or_else(|| usual().chain(USUAL_BRANCHES).find(exists));
+            of_origin.map(|(_, name)| name).or_else(|| usual().chain(USUAL_BRANCHES).find(exists));
         let default_branch = default_branch.map(str::to_owned);
         Ok(Self { repository, is_bare, remote_urls, current_branch, default_branch })
     }
@@ -68,29 +63,16 @@ fn has_repository(directory: &Path) -> std::io::Result<bool> {
 }
 
 /// The newest commit that both revisions descend from, if there is one.
-pub(super) fn merge_base(directory: &Path, a: &str, b: &str) -> Result<Option<String>> {
-    let output = run(directory, &["merge-base", "--end-of-options", a, b])?;
-    if output.status.code() == Some(1) && output.stderr.is_empty() {
+pub(crate) fn merge_base(directory: &Path, a: &str, b: &str) -> Result<Option<String>> {
+    let arguments = ["merge-base", "--end-of-options", a, b];
+    let answer = processes::finish(git().arg("-C").arg(directory).args(arguments))?;
+    if answer.status.code() == Some(1) && answer.stderr.is_empty() {
         return Ok(None);
     }
-    Ok(Some(printed(output)?.trim().to_owned()))
+    Ok(Some(String::from_utf8_lossy(&processes::checked(answer)?.stdout).trim().to_owned()))
 }
 
-fn run(directory: &Path, arguments: &[&str]) -> Result<Output> {
-    let mut git = Command::new("git");
-    // In a Git hook, these would point at the hook's own repository.
-    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").stdin(Stdio::null());
-    git.arg("-C")
-        .arg(directory)
-        .args(arguments)
-        .output()
-        .map_err(|error| failure(error).context("cannot start git"))
-}
-
-fn printed(Output { status, stdout, stderr }: Output) -> Result<String> {
-    if !status.success() {
-        let said = String::from_utf8_lossy(&stderr);
-        return Err(failure(format!("git ended with {status}: {}", said.trim())));
-    }
-    Ok(String::from_utf8_lossy(&stdout).into_owned())
+fn ask(directory: &Path, arguments: &[&str]) -> Result<String> {
+    let printed = output(git().arg("-C").arg(directory).args(arguments))?;
+    Ok(String::from_utf8_lossy(&printed).into_owned())
 }

@@ -1,4 +1,4 @@
-//! Versions and ranges as Helm reads them, which is unlike both Cargo and npm.
+//! Versions and ranges as Helm, Sprig and Argo CD read them, which is unlike both Cargo and npm.
 
 use semver::{Prerelease, Version};
 
@@ -11,17 +11,17 @@ struct Partial {
 
 /// Whether this names one version, and not a range.
 pub(crate) fn is_exact(text: &str) -> bool {
-    Partial::parse(text).is_some_and(|it| it.given == 3)
+    Partial::parse(text).is_some_and(|partial| partial.given == 3)
 }
 
 /// A chart's version, without the build metadata that comparisons ignore.
-pub(super) fn parse(text: &str) -> Option<Version> {
+pub(crate) fn parse(text: &str) -> Option<Version> {
     let has_wildcard = text.split(['-', '+']).next()?.contains(['x', 'X', '*']);
-    Partial::parse(text).filter(|_| !has_wildcard).map(|it| it.version)
+    Partial::parse(text).filter(|_| !has_wildcard).map(|partial| partial.version)
 }
 
 /// A version that `range` allows, if it names one, and else any version.
-pub(super) fn within(range: &str) -> String {
+pub(crate) fn within(range: &str) -> String {
     let words = range.split([' ', ',', '|', '<', '>', '=', '~', '^']);
     let mut named = words.map(|word| word.replace(['x', 'X', '*'], "0"));
     let parsed = Range::parse(range);
@@ -31,12 +31,12 @@ pub(super) fn within(range: &str) -> String {
     named.find(fits).unwrap_or_else(|| "0.0.0".into())
 }
 
-pub(super) fn is_same(a: &str, b: &str) -> bool {
+pub(crate) fn is_same(a: &str, b: &str) -> bool {
     a == b || parse(a).is_some_and(|a| Some(a) == parse(b))
 }
 
 /// Alternatives, each a list of comparisons that must all hold.
-pub(super) struct Range(Vec<Vec<(Operator, Partial)>>);
+pub(crate) struct Range(Vec<Vec<(Operator, Partial)>>);
 
 #[derive(Clone, Copy)]
 enum Operator {
@@ -66,8 +66,8 @@ impl Range {
 }
 
 fn comparisons(text: &str) -> Option<Vec<(Operator, Partial)>> {
-    let is_separator = |it: char| it == ',' || it.is_whitespace();
-    let mut words = text.split(is_separator).filter(|it| !it.is_empty()).peekable();
+    let is_separator = |letter: char| letter == ',' || letter.is_whitespace();
+    let mut words = text.split(is_separator).filter(|word| !word.is_empty()).peekable();
     let mut all = Vec::new();
     while let Some(word) = words.next() {
         let number = word.trim_start_matches(['=', '!', '<', '>', '~', '^']);
@@ -114,7 +114,7 @@ impl Partial {
     }
 
     fn admits(&self, operator: Operator, version: &Version) -> bool {
-        let [own, other] = [&self.version, version].map(|it| [it.major, it.minor, it.patch]);
+        let [own, other] = [&self.version, version].map(|one| [one.major, one.minor, one.patch]);
         let by_first = |count: usize| other[..count].cmp(&own[..count]);
         let within = |count: usize| *version >= self.version && by_first(count).is_eq();
         let order = match self.given {
@@ -126,7 +126,7 @@ impl Partial {
             (Operator::Tilde, 3) if own == [0; 3] => within(0),
             (Operator::Equal | Operator::Tilde, given) => within(given.min(2)),
             (Operator::Caret, given) => {
-                within(own.iter().position(|&it| it > 0).map_or(given, |first| first + 1))
+                within(own.iter().position(|&number| number > 0).map_or(given, |first| first + 1))
             }
             (Operator::Unequal, 2) => order.is_ne() || version.pre != self.version.pre,
             (Operator::Unequal, _) => order.is_ne(),
@@ -146,12 +146,13 @@ mod tests {
     /// The tests with real programs check this table against Helm.
     #[test]
     fn ranges_allow_what_helm_allows() {
-        let mut lines = include_str!("ranges.txt").lines().filter(|it| !it.starts_with('#'));
+        let mut lines = include_str!("ranges.txt").lines().filter(|line| !line.starts_with('#'));
         let versions: Vec<_> = lines.next().unwrap().split_whitespace().collect();
         for line in lines {
             let (expected, text) = line.split_once(' ').unwrap();
             let range = Range::parse(text).unwrap();
-            let marks = versions.iter().map(|it| if range.allows(it) { '+' } else { '.' });
+            let marks =
+                versions.iter().map(|version| if range.allows(version) { '+' } else { '.' });
             assert_eq!(marks.collect::<String>(), expected, "{text}");
         }
         for text in ["", "latest", ">", "1.2.3.4", "1.0.0 -", "<>1", "1 ||"] {

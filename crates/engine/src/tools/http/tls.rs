@@ -1,4 +1,4 @@
-//! TLS to Vault. ureq's own cannot trust a server's certificate as itself, which Go's does.
+//! TLS. ureq's own cannot trust a server's certificate as itself, which Go's does.
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -23,8 +23,8 @@ const SYSTEM_AUTHORITIES: [&str; 2] =
     ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 
 /// The files are read for each connection, so a renewed certificate needs no restart.
-#[derive(Clone, Debug)]
-pub(super) struct Tls {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tls {
     /// Files and directories that replace every other certificate authority.
     pub own_authorities: Vec<PathBuf>,
     /// Trusted besides the system's.
@@ -111,7 +111,7 @@ impl ServerCertVerifier for Verifier {
             // `Other` is a certificate that is marked as an authority. Its dates are checked first.
             Err(rustls::Error::InvalidCertificate(
                 CertificateError::Other(_) | CertificateError::UnknownIssuer,
-            )) if self.trusted.iter().any(|it| it[..] == presented[..]) => {}
+            )) if self.trusted.iter().any(|own| own[..] == presented[..]) => {}
             result => result?,
         }
         verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())
@@ -175,7 +175,7 @@ impl<In: Transport> Connector<In> for Tls {
     }
 }
 
-pub(super) struct Encrypted {
+pub(crate) struct Encrypted {
     stream: StreamOwned<ClientConnection, TransportAdapter>,
     buffers: LazyBuffers,
 }

@@ -1,19 +1,16 @@
-//! The operator's credentials for Git repositories, from mounted Argo CD Secrets. They are read
-//! for each call, so that a rotated Secret needs no restart.
+//! Credentials for Git repositories, from the Secrets of `--git-credentials`.
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ytt_cmp_engine::diagnostics::Diagnostic;
-use ytt_cmp_engine::encoding::without_bom;
-use ytt_cmp_engine::sources::git;
 
-use super::url;
+use crate::diagnostics::{Code, Result};
+use crate::sources::secret::MountedSecret;
+use crate::sources::url;
 
 /// All that decides whether a Git server lets us in. Calls share a fetch only if these are equal.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Credentials {
+pub struct Credentials {
     pub login: Login,
     pub ssh_key: String,
     pub client_certificate: String,
@@ -26,15 +23,14 @@ pub(super) struct Credentials {
 
 /// For HTTP.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Login {
+pub struct Login {
     pub username: String,
     pub password: String,
     /// Sent with every request, without waiting for a challenge.
     pub header: String,
 }
 
-/// A mounted Secret: a directory with one file for each key.
-struct Secret(PathBuf);
+type Covers = fn(&str, &str) -> bool;
 
 /// Keys with which Argo CD gives a repository no login from repo-creds.
 const LOGIN_KEYS: &[&str] = &[
@@ -48,29 +44,37 @@ const LOGIN_KEYS: &[&str] = &[
 ];
 
 impl Credentials {
+    /// Each set to try for `url`. A mounted Secret does not say whether it is a repository or
+    /// repo-creds. So after the one that Argo CD would take as repo-creds comes that for a path above.
+    pub fn choices(paths: &[PathBuf], url: &str, project: &str) -> Result<Vec<Self>> {
+        let find = |covers| Self::find(paths, url, project, covers);
+        let mut choices = vec![find(url::starts_with)?, find(url::is_under)?];
+        choices.sort_by_key(|credentials| *credentials == Self::default());
+        choices.dedup();
+        Ok(choices)
+    }
+
     /// From the Secret with the longest URL that `covers` `url`, among those that `project` may
     /// use. One without a login takes that of the next, as a repository does from its repo-creds.
-    pub fn find(
-        paths: &[PathBuf],
-        url: &str,
-        project: &str,
-        covers: fn(&str, &str) -> bool,
-    ) -> Result<Self, Diagnostic> {
+    fn find(paths: &[PathBuf], url: &str, project: &str, covers: Covers) -> Result<Self> {
+        Self::best(paths, url, project, covers).map_err(|error| {
+            error.because(Code::Git).hint("make it readable, or take it out of --git-credentials")
+        })
+    }
+
+    fn best(paths: &[PathBuf], url: &str, project: &str, covers: Covers) -> Result<Self> {
         let mut candidates = Vec::new();
         for path in paths {
-            for (secret, prefix) in Secret::all_at(path)? {
-                if !covers(url, &prefix) || !matches!(&*secret.text("type")?, "" | "git") {
+            for secret in MountedSecret::all_at(path)? {
+                if !covers(url, &secret.url) || !secret.has_type_among(&["git"])? {
                     continue;
                 }
-                let only_project = secret.text("project")?;
-                if only_project.is_empty() || only_project == project {
-                    let is_exact = url::is_under(&prefix, url);
-                    let length = if is_exact {
-                        0
-                    } else {
-                        url::normalized(&prefix).trim_end_matches('/').len()
-                    };
-                    let rank = (is_exact, length, !only_project.is_empty());
+                let only_project = secret.project()?;
+                if only_project.as_ref().is_none_or(|only| only == project) {
+                    let is_exact = url::is_under(&secret.url, url);
+                    let length = url::normalized(&secret.url).trim_end_matches('/').len();
+                    let rank =
+                        (is_exact, if is_exact { 0 } else { length }, only_project.is_some());
                     candidates.push((rank, secret));
                 }
             }
@@ -114,12 +118,13 @@ impl Credentials {
             || !self.client_certificate.is_empty()
     }
 
-    /// For a submodule on another host, which the repository's authors chose. It gets no password.
-    /// An SSH key proves itself without being disclosed.
-    pub fn for_another_host(&self) -> Self {
-        let (ssh_key, proxy, no_proxy) =
-            (self.ssh_key.clone(), self.proxy.clone(), self.no_proxy.clone());
-        Self { ssh_key, proxy, no_proxy, ..Self::default() }
+    /// Argo CD fetches a submodule with its parent's credentials. Here another host, which the
+    /// repository's authors chose, gets no password. An SSH key proves itself without being disclosed.
+    pub(super) fn for_another_host(&self, paths: &[PathBuf], url: &str) -> Result<Self> {
+        // The result is shared between projects, so no single project's Secret may be used.
+        let own = Self::find(paths, url, "", url::is_under)?;
+        let Self { ssh_key, proxy, no_proxy, .. } = self.clone();
+        Ok(if own == Self::default() { Self { ssh_key, proxy, no_proxy, ..own } } else { own })
     }
 }
 
@@ -134,26 +139,9 @@ impl Login {
     }
 }
 
-impl Secret {
-    /// The Secret at `path`, or else those in its subdirectories, each with its URL.
-    fn all_at(path: &Path) -> Result<Vec<(Self, String)>, Diagnostic> {
-        let with_url = |path: PathBuf| {
-            let secret = Self(path);
-            let url = secret.text("url")?.trim().to_owned();
-            Ok::<_, Diagnostic>((!url.is_empty()).then_some((secret, url)))
-        };
-        if let Some(found) = with_url(path.to_owned())? {
-            return Ok(vec![found]);
-        }
-        let entries =
-            fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut directories: Vec<PathBuf> = empty_if_absent(entries, path)?;
-        directories.sort();
-        directories.into_iter().filter_map(|path| with_url(path).transpose()).collect()
-    }
-
+impl MountedSecret {
     /// Also one that only the repo-server can use.
-    fn has_login(&self, is_repository: bool) -> Result<bool, Diagnostic> {
+    fn has_login(&self, is_repository: bool) -> Result<bool> {
         for key in LOGIN_KEYS {
             if !self.text(key)?.is_empty() {
                 return Ok(true);
@@ -164,7 +152,7 @@ impl Secret {
             || !is_repository && !self.text("gcpServiceAccountKey")?.is_empty())
     }
 
-    fn credentials(&self) -> Result<Credentials, Diagnostic> {
+    fn credentials(&self) -> Result<Credentials> {
         let mut login = Login::new(self.text("username")?, self.text("password")?);
         let token = self.text("bearerToken")?;
         if !login.password.is_empty() && self.is_set("forceHttpBasicAuth")? {
@@ -183,30 +171,5 @@ impl Secret {
             proxy: self.text("proxy")?,
             no_proxy: self.text("noProxy")?,
         })
-    }
-
-    fn is_set(&self, key: &str) -> Result<bool, Diagnostic> {
-        Ok(matches!(self.text(key)?.to_lowercase().as_str(), "true" | "t" | "1"))
-    }
-
-    /// Empty if the key is absent. Editors and `echo` add line ends that are no part of a value.
-    fn text(&self, key: &str) -> Result<String, Diagnostic> {
-        let path = self.0.join(key);
-        let text = empty_if_absent(fs::read_to_string(&path), &path)?;
-        let lines: Vec<_> = without_bom(&text[..]).lines().collect();
-        Ok(lines.join("\n").trim_end_matches('\n').to_owned())
-    }
-}
-
-/// No other failure may pass for absence: a Secret without its `project` serves every project.
-fn empty_if_absent<T: Default>(read: io::Result<T>, path: &Path) -> Result<T, Diagnostic> {
-    match read {
-        Err(error) if git::is_absence(&error) => Ok(T::default()),
-        read => read.map_err(|error| {
-            git::failure(format!(
-                "cannot read {}: {error}; make it readable, or take it out of the sidecar's --git-credentials",
-                path.display()
-            ))
-        }),
     }
 }
