@@ -10,6 +10,11 @@ fn cases() {
     fleet::run_cases("diff.txt");
 }
 
+#[test]
+fn objects() {
+    fleet::run_cases("diff-objects.txt");
+}
+
 fn application(name: &str, source: &str) -> String {
     format!(
         "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}}}\nspec:\n  \

@@ -9,6 +9,7 @@ mod differential_steps;
 mod discovery;
 mod fleet;
 mod git;
+mod ignore_differences;
 mod install;
 mod interrupted;
 mod pipelines;

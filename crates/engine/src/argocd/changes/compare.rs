@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::dropped;
+use super::effects::{Effects, has_same_manifest};
 use super::report::{AppChange, Report, Status};
 use crate::argocd::fleet::notice::{is_unreadable, subject_of};
-use crate::argocd::fleet::{self, Application, Fleet, Objects, SharedSecrets, Source};
+use crate::argocd::fleet::{Application, Fleet, Objects, SharedSecrets, Source};
 use crate::argocd::preview::{Found, LocatedJob, Plan, Plans, Preview, RepoState, Runner};
 use crate::diagnostics::{Code, Diagnostic, Result, Severity};
 
@@ -17,7 +19,8 @@ pub(super) fn states(
     paths: &[PathBuf],
     base_branch: &str,
 ) -> Result<Report> {
-    let [base, head] = RepoState::search_both(states, paths)?;
+    let [base, mut head] = RepoState::search_both(states, paths)?;
+    dropped::remove(preview, states[1], &base.fleet, &mut head.fleet)?;
     let is_pinned_to_base = |source: &Source| {
         source.target_revision == base_branch
             && preview.checkouts.find(&source.repo_url).is_ok_and(|(_, is_root)| is_root)
@@ -38,8 +41,9 @@ pub(super) fn states(
     let secrets = base.inherited_secrets.iter().chain(&head.inherited_secrets);
     let secrets = SharedSecrets::new(secrets.map(Vec::as_slice));
     let at_base: HashSet<_> = base.fleet.notices.iter().collect();
+    let effects = Effects::new(preview, states, [&base.fleet, &head.fleet], secrets);
     let comparison =
-        Comparison { states, secrets, skips_unchanged: preview.renders.skips_unchanged };
+        Comparison { states, effects, skips_unchanged: preview.renders.skips_unchanged };
     let all = Fleet::pair(&base.fleet, &head.fleet);
     let is_selected =
         |pair: &&[Option<&Application>; 2]| pair.iter().flatten().any(|it| preview.is_selected(it));
@@ -68,6 +72,16 @@ pub(super) fn states(
                     format!("it comes from {maker}, which could not be read at the head"),
                 );
             }
+        }
+    }
+    for (set, differences) in comparison.effects.of_sets()? {
+        if preview.is_selected(set) {
+            let change = AppChange::without_resources(set.name(), Status::Changed, String::new());
+            applications.push(AppChange {
+                message: None,
+                resources: differences.resources,
+                ..change
+            });
         }
     }
     applications
@@ -127,8 +141,7 @@ fn entry_of(
 
 struct Comparison<'a> {
     states: [&'a RepoState<'a>; 2],
-    /// Secrets that an app of apps may have passed to any other.
-    secrets: SharedSecrets,
+    effects: Effects<'a>,
     skips_unchanged: bool,
 }
 
@@ -153,18 +166,18 @@ impl Comparison<'_> {
         let renderer_changed = is_in_both
             && skipped[0].len() != skipped[1].len()
             && jobs(&plans[0]).count() != jobs(&plans[1]).count();
-        let are_alike = is_in_both && self.skips_unchanged && render_alike(&plans, runner);
+        let are_alike =
+            has_same_manifest(pair) && self.skips_unchanged && render_alike(&plans, runner);
         let [mut old, mut new] = plans.each_ref().map(|it| self.render(it, are_alike, runner));
         if renderer_changed || new.error.is_some() || old.is_inconclusive {
-            // Their secrets may be in the Application, so the objects stay, and are compared with themselves.
-            old.objects.append(&new.objects);
-            new.objects = old.objects.clone();
+            // The objects are not compared, but their secrets may be in the Application.
+            let mut secrets = Objects::default();
+            [&old, &new].into_iter().for_each(|side| secrets.append_secrets(&side.objects));
+            (old.objects, new.objects) = (secrets.clone(), secrets);
         }
-        let resources = fleet::compare(
-            pair[0].map(|it| (it, &old.objects)),
-            pair[1].map(|it| (it, &new.objects)),
-            &self.secrets,
-        );
+        let differences = self.effects.of_application(pair, [&old.objects, &new.objects], runner);
+        new.warnings.extend(differences.warnings);
+        let resources = differences.resources;
 
         let reason = skipped[1].first().or(skipped[0].first());
         let not_shown = reason.map(|reason| format!("its manifests are not compared: {reason}"));

@@ -1,6 +1,8 @@
 //! What a change does to every app: compares two states of a repository, and reports it.
 
 mod compare;
+mod dropped;
+mod effects;
 pub mod markdown;
 mod report;
 pub mod text;

@@ -68,7 +68,7 @@ impl AppChange {
                 "\n",
                 &resource.kind,
                 change_word(resource),
-                resource.outcome.unwrap_or_default(),
+                resource.outcome.as_deref().unwrap_or_default(),
             ]);
             text.extend(resource.diff.split_inclusive('\n').filter(|line| !line.starts_with(' ')));
         }
@@ -138,7 +138,8 @@ pub(super) fn object_name(resource: &ResourceChange) -> String {
 
 /// Such as `Deployment web: removed, and would be pruned`.
 pub(super) fn heading(resource: &ResourceChange) -> String {
-    let outcome = resource.outcome.map(|outcome| format!(", and {outcome}")).unwrap_or_default();
+    let outcome =
+        resource.outcome.as_ref().map(|outcome| format!(", and {outcome}")).unwrap_or_default();
     format!("{}: {}{outcome}", object_name(resource), change_word(resource))
 }
 

@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 
 use super::application::{Declaration, subject};
 use super::lookup::Lookup;
+use super::relations::Relations;
 use super::set::{self, GeneratorInputs, Repositories};
 use super::{Application, Budget, Declarations, notice};
 use crate::diagnostics::{Diagnostic, Result, Severity};
@@ -32,7 +33,10 @@ pub trait Surroundings {
 pub struct Fleet {
     /// In the order of their files and generators. Those that a render makes come later.
     pub applications: Vec<Application>,
+    /// The ApplicationSets, in the same type.
+    pub sets: Vec<Application>,
     pub notices: Vec<Diagnostic>,
+    pub(super) relations: Relations,
 }
 
 impl Fleet {
@@ -59,31 +63,9 @@ impl Fleet {
             family.expand_sets(generation, inputs, &repositories)?;
             family.restore(&declarations.found)?;
         }
-        Ok(family.into_fleet())
-    }
-
-    /// Each Application of either fleet, beside the same one in the other. Sorted by name.
-    pub fn pair<'a>(base: &'a Self, head: &'a Self) -> Vec<[Option<&'a Application>; 2]> {
-        let mut pairs: Vec<_> = base.applications.iter().map(|old| [Some(old), None]).collect();
-        let mut unpaired: Vec<_> = head.applications.iter().collect();
-        // Where two files declare one name, each is compared with its own file's first.
-        for needs_same_origin in [true, false] {
-            let origin =
-                |application: &'a Application| needs_same_origin.then_some(&application.0.lineage);
-            let mut lookup = Lookup::default();
-            for (at, old) in base.applications.iter().enumerate() {
-                if pairs[at][1].is_none() {
-                    lookup.insert(&old.0, origin(old), at);
-                }
-            }
-            unpaired.retain(|&new| {
-                let free = lookup.first(&new.0, origin(new), |at| pairs[at][1].is_none());
-                free.map(|at| pairs[at][1] = Some(new)).is_none()
-            });
-        }
-        pairs.extend(unpaired.into_iter().map(|new| [None, Some(new)]));
-        pairs.sort_by_cached_key(|[old, new]| old.or(*new).map(Application::name));
-        pairs
+        let mut fleet = family.into_fleet();
+        fleet.relations.servers = inputs.servers().collect();
+        Ok(fleet)
     }
 }
 
@@ -99,10 +81,13 @@ struct Family {
 }
 
 struct Member {
-    /// An ApplicationSet is kept in this type too, but never leaves the family in it.
+    /// Or an ApplicationSet.
     application: Application,
     parent: Option<usize>,
     is_replaced: bool,
+    replaces_file: bool,
+    /// The app that renders a file's declaration unchanged.
+    rendered_by: Option<usize>,
     notices: Vec<Diagnostic>,
 }
 
@@ -185,13 +170,17 @@ impl Family {
 
     fn add(&mut self, new: Declaration, parent: Option<usize>) -> Result<()> {
         let content = Facet::Content(self.content_hasher.hash_one(content_of(&new)));
-        if self.find(&new, content).is_some() {
+        let is_rendered = parent.is_some_and(|parent| !self.declaration(parent).is_set());
+        if let Some(at) = self.find(&new, content) {
+            if is_rendered && self.members[at].parent.is_none() {
+                self.members[at].rendered_by = self.members[at].rendered_by.or(parent);
+            }
             return Ok(());
         }
         self.budget.take(new.size())?;
-        let is_rendered = parent.is_some_and(|parent| !self.declaration(parent).is_set());
+        let mut replaces_file = false;
         while is_rendered && let Some(at) = self.find(&new, Facet::FromFile) {
-            (self.members[at].is_replaced, self.has_replaced) = (true, true);
+            (self.members[at].is_replaced, self.has_replaced, replaces_file) = (true, true, true);
         }
         if let Some(at) = self.find_any(&new) {
             let [first, second] = [self.declaration(at), &new]
@@ -207,6 +196,8 @@ impl Family {
             application: Application(new),
             parent,
             is_replaced: false,
+            replaces_file,
+            rendered_by: None,
             notices: Vec::new(),
         });
         Ok(())
@@ -237,12 +228,29 @@ impl Family {
         &self.members[at].application.0
     }
 
+    fn relations(&self, alive: &[bool]) -> Relations {
+        let mut relations = Relations::default();
+        for (member, _) in self.members.iter().zip(alive).filter(|(_, is_alive)| **is_alive) {
+            let name = member.application.member_name();
+            let maker = member.parent.or(member.rendered_by.filter(|at| alive[*at]));
+            let maker = maker.map(|at| self.members[at].application.member_name());
+            if member.replaces_file || member.parent.is_none() && maker.is_some() {
+                relations.also_in_files.insert(name.clone());
+            }
+            relations.add(name, maker);
+        }
+        relations
+    }
+
     fn into_fleet(self) -> Fleet {
         let alive: Vec<_> = (0..self.members.len()).map(|at| is_alive(&self.members, at)).collect();
-        let mut fleet = Fleet { applications: Vec::new(), notices: self.notices };
+        let mut fleet =
+            Fleet { relations: self.relations(&alive), notices: self.notices, ..Fleet::default() };
         for (member, _) in self.members.into_iter().zip(alive).filter(|(_, is_alive)| *is_alive) {
             fleet.notices.extend(member.notices);
-            fleet.applications.extend(Some(member.application).filter(|it| !it.0.is_set()));
+            let list =
+                if member.application.is_set() { &mut fleet.sets } else { &mut fleet.applications };
+            list.push(member.application);
         }
         let mut seen = HashSet::new();
         fleet.notices.retain(|notice| seen.insert(notice.to_string()));

@@ -8,8 +8,8 @@ use serde_json::{Value as Json, json};
 use super::documents::{self, members, text};
 use super::go_template::{self, GoTemplates};
 use super::{
-    Application, Budget, Declarations, Fleet, GeneratorInputs, Objects, SharedSecrets,
-    Surroundings, compare, files,
+    AppComparison, Application, Budget, Declarations, Fleet, GeneratorInputs, Objects,
+    Surroundings, files,
 };
 use crate::repository::Repository;
 use crate::repository::fuzzing::InMemory;
@@ -120,9 +120,24 @@ pub fn diffs(yaml: &str) {
     let manifest: Json = json!({"kind": "Application"});
     let application =
         Application(super::application::Declaration { manifest, lineage: Vec::new() });
-    let [base, head] = sides.each_ref().map(|objects| Some((&application, objects)));
-    assert!(compare(base, base, &SharedSecrets::default()).is_empty());
-    for change in compare(base, head, &SharedSecrets::default()) {
+    let (settings, argocd, inherited, descendants) = Default::default();
+    let compare = |objects: [&Objects; 2]| {
+        let comparison = AppComparison {
+            pair: [Some(&application); 2],
+            objects,
+            settings: &settings,
+            argocd: [&argocd; 2],
+            destinations: Default::default(),
+            removal: None,
+            left_running: None,
+            inherited: &inherited,
+            descendants: &descendants,
+            fleet_scopes: &Arc::default,
+        };
+        comparison.differences().resources
+    };
+    assert!(compare([&sides[0]; 2]).is_empty());
+    for change in compare(sides.each_ref()) {
         let shown = serde_json::to_string(&change).expect("it has only strings");
         assert!(!change.diff.is_empty() && !shown.contains(SECRET), "{shown}");
     }

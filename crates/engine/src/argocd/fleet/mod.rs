@@ -1,7 +1,7 @@
 //! Fleets: the Applications that Argo CD would have, and how two renders of one differ.
 //!
 //! [`Declarations`] finds Applications and ApplicationSets in files. [`Fleet::expand`] does to them
-//! what Argo CD's controllers would. [`compare`] says what changes between two renders. Nothing
+//! what Argo CD's controllers would. [`AppComparison`] says what changes between two renders. Nothing
 //! here renders, runs Git or prints: the caller supplies that through [`Surroundings`].
 //!
 //! ```
@@ -49,15 +49,20 @@ mod go_template;
 mod lookup;
 mod names;
 pub(super) mod notice;
+mod relations;
 mod set;
 mod shape;
 mod source;
 
 pub use application::Application;
 pub use budget::Budget;
-pub use compare::{Change, Objects, ResourceChange, compare};
+pub use compare::{
+    AppComparison, Change, Deleted, Destination, Differences, Fate, Objects, Pruning,
+    ResourceChange, Scopes, cascades,
+};
 pub use declarations::Declarations;
 pub use expand::{Fleet, Surroundings};
+pub use relations::MemberName;
 pub use set::GeneratorInputs;
 pub use source::{Source, SourceKind};
 

@@ -9,6 +9,7 @@ mod generated_sets;
 mod image;
 mod installers;
 mod preview;
+mod pruning;
 mod snippets;
 
 use std::io::Write;

@@ -5,7 +5,8 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use serde_json::Value as Json;
 
-use super::Objects;
+use super::generated::GENERATED;
+use super::objects::Objects;
 use crate::argocd::fleet::documents::members;
 use crate::encoding::decode_base64;
 use crate::secrets::{Redactor, SharedSecrets};
@@ -26,24 +27,30 @@ pub(super) struct Mask {
     all: Redactor,
     /// What `all` made of each long string.
     redacted: RefCell<HashMap<String, String>>,
+    /// The annotations that argocd-cm says to hide.
+    sensitive: Vec<String>,
 }
 
 impl Mask {
     /// Both versions are given, since a value may be known as a secret in only one.
-    pub fn new<'a>(renders: impl Iterator<Item = &'a Objects>, shared: &SharedSecrets) -> Self {
+    pub fn new<'a>(
+        renders: impl Iterator<Item = &'a Objects>,
+        shared: &SharedSecrets,
+        sensitive: Vec<String>,
+    ) -> Self {
         let [stored, all] = [shared; 2].map(Redactor::sharing);
-        let mask = Self { stored, all, redacted: RefCell::default() };
+        let mask = Self { stored, all, redacted: RefCell::default(), sensitive };
         for objects in renders {
             for value in objects.secret_values.iter().map(|value| yaml::Value::from_bytes(value)) {
                 mask.stored.add_stored(&value);
                 mask.all.add_stored(&value);
             }
-            let candidates = objects.json().iter().filter(|json| json.contains("\"Secret\""));
+            let candidates = objects.possible_secrets();
             for object in candidates.filter_map(|json| serde_json::from_str::<Json>(json).ok()) {
                 secret_texts(&object)
                     .iter()
-                    .filter(|it| it.len() >= MIN_COPIED_LENGTH)
-                    .for_each(|it| mask.all.add_text(it));
+                    .filter(|text| text.len() >= MIN_COPIED_LENGTH)
+                    .for_each(|text| mask.all.add_text(text));
             }
         }
         mask
@@ -52,6 +59,10 @@ impl Mask {
     /// A name, or a key.
     pub fn label(&self, text: &str) -> String {
         self.stored.redact(text)
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        self.all.redact(text)
     }
 
     /// Both objects with their secrets hidden. A hidden value that differs is marked in the second.
@@ -71,6 +82,7 @@ impl Mask {
     /// `old` is what stood in the same place before, or null.
     fn hidden(&self, value: &Json, old: &Json, is_secret: bool, has_secrets: bool) -> Json {
         let scalar = |value: &Json| match value {
+            _ if value == GENERATED => value.clone(),
             _ if is_secret => HIDDEN.into(),
             Json::String(text) if text.len() >= LONG => {
                 let mut redacted = self.redacted.borrow_mut();
@@ -90,7 +102,10 @@ impl Mask {
                 let member = |(key, member): (&String, _)| {
                     let holds_values =
                         value["kind"] == "Secret" && ["data", "stringData"].contains(&&**key);
-                    let is_secret = is_secret || holds_values || key == LAST_APPLIED;
+                    let is_secret = is_secret
+                        || holds_values
+                        || key == LAST_APPLIED
+                        || self.sensitive.contains(key);
                     let shown_key = if has_secrets { self.label(key) } else { key.clone() };
                     (shown_key, self.hidden(member, &old[key], is_secret, has_secrets))
                 };
@@ -122,7 +137,9 @@ fn marked(text: &str) -> String {
 /// The values of a Secret, decoded. The redactor finds their base64 too.
 fn secret_texts(object: &Json) -> Vec<String> {
     let values = |key| {
-        members(&object[key]).filter(|_| object["kind"] == "Secret").filter_map(|it| it.1.as_str())
+        members(&object[key])
+            .filter(|_| object["kind"] == "Secret")
+            .filter_map(|(_, value)| value.as_str())
     };
     let decoded =
         values("data").filter_map(|text| String::from_utf8(decode_base64(text.as_bytes())?).ok());

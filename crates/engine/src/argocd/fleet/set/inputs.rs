@@ -68,6 +68,11 @@ impl GeneratorInputs {
         Ok(warnings)
     }
 
+    /// Each cluster's name and URL.
+    pub(in crate::argocd::fleet) fn servers(&self) -> impl Iterator<Item = (String, String)> {
+        self.clusters.iter().flatten().map(|(name, cluster)| (name.clone(), cluster.server.clone()))
+    }
+
     /// The clusters that `selector` may match, by name: those with its rarest label, if it has one.
     pub(super) fn candidates(&self, selector: &Selector<'_>) -> Vec<(&String, &Cluster)> {
         let Some(clusters) = &self.clusters else { return Vec::new() };
