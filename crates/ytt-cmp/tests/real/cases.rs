@@ -62,3 +62,8 @@ fn ytt_agrees_with_each_case() {
     let disagreements: Vec<_> = cases.iter().filter_map(disagreement).collect();
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }
+
+#[test]
+fn diff_hides_a_charts_secrets_and_generated_values() {
+    crate::support::fleet::run_cases("diff-helm-secrets.txt");
+}

@@ -214,6 +214,9 @@ impl Comparison<'_> {
                 Plan::Render(job) => {
                     let rendered = if are_alike { runner.dry_run(job) } else { runner.render(job) };
                     side.objects.add(&rendered.json, &rendered.secret_values);
+                    if !are_alike && let Some(second) = runner.second_render(job) {
+                        side.objects.add_second_render(&second.json);
+                    }
                     // What a template prints is left out, since it may be anything.
                     side.warnings.extend(rendered.warnings().cloned());
                     side.is_inconclusive |= rendered.is_inconclusive;
