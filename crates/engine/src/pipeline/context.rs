@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use bytes::Bytes;
+
 use super::config::{Config, HelmMajorVersion};
 use super::event::Event;
 use super::settings::{App, HelmSettings, YttSettings};
@@ -41,8 +43,8 @@ pub(super) struct Context<'a> {
     pub chart_config: &'a ChartConfig,
     /// Gathered only for a preview.
     pub chart_facts: Option<&'a RefCell<ChartFacts>>,
-    /// Otherwise a dry run gets an empty stand-in for a remote chart.
-    pub downloads_in_dry_run: bool,
+    /// Otherwise a dry run goes on with an empty stand-in for a chart that it cannot download.
+    pub needs_charts_in_dry_run: bool,
     pub secrets: Secrets<'a>,
     pub templates: &'a ytt::Cache,
     pub messages: &'a Messages,
@@ -87,7 +89,14 @@ impl<'a> Context<'a> {
             project: self.app.project(),
             deadline: self.deadline,
             facts: self.chart_facts,
-            downloads_in_dry_run: self.downloads_in_dry_run,
+            needs_charts_in_dry_run: self.needs_charts_in_dry_run,
+        }
+    }
+
+    /// Notes what a chart could do with these values, which `tpl` may run as templates.
+    pub fn note_values(&self, values: &[(String, Bytes)]) {
+        if let Some(mut facts) = self.chart_facts.map(RefCell::borrow_mut) {
+            values.iter().for_each(|(_, content)| facts.add_file("values.yaml", content));
         }
     }
 

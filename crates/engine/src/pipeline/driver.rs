@@ -161,7 +161,7 @@ impl Renderer {
             tools: tools(),
             chart_config: &self.charts,
             chart_facts: chart_facts.as_ref(),
-            downloads_in_dry_run: false,
+            needs_charts_in_dry_run: false,
             secrets: Secrets::new(&self.secrets, request.app.project(), deadline, tools()),
             templates: &self.templates,
             messages: &messages,

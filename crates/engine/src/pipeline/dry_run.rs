@@ -20,7 +20,7 @@ pub enum DryRun {
 }
 
 impl Renderer {
-    /// As [`Self::render`], but Helm and Kustomize are not started and no chart is downloaded.
+    /// As [`Self::render`], but Helm and Kustomize render nothing. Only a preview downloads charts.
     /// An error is one that a real render would give too.
     pub fn dry_run(
         &self,

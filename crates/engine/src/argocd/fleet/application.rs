@@ -114,15 +114,18 @@ impl Application {
         }
     }
 
-    /// Fails where Argo CD would refuse the Application before it renders anything.
-    pub fn check_sources(&self) -> Result<()> {
+    /// Fails where Argo CD would refuse the Application before it renders anything. If
+    /// `is_draft`, the checkout and its root stand in for a missing `repoURL` and `path`.
+    pub fn check_sources(&self, is_draft: bool) -> Result<()> {
         let (sources, is_several) = (self.written_sources(), self.has_several_sources());
         if sources.is_empty() {
             return Err(invalid("it has no source"));
         }
         let mut refs = HashSet::new();
         for (at, source) in sources.iter().enumerate() {
-            let has = |key| !text(source, key).is_empty();
+            let has = |key| {
+                !text(source, key).is_empty() || is_draft && ["repoURL", "path"].contains(&key)
+            };
             let name = text(source, "ref");
             let is_plain = |next: char| next.is_ascii_alphanumeric() || "_-".contains(next);
             let problem = if !has("repoURL") {

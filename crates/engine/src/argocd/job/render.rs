@@ -130,8 +130,9 @@ impl Executor {
             matches!(result, Ok(Progress::AllInputsRead | Progress::InputsUnknown));
         rendered.error = result.err();
         if rendered.is_unfinished || rendered.error.is_some() {
-            rendered.may_make_applications =
-                charts.may_make_applications || may_make_applications(job, trees, &inputs);
+            rendered.may_make_applications = charts.may_make_applications
+                || rendered.not_at_hand().is_some()
+                || may_make_applications(job, trees, &inputs);
         }
         Rendered { messages, charts, inputs: has_all_inputs.then_some(inputs), ..rendered }
     }

@@ -63,7 +63,9 @@ impl KeptRenders {
         let has_store = self.config.vault.is_some() || self.config.file_store.is_some();
         let may_use_store = has_store && !matches!(job.source, JobSource::Native { .. });
         let charts = &dry_run.charts;
-        if wants.explanation || may_use_store || charts.may_use_clock || charts.has_unseen_inputs {
+        // Outside a diff, a generated password may go on to be used.
+        let is_fresh = charts.may_use_clock || charts.may_use_random && !self.config.no_secrets;
+        if wants.explanation || may_use_store || is_fresh || charts.has_unseen_inputs {
             return None;
         }
         let mut hash = self.common.get_or_init(|| self.hash_of_common()).clone()?;

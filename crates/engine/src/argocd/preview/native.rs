@@ -157,10 +157,9 @@ impl RepoState<'_> {
         // The repo-server has one checkout of each repository.
         let mut by_repository: BTreeMap<String, (String, Source)> = BTreeMap::new();
         for name in HelmSource::references(block).filter(|_| application.has_several_sources()) {
-            if targets.contains_key(name) {
-                continue;
-            }
-            let other = application.referenced_source(name)?;
+            // In an override, a name that is no source's is a variable.
+            let other = application.referenced_source(name).ok();
+            let Some(other) = other.filter(|_| !targets.contains_key(name)) else { continue };
             let repository = checkout_name(&other.repo_url);
             let target = if let Some((first, earlier)) = by_repository.get(&repository) {
                 if earlier.target_revision != other.target_revision {

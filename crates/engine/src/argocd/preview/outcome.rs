@@ -21,6 +21,7 @@ impl RepoState<'_> {
         let plans = self.plans(application, runner);
         let messages = plans.warnings.iter().cloned().map(Message::Diagnostic).collect();
         let mut outcome = Outcome { messages, ..Outcome::default() };
+        let mut lacks_a_part = false;
         for plan in &plans.sources {
             let problem = match plan {
                 Plan::Render(located) => {
@@ -32,8 +33,13 @@ impl RepoState<'_> {
                         _ if self.preview.renders.wants.yaml => yaml_of(&rendered.json),
                         _ => String::new(),
                     });
-                    // A part of an app must not pass for the whole.
-                    rendered.error.clone().map(|error| error.with_severity(Severity::Error))
+                    let is_native = matches!(located.job.source, JobSource::Native { .. });
+                    let may_skip = is_native && !self.is_lenient(application);
+                    lacks_a_part |= rendered.not_at_hand().is_some();
+                    let error = rendered.error.clone();
+                    error.map(
+                        |error| if may_skip { error } else { error.with_severity(Severity::Error) },
+                    )
                 }
                 Plan::Failed(error) => Some(error.clone()),
                 Plan::Skipped(reason) => {
@@ -42,6 +48,10 @@ impl RepoState<'_> {
             };
             outcome.has_failed |= problem.as_ref().is_some_and(Diagnostic::is_error);
             outcome.messages.extend(problem.map(Message::Diagnostic));
+        }
+        // A part of an app must not pass for the whole.
+        if lacks_a_part {
+            outcome.yaml.clear();
         }
         outcome
     }

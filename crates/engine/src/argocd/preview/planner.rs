@@ -10,6 +10,7 @@ use crate::argocd::definition::{self, Definition, Verdict};
 use crate::argocd::fleet::{Application, Source, SourceKind};
 use crate::argocd::job::{Job, JobSource, Trees};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
+use crate::pipeline::native::HelmSource;
 use crate::sources::git::Snapshot;
 
 pub(super) static NO_FILES: LazyLock<Arc<Snapshot>> = LazyLock::new(|| Snapshot::empty().into());
@@ -17,7 +18,7 @@ pub(super) static NO_FILES: LazyLock<Arc<Snapshot>> = LazyLock::new(|| Snapshot:
 impl RepoState<'_> {
     pub(super) fn make_plans(&self, application: &Application, runner: &Runner<'_>) -> Plans {
         let mut plans = Plans::default();
-        if let Err(error) = application.check_sources() {
+        if let Err(error) = application.check_sources(self.is_lenient(application)) {
             plans.sources.push(Plan::Failed(error));
             return plans;
         }
@@ -35,6 +36,12 @@ impl RepoState<'_> {
         runner: &Runner<'_>,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<LocatedJob> {
+        // The repo-server checks these before it reads any overrides.
+        for name in HelmSource::references(source.block("helm")) {
+            if application.has_several_sources() {
+                application.referenced_source(name)?;
+            }
+        }
         let located = match self.locate(application, source.clone(), warnings) {
             Err(error) if error.code == Code::NotAtHand => {
                 return self.without_chart(application, source, error, warnings);

@@ -58,7 +58,7 @@ impl Renderer {
         let mut attempt = || {
             self.with_context(repository, &request, observer, |_, mut context| {
                 context.tools.was_skipped = is_dry_run.then(Cell::default);
-                context.downloads_in_dry_run = true;
+                context.needs_charts_in_dry_run = true;
                 let objects = match source {
                     NativeSource::Helm(helm) => helm.render(&mut context, others),
                     NativeSource::Kustomize(kustomize) => kustomize.render(&mut context, others),

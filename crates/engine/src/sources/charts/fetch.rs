@@ -29,9 +29,28 @@ const TRANSIENT_FAULTS: [&str; 8] = [
 
 /// The chart's files. An empty `version` is the latest.
 pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<Files> {
-    let files = get(repo, name, version, charts)?;
-    charts.facts.inspect(|facts| facts.borrow_mut().add_download(&files));
-    Ok(files)
+    let Some(facts) = charts.facts else { return get(repo, name, version, charts) };
+    match get(repo, name, version, charts) {
+        Ok(files) => {
+            facts.borrow_mut().add_download(&files);
+            Ok(files)
+        }
+        // The later steps still say what else the app reads.
+        Err(error)
+            if error.code != Code::Setting
+                && !charts.needs_charts_in_dry_run
+                && charts.tools.skips() =>
+        {
+            facts.borrow_mut().may_make_applications = true;
+            Ok(stand_in(name, version))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn stand_in(name: &str, version: &str) -> Files {
+    let metadata = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
+    [("Chart.yaml".into(), metadata.into())].into()
 }
 
 fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<Files> {
@@ -55,9 +74,9 @@ fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<File
         )
         .hint("the operator can add it to --helm-repos"));
     }
-    if !charts.downloads_in_dry_run && charts.tools.skips() {
-        let metadata = json!({"apiVersion": "v2", "name": name, "version": version}).to_string();
-        return Ok([("Chart.yaml".into(), metadata.into())].into());
+    // A preview downloads in a dry run too, since the chart may make Applications.
+    if charts.facts.is_none() && charts.tools.skips() {
+        return Ok(stand_in(name, version));
     }
     let matching = known.into_iter().filter(|credential| is_within(&scope, &credential.url));
     let credential = credentials::best(matching.collect());
@@ -141,7 +160,7 @@ fn is_transient(error: &Diagnostic) -> bool {
 fn url_of(repo: &str, known: &[Credential]) -> Result<String> {
     if let Some(alias) = repo.strip_prefix('@').or_else(|| repo.strip_prefix("alias:")) {
         let Some(credential) = known.iter().find(|credential| credential.name == alias) else {
-            refuse!(Setting, "the operator has no repository named {alias}: write its URL")
+            refuse!(NotAtHand, "the operator has no repository named {alias}: write its URL")
         };
         return Ok(credential.url.trim_end_matches('/').to_owned());
     }

@@ -37,6 +37,9 @@ pub(super) fn classified(mut error: Diagnostic, host: &str, charts: Charts<'_>) 
         facts.borrow_mut().unreachable_hosts.insert(host.to_owned());
         let message = format!("{host} did not answer in {} s", DOWNLOAD_TIME.as_secs());
         return Diagnostic::new(Code::NotAtHand, message);
+    } else if error.code == Code::BadDownload {
+        // Such as a proxy's login page.
+        return error.because(Code::NotAtHand);
     } else if error.code != Code::Tool {
         return error;
     } else if has_status("401") || has_status("403") || text.contains("credential not found") {

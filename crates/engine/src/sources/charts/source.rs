@@ -38,7 +38,7 @@ pub(crate) struct Charts<'a> {
     pub deadline: Deadline,
     /// Gathered only for a preview.
     pub facts: Option<&'a RefCell<ChartFacts>>,
-    pub downloads_in_dry_run: bool,
+    pub needs_charts_in_dry_run: bool,
 }
 
 pub(crate) enum ChartSource {

@@ -72,7 +72,7 @@ pub(super) fn render(args: &Args, app_dir: AppDir) -> Result<ExitCode> {
     let may_be_empty = !is_lenient && !fleet.applications.is_empty();
     ensure!(
         has_failed || may_be_empty || !rendered.is_empty(),
-        "there is no Application with a source for a plugin"
+        "there is no Application with a source that can be rendered here"
     );
 
     if let Some(directory) = &args.output_dir {

@@ -1,5 +1,7 @@
 //! `diff`, with the real Git and Helm.
 
+mod helm;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -55,7 +57,7 @@ fn helm_runs_only_for_the_app_that_changed() {
         &root.join("apps/three/.argocd-source.yaml"),
         "plugin: {env: [{name: HELM_MAJOR_VERSION, value: v3}]}",
     );
-    // If it were downloaded, this address would refuse.
+    // This address refuses.
     write(
         &root.join("apps/remote/ytt-cmp.yaml"),
         "steps: [helm: {repo: 'http://127.0.0.1:1', chart: a, version: 1.0.0}]",
@@ -78,7 +80,7 @@ fn helm_runs_only_for_the_app_that_changed() {
     );
     let runs = fs::read_to_string(log).unwrap();
     assert_eq!(
-        runs.lines().filter(|run| !run.starts_with("version")).collect::<Vec<_>>(),
+        runs.lines().filter(|run| run.starts_with("template")).collect::<Vec<_>>(),
         ["template two"; 2]
     );
 }

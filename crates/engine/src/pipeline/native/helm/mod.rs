@@ -41,6 +41,7 @@ impl HelmSource {
         let values = self.read_values(&SourceFiles::new(own, others));
         let (source, chart) = chart.as_ref().map_err(Diagnostic::clone)?;
         let values = values?;
+        context.note_values(&values.files);
         if context.tools.skips() {
             return Ok(Vec::new());
         }

@@ -8,7 +8,6 @@ use serde_json::Value as Json;
 
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::native::BuildEnvironment;
-use crate::yaml::safe_as_yaml;
 
 /// All that the result of a Helm source depends on, beside files.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -89,7 +88,10 @@ impl HelmSource {
             ignores_missing_value_files: block["ignoreMissingValueFiles"] == true,
             values: match &block["valuesObject"] {
                 Json::Null => text(block, "values").to_owned(),
-                object => safe_as_yaml(object.to_string()),
+                // Argo CD too reads the JSON as YAML, with these two escaped as Go does.
+                object => {
+                    object.to_string().replace('\u{2028}', r"\u2028").replace('\u{2029}', r"\u2029")
+                }
             },
             file_parameters: file_parameters.into_iter().collect(),
         })

@@ -125,6 +125,7 @@ impl Step for Helm {
         let args = self.args(context)?;
         let release = self.release_name(context)?;
         let values = self.values(&args, context)?;
+        context.note_values(&values);
         let source = self.source(context)?;
         self.mark_inputs(context)?;
 
