@@ -11,6 +11,7 @@ pub mod diagnostics;
 pub mod encoding;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod go_regex;
 mod parallel;
 pub mod pipeline;
 pub mod repository;

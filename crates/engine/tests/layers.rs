@@ -17,11 +17,11 @@ const LAYERS: &[(&str, &str)] = &[
     (
         "protocol/src/runtime",
         "local job discovery worker process transport caller remotes memory app blocking limits \
-         metrics live_count retry shares stage status messages",
+         metrics live_count retry keyed_semaphore stage status messages",
     ),
     (
         "engine/src",
-        "fuzzing argocd pipeline sources secrets tools ytt repository yaml deadline diagnostics \
+        "fuzzing argocd pipeline sources secrets tools ytt repository yaml go_regex deadline diagnostics \
          encoding parallel",
     ),
     ("engine/src/argocd", "changes check migrate preview job fleet settings definition"),

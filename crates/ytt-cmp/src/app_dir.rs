@@ -42,7 +42,7 @@ fn guess_root(app_dir: &Path, is_stock_command: bool) -> Result<PathBuf> {
     // A stock server runs its command in the app directory, and may have been sent no `.git`.
     let source_path = env::var_os("ARGOCD_APP_SOURCE_PATH").filter(|_| is_stock_command);
     let names = source_path.iter().flat_map(|path| Path::new(path).components().rev());
-    let names: Vec<_> = names.filter(|it| matches!(it, Component::Normal(_))).collect();
+    let names: Vec<_> = names.filter(|part| matches!(part, Component::Normal(_))).collect();
     let shared = names.iter().zip(app_dir.components().rev()).take_while(|(a, b)| *a == b).count();
     let upload_root = app_dir.ancestors().nth(shared);
     if let Some(root) = upload_root.filter(|_| source_path.is_some() && shared == names.len()) {
@@ -61,7 +61,7 @@ pub(crate) fn variables() -> Result<Vec<(String, String)>> {
         let name = name
             .into_string()
             .ok()
-            .filter(|it| it.starts_with("ARGOCD_") || it.starts_with("KUBE_"))?;
+            .filter(|name| name.starts_with("ARGOCD_") || name.starts_with("KUBE_"))?;
         let value = value.into_string().ok().with_context(|| format!("{name} is not UTF-8"));
         Some(value.map(|value| (name, value)))
     };

@@ -3,8 +3,6 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-
 const QUIET_FOR: Duration = Duration::from_millis(500);
 const INTERVAL: Duration = Duration::from_millis(100);
 const CLEAR_LINE: &str = "\r\x1b[K";
@@ -13,41 +11,31 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 pub(crate) struct Progress {
     activity: &'static str,
     total: usize,
-    is_terminal: bool,
-    state: Mutex<State>,
-}
-
-struct State {
     done: usize,
-    next_update: Instant,
+    /// `None` unless standard error is a terminal.
+    next_update: Option<Instant>,
     is_shown: bool,
 }
 
 impl Progress {
     pub fn new(activity: &'static str, total: usize) -> Self {
-        let state = State { done: 0, next_update: Instant::now() + QUIET_FOR, is_shown: false };
-        Self { activity, total, is_terminal: io::stderr().is_terminal(), state: state.into() }
+        let next_update = io::stderr().is_terminal().then(|| Instant::now() + QUIET_FOR);
+        Self { activity, total, done: 0, next_update, is_shown: false }
     }
 
-    pub fn advance(&self) {
-        let mut state = self.state.lock();
-        state.done += 1;
-        if self.is_terminal && Instant::now() >= state.next_update {
-            _ = write!(
-                io::stderr(),
-                "{CLEAR_LINE}{}: {} of {}",
-                self.activity,
-                state.done,
-                self.total
-            );
-            (state.next_update, state.is_shown) = (Instant::now() + INTERVAL, true);
+    pub fn advance(&mut self) {
+        self.done += 1;
+        if self.next_update.is_some_and(|time| Instant::now() >= time) {
+            let Self { activity, done, total, .. } = self;
+            _ = write!(io::stderr(), "{CLEAR_LINE}{activity}: {done} of {total}");
+            (self.next_update, self.is_shown) = (Some(Instant::now() + INTERVAL), true);
         }
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if self.state.lock().is_shown {
+        if self.is_shown {
             _ = write!(io::stderr(), "{CLEAR_LINE}");
         }
     }

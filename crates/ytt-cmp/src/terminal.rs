@@ -35,8 +35,8 @@ impl Host for Terminal {
     }
 
     fn progress(&self, activity: &'static str, total: usize) -> Box<dyn Fn() + Sync> {
-        let progress = Progress::new(activity, total);
-        Box::new(move || progress.advance())
+        let progress = parking_lot::Mutex::new(Progress::new(activity, total));
+        Box::new(move || progress.lock().advance())
     }
 
     fn report(&self, diagnostic: &Diagnostic) {

@@ -61,10 +61,6 @@ impl<'a> Reporter<'a> {
     pub fn new(observer: &'a mut dyn FnMut(Event<'_>)) -> Self {
         Self { observer, files_read: Vec::new() }
     }
-
-    pub fn into_files_read(self) -> Vec<String> {
-        self.files_read
-    }
 }
 
 impl<'a> Context<'a> {

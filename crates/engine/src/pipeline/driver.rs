@@ -24,44 +24,6 @@ use crate::tools::{ToolConfig, Tools};
 use crate::ytt;
 
 /// Renders applications, and keeps what makes the next render quicker.
-///
-/// ```
-/// use std::io;
-///
-/// use bytes::Bytes;
-/// use ytt_cmp_engine::pipeline::{Config, Renderer, Request, Steps};
-/// use ytt_cmp_engine::repository::{Entry, Repository};
-///
-/// /// A repository with one file.
-/// struct OneFile;
-///
-/// impl Repository for OneFile {
-///     fn entry(&self, path: &str) -> io::Result<Option<Entry>> {
-///         Ok((path == "web.yml").then_some(Entry::File))
-///     }
-///
-///     fn list(&self, _: &str) -> io::Result<Vec<String>> {
-///         Ok(vec!["web.yml".into()])
-///     }
-///
-///     fn read(&self, _: &str) -> io::Result<Bytes> {
-///         Ok("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop-${TIER}".into())
-///     }
-/// }
-///
-/// let mut request = Request::default();
-/// request.plugin_steps = Steps::parse("the plugin", "[ytt, envsubst]")?;
-/// request.app.env.insert("TIER".into(), "free".into());
-///
-/// let renderer = Renderer::new(Config::new(std::env::temp_dir()));
-/// let manifests = renderer.render(&OneFile, &request, &mut |_event| {})?;
-/// assert_eq!(manifests.files_read(), ["web.yml"]);
-/// assert_eq!(
-///     manifests.into_json(),
-///     [r#"{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"shop-free"}}"#]
-/// );
-/// # Ok::<(), ytt_cmp_engine::diagnostics::Diagnostic>(())
-/// ```
 pub struct Renderer {
     config: Config,
     tools: ToolConfig,

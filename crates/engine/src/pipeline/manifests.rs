@@ -14,7 +14,6 @@ use crate::yaml::{Item, Value, json, safe_as_yaml};
 pub struct Manifests {
     stream: Stream,
     json: Vec<String>,
-    files_read: Vec<String>,
     secret_values: Vec<Vec<u8>>,
 }
 
@@ -49,15 +48,7 @@ impl Manifests {
         }
         context.flush();
         let redactor = context.secrets.redactor;
-        let mut files_read = context.reporter.into_files_read();
-        files_read.sort_unstable();
-        files_read.dedup();
-        Ok(Self { stream, json, files_read, secret_values: redactor.stored_values() })
-    }
-
-    /// The paths of the repository's files that the render read, sorted, with links resolved.
-    pub fn files_read(&self) -> &[String] {
-        &self.files_read
+        Ok(Self { stream, json, secret_values: redactor.stored_values() })
     }
 
     /// The values that came from a secret store, wherever and however the manifests hold them.

@@ -3,7 +3,7 @@
 mod files;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
-pub(crate) mod path;
+pub mod path;
 pub mod tree;
 mod workspace;
 

@@ -13,7 +13,7 @@ use tonic::metadata::MetadataValue;
 use tonic::transport::Channel;
 use tonic::{Request, Response};
 use ytt_cmp_engine::argocd::definition::{Definition, Verdict};
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 
 use crate::api::archive::{self, Archive, Contents};
 use crate::runtime::app::App;
@@ -60,7 +60,7 @@ pub struct Description {
 pub struct Packed {
     bytes: Bytes,
     /// Kept, since `check` may ask about hundreds of apps.
-    unpacked: OnceLock<Result<Arc<Archive>, Diagnostic>>,
+    unpacked: OnceLock<Result<Arc<Archive>>>,
 }
 
 /// An app to ask about.
@@ -93,7 +93,7 @@ pub fn unwritable(directory: &Path) -> Option<io::Error> {
 
 impl Socket {
     /// Asks the plugin how it is set up.
-    pub fn describe(&self) -> Result<Description, Diagnostic> {
+    pub fn describe(&self) -> Result<Description> {
         let response = self.call(ANSWER_TIME, async |mut client| {
             match client.check_plugin_configuration(explaining(Empty {})).await {
                 // Old releases of Argo CD's own server lack this call.
@@ -117,7 +117,7 @@ impl Socket {
     }
 
     /// Asks the plugin whether it claims an app.
-    pub fn claims(&self, question: &Question<'_>) -> Result<Verdict, Diagnostic> {
+    pub fn claims(&self, question: &Question<'_>) -> Result<Verdict> {
         let packed = &question.repository.bytes;
         let metadata = ManifestRequestMetadata {
             app_name: question.app_path.rsplit('/').next().unwrap_or_default().to_owned(),
@@ -152,7 +152,7 @@ impl Socket {
         &self,
         time: Duration,
         call: impl AsyncFnOnce(Client<Channel>) -> Result<T, tonic::Status>,
-    ) -> Result<T, Diagnostic> {
+    ) -> Result<T> {
         block_on(time, async {
             // Connecting directly first gives a plainer error than the channel's.
             tokio::net::UnixStream::connect(&self.path).await.map_err(Diagnostic::internal)?;
@@ -192,7 +192,7 @@ impl Question<'_> {
         definition: &Definition,
         work_dir: &Path,
         programs: &[(String, PathBuf)],
-    ) -> Result<Verdict, Diagnostic> {
+    ) -> Result<Verdict> {
         let limits = Arc::new(Limits::for_this_container());
         let deadline = Instant::now() + DISCOVERY_TIME;
         let Packed { bytes, unpacked } = self.repository;
@@ -211,10 +211,7 @@ impl Question<'_> {
     }
 }
 
-fn block_on<T>(
-    time: Duration,
-    work: impl Future<Output = Result<T, Diagnostic>>,
-) -> Result<T, Diagnostic> {
+fn block_on<T>(time: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime
         .map_err(Diagnostic::internal)?

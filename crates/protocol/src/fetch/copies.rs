@@ -15,11 +15,11 @@ use ytt_cmp_engine::sources::url;
 
 use super::bare_copy::BareCopy;
 use super::{FetchConfig, attempts};
+use crate::runtime::keyed_semaphore::KeyedSemaphore;
 use crate::runtime::limits::Limits;
 use crate::runtime::memory::Budget;
 use crate::runtime::metrics::Metrics;
 use crate::runtime::process::WorkDir;
-use crate::runtime::shares::Shares;
 
 /// So many servers can be slow before they hold up the others.
 const MAX_BUSY_SERVERS: usize = 8;
@@ -27,9 +27,9 @@ const MAX_BUSY_SERVERS: usize = 8;
 pub(super) struct Copies {
     by_url: Mutex<HashMap<String, Arc<BareCopy>>>,
     /// Git allows one fetch into a repository at a time.
-    fetch_locks: Shares,
+    fetch_locks: KeyedSemaphore,
     /// Bounds the processes that wait for one server.
-    servers: Shares,
+    servers: KeyedSemaphore,
     /// And those for all servers together.
     fetches: Semaphore,
     pub budget: Arc<Budget>,
@@ -58,8 +58,8 @@ impl Copies {
         let per_server = limits.workers.clamp(4, 64);
         Ok(Self {
             by_url: Mutex::default(),
-            fetch_locks: Shares::of(1),
-            servers: Shares::of(per_server),
+            fetch_locks: KeyedSemaphore::new(1),
+            servers: KeyedSemaphore::new(per_server),
             fetches: Semaphore::new(per_server * MAX_BUSY_SERVERS),
             budget,
             capacity: config.cache_size,

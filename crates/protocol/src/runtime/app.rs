@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ytt_cmp_engine::argocd::definition::{Definition, Parameter, parameters_from_json};
 use ytt_cmp_engine::argocd::job::{Job, JobSource, Trees};
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 use ytt_cmp_engine::repository::tree::{Lookup, NodeId, ROOT, Tree};
 
 use crate::runtime::messages::EnvEntry;
@@ -22,7 +22,7 @@ pub(crate) struct App {
 
 impl App {
     /// Blocks if the tree does I/O.
-    pub fn new(tree: Arc<dyn Tree>, path: String, env: Vec<EnvEntry>) -> Result<Self, Diagnostic> {
+    pub fn new(tree: Arc<dyn Tree>, path: String, env: Vec<EnvEntry>) -> Result<Self> {
         let problem = match tree.resolve(ROOT, path.as_bytes())? {
             Lookup::Directory(directory) => {
                 return Ok(Self { tree, named_trees: BTreeMap::new(), path, directory, env });
@@ -36,7 +36,7 @@ impl App {
 
     /// What the Application sets `name` to, if that is not empty: as a parameter in lower case with
     /// dashes, or else in `plugin.env`.
-    pub fn setting(&self, name: &str) -> Result<Option<Parameter>, Diagnostic> {
+    pub fn setting(&self, name: &str) -> Result<Option<Parameter>> {
         let parameters = match variable(&self.env, "ARGOCD_APP_PARAMETERS").trim() {
             "" => Vec::new(),
             json => parameters_from_json(json.as_bytes()).map_err(|error| {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::diagnostics::{Diagnostic, Result};
 use ytt_cmp_engine::repository::tree::Tree;
 
 /// Runs `read` without blocking the event loop.
 pub(crate) async fn with_tree<T: Send + 'static>(
     tree: &Arc<dyn Tree>,
-    read: impl FnOnce(&dyn Tree) -> Result<T, Diagnostic> + Send + 'static,
-) -> Result<T, Diagnostic> {
+    read: impl FnOnce(&dyn Tree) -> Result<T> + Send + 'static,
+) -> Result<T> {
     if !tree.does_io() {
         return read(&**tree);
     }

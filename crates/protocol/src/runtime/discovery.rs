@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 use ytt_cmp_engine::argocd::definition::{Definition, Discovery, Pattern, Rest, Verdict};
-use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::diagnostics::Result;
 use ytt_cmp_engine::repository::tree::{Lookup, Node, NodeId, ROOT, Tree};
 
 use crate::runtime::app::App;
@@ -18,7 +18,7 @@ pub(crate) async fn decide(
     app: &App,
     commands: &Commands,
     account: &Arc<Account>,
-) -> Result<Verdict, Diagnostic> {
+) -> Result<Verdict> {
     let names = &definition.discovery_env;
     for name in names {
         if app.setting(name)?.is_some() {
@@ -43,7 +43,7 @@ async fn apply(
     commands: &Commands,
     account: &Arc<Account>,
     preserve_file_mode: bool,
-) -> Result<Verdict, Diagnostic> {
+) -> Result<Verdict> {
     let pattern = match rule {
         Discovery::FileName(pattern) | Discovery::Glob(pattern) => pattern,
         Discovery::Command(command) => {
@@ -73,7 +73,7 @@ async fn apply(
     Ok(Verdict { matches: false, reason })
 }
 
-fn finds(pattern: &Pattern, tree: &dyn Tree, from: NodeId) -> Result<bool, Diagnostic> {
+fn finds(pattern: &Pattern, tree: &dyn Tree, from: NodeId) -> Result<bool> {
     match (tree.resolve(from, pattern.base.as_bytes())?, &pattern.rest) {
         (Lookup::Directory(_) | Lookup::File(_), Rest::Nothing) => Ok(true),
         (Lookup::Directory(base), Rest::Levels(levels)) => finds_by_level(levels, tree, base),
@@ -85,12 +85,14 @@ fn finds(pattern: &Pattern, tree: &dyn Tree, from: NodeId) -> Result<bool, Diagn
 }
 
 /// Follows links to directories.
-fn finds_by_level(levels: &[Regex], tree: &dyn Tree, base: NodeId) -> Result<bool, Diagnostic> {
+fn finds_by_level(levels: &[Regex], tree: &dyn Tree, base: NodeId) -> Result<bool> {
     let mut directories = BTreeSet::from([base]);
     for (index, level) in levels.iter().enumerate() {
         for directory in std::mem::take(&mut directories) {
             let listing = tree.directory(directory)?;
-            for name in listing.children.keys().filter(|it| level.is_match(&it.to_string_lossy())) {
+            for name in
+                listing.children.keys().filter(|name| level.is_match(&name.to_string_lossy()))
+            {
                 if index + 1 == levels.len() {
                     return Ok(true);
                 } else if let Lookup::Directory(id) =
@@ -105,12 +107,7 @@ fn finds_by_level(levels: &[Regex], tree: &dyn Tree, base: NodeId) -> Result<boo
 }
 
 /// Follows no link.
-fn finds_by_path(
-    regex: &Regex,
-    max_depth: usize,
-    tree: &dyn Tree,
-    base: NodeId,
-) -> Result<bool, Diagnostic> {
+fn finds_by_path(regex: &Regex, max_depth: usize, tree: &dyn Tree, base: NodeId) -> Result<bool> {
     let mut pending = vec![(String::new(), base, 1)];
     while let Some((prefix, directory, depth)) = pending.pop() {
         for (name, child) in &tree.directory(directory)?.children {

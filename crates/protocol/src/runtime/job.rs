@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use ytt_cmp_engine::argocd::job::{Job, JobSource, Wants};
-use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::diagnostics::Result;
 
 use super::app::App;
 use super::caller::Caller;
@@ -25,7 +25,7 @@ impl JobRunner<'_> {
         wants: Wants,
         app: &App,
         deadline: Instant,
-    ) -> Result<Reply, Diagnostic> {
+    ) -> Result<Reply> {
         let Caller { stage, account, .. } = self.caller;
         let JobSource::Commands { init, generate, preserve_file_mode } = &job.source else {
             return self

@@ -137,8 +137,9 @@ mod tests {
 
     #[test]
     fn the_pool_follows_cpu_and_memory() {
-        let workers =
-            |cpus, memory: Option<usize>| Limits::sized(cpus, memory.map(|it| it * MIB)).workers;
+        let workers = |cpus, memory: Option<usize>| {
+            Limits::sized(cpus, memory.map(|mebibytes| mebibytes * MIB)).workers
+        };
         assert_eq!([workers(1, None), workers(4, None), workers(96, None)], [8, 16, 32]);
         assert_eq!([workers(4, Some(256)), workers(4, Some(64))], [4, 2]);
         assert_eq!(Limits::sized(2, Some(512 * MIB)).render_memory, 256 * MIB);

@@ -30,12 +30,13 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// Answers as a served plugin would, one call at a time and within the same limits.
 ///
-/// All that have the same memory limits share one budget. Its worker ends with it, or with the thread that first rendered through it.
+/// Instances with the same memory limits share one budget. The worker process ends when this is
+/// dropped, or when the thread that started it ends.
 pub struct LocalSidecar {
     pool: Pool,
     commands: Commands,
     budget: Arc<Budget>,
-    /// Never turns a render away, since there is one at a time.
+    /// Never defers a render, since there is one at a time.
     remotes: Remotes,
     limits: Arc<Limits>,
     /// Last, so that it is still there when the worker is dropped.

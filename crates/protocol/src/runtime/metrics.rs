@@ -38,20 +38,27 @@ pub(crate) struct Metrics {
     registry: Registry,
 }
 
+/// Registers a metric, and returns a handle to it.
+fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+/// As [`add`], for a counter or a gauge.
+fn zero<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    add(registry, name, help, M::default())
+}
+
 impl Metrics {
     pub fn new() -> Self {
-        fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
-            registry.register(name, help, metric.clone());
-            metric
-        }
         let seconds = || Histogram::new(exponential_buckets(0.001, 4.0, 10));
         let by_label = || Family::new_with_constructor(seconds as fn() -> Histogram);
         let bytes = Histogram::new(exponential_buckets(16384.0, 4.0, 9));
         let mut registry = Registry::with_prefix("ytt_cmp");
         let to = &mut registry;
         Self {
-            renders: add(to, "renders", "Renders that ended, failed ones too", Family::default()),
-            errors: add(to, "errors", "Requests that failed", Family::default()),
+            renders: zero(to, "renders", "Renders that ended, failed ones too"),
+            errors: zero(to, "errors", "Requests that failed"),
             render_seconds: add(
                 to,
                 "render_duration_seconds",
@@ -59,63 +66,37 @@ impl Metrics {
                 by_label(),
             ),
             step_seconds: add(to, "step_duration_seconds", "Time in a step or command", by_label()),
-            running: add(to, "renders_running", "Renders in progress", Gauge::default()),
-            queued: add(to, "queue_length", "Renders that wait for a worker", Gauge::default()),
+            running: zero(to, "renders_running", "Renders in progress"),
+            queued: zero(to, "queue_length", "Renders that wait for a worker"),
             queue_seconds: add(
                 to,
                 "queue_wait_seconds",
                 "Time spent waiting for a worker",
                 seconds(),
             ),
-            waiting_for_memory: add(
-                to,
-                "waiting_for_memory",
-                "Calls that wait for memory",
-                Gauge::default(),
-            ),
-            waiting_for_servers: add(
+            waiting_for_memory: zero(to, "waiting_for_memory", "Calls that wait for memory"),
+            waiting_for_servers: zero(
                 to,
                 "waiting_for_servers",
                 "Renders that wait for a remote server",
-                Gauge::default(),
             ),
-            restarts: add(to, "render_restarts", "Renders that gave way", Family::default()),
-            memory_limit: add(to, "memory_limit_bytes", "The memory budget", Gauge::default()),
-            memory_used: add(to, "memory_used_bytes", "Measured or reserved", Gauge::default()),
-            archive_hits: add(
-                to,
-                "archive_cache_hits",
-                "Uploads already unpacked",
-                Counter::default(),
-            ),
-            archive_misses: add(
-                to,
-                "archive_cache_misses",
-                "Uploads to unpack",
-                Counter::default(),
-            ),
-            archive_memory: add(
-                to,
-                "archive_memory_bytes",
-                "Unpacked archives held",
-                Gauge::default(),
-            ),
+            restarts: zero(to, "render_restarts", "Renders that gave way"),
+            memory_limit: zero(to, "memory_limit_bytes", "The memory budget"),
+            memory_used: zero(to, "memory_used_bytes", "Measured or reserved"),
+            archive_hits: zero(to, "archive_cache_hits", "Uploads already unpacked"),
+            archive_misses: zero(to, "archive_cache_misses", "Uploads to unpack"),
+            archive_memory: zero(to, "archive_memory_bytes", "Unpacked archives held"),
             archive_bytes: add(to, "archive_size_bytes", "Size of an upload, packed", bytes),
-            tool_hits: add(to, "tool_cache_hits", "Outputs reused", Counter::default()),
-            tool_misses: add(to, "tool_cache_misses", "Outputs not kept", Counter::default()),
-            tool_cache_bytes: add(to, "tool_cache_bytes", "Outputs held", Gauge::default()),
-            git_fetches: add(to, "git_fetches", "Fetches that ended", Family::default()),
+            tool_hits: zero(to, "tool_cache_hits", "Outputs reused"),
+            tool_misses: zero(to, "tool_cache_misses", "Outputs not kept"),
+            tool_cache_bytes: zero(to, "tool_cache_bytes", "Outputs held"),
+            git_fetches: zero(to, "git_fetches", "Fetches that ended"),
             git_fetch_seconds: add(to, "git_fetch_duration_seconds", "Time in a fetch", seconds()),
-            git_cache_bytes: add(to, "git_cache_bytes", "Copies on disk", Gauge::default()),
-            git_copies_dropped: add(to, "git_copies_dropped", "Copies removed", Family::default()),
-            workers: add(to, "workers", "Worker processes", Gauge::default()),
-            worker_restarts: add(to, "worker_restarts", "Workers lost or ended", Family::default()),
-            definition_errors: add(
-                to,
-                "definition_errors",
-                "Errors in definitions",
-                Gauge::default(),
-            ),
+            git_cache_bytes: zero(to, "git_cache_bytes", "Copies on disk"),
+            git_copies_dropped: zero(to, "git_copies_dropped", "Copies removed"),
+            workers: zero(to, "workers", "Worker processes"),
+            worker_restarts: zero(to, "worker_restarts", "Workers lost or ended"),
+            definition_errors: zero(to, "definition_errors", "Errors in definitions"),
             registry,
         }
     }

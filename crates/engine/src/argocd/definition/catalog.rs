@@ -7,6 +7,7 @@ use std::{fs, io};
 use super::{Definition, parse};
 use crate::diagnostics::{Code, Diagnostic};
 use crate::pipeline::Steps;
+use crate::repository::path::is_yaml;
 
 /// Every definition to serve. A file that becomes invalid keeps its last good definitions.
 pub struct Catalog {
@@ -36,12 +37,13 @@ impl Catalog {
     /// The definitions by the names that Applications use.
     pub fn definitions(&self) -> BTreeMap<String, &Definition> {
         let from_files = self.files.values().flat_map(|file| &file.last_good).rev();
-        self.bundled.iter().chain(from_files).map(|it| (it.full_name(), it)).collect()
+        self.bundled.iter().chain(from_files).map(|plugin| (plugin.full_name(), plugin)).collect()
     }
 
     /// What is wrong with the files as they are now.
     pub fn problems(&self) -> Vec<Diagnostic> {
-        let mut problems: Vec<_> = self.files.values().flat_map(|it| it.problems.clone()).collect();
+        let mut problems: Vec<_> =
+            self.files.values().flat_map(|file| file.problems.clone()).collect();
         let mut first_files = BTreeMap::new();
         for definition in self.files.values().flat_map(|file| &file.last_good) {
             let name = definition.full_name();
@@ -74,7 +76,7 @@ impl Catalog {
     }
 
     fn read_all(&self) -> BTreeMap<PathBuf, Result<String, String>> {
-        // One that has been read is not gone just because it cannot be reached now.
+        // If the path cannot be checked now, assume that it still exists.
         let was_read = |path: &Path| self.files.keys().any(|file| file.starts_with(path));
         let optional = Some(&self.optional_path)
             .filter(|path| path.try_exists().unwrap_or_else(|_| was_read(path)));
@@ -89,7 +91,7 @@ impl Catalog {
                     // Its files are unreadable rather than removed, so they keep their definitions.
                     let within = self.files.keys().filter(|file| file.starts_with(path));
                     let failed =
-                        within.chain([path]).map(|it| (it.clone(), Err(error.to_string())));
+                        within.chain([path]).map(|file| (file.clone(), Err(error.to_string())));
                     contents.extend(failed);
                 }
             }
@@ -149,8 +151,4 @@ fn may_be_file(path: &Path) -> bool {
         |error| !matches!(error.kind(), NotFound | NotADirectory),
         |found| found.is_file(),
     )
-}
-
-pub(super) fn is_yaml(name: &str) -> bool {
-    name.ends_with(".yaml") || name.ends_with(".yml")
 }

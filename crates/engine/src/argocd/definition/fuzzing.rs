@@ -7,7 +7,9 @@ use crate::argocd::definition;
 /// and as both kinds of discovery pattern.
 pub fn definitions(text: &str) {
     let parsed = definition::parse("plugin.yaml", text);
-    assert!(!parsed.definitions.is_empty() || parsed.problems.iter().any(|it| it.is_error()));
+    assert!(
+        !parsed.definitions.is_empty() || parsed.problems.iter().any(|problem| problem.is_error())
+    );
     for name in parsed.definitions.iter().map(definition::Definition::full_name) {
         assert!(!name.is_empty() && !name.contains(['/', '\0']), "{name} names a socket");
     }

@@ -6,6 +6,9 @@ use std::fmt;
 
 use regex::Regex;
 
+use crate::go_regex::{literal, next};
+use crate::repository::path::clean;
+
 /// A pattern for paths, relative to an app directory.
 #[derive(Clone, Debug)]
 pub struct Pattern {
@@ -37,8 +40,8 @@ impl Pattern {
     pub fn file_name(text: &str) -> Result<Self, UnclosedClass> {
         let mut parts = cleaned(text);
         // The last part is matched by name, so that a link counts even if its target is missing.
-        let plain = parts.iter().take_while(|it| !it.contains(['*', '?', '[', '\\'])).count();
-        let by_name = parts.len() - usize::from(parts.last().is_some_and(|it| it != ".."));
+        let plain = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '\\'])).count();
+        let by_name = parts.len() - usize::from(parts.last().is_some_and(|last| last != ".."));
         let levels = parts.split_off(plain.min(by_name));
         let levels = levels.iter().map(|level| file_name_regex(level));
         let rest = match levels.collect::<Result<Option<Vec<_>>, _>>()? {
@@ -53,7 +56,7 @@ impl Pattern {
     /// character, and so is everything in the parts before the first `*` or `{`.
     pub fn glob(text: &str) -> Result<Self, UnclosedClass> {
         let mut parts = cleaned(text);
-        let plain = parts.iter().take_while(|it| !it.contains(['*', '{'])).count();
+        let plain = parts.iter().take_while(|part| !part.contains(['*', '{'])).count();
         if plain == parts.len() {
             return Ok(Self { text: text.into(), base: parts.join("/"), rest: Rest::Nothing });
         }
@@ -74,23 +77,16 @@ impl Pattern {
 
 /// The parts of a path, with `.` and `..` resolved as text.
 fn cleaned(text: &str) -> Vec<String> {
-    let mut parts = Vec::<String>::new();
-    for part in text.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part == ".." && parts.last().is_some_and(|last| last != "..") {
-            parts.pop();
-        } else {
-            parts.push(part.to_owned());
-        }
-    }
-    parts
+    let relative = clean(text.trim_start_matches('/'));
+    relative.split('/').filter(|part| *part != ".").map(str::to_owned).collect()
 }
 
 /// A whole part that is `$NAME` stands for that variable of the sidecar.
 fn expand_variable(part: &mut String) {
     if let Some(name) = part.strip_prefix('$')
         && name.len() > 1
-        && name.starts_with(|it: char| it.is_ascii_alphabetic())
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+        && name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(|char| char.is_ascii_alphanumeric() || char == '_')
     {
         *part = std::env::var(name).unwrap_or_default();
     }
@@ -150,11 +146,11 @@ fn glob_regex(mut rest: &str) -> Result<Option<Regex>, UnclosedClass> {
                 let class = class.replace('[', r"\[").replace('&', r"\&").replace('~', r"\~");
                 Some(if class.is_empty() { class } else { format!("[{class}]") })
             }
-            '{' => until(&mut rest, '}').filter(|it| !it.is_empty()).map(|choices| {
+            '{' => until(&mut rest, '}').filter(|choices| !choices.is_empty()).map(|choices| {
                 format!("({})", choices.split(',').map(regex::escape).collect::<Vec<_>>().join("|"))
             }),
             '!' if skip(&mut rest, "(") => until(&mut rest, ')')
-                .map(|chars| chars.chars().map(|it| format!("[^{}/]*", literal(it))).collect()),
+                .map(|chars| chars.chars().map(|char| format!("[^{}/]*", literal(char))).collect()),
             _ => Some(literal(char)),
         };
         let Some(piece) = piece else { return Ok(None) };
@@ -165,16 +161,6 @@ fn glob_regex(mut rest: &str) -> Result<Option<Regex>, UnclosedClass> {
 
 fn anchored(regex: &str) -> Option<Regex> {
     Regex::new(&format!("^{regex}$")).ok()
-}
-
-fn literal(char: char) -> String {
-    format!(r"\x{{{:x}}}", u32::from(char))
-}
-
-fn next(rest: &mut &str) -> Option<char> {
-    let char = rest.chars().next()?;
-    *rest = &rest[char.len_utf8()..];
-    Some(char)
 }
 
 fn skip(rest: &mut &str, prefix: &str) -> bool {

@@ -6,6 +6,7 @@ use super::node::{Key, Value, YamlNode};
 use super::pattern::{Rest, UnclosedClass};
 use super::{Command, Definition, Discovery, Generator, Parameter, Parsed, Pattern};
 use crate::diagnostics::{Code, Diagnostic, Severity, nearest_within};
+use crate::repository::path::is_yaml;
 
 const KIND: &str = "ConfigManagementPlugin";
 const SPEC_KEYS: &[&str] = &[
@@ -120,7 +121,7 @@ impl Reader<'_> {
                     key.line,
                     "Argo CD no longer reads configManagementPlugins; convert it with `ytt-cmp migrate`",
                 ),
-                Value::String(text) if super::catalog::is_yaml(&key.name) => {
+                Value::String(text) if is_yaml(&key.name) => {
                     let inner = file(&format!("{}[{}]", self.file, key.name), text);
                     self.parsed.definitions.extend(inner.definitions);
                     self.parsed.problems.extend(inner.problems);

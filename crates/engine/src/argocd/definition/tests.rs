@@ -7,9 +7,12 @@ const GENERATE: &str = "  generate: {command: [cat], args: [a.yaml]}\n";
 
 fn problems(spec: &str) -> Vec<String> {
     let parsed = parse("p.yaml", &format!("{HEAD}{spec}"));
-    assert_eq!(parsed.definitions.is_empty(), parsed.problems.iter().any(|it| it.is_error()));
-    let label = |it: &Diagnostic| if it.is_error() { "error" } else { "warning" };
-    parsed.problems.iter().map(|it| format!("{} {it}", label(it))).collect()
+    assert_eq!(
+        parsed.definitions.is_empty(),
+        parsed.problems.iter().any(|problem| problem.is_error())
+    );
+    let label = |problem: &Diagnostic| if problem.is_error() { "error" } else { "warning" };
+    parsed.problems.iter().map(|problem| format!("{} {problem}", label(problem))).collect()
 }
 
 #[test]

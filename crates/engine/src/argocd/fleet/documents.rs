@@ -39,8 +39,9 @@ pub(super) fn read_within(
         }
         let mut text = Vec::new();
         json::write_manifest(&document.value, &mut text)
-            .map_err(|it| located(it.at(document.pos)))?;
-        let value = serde_json::from_slice(&text).map_err(|it| invalid(format!("{name}: {it}")))?;
+            .map_err(|error| located(error.at(document.pos)))?;
+        let value =
+            serde_json::from_slice(&text).map_err(|error| invalid(format!("{name}: {error}")))?;
         Ok((document.pos.line, value))
     };
     parsed.documents.into_iter().map(convert).collect()

@@ -31,7 +31,7 @@ impl Surroundings for OneRepository {
 pub fn application_sets(case: &str) {
     let line = case.lines().next().unwrap_or_default();
     _ = [files::go_pattern(line), files::git_pattern(line)]
-        .map(|it| it.map(|it| it.is_match(line)));
+        .map(|compiled| compiled.map(|pattern| pattern.is_match(line)));
     let Ok(case) = documents::first("case", case.as_bytes()) else { return };
     let (mut repository, mut inputs) = (InMemory::default(), GeneratorInputs::default());
     for (path, content) in members(&case["files"]) {
@@ -91,14 +91,14 @@ pub fn go_templates(source: &str) {
         let names: Vec<_> = go_template::function_names().collect();
         let name = names[usize::from(u16::from_be_bytes([*high, *low])) % names.len()];
         let arguments =
-            arguments.iter().take(5).map(|it| ARGUMENTS[usize::from(*it) % ARGUMENTS.len()]);
+            arguments.iter().take(5).map(|byte| ARGUMENTS[usize::from(*byte) % ARGUMENTS.len()]);
         call = format!("{{{{ {name} {} }}}}", arguments.collect::<Vec<_>>().join(" "));
     }
     let data = json!({"text": text, "other": other, "list": [1, text, [null]], "map": {"a": {"b": 1}, text: other}});
     for source in [source, &call] {
         let [first, second] = [(); 2].map(|()| {
             GoTemplates::new(&[], Arc::default())
-                .and_then(|it| it.execute(source, &go_template::from_json(&data)))
+                .and_then(|templates| templates.execute(source, &go_template::from_json(&data)))
         });
         assert_eq!(first.ok(), second.ok(), "{source}");
     }
@@ -112,9 +112,9 @@ pub fn diffs(yaml: &str) {
         return;
     };
     let mut sides = <[Objects; 2]>::default();
-    for (at, (_, object)) in read.iter().enumerate().filter(|(_, it)| it.1.is_object()) {
+    for (at, (_, object)) in read.iter().enumerate().filter(|(_, (_, object))| object.is_object()) {
         // Aliases can make megabytes, which only slow the fuzzer down.
-        let json = Some(object.to_string()).filter(|it| it.len() < 20_000);
+        let json = Some(object.to_string()).filter(|text| text.len() < 20_000);
         sides[at % 2].add(json.as_slice(), &[SECRET.into()]);
     }
     let manifest: Json = json!({"kind": "Application"});

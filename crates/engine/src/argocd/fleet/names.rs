@@ -2,8 +2,8 @@
 
 /// Argo CD's `normalize`, which makes any text a valid name.
 pub(super) fn normalize(text: &str) -> String {
-    let is_invalid = |it: char| !it.is_ascii_alphanumeric() && it != '.';
-    let lower: String = text.chars().filter_map(|it| it.to_lowercase().next()).collect();
+    let is_invalid = |char: char| !char.is_ascii_alphanumeric() && char != '.';
+    let lower: String = text.chars().filter_map(|char| char.to_lowercase().next()).collect();
     let name = lower.replace(is_invalid, "-");
     name[..name.len().min(253)].trim_matches(['-', '.']).to_owned()
 }
@@ -26,8 +26,8 @@ pub(super) fn is_label_value(text: &str) -> bool {
 
 /// Letters and digits, with the characters of `inner` allowed between them.
 fn is_word(text: &str, inner: &str) -> bool {
-    let is_alphanumeric = |it: char| it.is_ascii_alphanumeric();
+    let is_alphanumeric = |char: char| char.is_ascii_alphanumeric();
     text.starts_with(is_alphanumeric)
         && text.ends_with(is_alphanumeric)
-        && text.chars().all(|it| is_alphanumeric(it) || inner.contains(it))
+        && text.chars().all(|char| is_alphanumeric(char) || inner.contains(char))
 }

@@ -218,7 +218,9 @@ impl fmt::Display for Error {
             None => f.write_str(message)?,
         }
         let quotes = !f.alternate();
-        if let Some(location) = place.location.as_ref().filter(|it| quotes && !it.text.is_empty()) {
+        if let Some(location) =
+            place.location.as_ref().filter(|found| quotes && !found.text.is_empty())
+        {
             write!(f, "\n  {} | {}", location.line, shortened(&location.text))?;
         }
         for location in callers.iter().filter_map(|caller| caller.location.as_ref()) {

@@ -8,7 +8,7 @@ use std::{fs, io};
 use bytes::Bytes;
 
 use super::{Listed, MakeRoom, Storage, too_large};
-use crate::diagnostics::{Code, Diagnostic};
+use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::repository::tree::TreeLimits;
 
 /// Like a commit, it has no `.git` and nothing but files, directories and links.
@@ -43,12 +43,12 @@ impl DiskPath {
 }
 
 impl Storage for DiskPath {
-    fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>, Diagnostic> {
+    fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>> {
         self.entries().map_err(|error| self.unreadable(error))
     }
 
-    fn read(&self, limits: &TreeLimits, _: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
-        if fs::metadata(&self.0).is_ok_and(|it| it.len() > limits.bytes as u64) {
+    fn read(&self, limits: &TreeLimits, _: MakeRoom<'_>) -> Result<Bytes> {
+        if fs::metadata(&self.0).is_ok_and(|file| file.len() > limits.bytes as u64) {
             return Err(too_large(limits));
         }
         fs::read(&self.0).map(Bytes::from).map_err(|error| self.unreadable(error))

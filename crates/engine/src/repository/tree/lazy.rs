@@ -9,15 +9,15 @@ use parking_lot::Mutex;
 use super::{
     Directory, MAX_DEPTH, MakeRoom, Node, NodeId, Tree, new_id, too_many_entries, unknown_node,
 };
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, Result};
 use crate::repository::tree::TreeLimits;
 
 /// Where one file or directory is stored.
 pub trait Storage: Sized + Send + Sync {
-    fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>, Diagnostic>;
+    fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>>;
 
     /// Refuses a file of more than `limits.bytes`.
-    fn read(&self, limits: &TreeLimits, make_room: MakeRoom<'_>) -> Result<Bytes, Diagnostic>;
+    fn read(&self, limits: &TreeLimits, make_room: MakeRoom<'_>) -> Result<Bytes>;
 }
 
 /// An entry of [`Storage::list`].
@@ -63,7 +63,7 @@ impl<S: Storage> LazyTree<S> {
         &self,
         id: NodeId,
         entries: Vec<(OsString, Listed<S>)>,
-    ) -> Result<Arc<Directory>, Diagnostic> {
+    ) -> Result<Arc<Directory>> {
         let mut slots = self.slots.lock();
         let Slot { parent, depth, ref listing, .. } = slots[id as usize];
         // Another thread may have listed it meanwhile, and its ids are in use.
@@ -102,7 +102,7 @@ impl<S: Storage> Tree for LazyTree<S> {
         self.id
     }
 
-    fn directory(&self, id: NodeId) -> Result<Arc<Directory>, Diagnostic> {
+    fn directory(&self, id: NodeId) -> Result<Arc<Directory>> {
         let source = match self.slots.lock().get(id as usize).ok_or_else(unknown_node)? {
             Slot { listing: Some(listing), .. } => return Ok(Arc::clone(listing)),
             Slot { source, .. } => Arc::clone(source),
@@ -110,11 +110,11 @@ impl<S: Storage> Tree for LazyTree<S> {
         self.add_listing(id, source.list()?)
     }
 
-    fn content(&self, id: NodeId) -> Result<Bytes, Diagnostic> {
+    fn content(&self, id: NodeId) -> Result<Bytes> {
         self.content_with_room(id, &|_| Ok(()))
     }
 
-    fn content_with_room(&self, id: NodeId, make_room: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
+    fn content_with_room(&self, id: NodeId, make_room: MakeRoom<'_>) -> Result<Bytes> {
         let source = self.slots.lock().get(id as usize).map(|slot| Arc::clone(&slot.source));
         source.ok_or_else(unknown_node)?.read(&self.limits, make_room)
     }

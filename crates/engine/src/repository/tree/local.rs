@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::{Directory, NodeId, Tree};
-use crate::diagnostics::{Code, Diagnostic};
+use crate::diagnostics::{Code, Diagnostic, Result};
 
 const MAX_KEPT_FILE: usize = 256 << 10;
 const MAX_KEPT_TOTAL: usize = 64 << 20;
@@ -47,11 +47,11 @@ impl Tree for LocalTree {
         self.inner.id()
     }
 
-    fn directory(&self, id: NodeId) -> Result<Arc<Directory>, Diagnostic> {
+    fn directory(&self, id: NodeId) -> Result<Arc<Directory>> {
         self.inner.directory(id).inspect_err(|failure| self.record(failure))
     }
 
-    fn content(&self, id: NodeId) -> Result<Bytes, Diagnostic> {
+    fn content(&self, id: NodeId) -> Result<Bytes> {
         if let Some(content) = self.kept.lock().0.get(&id) {
             return Ok(content.clone());
         }
@@ -64,7 +64,7 @@ impl Tree for LocalTree {
         Ok(content)
     }
 
-    /// It does, but each thread has one call, so no other is held up.
+    /// False, although it reads the disk: each thread has one call, so blocking delays no other.
     fn does_io(&self) -> bool {
         false
     }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 
-use crate::diagnostics::{Diagnostic, LimitFlag, size};
+use crate::diagnostics::{Diagnostic, LimitFlag, Result, size};
 
 pub use disk::DiskPath;
 pub use lazy::{LazyTree, Listed, Storage};
@@ -27,21 +27,21 @@ pub const MAX_DEPTH: usize = 200;
 pub type NodeId = u32;
 pub const ROOT: NodeId = 0;
 
-/// Is told a file's size before it is read into memory, and may wait or refuse. The room
-/// replaces that for the last file.
-pub type MakeRoom<'a> = &'a dyn Fn(usize) -> Result<(), Diagnostic>;
+/// Reserves memory for a file of this size before it is read, and may wait or refuse. Each
+/// reservation replaces the previous one.
+pub type MakeRoom<'a> = &'a dyn Fn(usize) -> Result<()>;
 
 /// Files that never change. An id may come from a worker, so an unknown one is an error.
 pub trait Tree: Send + Sync {
     /// From [`new_id`]. It is the key of the workers' file caches.
     fn id(&self) -> u64;
 
-    fn directory(&self, id: NodeId) -> Result<Arc<Directory>, Diagnostic>;
+    fn directory(&self, id: NodeId) -> Result<Arc<Directory>>;
 
-    fn content(&self, id: NodeId) -> Result<Bytes, Diagnostic>;
+    fn content(&self, id: NodeId) -> Result<Bytes>;
 
     /// As [`Self::content`], for a server. A tree that is in memory already needs no room.
-    fn content_with_room(&self, id: NodeId, _: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
+    fn content_with_room(&self, id: NodeId, _: MakeRoom<'_>) -> Result<Bytes> {
         self.content(id)
     }
 
@@ -96,7 +96,7 @@ pub struct TreeLimits {
 
 impl dyn Tree + '_ {
     /// Follows `path` from the directory `from` as a kernel would, through every link.
-    pub fn resolve(&self, from: NodeId, path: &[u8]) -> Result<Lookup, Diagnostic> {
+    pub fn resolve(&self, from: NodeId, path: &[u8]) -> Result<Lookup> {
         let mut pending = Vec::new();
         if !push_parts(&mut pending, path) {
             return Ok(Lookup::Outside);
@@ -131,7 +131,7 @@ impl dyn Tree + '_ {
     }
 
     /// Refuses the link at `path`, in the directory `parent`, if it leads out of the tree.
-    pub fn check_link(&self, parent: NodeId, path: &[u8], target: &[u8]) -> Result<(), Diagnostic> {
+    pub fn check_link(&self, parent: NodeId, path: &[u8], target: &[u8]) -> Result<()> {
         if self.resolve(parent, target)? == Lookup::Outside {
             let why = format!("is a link to {}, outside the repository", shown(target));
             return Err(refused(path, &why));

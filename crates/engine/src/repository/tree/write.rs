@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::{MakeRoom, Node, ROOT, Tree, too_large};
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, Result};
 use crate::repository::tree::TreeLimits;
 
 impl dyn Tree + '_ {
@@ -20,7 +20,7 @@ impl dyn Tree + '_ {
         limits: &TreeLimits,
         make_room: MakeRoom<'_>,
         cannot_write: impl Fn(io::Error) -> Diagnostic,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<()> {
         let (mut pending, mut bytes_left) = (vec![(PathBuf::new(), ROOT)], limits.bytes);
         while let Some((directory, parent)) = pending.pop() {
             for (name, child) in &self.directory(parent)?.children {
@@ -51,7 +51,8 @@ impl dyn Tree + '_ {
                     }
                 };
                 written.map_err(&cannot_write)?;
-                // The next read may wait behind one that needs this room.
+                // Release the reservation first, since another call may need it before the next
+                // read can start.
                 make_room(0)?;
             }
         }

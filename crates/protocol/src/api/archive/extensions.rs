@@ -31,7 +31,8 @@ impl Extensions {
                     let length = str::from_utf8(&data[..digits]).ok()?.parse().ok()?;
                     let record =
                         data.split_off(..length)?.get(digits + 1..)?.strip_suffix(b"\n")?;
-                    let (key, value) = record.split_at(record.iter().position(|it| *it == b'=')?);
+                    let (key, value) =
+                        record.split_at(record.iter().position(|byte| *byte == b'=')?);
                     match (key, &value[1..]) {
                         (b"path", path) => self.path = Some(path.to_vec()),
                         (b"linkpath", target) => self.link_target = Some(target.to_vec()),

@@ -9,7 +9,7 @@ mod tests;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::diagnostics::Result;
 use ytt_cmp_engine::repository::tree::{Directory, NodeId, Tree, unknown_node};
 
 use crate::runtime::memory::Kept;
@@ -32,11 +32,11 @@ impl Tree for Archive {
         self.id
     }
 
-    fn directory(&self, id: NodeId) -> Result<Arc<Directory>, Diagnostic> {
+    fn directory(&self, id: NodeId) -> Result<Arc<Directory>> {
         self.directories.get(id as usize).cloned().ok_or_else(unknown_node)
     }
 
-    fn content(&self, id: NodeId) -> Result<Bytes, Diagnostic> {
+    fn content(&self, id: NodeId) -> Result<Bytes> {
         self.files.get(id as usize).cloned().ok_or_else(unknown_node)
     }
 

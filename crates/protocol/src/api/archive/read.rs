@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use flate2::bufread::GzDecoder;
 use tar::EntryType;
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 use ytt_cmp_engine::repository::tree::{
     self, Directory, MAX_DEPTH, Node, NodeId, ROOT, Tree, parts, refused,
 };
@@ -26,7 +26,7 @@ const NODE_BYTES: usize = 160;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Contents {
     Everything,
-    /// History is often most of a repository, and only a command can make use of it.
+    /// Leaves out Git's history, which is often most of a repository. Only commands read it.
     WithoutGitObjects,
 }
 
@@ -41,7 +41,7 @@ pub(crate) fn read(
     contents: Contents,
     limits: &Limits,
     deadline: Instant,
-) -> Result<Archive, Diagnostic> {
+) -> Result<Archive> {
     if !packed.starts_with(&[0x1f, 0x8b]) {
         return Err(Diagnostic::upload("the repository's archive is not in gzip format"));
     }
@@ -64,7 +64,7 @@ pub(crate) fn read(
 }
 
 /// The tar reader stops at one block of zeros or at the end of its input. A whole tar has two.
-fn check_end(rest: &mut impl BufRead) -> Result<(), Diagnostic> {
+fn check_end(rest: &mut impl BufRead) -> Result<()> {
     let mut zeros = 0;
     loop {
         let bytes = rest.fill_buf().map_err(damaged)?;
@@ -115,7 +115,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn add_all(&mut self, tar: &mut tar::Archive<impl Read>) -> Result<(), Diagnostic> {
+    fn add_all(&mut self, tar: &mut tar::Archive<impl Read>) -> Result<()> {
         for entry in tar.entries().map_err(damaged)?.raw(true) {
             self.check_time()?;
             self.add(entry.map_err(damaged)?)?;
@@ -123,7 +123,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn add(&mut self, mut entry: tar::Entry<'_, impl Read>) -> Result<(), Diagnostic> {
+    fn add(&mut self, mut entry: tar::Entry<'_, impl Read>) -> Result<()> {
         let end = entry.raw_file_position().saturating_add(entry.size());
         if end > self.limits.unpacked_size as u64 {
             return Err(tree::too_large(&self.limits.of_tree()));
@@ -183,13 +183,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn directory(
-        &mut self,
-        parent: NodeId,
-        name: &[u8],
-        mode: u32,
-        path: &[u8],
-    ) -> Result<NodeId, Diagnostic> {
+    fn directory(&mut self, parent: NodeId, name: &[u8], mode: u32, path: &[u8]) -> Result<NodeId> {
         match self.archive.directories[parent as usize].children.get(OsStr::from_bytes(name)) {
             Some(Node::Directory { id, .. }) => Ok(*id),
             Some(_) => Err(refused(path, "uses a file or a link as a directory")),
@@ -202,13 +196,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn insert(
-        &mut self,
-        parent: NodeId,
-        name: &[u8],
-        node: Node,
-        path: &[u8],
-    ) -> Result<(), Diagnostic> {
+    fn insert(&mut self, parent: NodeId, name: &[u8], node: Node, path: &[u8]) -> Result<()> {
         self.entries += 1;
         if self.entries > self.limits.archive_entries {
             return Err(tree::too_many_entries(&self.limits.of_tree()));
@@ -221,7 +209,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn finish(self) -> Result<Archive, Diagnostic> {
+    fn finish(self) -> Result<Archive> {
         for (parent, path, target) in &self.links {
             self.check_time()?;
             (&self.archive as &dyn Tree).check_link(*parent, path, target)?;
@@ -230,7 +218,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A blocking task cannot be cancelled, so it checks the deadline itself.
-    fn check_time(&self) -> Result<(), Diagnostic> {
+    fn check_time(&self) -> Result<()> {
         if Instant::now() > self.deadline {
             return Err(Diagnostic::public(
                 Code::Deadline,
@@ -248,7 +236,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn checked_names(path: &[u8]) -> Result<Vec<&[u8]>, Diagnostic> {
+fn checked_names(path: &[u8]) -> Result<Vec<&[u8]>> {
     if path.len() > MAX_PATH_BYTES || path.contains(&0) {
         return Err(refused(path, "is not a valid path"));
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use lru::LruCache;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use ytt_cmp_engine::diagnostics::{Diagnostic, LimitFlag, size};
+use ytt_cmp_engine::diagnostics::{Diagnostic, LimitFlag, Result, size};
 
 use super::read::{read, unpacked_bound};
 use super::{Archive, Contents};
@@ -70,7 +70,7 @@ impl Store {
         contents: Contents,
         account: &Arc<Account>,
         deadline: Instant,
-    ) -> Result<Arc<Archive>, Diagnostic> {
+    ) -> Result<Arc<Archive>> {
         let length = self.checked_length(metadata.size)?;
         let checksum = metadata.checksum.to_ascii_lowercase();
         let slot =
@@ -117,7 +117,7 @@ impl Store {
         self.kept.lock().retain(|_, (_, used)| used.elapsed() < KEEP_FOR);
         self.unpack_locks.lock().retain(|_, slot| {
             Arc::strong_count(slot) > 1
-                || slot.archive.try_lock().is_ok_and(|it| it.strong_count() > 0)
+                || slot.archive.try_lock().is_ok_and(|archive| archive.strong_count() > 0)
         });
     }
 
@@ -137,7 +137,7 @@ impl Store {
         freed
     }
 
-    fn checked_length(&self, stated: i64) -> Result<usize, Diagnostic> {
+    fn checked_length(&self, stated: i64) -> Result<usize> {
         match usize::try_from(stated) {
             Ok(length) if length <= self.limits.archive_size => Ok(length),
             Ok(length) => {
@@ -158,7 +158,7 @@ impl Store {
         contents: Contents,
         account: &Arc<Account>,
         deadline: Instant,
-    ) -> Result<Arc<Archive>, Diagnostic> {
+    ) -> Result<Arc<Archive>> {
         account.grow(Part::Upload, packed.len() + unpacked_bound(&packed, &self.limits)).await?;
         let (limits, budget) = (Arc::clone(&self.limits), Arc::clone(&self.budget));
         // The task cannot be cancelled, so it keeps the account open.
@@ -191,7 +191,7 @@ async fn collect(
     mut verifier: Verifier<'_>,
     account: &Account,
     report_chunk: impl Fn(Option<Instant>),
-) -> Result<Vec<u8>, Diagnostic> {
+) -> Result<Vec<u8>> {
     let length = verifier.length;
     account.grow(Part::Upload, length).await?;
     let mut packed = Vec::with_capacity(length);
@@ -226,7 +226,7 @@ impl<'a> Verifier<'a> {
         Self { checksum, length, hash: Sha256::new(), received: 0 }
     }
 
-    fn add(&mut self, chunk: &[u8]) -> Result<(), Diagnostic> {
+    fn add(&mut self, chunk: &[u8]) -> Result<()> {
         self.received += chunk.len();
         if self.received > self.length {
             let length = self.length;
@@ -238,7 +238,7 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    fn finish(self) -> Result<(), Diagnostic> {
+    fn finish(self) -> Result<()> {
         let Self { checksum, length, hash, received } = self;
         if received < length {
             return Err(Diagnostic::upload(format!(

@@ -1,13 +1,14 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
+use ytt_cmp_engine::diagnostics::{Diagnostic, Result};
 use ytt_cmp_engine::repository::tree::{Lookup, ROOT};
 
 use super::*;
 use crate::fuzzing::{self, gzip, tar_of};
 use crate::runtime::limits::Limits;
 
-fn unpack(packed: &[u8], contents: Contents) -> Result<Box<dyn Tree>, Diagnostic> {
+fn unpack(packed: &[u8], contents: Contents) -> Result<Box<dyn Tree>> {
     let deadline = Instant::now() + Duration::from_secs(600);
     Ok(Box::new(read(packed, contents, &Limits::for_this_container(), deadline)?))
 }

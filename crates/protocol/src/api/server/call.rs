@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use tonic::Request;
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic, LimitFlag};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, LimitFlag, Result};
 
 use super::Shared;
 use crate::runtime::app::variable;
@@ -33,7 +33,7 @@ pub(super) struct Call<'a> {
     is_callers_deadline: bool,
     pub caller: Caller<'a>,
     subject: OnceLock<Subject>,
-    outcome: OnceLock<Result<Outcome, Diagnostic>>,
+    outcome: OnceLock<Result<Outcome>>,
 }
 
 #[derive(Default)]
@@ -63,7 +63,8 @@ impl<'a> Call<'a> {
         let account = request.extensions().get::<Arc<Account>>();
         let account = Arc::clone(account.expect("the service is only served inside `Metered`"));
         let headers = request.metadata();
-        let timeout = headers.get("grpc-timeout").and_then(|it| parse_timeout(it.to_str().ok()?));
+        let timeout =
+            headers.get("grpc-timeout").and_then(|value| parse_timeout(value.to_str().ok()?));
         let timeout = timeout.filter(|timeout| *timeout <= shared.limits.render_time);
         Self {
             shared,
@@ -100,10 +101,7 @@ impl<'a> Call<'a> {
     }
 
     /// Runs `work` until the deadline. Dropping it then ends whatever process it waits for.
-    pub async fn run<T>(
-        &self,
-        work: impl Future<Output = Result<(T, Outcome), Diagnostic>>,
-    ) -> Result<T, Diagnostic> {
+    pub async fn run<T>(&self, work: impl Future<Output = Result<(T, Outcome)>>) -> Result<T> {
         let mut work = std::pin::pin!(work);
         let result = tokio::select! {
             biased;

@@ -67,7 +67,8 @@ impl ServerConfig {
         let definitions = self.catalog.definitions();
         let paths = definitions.keys().map(|name| sockets::path(&self.socket_dir, name));
         problems.extend(paths.filter_map(|path| sockets::check_free(&path).err()));
-        if let Some((name, _)) = definitions.iter().find(|(_, it)| it.commands().next().is_some())
+        if let Some((name, _)) =
+            definitions.iter().find(|(_, plugin)| plugin.commands().next().is_some())
             && let Some(error) = unwritable(&self.work_dir)
         {
             problems.push(format!(
@@ -79,12 +80,12 @@ impl ServerConfig {
         if let Some(fetch) = &self.fetch {
             problems.extend(
                 ytt_cmp_engine::sources::git::unavailable()
-                    .map(|it| format!("--fetch-repositories: {it}")),
+                    .map(|reason| format!("--fetch-repositories: {reason}")),
             );
             let directory = fetch.cache_dir.display();
             let error = unwritable(&fetch.cache_dir);
             problems.extend(
-                error.map(|it| format!("--git-cache-dir: cannot write to {directory}: {it}")),
+                error.map(|error| format!("--git-cache-dir: cannot write to {directory}: {error}")),
             );
             problems.extend(fetch.credentials.iter().filter_map(|path| {
                 let error = std::fs::read_dir(path).err()?;

@@ -45,7 +45,7 @@ async fn accept(listener: TcpListener, shared: Arc<Shared>) {
         let connection =
             http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
         tokio::spawn(async move {
-            // A client's mistake concerns only that client.
+            // An error affects only that client.
             let _ = tokio::time::timeout(CONNECTION_TIME, connection).await;
             drop(permit);
         });

@@ -57,13 +57,13 @@ struct Shared {
 }
 
 impl Shared {
-    /// Looks for neighbours each time, since one probe that passes lets a rollout go on.
+    /// Scans for other sidecars on each probe, since one success lets a rollout continue.
     fn is_ready(&self) -> bool {
         self.is_listening.load(Ordering::Relaxed)
             && self.neighbours.as_ref().is_none_or(Neighbours::are_absent)
     }
 
-    /// Drops about `bytes`, and says how many. What is cheapest to get back goes first.
+    /// Drops about `bytes` of caches, the cheapest to rebuild first, and returns how many.
     fn drop_caches(&self, bytes: usize) -> usize {
         let caches: [&dyn Fn(usize) -> usize; 4] = [
             &|bytes| self.pool.end_idle_workers(bytes),
@@ -112,7 +112,7 @@ async fn run(config: ServerConfig) -> io::Result<()> {
     let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
     let budget = Budget::new(limits.clone(), metrics.clone())?;
     let fetcher = fetch
-        .map(|it| Fetcher::new(it, limits.clone(), budget.clone(), metrics.clone()))
+        .map(|settings| Fetcher::new(settings, limits.clone(), budget.clone(), metrics.clone()))
         .transpose()?;
     let shared = Arc::new(Shared {
         neighbours: fetcher.is_some().then(|| Neighbours::new(socket_dir.clone())),
@@ -200,12 +200,12 @@ async fn maintain(
             let errors = sockets.sync(catalog);
             errors
                 .iter()
-                .filter(|it| !reported.contains(*it))
-                .for_each(|it| tracing::error!("{it}"));
+                .filter(|error| !reported.contains(*error))
+                .for_each(|error| tracing::error!("{error}"));
             reported = errors;
             // One plugin that cannot be served is no reason to take the repo-server out of service.
             shared.is_listening.store(!sockets.is_empty(), Ordering::Relaxed);
-            // So that the log has the reason even if nothing probes.
+            // Scan here too, so that the reason is logged even without probes.
             shared.is_ready();
         }
     }
@@ -213,7 +213,7 @@ async fn maintain(
 
 fn report_problems(catalog: &Catalog, shared: &Shared) {
     let (errors, warnings): (Vec<_>, Vec<_>) =
-        catalog.problems().into_iter().partition(|it| it.is_error());
+        catalog.problems().into_iter().partition(|problem| problem.is_error());
     warnings.iter().for_each(|problem| tracing::warn!("{problem}"));
     for problem in &errors {
         tracing::error!("{problem} (the last good definition, if any, is still served)");

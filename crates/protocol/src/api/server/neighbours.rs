@@ -13,7 +13,7 @@ use crate::api::inspect;
 pub(super) struct Neighbours {
     directory: PathBuf,
     own_sockets: Mutex<Vec<PathBuf>>,
-    /// What the last look found, once there has been one.
+    /// The result of the last scan, if there was one.
     found: Mutex<Option<Vec<String>>>,
 }
 
@@ -55,7 +55,7 @@ impl Neighbours {
         for socket in inspect::sockets(&self.directory)? {
             let is_other = !own.contains(&socket.path)
                 && match sockets::answers(&socket.path) {
-                    // Another user's, which the repo-server may well be able to reach.
+                    // Another user owns it, and the repo-server may be able to connect.
                     Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => true,
                     result => result?,
                 };

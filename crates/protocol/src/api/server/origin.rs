@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::diagnostics::{Diagnostic, Result};
 use ytt_cmp_engine::repository::tree::{self, Lookup, ROOT, Tree};
 
 use super::call::Call;
@@ -30,7 +30,7 @@ pub(super) async fn decide(
     store: &Store,
     contents: Contents,
     call: &Call<'_>,
-) -> Result<Origin, Diagnostic> {
+) -> Result<Origin> {
     let revision = variable(&metadata.env, "ARGOCD_APP_REVISION").to_ascii_lowercase();
     let has_url = !variable(&metadata.env, "ARGOCD_APP_SOURCE_REPO_URL").is_empty();
     if fetches && has_url && is_commit_id(&revision) {
@@ -79,7 +79,7 @@ fn is_commit_id(text: &str) -> bool {
 
 /// A repository may really have only hidden entries, with its app in one of them. The rest of
 /// `.git` shows that nothing was excluded.
-fn is_stub(tree: &dyn Tree, app_path: &str, expects_stubs: bool) -> Result<bool, Diagnostic> {
+fn is_stub(tree: &dyn Tree, app_path: &str, expects_stubs: bool) -> Result<bool> {
     let root = tree.directory(ROOT)?;
     let has = |path: &[u8]| Ok::<_, Diagnostic>(tree.resolve(ROOT, path)? != Lookup::Missing);
     if root.children.is_empty()
@@ -89,12 +89,12 @@ fn is_stub(tree: &dyn Tree, app_path: &str, expects_stubs: bool) -> Result<bool,
         return Ok(false);
     }
     let is_app_hidden =
-        tree::parts(app_path.as_bytes()).next().is_some_and(|it| it.starts_with(b"."));
+        tree::parts(app_path.as_bytes()).next().is_some_and(|first| first.starts_with(b"."));
     Ok(expects_stubs || has(b".git/HEAD")? || !is_app_hidden)
 }
 
 /// The repo-server checks a commit out by its id, so `HEAD` is detached.
-fn checked_out_commit(tree: &dyn Tree) -> Result<Option<String>, Diagnostic> {
+fn checked_out_commit(tree: &dyn Tree) -> Result<Option<String>> {
     let Lookup::File(head) = tree.resolve(ROOT, b".git/HEAD")? else { return Ok(None) };
     let head = String::from_utf8_lossy(&tree.content(head)?).trim().to_owned();
     Ok(is_commit_id(&head).then_some(head))

@@ -1,4 +1,4 @@
-//! Decides when a render may start, and starts it again if it had to give way.
+//! Decides when a render may start, and restarts it if it is displaced or deferred.
 //!
 //! At most one render per core starts at a time, which keeps workers few and their caches warm. A
 //! render that outlasts its time slice releases its CPU permit, so that slow renders delay others
@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic, LimitFlag};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, LimitFlag, Result};
 
 use crate::runtime::caller::Caller;
+use crate::runtime::keyed_semaphore::KeyedSemaphore;
 use crate::runtime::limits::Limits;
 use crate::runtime::live_count::LiveCount;
 use crate::runtime::memory::Claim;
 use crate::runtime::metrics::Metrics;
-use crate::runtime::shares::Shares;
 
 const TIME_SLICE: Duration = Duration::from_millis(250);
 
@@ -23,7 +23,7 @@ pub(super) struct Queue {
     workers: Semaphore,
     cpus: Semaphore,
     /// A quota for each repository, so that one whose apps all hang leaves workers for the others.
-    shares: Shares,
+    shares: KeyedSemaphore,
     capacity: usize,
     waiting: LiveCount,
     pub running: LiveCount,
@@ -42,7 +42,7 @@ impl Queue {
         Self {
             workers: Semaphore::new(workers),
             cpus: Semaphore::new(limits.cores),
-            shares: Shares::of(workers - workers / 4),
+            shares: KeyedSemaphore::new(workers - workers / 4),
             capacity: limits.queue,
             waiting: LiveCount::reported_by(&metrics.queued),
             running: LiveCount::reported_by(&metrics.running),
@@ -51,14 +51,14 @@ impl Queue {
     }
 
     /// Runs `work` for an app of `repository` once there is room, and again if it is displaced or
-    /// turned away. `deadline` is when a worker stops by itself.
-    pub async fn run<T, F: Future<Output = Result<T, Diagnostic>>>(
+    /// deferred. `deadline` is when a worker stops by itself.
+    pub async fn run<T, F: Future<Output = Result<T>>>(
         &self,
         repository: &str,
         caller: &Caller<'_>,
         deadline: Instant,
         work: impl Fn() -> F,
-    ) -> Result<T, Diagnostic> {
+    ) -> Result<T> {
         let share = self.shares.get(repository);
         let must_wait = share.available_permits() == 0 || self.workers.available_permits() == 0;
         if must_wait && self.waiting.get() >= self.capacity {
@@ -79,13 +79,14 @@ impl Queue {
             };
             drop(running);
             let was_displaced = claim.was_displaced();
-            if let Some(server) = caller.visitor.turned_away_by() {
+            if let Some(server) = caller.remote_access.deferred_by() {
                 self.metrics.restarted("server");
                 caller.stage.set(format!("waiting behind other renders for {server}"));
                 let _blocked = caller.account.blocked();
-                caller.visitor.wait_for_turn(server).await?;
+                caller.remote_access.wait_for_turn(server).await?;
                 if Instant::now() + TIME_SLICE > deadline {
-                    // A worker would only say that time ran out. The call's error names the server.
+                    // Let the call's own deadline fire: unlike a worker's error, it names the
+                    // server.
                     std::future::pending::<()>().await;
                 }
             } else if !was_displaced || result.is_ok() {
@@ -98,7 +99,7 @@ impl Queue {
         &'a self,
         share: &Arc<Semaphore>,
         caller: &'a Caller<'_>,
-    ) -> Result<(Permits<'a>, Claim<'a>), Diagnostic> {
+    ) -> Result<(Permits<'a>, Claim<'a>)> {
         let (_queued, since) = (self.waiting.add_one(), Instant::now());
         let mut claim = None;
         loop {
@@ -129,7 +130,7 @@ impl Permits<'_> {
         };
         let _extra_worker = tokio::select! {
             () = time_slice => None,
-            permit = caller.visitor.kept_waiting() => permit,
+            permit = caller.remote_access.acquire_extra_worker() => permit,
         };
         drop(self);
         std::future::pending().await

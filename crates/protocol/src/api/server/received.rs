@@ -5,7 +5,7 @@ use ytt_cmp_engine::argocd::definition::{
     Definition, Discovery, Parameter, Verdict, parameters_from_json,
 };
 use ytt_cmp_engine::argocd::job::{Job, Wants};
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic, size};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result, size};
 
 use super::Shared;
 use super::call::{Call, Outcome};
@@ -30,7 +30,7 @@ pub(super) struct Received<'a> {
 }
 
 impl Received<'_> {
-    pub async fn discover(self) -> Result<(Verdict, Outcome), Diagnostic> {
+    pub async fn discover(self) -> Result<(Verdict, Outcome)> {
         let (commands, account) = (&self.shared.commands, &self.call.caller.account);
         let decide = || discovery::decide(self.definition, &self.app, commands, account);
         let verdict = match self.definition.discovery {
@@ -43,7 +43,7 @@ impl Received<'_> {
         Ok((verdict, Outcome { matched, reason, ..Outcome::default() }))
     }
 
-    pub async fn generate(self) -> Result<(ManifestResponse, Outcome), Diagnostic> {
+    pub async fn generate(self) -> Result<(ManifestResponse, Outcome)> {
         let job = self.app.job(self.definition);
         let work = || self.run(Task::Generate, &job);
         let manifests = self.queued("starting the render", work).await?.manifests;
@@ -52,7 +52,7 @@ impl Received<'_> {
     }
 
     /// Argo CD's own server puts the dynamic parameters before the static ones.
-    pub async fn announce(self) -> Result<(ParametersAnnouncementResponse, Outcome), Diagnostic> {
+    pub async fn announce(self) -> Result<(ParametersAnnouncementResponse, Outcome)> {
         let Definition { dynamic_parameters, static_parameters, .. } = self.definition;
         let mut parameters = Vec::new();
         if let Some(command) = dynamic_parameters {
@@ -79,11 +79,11 @@ impl Received<'_> {
     }
 
     /// `work` may be run more than once.
-    async fn queued<T, F: Future<Output = Result<T, Diagnostic>>>(
+    async fn queued<T, F: Future<Output = Result<T>>>(
         &self,
         stage: &'static str,
         work: impl Fn() -> F,
-    ) -> Result<T, Diagnostic> {
+    ) -> Result<T> {
         let work = || {
             self.call.caller.stage.set(stage);
             work()
@@ -95,20 +95,20 @@ impl Received<'_> {
             .await
     }
 
-    async fn check_out(&self) -> Result<Checkout<'_>, Diagnostic> {
+    async fn check_out(&self) -> Result<Checkout<'_>> {
         let (account, keeps_modes) =
             (&self.call.caller.account, self.definition.preserve_file_mode);
         self.shared.commands.check_out(&self.app, account, keeps_modes).await
     }
 
-    async fn run(&self, task: Task, job: &Job) -> Result<Reply, Diagnostic> {
+    async fn run(&self, task: Task, job: &Job) -> Result<Reply> {
         let Shared { pool, commands, .. } = self.shared;
         let runner = JobRunner { pool, commands, caller: &self.call.caller };
         runner.run(task, job, Wants::default(), &self.app, self.call.worker_deadline()).await
     }
 
     /// Checks the size of `reply`, and waits for room to encode it.
-    async fn admit<M: Message>(&self, reply: M) -> Result<M, Diagnostic> {
+    async fn admit<M: Message>(&self, reply: M) -> Result<M> {
         let (length, limit) = (reply.encoded_len(), self.shared.limits.message_size);
         if length <= limit {
             if length > CONNECTION_BYTES {

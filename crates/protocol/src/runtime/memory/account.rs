@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tokio::sync::Notify;
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic, size};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result, size};
 
 use super::ledger::{Call, FIRST_CLAIM, Id, Ledger, Part, Process, Request, Stop};
 use super::shortage::INPUT_PATIENCE;
@@ -13,7 +13,7 @@ use super::{Budget, Kept, over_render_limit};
 /// Reserving a smaller file would cost more than it protects.
 const LARGE_FILE: usize = 256 << 10;
 
-/// All that it holds is given back on drop. It makes one request at a time.
+/// Releases its reservations on drop. It makes one request at a time.
 pub(crate) struct Account {
     budget: Arc<Budget>,
     id: Id,
@@ -41,8 +41,8 @@ impl Account {
         Self { id: ledger.open(changed.clone()), budget: Arc::clone(budget), changed }
     }
 
-    /// Takes the connection's buffers, which cannot wait: they are what waiting costs.
-    pub fn connect(&self, bytes: usize) -> Result<(), Diagnostic> {
+    /// Reserves the connection's buffers, or fails at once.
+    pub fn connect(&self, bytes: usize) -> Result<()> {
         let mut ledger = self.budget.ledger.lock();
         if !ledger.has_room_to_wait(bytes) {
             let what = format!("{} calls are open, and no more can wait", ledger.calls.len() - 1);
@@ -53,13 +53,13 @@ impl Account {
     }
 
     /// Waits until `part` may be `bytes` large.
-    pub async fn grow(&self, part: Part, bytes: usize) -> Result<(), Diagnostic> {
+    pub async fn grow(&self, part: Part, bytes: usize) -> Result<()> {
         self.request(Request::Grow(part, bytes)).await
     }
 
     /// Blocks until a file of `size` fits, beside Git's copy of it. The room is the call's
     /// [`Part::Output`]. Fails once the call has no claim, since a blocking task is not cancelled.
-    pub fn make_room_for_file(&self, size: usize) -> Result<(), Diagnostic> {
+    pub fn make_room_for_file(&self, size: usize) -> Result<()> {
         if size < LARGE_FILE {
             self.set(Part::Output, 0);
             return Ok(());
@@ -89,7 +89,7 @@ impl Account {
         ledger.is_small(&ledger.calls[&self.id], 0)
     }
 
-    /// Gives back all but the reply.
+    /// Releases everything but the reply's `bytes`.
     pub fn replying(&self, bytes: usize) {
         self.change(|call| {
             (call.parts, call.uses) = ([0; 4], None);
@@ -97,16 +97,16 @@ impl Account {
         });
     }
 
-    pub async fn claim(&self) -> Result<Claim<'_>, Diagnostic> {
+    pub async fn claim(&self) -> Result<Claim<'_>> {
         let claim = Claim(self);
         self.request(self.next_claim()).await.map(|()| claim)
     }
 
     /// Runs `work` within a claim, and again if it is displaced.
-    pub async fn with_claim<T, F: Future<Output = Result<T, Diagnostic>>>(
+    pub async fn with_claim<T, F: Future<Output = Result<T>>>(
         &self,
         work: impl Fn() -> F,
-    ) -> Result<T, Diagnostic> {
+    ) -> Result<T> {
         loop {
             let claim = self.claim().await?;
             let result = work().await;
@@ -124,8 +124,8 @@ impl Account {
         ledger.waiting.remove(&self.id).is_none().then(|| Claim(self))
     }
 
-    /// Measures the process group that `pid` leads, and kills it if it must give way or holds
-    /// more than `limit`. See [`Self::stopped`].
+    /// Measures the process group that `pid` leads, and kills it if it is displaced or holds more
+    /// than `limit`. See [`Self::stopped`].
     pub fn watch(&self, pid: Option<u32>, limit: usize) -> Watch<'_> {
         let process = pid.map(|pid| Process { pid, started: Instant::now(), resident: 0, limit });
         self.budget.ledger.lock().call(self.id).process = process;
@@ -142,7 +142,7 @@ impl Account {
         Blocked(self)
     }
 
-    /// Returns when the call must end, since it is blocked and holds what other calls wait for.
+    /// Returns when the call is evicted: it is blocked, and holds memory that other calls need.
     pub async fn evicted(&self) -> Diagnostic {
         self.until(|ledger| ledger.call(self.id).is_evicted.then_some(())).await;
         let seconds = INPUT_PATIENCE.as_secs();
@@ -150,14 +150,14 @@ impl Account {
         self.budget.refusal(Code::Limit, what)
     }
 
-    /// What to say of a call that is waiting for memory, or has lost work for the lack of it.
+    /// A note for the error of a call that waited for memory or was displaced.
     pub fn shortage_note(&self) -> Option<String> {
         let mut ledger = self.budget.ledger.lock();
         (ledger.waiting.contains_key(&self.id) || ledger.call(self.id).times_displaced > 0)
             .then(|| format!("the call had to wait for memory: {}", self.budget.advice()))
     }
 
-    async fn request(&self, request: Request) -> Result<(), Diagnostic> {
+    async fn request(&self, request: Request) -> Result<()> {
         let _waiting = Waiting(self);
         self.budget.update(|ledger| {
             ledger.waiting.insert(self.id, (request, Instant::now()));
@@ -252,7 +252,8 @@ impl Drop for Watch<'_> {
     fn drop(&mut self) {
         let mut ledger = self.0.budget.ledger.lock();
         // A worker keeps its memory. The next measurement corrects this for one that has ended.
-        ledger.overhead += ledger.call(self.0.id).process.take().map_or(0, |it| it.resident);
+        ledger.overhead +=
+            ledger.call(self.0.id).process.take().map_or(0, |process| process.resident);
     }
 }
 

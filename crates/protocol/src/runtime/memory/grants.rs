@@ -3,7 +3,7 @@
 use super::ledger::{Call, FIRST_CLAIM, Id, Ledger, Part, Request, SMALL_INPUT, Totals};
 
 impl Ledger {
-    /// Serves the oldest calls first. Small requests pass those that do not fit yet.
+    /// Serves the oldest calls first. Small requests overtake those that do not fit yet.
     pub fn grant_waiting(&mut self) {
         if self.waiting.is_empty() {
             self.stuck_since = None;
@@ -16,7 +16,7 @@ impl Ledger {
             let free = self.ceiling.saturating_sub(totals.planned);
             let free_later =
                 self.ceiling.saturating_sub(totals.planned.saturating_sub(totals.returning));
-            // A request that only other waiting calls can make room for must not hold them up.
+            // A request blocks later ones only if running calls will free enough for it.
             let is_granted = match request {
                 Request::Grow(Part::Output, _) => totals.used + needs <= self.ceiling,
                 Request::Grow(..) => {
@@ -56,7 +56,7 @@ impl Ledger {
         let call = &self.calls[&id];
         let active = totals.inputs.saturating_sub(totals.blocked);
         let is_in_share = active + bytes <= self.input_share && !is_behind;
-        // A call that is in already may add a little, so that it can end.
+        // Grant admitted calls small requests, so they finish.
         let is_small =
             bytes <= SMALL_INPUT && (call.part(Part::Messages) > 0 || self.is_small(call, bytes));
         if (is_small || is_in_share) && totals.inputs + bytes <= self.input_share.saturating_mul(2)
@@ -71,7 +71,8 @@ impl Ledger {
         // An upload that has begun still needs room to be unpacked.
         let is_uploading =
             |call: &Call| call.part(Part::Upload) > 0 && call.blocked_since.is_none();
-        let is_next = is_uploading(call) || !self.calls.range(..id).any(|it| is_uploading(it.1));
+        let is_next =
+            is_uploading(call) || !self.calls.range(..id).any(|(_, older)| is_uploading(older));
         let may_overdraw = self.overdrawn == Some(id) || is_vacant && is_next && !is_behind;
         if may_overdraw {
             self.overdrawn = Some(id);

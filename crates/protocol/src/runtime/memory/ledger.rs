@@ -60,7 +60,7 @@ pub(super) struct Call {
     pub times_displaced: u32,
     /// Since when it has waited for a client or a remote server.
     pub blocked_since: Option<Instant>,
-    /// The size of the request that waiting could not help.
+    /// The size of the request that was refused.
     pub refused: Option<usize>,
     pub is_evicted: bool,
     pub changed: Arc<Notify>,
@@ -75,10 +75,11 @@ pub(super) struct Process {
     pub limit: usize,
 }
 
+#[derive(Default)]
 pub(super) struct Ledger {
     /// An eighth below the limit, which leaves room for growth between two measurements.
     pub ceiling: usize,
-    /// Input only waits to be rendered, so it must leave most of the memory to renders.
+    /// The memory for uploads and settings. Most is left to renders.
     pub input_share: usize,
     pub calls: BTreeMap<Id, Call>,
     pub waiting: BTreeMap<Id, (Request, Instant)>,
@@ -87,7 +88,7 @@ pub(super) struct Ledger {
     pub overhead: usize,
     /// The part of `overhead` that the server has freed, and its allocator may still hold.
     pub retained: usize,
-    /// The one call that may take the inputs past their share, so that a large one gets its turn.
+    /// The one call that may exceed `input_share`, so that large uploads are not starved.
     pub overdrawn: Option<Id>,
     /// What killed processes still hold. It cannot be granted yet, but is no reason to kill another.
     pub killed: HashMap<u32, usize>,
@@ -145,16 +146,8 @@ impl Ledger {
         Self {
             ceiling: limits.memory.map_or(usize::MAX / 2, |limit| limit - limit / 8),
             input_share: limits.memory.map_or(uploads, |limit| limit / 4),
-            calls: BTreeMap::new(),
-            waiting: BTreeMap::new(),
-            kept: HashMap::new(),
             overhead: SERVER_BYTES,
-            retained: 0,
-            overdrawn: None,
-            killed: HashMap::new(),
-            stuck_since: None,
-            has_new_calls: false,
-            last_id: 0,
+            ..Self::default()
         }
     }
 
@@ -171,7 +164,7 @@ impl Ledger {
         self.overdrawn.take_if(|overdrawn| *overdrawn == id);
     }
 
-    /// Keeps counting a large amount, since the next reservation may not reuse its pages.
+    /// Counts a large freed amount as overhead, since the allocator may not reuse its pages.
     pub fn freed(&mut self, bytes: usize) {
         if bytes >= RETAINED_FROM {
             self.retained += bytes;

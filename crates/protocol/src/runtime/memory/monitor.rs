@@ -18,11 +18,11 @@ use crate::runtime::limits::Limits;
 
 /// The time between measurements of a running render. Most end before the first.
 pub(crate) const INTERVAL: Duration = Duration::from_millis(20);
-/// Everything is measured as often as the free memory could be used up, within these bounds.
+/// Bounds on the sampling interval, which is the time in which free memory could run out.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 const LONGEST_INTERVAL: Duration = Duration::from_millis(250);
 const IDLE_INTERVAL: Duration = Duration::from_secs(2);
-/// More than one core can touch in new pages.
+/// An upper bound on how fast one core can touch new pages.
 const BYTES_PER_SECOND: f64 = 4e9;
 
 /// What the processes held at one moment.
@@ -95,20 +95,25 @@ fn of_everything(limit: usize) -> Sample {
     Sample { taken, server: server.anonymous, code: survey.code.min(limit / 4), children }
 }
 
-/// For their own limit. Reading `/proc` for the processes that only wait would slow other calls.
+/// Measures running renders, to enforce their own limit. It skips blocked ones, since reading
+/// `/proc` for them would slow other calls.
 fn measure_long_renders(budget: &Budget) {
     let now = Instant::now();
     let is_due = |call: &Call, process: &Process| {
         let is_waiting = call.blocked_since.is_some() && budget.limits.memory.is_some();
         process.limit < usize::MAX && now - process.started >= INTERVAL / 2 && !is_waiting
     };
-    let due = |call: &Call| call.process.as_ref().filter(|it| is_due(call, it)).map(|it| it.pid);
+    let due = |call: &Call| {
+        call.process.as_ref().filter(|process| is_due(call, process)).map(|process| process.pid)
+    };
     let pids: Vec<_> = budget.ledger.lock().calls.values().filter_map(due).collect();
     for pid in pids {
         let resident = Survey::default().tree(pid, None);
         let mut ledger = budget.ledger.lock();
         let mut processes = ledger.calls.values_mut().flat_map(|call| &mut call.process);
-        if let Some(process) = processes.find(|it| it.pid == pid && it.started <= now) {
+        if let Some(process) =
+            processes.find(|process| process.pid == pid && process.started <= now)
+        {
             process.resident = resident;
         }
     }
@@ -125,12 +130,12 @@ impl Ledger {
         let mut others = sample.children.clone();
         self.killed.retain(|pid, held| others.remove(pid).inspect(|now| *held = *now).is_some());
         for process in self.calls.values_mut().flat_map(|call| &mut call.process) {
-            // A worker that was handed over since was measured for its last job.
+            // The sample is stale for a worker whose job started after it.
             if process.started <= sample.taken {
                 process.resident = others.remove(&process.pid).unwrap_or(0);
             }
         }
-        // A reservation that is not used yet must not hide what the allocator holds.
+        // Unused reservations must not offset what the allocator retains.
         self.retained = self.retained.min(sample.server);
         let unreserved = sample.server.saturating_sub(self.totals().reserved + self.retained);
         let server = unreserved.max(SERVER_BYTES) + self.retained;
@@ -138,7 +143,7 @@ impl Ledger {
     }
 }
 
-/// At once, since the process may be growing while its call waits for the event loop.
+/// Kills from this thread, since the process may grow while its call waits for the event loop.
 pub(super) fn kill(leader: u32) {
     if let Some(leader) = leader.try_into().ok().and_then(Pid::from_raw) {
         // It fails only if the group is gone already.

@@ -23,7 +23,7 @@ impl Status {
         let bytes = |name| {
             let value = status.lines().find_map(|line| line.strip_prefix(name));
             let kibibytes =
-                value.and_then(|it| it.trim().strip_suffix(" kB")?.parse::<usize>().ok());
+                value.and_then(|text| text.trim().strip_suffix(" kB")?.parse::<usize>().ok());
             kibibytes.unwrap_or(0) * 1024
         };
         Self {
@@ -42,7 +42,7 @@ impl Survey {
 
     /// The anonymous memory of `root`, which is a child of `parent`, and of its descendants.
     pub fn tree(&mut self, root: u32, parent: Option<&Status>) -> usize {
-        let (mut pending, mut total) = (vec![(root, parent.map(|it| it.address_space))], 0);
+        let (mut pending, mut total) = (vec![(root, parent.map(|parent| parent.address_space))], 0);
         while let Some((pid, parents_space)) = pending.pop() {
             let status = Status::of(pid);
             // Between `vfork` and `exec`, a child shows all of its parent's memory as its own.
@@ -63,6 +63,6 @@ pub(crate) fn of_process(pid: u32) -> usize {
 pub(super) fn children(pid: u32) -> Vec<u32> {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let lists: String =
-        threads.flat_map(|it| fs::read_to_string(it.path().join("children"))).collect();
+        threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
     lists.split_whitespace().flat_map(str::parse).collect()
 }

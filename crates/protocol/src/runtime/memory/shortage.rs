@@ -1,4 +1,4 @@
-//! What gives way when memory is short: caches, then blocked calls, then processes. A call is
+//! Frees memory when it is short: from caches, then blocked calls, then processes. A call is
 //! refused only if the others cannot make room for it.
 
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ const OUTPUT_PATIENCE: Duration = Duration::from_millis(100);
 /// How long a blocked call keeps its process from calls that wait. It doubles each time, so that
 /// a slow download still ends.
 const PROCESS_PATIENCE: Duration = Duration::from_millis(500);
-/// How long a blocked call keeps a large input from calls that wait. Taking that fails the call.
+/// How long a blocked call may hold a large input while others wait. Then it fails.
 pub(super) const INPUT_PATIENCE: Duration = Duration::from_secs(10);
 /// Long enough for the memory of dropped caches and killed processes to be measured as free.
 const REFUSAL_PATIENCE: Duration = Duration::from_millis(300);
@@ -29,9 +29,11 @@ impl Ledger {
         lacking.max((pressing > 0).then_some(pressing))
     }
 
-    /// Stops the processes that hold too much: for themselves, or for the whole.
+    /// Kills processes over their own limit, then others until the total fits.
     pub fn stop_processes(&mut self, now: Instant) {
-        let is_over = |call: &Call| call.process.as_ref().is_some_and(|it| it.resident > it.limit);
+        let is_over = |call: &Call| {
+            call.process.as_ref().is_some_and(|process| process.resident > process.limit)
+        };
         while let Some((&id, _)) = self.calls.iter().find(|(_, call)| is_over(call)) {
             self.stop(id, Stop::OverRenderLimit);
         }
@@ -41,7 +43,7 @@ impl Ledger {
             });
             let output = overdue.map_or(0, |(id, (request, _))| self.calls[id].needs(*request));
             let running = self.calls.iter().filter(|(_, call)| call.process.is_some());
-            // The youngest has lost the least work.
+            // Prefer one that outgrew its claim, then the youngest, which loses the least work.
             let victim =
                 running.max_by_key(|(id, call)| (self.size(**id) > call.claim.unwrap_or(0), **id));
             match victim {
@@ -51,7 +53,7 @@ impl Ledger {
         }
     }
 
-    /// Ends one call's hold on memory that waiting calls need, if there is cause to.
+    /// Displaces, evicts or refuses at most one call, to free memory for those that wait.
     pub fn take_from_calls(&mut self, now: Instant) {
         let Some(lacking) = self.shortage().filter(|_| !self.waiting.is_empty()) else { return };
         let blocked = |patience: &dyn Fn(&Call) -> Option<Duration>| {
@@ -76,7 +78,7 @@ impl Ledger {
             let call = self.call(id);
             call.is_evicted = true;
             call.changed.notify_waiters();
-        } else if let Some(id) = self.beyond_help() {
+        } else if let Some(id) = self.unsatisfiable_call() {
             if now - *self.stuck_since.get_or_insert(now) >= REFUSAL_PATIENCE {
                 self.refuse(id);
             }
@@ -93,9 +95,10 @@ impl Ledger {
     }
 
     /// A waiting call that would not fit even alone, or else one of several that wait for each other.
-    fn beyond_help(&self) -> Option<Id> {
+    fn unsatisfiable_call(&self) -> Option<Id> {
         let totals = self.totals();
-        // Output that does not fit displaces a process instead: in the end, its own.
+        // Calls with a process wait for room for output. They displace a process, and are not
+        // refused.
         let requests = self.waiting.iter().map(|(id, (request, _))| (*id, *request));
         let (outputs, requests): (Vec<_>, Vec<_>) =
             requests.partition(|(id, _)| self.calls[id].process.is_some());
@@ -104,11 +107,13 @@ impl Ledger {
         };
         let held = |id: Id| self.held_by(&self.calls[&id]);
         let held_by_all: usize = self.calls.values().map(|call| self.held_by(call)).sum();
-        if let Some((id, _)) = requests.iter().find(|it| !fits(**it, held_by_all - held(it.0))) {
+        if let Some((id, _)) =
+            requests.iter().find(|&&(id, request)| !fits((id, request), held_by_all - held(id)))
+        {
             return Some(*id);
         }
         let is_deadlock =
-            outputs.is_empty() && !requests.iter().any(|it| fits(*it, totals.returning));
+            outputs.is_empty() && !requests.iter().any(|waiting| fits(*waiting, totals.returning));
         requests.iter().map(|(id, _)| *id).max_by_key(|id| held(*id)).filter(|_| is_deadlock)
     }
 
@@ -128,7 +133,7 @@ impl Ledger {
         let is_alone = self.calls.iter().all(|(other, call)| *other == id || !is_working(call));
         let call = self.call(id);
         let mut needs = size.max(call.next_claim.map_or(0, |(needs, _)| needs));
-        // One that fails alone must ask for ever more, so that it is refused in the end.
+        // Raise a lone call's reservation on each retry, so retries end.
         if is_alone && call.blocked_since.is_none() && call.times_displaced > 0 {
             needs += needs / 8;
         }

@@ -57,7 +57,7 @@ fn wait_in_vain(ledger: &mut Ledger) {
 fn inputs_keep_to_their_share_but_for_one_call_and_small_ones() {
     let ledger = &mut ledger();
     let calls = [30, 30, 30, 30, 1].map(|size| input(ledger, size * MIB));
-    assert_eq!(calls.map(|it| it.1), [true, true, true, false, false]);
+    assert_eq!(calls.map(|(_, is_granted)| is_granted), [true, true, true, false, false]);
     assert!(input(ledger, 1000).1);
     ledger.close(calls[2].0);
     assert!(is_served(ledger, calls[3].0));

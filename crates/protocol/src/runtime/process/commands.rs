@@ -10,7 +10,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use ytt_cmp_engine::argocd::definition::Command;
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic, LimitFlag, size};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, LimitFlag, Result, size};
 use ytt_cmp_engine::tools::cleanup::Guarded;
 
 use super::work_dir::{TempDir, WorkDir};
@@ -65,7 +65,7 @@ impl Commands {
         app: &'a App,
         account: &'a Arc<Account>,
         preserve_mode: bool,
-    ) -> Result<Checkout<'a>, Diagnostic> {
+    ) -> Result<Checkout<'a>> {
         let parent = self.parent.clone();
         let failed = move |error: io::Error| {
             Diagnostic::internal(format!(
@@ -115,13 +115,9 @@ fn is_intact(work_dir: &Path) -> bool {
 
 impl Checkout<'_> {
     /// Runs `command`, the definition's key `key`, in the app directory.
-    pub async fn run(
-        &mut self,
-        key: &'static str,
-        command: &Command,
-    ) -> Result<Printed, Diagnostic> {
+    pub async fn run(&mut self, key: &'static str, command: &Command) -> Result<Printed> {
         let result = self.run_once(key, command).await;
-        // Even a success may then be of only some of the files.
+        // If files were removed meanwhile, even a successful command's output may be partial.
         if !is_intact(&self.work_dir) || result.is_err() && !self.root.path().exists() {
             let message = format!("the repository's copy was removed while the {key} command ran");
             return Err(Diagnostic::internal(message).interrupted_if(true));
@@ -129,11 +125,7 @@ impl Checkout<'_> {
         result
     }
 
-    async fn run_once(
-        &mut self,
-        key: &'static str,
-        command: &Command,
-    ) -> Result<Printed, Diagnostic> {
+    async fn run_once(&mut self, key: &'static str, command: &Command) -> Result<Printed> {
         let Commands { limits, metrics, .. } = self.commands;
         let started = Instant::now();
         let variables = self.app.env.iter().filter(|entry| !entry.name.is_empty());
@@ -156,7 +148,7 @@ impl Checkout<'_> {
                 let mut stdout = stdout.take((limits.output_size as u64).saturating_add(1));
                 while stdout.read_buf(&mut output).await.map_err(Diagnostic::internal)? > 0 {
                     if output.len() == output.capacity() {
-                        // For the old buffer beside the new, and later for the worker's copy.
+                        // Reserve twice: for the reallocation now, and for the worker's copy later.
                         let capacity = (2 * output.len()).max(FIRST_BUFFER_BYTES);
                         self.account.grow(Part::Output, 2 * capacity).await?;
                         output.reserve_exact(capacity - output.len());
@@ -177,7 +169,7 @@ impl Checkout<'_> {
         };
         let watch = self.account.watch(pid, limits.render_memory);
         let ended =
-            tokio::select! { ended = ended => ended, it = self.account.stopped() => Err(it) };
+            tokio::select! { ended = ended => ended, why = self.account.stopped() => Err(why) };
         let (output, errors, status) = watch.end().map_or(ended, Err)?;
         metrics.step_took(key, started.elapsed().as_secs_f64());
         if !status.success() {
@@ -195,8 +187,12 @@ impl Checkout<'_> {
     fn cannot_start(&self, key: &str, command: &Command, error: &io::Error) -> Diagnostic {
         let env = &self.app.env;
         let too_long =
-            env.iter().find(|it| it.name.len() + it.value.len() + 2 > MAX_VARIABLE_BYTES);
-        let reason = match (error.kind(), too_long, env.iter().find(|it| it.value.contains('\0'))) {
+            env.iter().find(|entry| entry.name.len() + entry.value.len() + 2 > MAX_VARIABLE_BYTES);
+        let reason = match (
+            error.kind(),
+            too_long,
+            env.iter().find(|entry| entry.value.contains('\0')),
+        ) {
             (io::ErrorKind::ArgumentListTooLong, Some(variable), _) => format!(
                 "{} is {}, and a process can be given at most {} in one variable; put it in a file",
                 variable.name,

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 use ytt_cmp_engine::encoding::without_bom;
 
 use crate::runtime::app::App;
@@ -15,11 +15,7 @@ pub(crate) struct Printed {
 }
 
 /// A shell's pipe succeeds when an earlier stage fails, so only `errors` may say what went wrong.
-pub(crate) fn refuse_empty(
-    manifests: &[String],
-    errors: &str,
-    app: &App,
-) -> Result<(), Diagnostic> {
+pub(crate) fn refuse_empty(manifests: &[String], errors: &str, app: &App) -> Result<()> {
     if !manifests.iter().all(|manifest| is_empty_list(manifest)) || allows_empty(app)? {
         return Ok(());
     }
@@ -33,8 +29,8 @@ pub(crate) fn refuse_empty(
     Err(Diagnostic::new(Code::Output, message))
 }
 
-/// Takes the spellings that steps take.
-fn allows_empty(app: &App) -> Result<bool, Diagnostic> {
+/// Accepts the same spellings of true as the steps' settings.
+fn allows_empty(app: &App) -> Result<bool> {
     let word = app.setting("ALLOW_EMPTY")?.unwrap_or_default().string;
     let word = without_bom(&word[..]).trim().to_lowercase();
     Ok(matches!(word.as_str(), "true" | "yes" | "on" | "1"))

@@ -44,7 +44,8 @@ impl Connection {
         if std::mem::take(&mut self.rewriter.saw_request) {
             self.small_reads = 0;
         }
-        // One alone may be the end of a flow-control window, after which the client waits for us.
+        // Do not pause after one small read: it may end a flow-control window, so the client is
+        // waiting.
         let is_small = length < SMALL_READ_BYTES;
         if std::mem::replace(&mut self.was_small, is_small) && is_small {
             self.small_reads += 1;

@@ -91,7 +91,7 @@ impl Incoming {
     async fn next(&mut self) -> Result<Option<Frame<Bytes>>, Status> {
         while let Some(frame) = self.read().await.transpose()? {
             let length = frame.data_ref().map_or(0, |data| self.framing.longest_in(data));
-            // tonic refuses a longer one.
+            // tonic refuses a message over the limit, so it needs no room.
             if self.refusal.is_none() && length > self.largest && length <= self.max_length {
                 self.refusal = self.account.grow(Part::Messages, COPIES * length).await.err();
                 self.largest = length;

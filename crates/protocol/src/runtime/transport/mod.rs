@@ -11,7 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use tonic::transport::{Channel, Endpoint};
-use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::diagnostics::{Diagnostic, Result};
 
 pub(crate) use connection::Connection;
 pub(crate) use upload::Upload;
@@ -20,7 +20,7 @@ pub(crate) use upload::Upload;
 pub(crate) const STALLED_AFTER: Duration = Duration::from_secs(1);
 
 /// A client's connection to the gRPC server on `socket`.
-pub(crate) async fn connect(socket: &Path) -> Result<Channel, Diagnostic> {
+pub(crate) async fn connect(socket: &Path) -> Result<Channel> {
     let address =
         format!("unix://{}", std::path::absolute(socket).map_err(Diagnostic::internal)?.display());
     let endpoint = Endpoint::from_shared(address).map_err(Diagnostic::internal)?;

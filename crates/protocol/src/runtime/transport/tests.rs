@@ -64,11 +64,15 @@ struct Encoder {
 
 impl Encoder {
     fn field(&mut self, random: &mut fastrand::Rng, name: &[u8], value: &[u8]) -> Vec<u8> {
-        if let Some(index) = self.table.iter().position(|it| it.0 == name && it.1 == value) {
+        if let Some(index) = self
+            .table
+            .iter()
+            .position(|(known_name, known_value)| *known_name == name && *known_value == value)
+        {
             return integer(0x80, 7, 62 + index);
         }
         let (first, bits) = [(0x40, 6), (0x40, 6), (0x00, 4), (0x10, 4)][random.usize(..4)];
-        let dynamic = self.table.iter().rposition(|it| it.0 == name);
+        let dynamic = self.table.iter().rposition(|(known_name, _)| *known_name == name);
         let mut field = match (random.u8(..4), dynamic) {
             (0, Some(index)) => integer(first, bits, 62 + index),
             (1, _) if name == b":authority" => integer(first, bits, 1),
@@ -80,7 +84,13 @@ impl Encoder {
         field.extend(string(value));
         if first == 0x40 {
             self.table.push_front((name.into(), value.into()));
-            while self.table.iter().map(|it| 32 + it.0.len() + it.1.len()).sum::<usize>() > 4096 {
+            while self
+                .table
+                .iter()
+                .map(|(name, value)| 32 + name.len() + value.len())
+                .sum::<usize>()
+                > 4096
+            {
                 self.table.pop_back();
             }
         }

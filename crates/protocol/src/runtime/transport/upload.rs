@@ -4,7 +4,7 @@ use std::error::Error;
 
 use bytes::Bytes;
 use tonic::Streaming;
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 
 use crate::runtime::messages::app_stream_request::Request;
 use crate::runtime::messages::{AppStreamRequest, ManifestRequestMetadata};
@@ -16,7 +16,7 @@ impl Upload {
         Self(stream)
     }
 
-    pub async fn metadata(&mut self) -> Result<ManifestRequestMetadata, Diagnostic> {
+    pub async fn metadata(&mut self) -> Result<ManifestRequestMetadata> {
         match self.next().await?.and_then(|message| message.request) {
             Some(Request::Metadata(metadata)) => Ok(metadata),
             _ => Err(Diagnostic::upload("the upload does not start with its metadata")),
@@ -24,7 +24,7 @@ impl Upload {
     }
 
     /// The next piece of the archive, or none at its end.
-    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Diagnostic> {
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
         match self.next().await?.map(|message| message.request) {
             None => Ok(None),
             Some(Some(Request::File(file))) => Ok(Some(file.chunk)),
@@ -39,10 +39,10 @@ impl Upload {
         while let Ok(Some(_)) = self.0.message().await {}
     }
 
-    async fn next(&mut self) -> Result<Option<AppStreamRequest>, Diagnostic> {
+    async fn next(&mut self) -> Result<Option<AppStreamRequest>> {
         self.0.message().await.map_err(|status| match status.code() {
             _ if let Some(refusal) =
-                status.source().and_then(|it| it.downcast_ref::<Diagnostic>()) =>
+                status.source().and_then(|cause| cause.downcast_ref::<Diagnostic>()) =>
             {
                 refusal.clone()
             }

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 use lru::LruCache;
+use ytt_cmp_engine::repository::path::split;
 use ytt_cmp_engine::repository::tree::{NodeId, ROOT};
 use ytt_cmp_engine::repository::{Entry, Repository};
 
@@ -63,13 +64,15 @@ impl Repository for Files<'_> {
     fn read(&self, path: &str) -> io::Result<Bytes> {
         let (parent, name) = split(path);
         let directory = self.directory(parent)?.ok_or(io::ErrorKind::NotFound)?;
-        let file = directory.get(name).filter(|it| it.is_file).ok_or(io::ErrorKind::NotFound)?;
+        let file =
+            directory.get(name).filter(|child| child.is_file).ok_or(io::ErrorKind::NotFound)?;
         let mut contents = self.cached.contents.borrow_mut();
         if !contents.contains_key(&file.id) {
             let mut room = READ_AHEAD_BYTES;
-            let later = directory.range(name.to_owned()..).skip(1).take(64).map(|(_, it)| it);
-            let ahead = later.filter(|it| !contents.contains_key(&it.id)).filter(|it| {
-                it.size
+            let later = directory.range(name.to_owned()..).skip(1).take(64).map(|(_, child)| child);
+            let ahead = later.filter(|child| !contents.contains_key(&child.id)).filter(|child| {
+                child
+                    .size
                     .and_then(|size| room.checked_sub(size))
                     .inspect(|left| room = *left)
                     .is_some()
@@ -77,7 +80,7 @@ impl Repository for Files<'_> {
             let wanted: Vec<_> = [file].into_iter().chain(ahead).collect();
             self.channel.send(WorkerMessage::Read(ReadRequest {
                 tree: self.cached.tree,
-                files: wanted.iter().map(|it| it.id).collect(),
+                files: wanted.iter().map(|file| file.id).collect(),
             }))?;
             for file in wanted {
                 let Some(content) = self.channel.receive_blob()? else { continue };
@@ -123,13 +126,9 @@ impl Files<'_> {
     }
 }
 
-/// The server knows why, and fails the job with that reason.
+/// The server records the cause, and fails the job with it.
 fn unreadable() -> io::Error {
     io::Error::other("the sidecar cannot read it")
-}
-
-fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
 }
 
 impl Cache {

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use ytt_cmp_engine::argocd::definition::Parameter;
 use ytt_cmp_engine::argocd::job::{Executor, RequestBuilder};
-use ytt_cmp_engine::diagnostics::{Diagnostic, Message};
+use ytt_cmp_engine::diagnostics::{Diagnostic, Message, Result};
 use ytt_cmp_engine::pipeline::{Config, Event, OutputCache, Renderer, SchemaValue, ServerGate};
 use ytt_cmp_engine::repository::Repository;
 
@@ -65,11 +65,7 @@ pub fn run(mut config: Config, limits: &Limits, frontend: Frontend) -> io::Resul
 }
 
 impl Worker {
-    fn serve(
-        &mut self,
-        request: JobRequest,
-        details: &mut JobDetails,
-    ) -> Result<Vec<String>, Diagnostic> {
+    fn serve(&mut self, request: JobRequest, details: &mut JobDetails) -> Result<Vec<String>> {
         let (task, Self { channel, executor, files, frontend }) = (request.task(), self);
         if task == Task::Split {
             return executor.split(request.output);
@@ -102,7 +98,7 @@ impl Worker {
                 Ok(std::mem::take(&mut details.rendered.insert(rendered).json))
             }
             Task::Announce => {
-                // A broken app still gets the settings, since they may be what mends it.
+                // A broken app still gets the settings, since changing one may fix it.
                 let request = executor.request_for_schema(&job, deadline);
                 let values =
                     request.and_then(|request| executor.renderer.schema(&trees.own, &request));

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
+use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 
 use super::outputs::OutputStore;
 use super::process::{Process, Reply, Served, WorkerCommand};
@@ -70,25 +70,13 @@ impl Pool {
     ) -> Self {
         let alive = LiveCount::reported_by(&metrics.workers);
         let outputs = Mutex::new(OutputStore::new(&limits, budget, metrics.clone()));
-        Self {
-            command,
-            alive,
-            outputs,
-            idle: Mutex::default(),
-            lost: Notify::new(),
-            limits,
-            metrics,
-        }
+        let (idle, lost) = Default::default();
+        Self { command, alive, outputs, idle, lost, limits, metrics }
     }
 
     /// Has a worker carry out `request`. Dropping the future kills that worker.
-    pub async fn run(
-        &self,
-        request: JobRequest,
-        app: &App,
-        caller: &Caller<'_>,
-    ) -> Result<Reply, Diagnostic> {
-        let Caller { stage, account, visitor } = caller;
+    pub async fn run(&self, request: JobRequest, app: &App, caller: &Caller<'_>) -> Result<Reply> {
+        let Caller { stage, account, remote_access } = caller;
         let key = BuildHasherDefault::<DefaultHasher>::default()
             .hash_one((app.repository_url(), &app.path));
         let frame = wire::framed(&request).map_err(Diagnostic::internal)?;
@@ -121,7 +109,7 @@ impl Pool {
             loss.reason = None;
             self.put_back(worker, key);
         }
-        if let Some(server) = visitor.turned_away_by() {
+        if let Some(server) = remote_access.deferred_by() {
             return Err(Diagnostic::public(
                 Code::Queue,
                 format!("too many renders wait for {server}"),
@@ -146,7 +134,7 @@ impl Pool {
     }
 
     /// Replaces idle workers that died or hold too much memory, and keeps two ready.
-    pub fn maintain(&self) -> Result<(), Diagnostic> {
+    pub fn maintain(&self) -> Result<()> {
         self.outputs.lock().drop_expired(Instant::now());
         let ready = self.limits.workers.min(READY_WORKERS);
         self.idle.lock().retain_mut(|worker| {
@@ -195,7 +183,7 @@ impl Pool {
         self.lost.notified().await;
     }
 
-    async fn hand_over(&self, frame: &[u8], key: u64) -> Result<Worker, Diagnostic> {
+    async fn hand_over(&self, frame: &[u8], key: u64) -> Result<Worker> {
         while let Some(mut worker) = self.take_idle(key) {
             match worker.process.send(frame).await {
                 Ok(()) => return Ok(worker),
@@ -223,7 +211,7 @@ impl Pool {
         self.idle.lock().push(worker);
     }
 
-    fn start(&self) -> Result<Worker, Diagnostic> {
+    fn start(&self) -> Result<Worker> {
         let process = Process::start(&self.command).map_err(|error| {
             Diagnostic::public(Code::Worker, format!("cannot start a worker: {error}"))
         })?;

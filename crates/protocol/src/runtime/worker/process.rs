@@ -21,7 +21,7 @@ use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
 use ytt_cmp_engine::repository::tree::{Directory, Node, Tree};
 
 use super::outputs::OutputStore;
-use super::wire::{self, Envelope, JobDetails, ListRequest, Listing, WorkerMessage};
+use super::wire::{self, Envelope, JobDetails, ListRequest, Listing, ToolOutput, WorkerMessage};
 use crate::runtime::blocking::with_tree;
 use crate::runtime::caller::Caller;
 use crate::runtime::limits::Limits;
@@ -106,10 +106,10 @@ impl Process {
         outputs: &Mutex<OutputStore>,
         caller: &Caller<'_>,
     ) -> io::Result<Served> {
-        let Caller { stage, account, visitor } = caller;
+        let Caller { stage, account, remote_access } = caller;
         let tree_of =
             |id| trees.iter().find(|tree| tree.id() == id).ok_or(io::ErrorKind::InvalidData);
-        let (mut unreadable, mut visit) = (None, None);
+        let (mut unreadable, mut slot) = (None, None);
         loop {
             let length = self.socket.read_u32().await? as usize;
             make_room(account, length).await?;
@@ -126,20 +126,23 @@ impl Process {
                     });
                 }
                 WorkerMessage::AcquireSlot(server) => {
-                    drop(visit.take());
-                    visit = visitor.visit(&server).await.map(|visit| (visit, account.blocked()));
-                    self.write_blob(visit.as_ref().map(|_| Bytes::new())).await?;
+                    drop(slot.take());
+                    slot = remote_access
+                        .acquire_slot(&server)
+                        .await
+                        .map(|slot| (slot, account.blocked()));
+                    self.write_blob(slot.as_ref().map(|_| Bytes::new())).await?;
                     self.socket.flush().await?;
                 }
-                WorkerMessage::ReleaseSlot(_) => visit = None,
+                WorkerMessage::ReleaseSlot(_) => slot = None,
                 WorkerMessage::Stage(text) => stage.set(text),
                 WorkerMessage::GetOutput(key) => {
                     let output = outputs.lock().get(&key, Instant::now());
                     self.write_blob(output).await?;
                     self.socket.flush().await?;
                 }
-                WorkerMessage::PutOutput(it) => {
-                    outputs.lock().put(it.key, it.output, Instant::now());
+                WorkerMessage::PutOutput(ToolOutput { key, output }) => {
+                    outputs.lock().put(key, output, Instant::now());
                     account.set(Part::Output, 0);
                 }
                 WorkerMessage::List(ListRequest { tree, directory: id }) => {
@@ -188,7 +191,9 @@ impl Process {
     }
 
     async fn write_blob(&mut self, blob: Option<Bytes>) -> io::Result<()> {
-        self.socket.write_u64(blob.as_ref().map_or(wire::NO_BLOB, |it| it.len() as u64)).await?;
+        self.socket
+            .write_u64(blob.as_ref().map_or(wire::NO_BLOB, |bytes| bytes.len() as u64))
+            .await?;
         self.socket.write_all(&blob.unwrap_or_default()).await
     }
 
@@ -228,15 +233,17 @@ async fn make_room(account: &Account, bytes: usize) -> io::Result<()> {
 }
 
 fn listing(directory: Option<&Directory>) -> Listing {
-    let children = directory.iter().flat_map(|it| &it.children).map(|(name, node)| {
-        let child = wire::Child { name: name.to_string_lossy().into_owned(), ..Default::default() };
-        match *node {
-            Node::Directory { id, .. } => wire::Child { id, ..child },
-            Node::File { id, size, .. } => wire::Child { id, is_file: true, size, ..child },
-            Node::Link { ref target } => {
-                wire::Child { target: Some(target.to_string_lossy().into_owned()), ..child }
+    let children =
+        directory.iter().flat_map(|directory| &directory.children).map(|(name, node)| {
+            let child =
+                wire::Child { name: name.to_string_lossy().into_owned(), ..Default::default() };
+            match *node {
+                Node::Directory { id, .. } => wire::Child { id, ..child },
+                Node::File { id, size, .. } => wire::Child { id, is_file: true, size, ..child },
+                Node::Link { ref target } => {
+                    wire::Child { target: Some(target.to_string_lossy().into_owned()), ..child }
+                }
             }
-        }
-    });
+        });
     Listing { children: children.collect(), is_unreadable: directory.is_none() }
 }

@@ -14,7 +14,7 @@ use prost::{Enumeration, Message, Oneof};
 use serde::{Deserialize, Serialize};
 use ytt_cmp_engine::argocd::definition::Parameter;
 use ytt_cmp_engine::argocd::job::{Job, Rendered, Trees, Wants};
-use ytt_cmp_engine::diagnostics::Diagnostic;
+use ytt_cmp_engine::diagnostics::{Diagnostic, Result};
 use ytt_cmp_engine::repository::tree::NodeId;
 
 use crate::runtime::app::App;
@@ -59,13 +59,7 @@ pub(super) struct Description<'a> {
 }
 
 impl JobRequest {
-    pub fn new(
-        task: Task,
-        job: &Job,
-        wants: Wants,
-        app: &App,
-        deadline: Instant,
-    ) -> Result<Self, Diagnostic> {
+    pub fn new(task: Task, job: &Job, wants: Wants, app: &App, deadline: Instant) -> Result<Self> {
         let trees = app.trees().map(|tree| tree.id());
         let logs_printed = tracing::enabled!(tracing::Level::DEBUG);
         let description = Description { job: Cow::Borrowed(job), trees, wants, logs_printed };

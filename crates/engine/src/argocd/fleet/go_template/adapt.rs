@@ -12,7 +12,7 @@ use gotmpl::parse::{
 
 use crate::argocd::fleet::budget::BYTES_READ_PER_STEP;
 
-/// These names are no identifiers, so no template can call them.
+/// These names are not valid identifiers, so no template can call them.
 pub(super) const PRINT: &str = "<print>";
 pub(super) const FIELD: &str = "<field>";
 /// Gives `range` the members that a map has now.
@@ -29,7 +29,7 @@ pub(super) fn rewrite(tree: &mut ListNode) -> BTreeSet<SmolStr> {
 
 struct Rewriter {
     functions: BTreeSet<SmolStr>,
-    /// Those of the body that is being rewritten, without the bodies within it.
+    /// The steps of the body that is being rewritten, without its nested bodies.
     steps: usize,
 }
 

@@ -138,7 +138,7 @@ impl Maps {
                     self.merge_into([&old, new], overwrite, depth + 1, steps)?;
                 }
                 (_, Value::Nil) if !overwrite => {}
-                (Some(old), _) if !overwrite && self.truthful(old.clone()).is_truthy() => {}
+                (Some(old), _) if !overwrite && self.for_truth_test(old.clone()).is_truthy() => {}
                 _ => self.change(target, steps, |members| {
                     _ = members.insert(key.clone(), new.clone())
                 })?,
@@ -148,7 +148,7 @@ impl Maps {
     }
 
     /// `value`, or for a changed map a handle that is empty only if the map is.
-    pub(super) fn truthful(&self, value: Value) -> Value {
+    pub(super) fn for_truth_test(&self, value: Value) -> Value {
         let Value::Map(map) = &value else { return value };
         let tables = &mut *self.0.lock();
         let identity = tables.identity(map);
@@ -169,7 +169,7 @@ impl Maps {
 
     /// `value` without handles, to print or to compare. It takes its size off `room`, counting
     /// shared parts each time, and stops when there is none left.
-    pub(super) fn whole(&self, value: &Value, room: &mut usize) -> Result<Value> {
+    pub(super) fn without_handles(&self, value: &Value, room: &mut usize) -> Result<Value> {
         Ok(self.resolved(value, 0, room)?.unwrap_or_else(|| value.clone()))
     }
 

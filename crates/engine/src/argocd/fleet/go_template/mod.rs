@@ -99,7 +99,9 @@ impl GoTemplates {
 
     fn parse(&self, source: &str) -> Result<Template> {
         let words = source.split("else").skip(1).map(str::trim_start);
-        if words.filter(|it| it.starts_with("if") || it.starts_with("with")).count() > MAX_CHAINED {
+        if words.filter(|rest| rest.starts_with("if") || rest.starts_with("with")).count()
+            > MAX_CHAINED
+        {
             return Err(format!("it has more than {MAX_CHAINED} of else if and else with"));
         }
         let (main, defines) =

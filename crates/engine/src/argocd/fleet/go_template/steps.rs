@@ -27,7 +27,7 @@ impl Steps {
         self.spend(bytes / BYTES_READ_PER_STEP)
     }
 
-    /// The count so far, which starts again from 0.
+    /// Returns the count, and resets it.
     pub fn take(&self) -> usize {
         self.0.swap(0, Ordering::Relaxed)
     }

@@ -18,7 +18,7 @@ const STRING_BYTES: usize = 24;
 const MAP_BYTES: usize = 128;
 pub(super) const MEMBER_BYTES: usize = 32;
 
-/// Gets the address of a string, list or map and its number of references, and says whether it counts.
+/// Decides whether to count a string, list or map, from its address and its reference count.
 type Counts<'a> = dyn FnMut(usize, usize) -> bool + 'a;
 
 pub(in crate::argocd::fleet) fn string(text: impl AsRef<str>) -> Value {
@@ -48,7 +48,7 @@ pub(in crate::argocd::fleet) fn text(value: &Value) -> String {
         }
         // What `semver` returns: see `functions::versions`.
         Value::Function(method) => {
-            method(&[string("String")]).map_or(String::new(), |it| text(&it))
+            method(&[string("String")]).map_or(String::new(), |printed| text(&printed))
         }
         other => other.to_string(),
     }
@@ -62,7 +62,7 @@ pub(in crate::argocd::fleet) fn from_json(json: &Json) -> Value {
         Json::Number(number) => Value::Float(number.as_f64().unwrap_or_default()),
         Json::String(text) => string(text),
         Json::Array(items) => list(items.iter().map(from_json)),
-        Json::Object(members) => map(members.iter().map(|(key, it)| (key, from_json(it)))),
+        Json::Object(members) => map(members.iter().map(|(key, member)| (key, from_json(member)))),
     }
 }
 

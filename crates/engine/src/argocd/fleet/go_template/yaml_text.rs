@@ -18,8 +18,8 @@ pub(super) fn to_yaml(value: &Json) -> Result<String> {
 }
 
 fn is_block(value: &Json) -> bool {
-    value.as_array().is_some_and(|it| !it.is_empty())
-        || value.as_object().is_some_and(|it| !it.is_empty())
+    value.as_array().is_some_and(|items| !items.is_empty())
+        || value.as_object().is_some_and(|members| !members.is_empty())
 }
 
 /// Writes `value` from the current column to the end of its last line. Its other lines start at
@@ -63,8 +63,11 @@ fn write(value: &Json, indent: usize, out: &mut String) -> Result<()> {
 
 fn scalar(value: &Json, indent: usize, out: &mut String) {
     // The value passes through JSON text, where a whole float becomes an integer.
-    let whole = value.as_f64().filter(|it| value.is_f64() && it.fract() == 0.0 && it.abs() < 9e18);
-    let printed = documents::to_yaml(&whole.map_or_else(|| value.clone(), |it| (it as i64).into()));
+    let whole = value
+        .as_f64()
+        .filter(|number| value.is_f64() && number.fract() == 0.0 && number.abs() < 9e18);
+    let printed =
+        documents::to_yaml(&whole.map_or_else(|| value.clone(), |number| (number as i64).into()));
     if printed.starts_with('|') {
         let deeper = " ".repeat(indent - STEP);
         for (at, line) in printed.split_inclusive('\n').enumerate() {
@@ -98,7 +101,7 @@ fn natural_order(a: &str, b: &str) -> Ordering {
     if first.is_alphabetic() || second.is_alphabetic() {
         return (first.is_alphabetic(), first).cmp(&(second.is_alphabetic(), second));
     }
-    let start = a[..at].trim_end_matches(|it: char| it.is_ascii_digit()).len();
+    let start = a[..at].trim_end_matches(|char: char| char.is_ascii_digit()).len();
     let number = |text: &str| {
         let digits = &text[start..][..text[start..].bytes().take_while(u8::is_ascii_digit).count()];
         (digits.parse::<u128>().unwrap_or_default(), digits.len())

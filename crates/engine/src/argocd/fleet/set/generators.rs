@@ -151,8 +151,8 @@ impl<'a> Generators<'a> {
                 Json::Object(values) if *key == "values" => values.values().all(Json::is_string),
                 _ => value.is_string() && *key != "values",
             };
-            let mistyped =
-                members(element).find(|it| matches!(self.syntax, Syntax::Flat) && !is_text(it));
+            let mistyped = members(element)
+                .find(|member| matches!(self.syntax, Syntax::Flat) && !is_text(member));
             if let Some((key, _)) = mistyped {
                 let error = invalid(format!(
                     "elements[{at}].{key}: without goTemplate, every value must be a string"
@@ -164,7 +164,9 @@ impl<'a> Generators<'a> {
         }
         let more = documents::first("elementsYaml", text(settings, "elementsYaml").as_bytes())?;
         let mut all = items(&settings["elements"]).iter().chain(items(&more));
-        if !(more.is_array() || more.is_null()) || !all.all(|it| it.is_object() || it.is_null()) {
+        if !(more.is_array() || more.is_null())
+            || !all.all(|element| element.is_object() || element.is_null())
+        {
             return Err(invalid("the elements must be a list of maps"));
         }
         for element in items(&more) {
@@ -198,7 +200,7 @@ impl<'a> Generators<'a> {
                 self.syntax.add_strings(
                     &mut row,
                     path,
-                    strings.iter().map(|(key, it)| (key, it.clone())),
+                    strings.iter().map(|(key, value)| (key, value.clone())),
                 );
             }
             self.syntax.with_values(row, &settings["values"])

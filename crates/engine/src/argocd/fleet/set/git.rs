@@ -34,7 +34,11 @@ pub(super) fn generate(
         syntax.with_values(parameters, &git["values"])
     };
     let (directories, files) = (items(&git["directories"]), items(&git["files"]));
-    if directories.iter().chain(files).any(|it| text(it, "path").len() > MAX_PATTERN_BYTES) {
+    if directories
+        .iter()
+        .chain(files)
+        .any(|pattern| text(pattern, "path").len() > MAX_PATTERN_BYTES)
+    {
         return Err(invalid(format!("a path pattern is longer than {MAX_PATTERN_BYTES} bytes")));
     }
     let (mut rows, budget) = (Vec::new(), held.budget);
@@ -191,7 +195,7 @@ fn add_path(
     }
     let base = if prefix.is_empty() { "path".to_owned() } else { format!("{prefix}.path") };
     let segments =
-        directory.split('/').enumerate().map(|(at, it)| (format!("{base}[{at}]"), string(it)));
+        directory.split('/').enumerate().map(|(at, name)| (format!("{base}[{at}]"), string(name)));
     let fields = fields.map(|(key, value)| (format!("{base}.{key}"), value));
     let all = fields.chain(segments).chain([(base.clone(), string(directory))]);
     parameters.extend(all.map(|(key, value)| (key.into(), value)));

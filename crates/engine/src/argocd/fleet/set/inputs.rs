@@ -125,7 +125,7 @@ fn read_cluster(secret: &Json) -> Result<(String, Cluster)> {
             let bytes = encoded
                 .as_str()
                 .filter(|_| plain.is_null())
-                .and_then(|it| decode_base64(it.as_bytes()));
+                .and_then(|encoded| decode_base64(encoded.as_bytes()));
             let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
             text.ok_or_else(|| {
                 invalid(format!("{key} must be a string in stringData, or base64 in data"))

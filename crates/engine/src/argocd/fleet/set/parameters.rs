@@ -31,7 +31,7 @@ impl Syntax {
         let options: Vec<_> =
             items(&spec["goTemplateOptions"]).iter().filter_map(Json::as_str).collect();
         let templates = GoTemplates::new(&options, budget.clone())
-            .map_err(|it| invalid(it).context("spec.goTemplateOptions"));
+            .map_err(|error| invalid(error).context("spec.goTemplateOptions"));
         templates.map(Self::Go)
     }
 
@@ -104,13 +104,13 @@ impl Syntax {
             }
             Json::Object(members) => {
                 for (key, mut member) in
-                    std::mem::take(members).into_iter().filter(|it| !it.1.is_null())
+                    std::mem::take(members).into_iter().filter(|(_, member)| !member.is_null())
                 {
                     path.extend([".", &key]);
                     self.fill_part(&mut member, parameters, path, warnings, made)?;
                     members.insert(
                         self.fill_counting(&key, parameters, made)
-                            .map_err(|it| it.context(&path))?,
+                            .map_err(|error| error.context(&path))?,
                         member,
                     );
                     path.truncate(length);
@@ -128,7 +128,7 @@ impl Syntax {
             Self::Go(_) => structured,
             Self::Flat => flatten(&structured, budget)?
                 .iter()
-                .map(|(key, it)| (key.as_str().into(), string(it)))
+                .map(|(key, value)| (key.as_str().into(), string(value)))
                 .collect(),
         })
     }
@@ -145,7 +145,9 @@ impl Syntax {
             _ if strings.is_empty() => {}
             (Self::Flat, _) => {
                 parameters.extend(
-                    strings.iter().map(|(key, it)| (format!("{path}.{key}").into(), string(it))),
+                    strings
+                        .iter()
+                        .map(|(key, value)| (format!("{path}.{key}").into(), string(value))),
                 );
             }
             (Self::Go(go), None) => {
@@ -244,6 +246,6 @@ fn looks_like_go(filled: &str, parameters: &Map) -> bool {
     let mut fields =
         filled.split("{{").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('.'));
     fields.any(|field| {
-        field.split([' ', '}', '|']).next().is_some_and(|it| parameters.contains_key(it))
+        field.split([' ', '}', '|']).next().is_some_and(|name| parameters.contains_key(name))
     })
 }

@@ -8,7 +8,7 @@ use crate::diagnostics::Result;
 
 pub(super) struct Rows<'a> {
     pub budget: &'a Budget,
-    /// What rows share counts once, for the row that had it first.
+    /// Shared maps count once, for the first row that holds them.
     bytes: usize,
 }
 

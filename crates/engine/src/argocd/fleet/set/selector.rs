@@ -12,7 +12,7 @@ pub(super) struct Selector<'a>(Vec<Requirement<'a>>);
 
 struct Requirement<'a> {
     key: &'a str,
-    /// With none, any value matches.
+    /// If empty, any value matches.
     values: BTreeSet<&'a str>,
     is_negated: bool,
 }
@@ -41,7 +41,7 @@ impl<'a> Selector<'a> {
             };
             requirements.push(Requirement { key: text(expression, "key"), values, is_negated });
         }
-        match requirements.iter().find(|it| !names::is_label_key(it.key)) {
+        match requirements.iter().find(|requirement| !names::is_label_key(requirement.key)) {
             Some(Requirement { key, .. }) => {
                 Err(invalid(format!("selector: \"{key}\" is not a valid key")))
             }
@@ -52,7 +52,12 @@ impl<'a> Selector<'a> {
     /// As [`Self::read`], for real labels, whose values are restricted too.
     pub fn read_for_labels(selector: &'a Json) -> Result<Self> {
         let selector = Self::read(selector)?;
-        match selector.0.iter().flat_map(|it| &it.values).find(|it| !names::is_label_value(it)) {
+        match selector
+            .0
+            .iter()
+            .flat_map(|requirement| &requirement.values)
+            .find(|value| !names::is_label_value(value))
+        {
             Some(value) => {
                 Err(invalid(format!("selector: \"{value}\" is not a valid label value")))
             }
@@ -72,8 +77,9 @@ impl<'a> Selector<'a> {
 
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
         self.0.iter().all(|Requirement { key, values, is_negated }| {
-            let is_met =
-                labels.get(*key).is_some_and(|it| values.is_empty() || values.contains(&**it));
+            let is_met = labels
+                .get(*key)
+                .is_some_and(|label| values.is_empty() || values.contains(&**label));
             is_met != *is_negated
         })
     }

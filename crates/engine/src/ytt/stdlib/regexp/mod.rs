@@ -1,7 +1,6 @@
 //! `@ytt:regexp`: Go's syntax, on the regex crate's engines.
 
 mod pattern;
-mod syntax;
 
 use regex_automata::Input;
 use regex_automata::util::captures::Captures;

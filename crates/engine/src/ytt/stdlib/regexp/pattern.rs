@@ -11,8 +11,8 @@ use regex_automata::util::captures::Captures;
 use regex_automata::util::syntax;
 use regex_automata::{Input, meta};
 
-use super::syntax::translate;
 use crate::diagnostics::source::error::{Error, Result};
+use crate::go_regex::translate;
 
 /// Enough for a class such as `\pL` at Go's largest count of repeats, 1,000.
 const MAX_PATTERN_BYTES: usize = 64 << 20;

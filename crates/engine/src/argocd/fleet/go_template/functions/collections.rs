@@ -9,7 +9,9 @@ use super::{Call, Function, MANY, Result, unsupported};
 pub(super) const FUNCTIONS: &[Function] = &[
     ("default", 1..=MANY, |call| Ok(call.any(usize::from(call.any(1).is_truthy())).clone())),
     ("empty", 1..=1, |call| Ok(Value::Bool(!call.any(0).is_truthy()))),
-    ("coalesce", 0..=MANY, |call| Ok(or_nil(call.arguments.iter().find(|it| it.is_truthy())))),
+    ("coalesce", 0..=MANY, |call| {
+        Ok(or_nil(call.arguments.iter().find(|value| value.is_truthy())))
+    }),
     ("all", 0..=MANY, |call| Ok(Value::Bool(call.arguments.iter().all(Value::is_truthy)))),
     ("any", 0..=MANY, |call| Ok(Value::Bool(call.arguments.iter().any(Value::is_truthy)))),
     ("ternary", 3..=3, |call| Ok(call.any(usize::from(!call.flag(2)?)).clone())),
@@ -46,7 +48,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(list(
             items
                 .iter()
-                .map(|item| call.runtime.maps.truthful(item.clone()))
+                .map(|item| call.runtime.maps.for_truth_test(item.clone()))
                 .filter(Value::is_truthy),
         ))
     }),
@@ -101,7 +103,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     ("get", 2..=2, |call| Ok(call.members(0)?.get(call.text(1)?).cloned().unwrap_or(string("")))),
     ("hasKey", 2..=2, |call| Ok(Value::Bool(call.members(0)?.contains_key(call.text(1)?)))),
-    // Go's order is random, so any is right.
+    // Go's order is random, so any order is valid.
     ("keys", 0..=MANY, |call| {
         let maps = call.rest(0, Call::members)?;
         fits(maps.iter().map(|members| members.len() as i64).sum(), VALUE_BYTES)?;
@@ -110,7 +112,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("values", 1..=1, |call| Ok(copied(call.members(0)?.values()))),
     ("pluck", 1..=MANY, |call| {
         let key = call.text(0)?;
-        Ok(copied(call.rest(1, Call::members)?.iter().filter_map(|it| it.get(key))))
+        Ok(copied(call.rest(1, Call::members)?.iter().filter_map(|members| members.get(key))))
     }),
     ("pick", 1..=MANY, |call| with_keys(call, true)),
     ("omit", 1..=MANY, |call| with_keys(call, false)),

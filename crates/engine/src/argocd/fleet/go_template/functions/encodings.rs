@@ -34,7 +34,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("b64enc", 1..=1, |call| Ok(string(base64::prelude::BASE64_STANDARD.encode(call.text(0)?)))),
     ("b64dec", 1..=1, |call| {
         let text =
-            decode_base64(call.text(0)?.as_bytes()).and_then(|it| String::from_utf8(it).ok());
+            decode_base64(call.text(0)?.as_bytes()).and_then(|bytes| String::from_utf8(bytes).ok());
         text.map(string).ok_or("the argument is not the base64 of UTF-8 text".into())
     }),
     ("sha1sum", 1..=1, |call| Ok(string(hex(sha1::Sha1::digest(call.text(0)?))))),
@@ -65,7 +65,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     ("regexQuoteMeta", 1..=1, |call| {
         let quote =
-            |it: char| "\\.+*?()|[]{}^$".contains(it).then_some('\\').into_iter().chain([it]);
+            |char: char| "\\.+*?()|[]{}^$".contains(char).then_some('\\').into_iter().chain([char]);
         Ok(string(call.text(0)?.chars().flat_map(quote).collect::<String>()))
     }),
     ("regexMatch mustRegexMatch", 2..=2, |call| {
@@ -94,7 +94,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 fn json_text(call: &Call<'_>, indent: usize, escape_html: bool) -> Result<Value> {
     let (tree, mut out) = (yaml::from_json(&to_json(call.any(0))), Vec::new());
     json::write(&tree, json::Style { indent, escape_html }, &mut out)
-        .map_err(|it| it.to_string())?;
+        .map_err(|error| error.to_string())?;
     Ok(string(String::from_utf8_lossy(&out)))
 }
 
@@ -104,7 +104,8 @@ fn first_document(call: &Call<'_>) -> Result<Json> {
     Ok(first.map(|(_, document)| document).unwrap_or_default())
 }
 
-/// The first argument, if its punctuation promises no more members and items than a value may have.
+/// The first argument, if the value that it parses to will fit the limits, judging by its
+/// punctuation.
 fn to_parse<'a>(call: &Call<'a>) -> Result<&'a str> {
     let text = call.text(0)?;
     let [members, items] = [[':', '{'], [',', '\n']].map(|marks| text.matches(marks).count());
@@ -117,7 +118,7 @@ fn to_parse<'a>(call: &Call<'a>) -> Result<&'a str> {
 fn regex(call: &Call<'_>) -> Result<Arc<Regex>> {
     let pattern = call.text(0)?;
     let has_class =
-        ["\\d", "\\s", "\\w", "\\b"].iter().any(|it| pattern.to_lowercase().contains(it));
+        ["\\d", "\\s", "\\w", "\\b"].iter().any(|class| pattern.to_lowercase().contains(class));
     if has_class && !call.text(1)?.is_ascii() {
         return unsupported("a class such as \\w with text that is not ASCII");
     }

@@ -7,7 +7,7 @@ use super::super::values::{Value, list, string, text};
 use super::strings::fits;
 use super::{Call, Function, MANY, Result, unsupported};
 
-/// The crate takes a greater width or precision for this one.
+/// The crate clamps a width or a precision to this.
 const MAX_WIDTH: usize = u16::MAX as usize;
 
 pub(super) const ACCESSORS: &[Function] = &[
@@ -57,7 +57,7 @@ fn opened(call: &Call<'_>, value: &Value) -> Value {
 /// Go tells a key that is missing, whose fields are missing too, from one that holds nil.
 fn field(call: &Call<'_>) -> Result<Value> {
     let mode = call.runtime.missing_key;
-    let mut value = Some(call.any(0).clone()).filter(|it| !matches!(it, Value::Nil));
+    let mut value = Some(call.any(0).clone()).filter(|value| !matches!(value, Value::Nil));
     for name in call.rest(1, Call::text)? {
         let missing = || format!("the map has no key \"{name}\", and missingkey=error is set");
         value = match &value {
@@ -136,8 +136,8 @@ pub(super) fn printf(format: &str, operands: &[Value]) -> Result<String> {
     };
     let (mut out, mut rest, mut left) = (String::new(), format, operands.iter());
     while let Some((before, after)) = rest.split_once('%') {
-        let (flags, after) =
-            after.split_at(after.bytes().take_while(|it| b"+-# .0123456789".contains(it)).count());
+        let (flags, after) = after
+            .split_at(after.bytes().take_while(|byte| b"+-# .0123456789".contains(byte)).count());
         let (verb, after) = after.split_at(after.ceil_char_boundary(1));
         (out, rest) = (out + before, after);
         if verb == "%" {
@@ -153,7 +153,7 @@ pub(super) fn printf(format: &str, operands: &[Value]) -> Result<String> {
             _ if is_plain(operand) => plain(operand.clone())?,
             (_, "e" | "E" | "f" | "F" | "g" | "G", Value::Float(_)) => plain(operand.clone())?,
             ("", "v", _) | ("", "s", Value::Function(_)) => text(operand),
-            ("", "s", Value::List(items)) if items.iter().all(|it| it.as_str().is_some()) => {
+            ("", "s", Value::List(items)) if items.iter().all(|item| item.as_str().is_some()) => {
                 text(operand)
             }
             ("", "d" | "s" | "q" | "t", Value::Float(_)) => {

@@ -23,11 +23,11 @@ pub(super) use self::encodings::Regexes;
 type Function = (&'static str, RangeInclusive<usize>, fn(&Call<'_>) -> Result<Value>);
 
 const MANY: usize = usize::MAX;
-/// The most that one call may read whole.
+/// The most bytes that one call may resolve.
 const MAX_ARGUMENT_BYTES: usize = 2 * MAX_BYTES;
-/// These get handles for changed maps, so their cost does not depend on what they leave unread.
+/// Functions that take changed maps as handles, so their cost does not depend on unread members.
 const BY_REFERENCE: [&[Function]; 2] = [language::ACCESSORS, collections::FUNCTIONS];
-/// These get their arguments whole.
+/// Functions that need their arguments with all handles resolved.
 const BY_VALUE: [&[Function]; 5] = [
     language::FUNCTIONS,
     strings::FUNCTIONS,
@@ -138,7 +138,7 @@ impl<'a> Call<'a> {
     /// `values` with the members of each changed map in place of its handle.
     fn whole(&self, values: &[Value]) -> Result<Vec<Value>> {
         let mut room = MAX_ARGUMENT_BYTES;
-        let whole = values.iter().map(|value| self.runtime.maps.whole(value, &mut room));
+        let whole = values.iter().map(|value| self.runtime.maps.without_handles(value, &mut room));
         let whole = whole.collect::<Result<_>>()?;
         self.runtime.steps.read(MAX_ARGUMENT_BYTES - room)?;
         Ok(whole)
@@ -159,7 +159,7 @@ impl<'a> Call<'a> {
                 steps.spend((made / BYTES_MADE_PER_STEP).max(size / BYTES_READ_PER_STEP))?;
             }
         }
-        Ok(maps.truthful(result))
+        Ok(maps.for_truth_test(result))
     }
 
     /// The arguments from `at` on, each read by `read`.

@@ -45,8 +45,12 @@ pub(super) fn integer(value: &Value) -> i64 {
     let Value::String(text) = value else {
         return value.as_int().unwrap_or(matches!(value, Value::Bool(true)).into());
     };
-    let is_zeros = |fraction: &str| !fraction.is_empty() && fraction.bytes().all(|it| it == b'0');
-    let text = text.split_once('.').filter(|it| is_zeros(it.1)).map_or(&**text, |it| it.0);
+    let is_zeros =
+        |fraction: &str| !fraction.is_empty() && fraction.bytes().all(|digit| digit == b'0');
+    let text = text
+        .split_once('.')
+        .filter(|(_, fraction)| is_zeros(fraction))
+        .map_or(&**text, |(whole, _)| whole);
     let (sign, digits) = text.split_at(usize::from(text.starts_with(['-', '+'])));
     let digits = digits.to_ascii_lowercase().replace('_', "");
     let prefixes = [("0x", 16), ("0b", 2), ("0o", 8), ("0", 8), ("", 10)];

@@ -7,6 +7,7 @@ use super::super::{MAX_BYTES, too_large};
 use super::language::printf;
 use super::{Call, Function, MANY, Result, unsupported};
 use crate::argocd::fleet::names::normalize;
+use crate::repository::path::clean;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("toString", 1..=1, |call| Ok(string(text(call.any(0))))),
@@ -71,7 +72,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("normalize", 1..=1, |call| Ok(string(normalize(call.text(0)?)))),
     ("slugify", 1..=3, slugify),
     ("clean osClean", 1..=1, |call| Ok(string(clean(call.text(0)?)))),
-    ("dir osDir", 1..=1, |call| Ok(string(clean(call.text(0)?.trim_end_matches(|it| it != '/'))))),
+    ("dir osDir", 1..=1, |call| {
+        Ok(string(clean(call.text(0)?.trim_end_matches(|char| char != '/'))))
+    }),
     ("base osBase", 1..=1, |call| {
         let path = call.text(0)?;
         let name = path.rsplit('/').find(|part| !part.is_empty());
@@ -104,8 +107,9 @@ fn recased<I: ExactSizeIterator<Item = char>>(text: &str, convert: fn(char) -> I
 }
 
 fn title(text: &str) -> Result<Value> {
-    let is_separator =
-        |it: char| it.is_whitespace() || it.is_ascii() && !it.is_ascii_alphanumeric() && it != '_';
+    let is_separator = |char: char| {
+        char.is_whitespace() || char.is_ascii() && !char.is_ascii_alphanumeric() && char != '_'
+    };
     let words = text.split_inclusive(is_separator).map(|word| {
         let (first, rest) = word.split_at(word.ceil_char_boundary(1));
         recased(first, char::to_uppercase) + rest
@@ -117,7 +121,7 @@ fn title(text: &str) -> Result<Value> {
 /// supported only where they end a word or stand alone.
 fn separated(text: &str, separator: char) -> Result<Value> {
     let characters: Vec<char> = ascii(text)?.chars().collect();
-    let is_separator = |it: char| it == '-' || it == '_' || it.is_whitespace();
+    let is_separator = |char: char| char == '-' || char == '_' || char.is_whitespace();
     let mut out = String::new();
     for (at, &this) in characters.iter().enumerate() {
         let before = at.checked_sub(1).map_or('-', |at| characters[at]);
@@ -138,13 +142,14 @@ fn separated(text: &str, separator: char) -> Result<Value> {
 
 fn camel_case(text: &str) -> Result<Value> {
     let is_plain = |word: &&str| {
-        !word.is_empty() && word.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
+        !word.is_empty()
+            && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
     };
     let words: Vec<_> = text.split(['-', '_', ' ']).collect();
     if !words.iter().all(is_plain) {
         return unsupported("anything but lower-case words with one separator between them");
     }
-    Ok(string(words.iter().map(|it| it[..1].to_uppercase() + &it[1..]).collect::<String>()))
+    Ok(string(words.iter().map(|word| word[..1].to_uppercase() + &word[1..]).collect::<String>()))
 }
 
 fn bytes_between(text: &str, start: i64, end: i64) -> Result<Value> {
@@ -160,8 +165,8 @@ fn indented(call: &Call<'_>) -> Result<String> {
 
 /// The arguments that are not nil, each through `convert`, with spaces between them.
 fn each(call: &Call<'_>, convert: fn(String) -> Result<String>) -> Result<Value> {
-    let present = call.arguments.iter().filter(|it| !matches!(it, Value::Nil));
-    Ok(string(present.map(|it| convert(text(it))).collect::<Result<Vec<_>>>()?.join(" ")))
+    let present = call.arguments.iter().filter(|value| !matches!(value, Value::Nil));
+    Ok(string(present.map(|value| convert(text(value))).collect::<Result<Vec<_>>>()?.join(" ")))
 }
 
 /// Go's `strings.SplitN`. A negative `most` is no limit, and an empty separator gives characters.
@@ -186,7 +191,7 @@ fn slugify(call: &Call<'_>) -> Result<Value> {
     let length = if last > 0 { call.int(0)? } else { 50 };
     let by_words = last < 2 || call.flag(1)?;
     let name = normalize(call.text(last)?);
-    let limit = usize::try_from(length).ok().filter(|it| *it > 0).unwrap_or(usize::MAX);
+    let limit = usize::try_from(length).ok().filter(|length| *length > 0).unwrap_or(usize::MAX);
     let slug = |text: &str| {
         text.split(['-', '.']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
     };
@@ -198,22 +203,4 @@ fn slugify(call: &Call<'_>) -> Result<Value> {
         return Ok(string(slug));
     }
     Ok(string(&slug[..slug[..=limit].rfind('-').unwrap_or(limit)]))
-}
-
-/// Go's `path.Clean`.
-fn clean(path: &str) -> String {
-    let is_absolute = path.starts_with('/');
-    let mut parts: Vec<&str> = Vec::new();
-    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        match (part, parts.last()) {
-            ("..", Some(last)) if *last != ".." => _ = parts.pop(),
-            ("..", None) if is_absolute => {}
-            _ => parts.push(part),
-        }
-    }
-    match (is_absolute, parts.join("/")) {
-        (true, path) => format!("/{path}"),
-        (false, path) if path.is_empty() => ".".into(),
-        (false, path) => path,
-    }
 }

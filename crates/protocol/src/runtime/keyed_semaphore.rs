@@ -6,14 +6,14 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-pub(crate) struct Shares {
+pub(crate) struct KeyedSemaphore {
     /// A name is forgotten once nobody holds or waits for its semaphore.
     by_name: Mutex<HashMap<String, Weak<Semaphore>>>,
     permits: usize,
 }
 
-impl Shares {
-    pub fn of(permits: usize) -> Self {
+impl KeyedSemaphore {
+    pub fn new(permits: usize) -> Self {
         Self { by_name: Mutex::default(), permits: permits.clamp(1, Semaphore::MAX_PERMITS) }
     }
 

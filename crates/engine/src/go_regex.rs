@@ -6,7 +6,7 @@ use crate::diagnostics::source::error::{Result, fail};
 /// has `\Q...\E`, and it takes as themselves many characters that are operators here.
 ///
 /// Go lets groups share a name, so their names are taken out and returned, one for each group.
-pub(super) fn translate(pattern: &str) -> Result<(String, Vec<String>)> {
+pub(crate) fn translate(pattern: &str) -> Result<(String, Vec<String>)> {
     let mut names = vec![String::new()];
     let mut out = String::with_capacity(pattern.len() + 16);
     let mut rest = pattern;
@@ -51,8 +51,10 @@ pub(super) fn translate(pattern: &str) -> Result<(String, Vec<String>)> {
 
 fn group_name<'a>(rest: &mut &'a str) -> Result<&'a str> {
     let Some(named) = rest.strip_prefix("?P<").or(rest.strip_prefix("?<")) else { return Ok("") };
-    let is_name = |name: &str| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_');
-    let Some((name, after)) = named.split_once('>').filter(|it| !it.0.is_empty() && is_name(it.0))
+    let is_name =
+        |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let Some((name, after)) =
+        named.split_once('>').filter(|(name, _)| !name.is_empty() && is_name(name))
     else {
         fail!("error parsing regexp: invalid named capture: `({rest}`");
     };
@@ -60,7 +62,7 @@ fn group_name<'a>(rest: &mut &'a str) -> Result<&'a str> {
     Ok(name)
 }
 
-fn next(rest: &mut &str) -> Option<char> {
+pub(crate) fn next(rest: &mut &str) -> Option<char> {
     let mut chars = rest.chars();
     let next = chars.next();
     *rest = chars.as_str();
@@ -73,7 +75,7 @@ fn repetition<'a>(rest: &mut &'a str) -> Result<Option<&'a str>> {
     let length = match counts.filter(|(counts, _)| is_repetition(counts)) {
         Some((counts, _)) => {
             let is_large =
-                |count: &str| count.len() > 4 || count.parse().is_ok_and(|it: u32| it > 1000);
+                |count: &str| count.len() > 4 || count.parse().is_ok_and(|count: u32| count > 1000);
             if counts.split(',').any(is_large) {
                 fail!("error parsing regexp: invalid repeat count: `{{{counts}}}`");
             }
@@ -89,7 +91,7 @@ fn repetition<'a>(rest: &mut &'a str) -> Result<Option<&'a str>> {
 
 fn is_repetition(counts: &str) -> bool {
     let is_count = |count: &str| {
-        count.bytes().all(|it| it.is_ascii_digit()) && (count == "0" || !count.starts_with('0'))
+        count.bytes().all(|byte| byte.is_ascii_digit()) && (count == "0" || !count.starts_with('0'))
     };
     let (least, most) = counts.split_once(',').unwrap_or((counts, ""));
     !least.is_empty() && is_count(least) && is_count(most)
@@ -104,7 +106,9 @@ fn escape_sequence(rest: &mut &str) -> Result<String> {
         ('p' | 'P' | 'x', Some(close)) if rest.starts_with('{') => close + 1,
         ('p' | 'P', _) => 1,
         ('x', _) => 2,
-        ('0'..='7', _) => rest.bytes().take(2).take_while(|it| matches!(it, b'0'..=b'7')).count(),
+        ('0'..='7', _) => {
+            rest.bytes().take(2).take_while(|byte| matches!(byte, b'0'..=b'7')).count()
+        }
         _ => 0,
     };
     let argument;
@@ -128,7 +132,7 @@ fn escape_sequence(rest: &mut &str) -> Result<String> {
     })
 }
 
-fn literal(c: char) -> String {
+pub(crate) fn literal(c: char) -> String {
     format!(r"\x{{{:x}}}", u32::from(c))
 }
 
