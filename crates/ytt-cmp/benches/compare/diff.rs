@@ -54,7 +54,6 @@ impl Fleet {
         commit(&root, "base");
         change(&root);
         commit(&root, "head");
-        git(&root, "repack -adq");
         git(&root, "worktree add --quiet ../base base");
         Self { directory, apps }
     }
@@ -73,7 +72,7 @@ impl Fleet {
         let change = |root: &Path| {
             write(&root.join("lib/policy.yml"), &LIBRARY[3].1.replace("1000", "2000"))
         };
-        Self::new(apps, "[ytt: {files: [../../lib, .]}]", fill, change)
+        Self::new(apps, "[ytt: {files: [../../lib, .]}]", fill, change).packed()
     }
 
     fn of_helm(apps: usize) -> Self {
@@ -83,28 +82,35 @@ impl Fleet {
                 write(&root.join(format!("apps/app-{app}/values.yaml")), "replicaCount: 2\n")
             });
         };
-        let change = |root: &Path| write(&root.join("apps/app-7/values.yaml"), "replicaCount: 3\n");
+        let change = |root: &Path| write(&root.join("apps/app-0/values.yaml"), "replicaCount: 3\n");
         Self::new(apps, "[helm: {chart: ../../chart, valuesFiles: [values.yaml]}]", fill, change)
+            .packed()
+    }
+
+    /// Each app is one ConfigMap, so that Git and the workers' round trips are most of the time.
+    fn of_config_maps(apps: usize) -> Self {
+        let write_all = |root: &Path, version: u8| {
+            for app in 0..apps {
+                let text = format!(
+                    "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: app-{app}\ndata:\n  version: #@ str({version})\n"
+                );
+                write(&root.join(format!("apps/app-{app}/config.yml")), &text);
+            }
+        };
+        Self::new(apps, "[ytt]", |root| write_all(root, 1), |root| write_all(root, 2))
+    }
+
+    fn packed(self) -> Self {
+        git(&self.directory.path().join("head"), "repack -adq");
+        self
     }
 
     /// The seconds that `diff` takes, and how many apps it finds changed.
-    fn diff(&self, bench: &Bench, flags: &[&str]) -> (f64, usize) {
-        let mut diff = Command::new(&bench.binary);
-        diff.args(["diff", "base", "head", "--output", "json"]).args(flags);
-        let started = Instant::now();
-        let result = diff.current_dir(self.directory.path().join("head")).output().unwrap();
-        let seconds = started.elapsed().as_secs_f64();
-        assert_eq!(result.status.code(), Some(1), "{}", String::from_utf8_lossy(&result.stderr));
-        let report: Value = serde_json::from_slice(&result.stdout).unwrap();
-        (
-            seconds,
-            report["applications"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .filter(|it| it["status"] == "changed")
-                .count(),
-        )
+    fn diff(&self, binary: &Path, flags: &[&str]) -> (f64, usize) {
+        let cache = files(&[]);
+        let mut diff = Command::new(binary);
+        diff.args(["diff", "base", "head"]).args(flags).env("XDG_CACHE_HOME", cache.path());
+        timed(diff.current_dir(self.directory.path().join("head")))
     }
 
     /// As [`Self::diff`], for `line` run in each app's directory of both checkouts.
@@ -132,28 +138,45 @@ impl Fleet {
         let [helm, log] = ["helm", "runs"].map(|name| self.directory.path().join(name));
         write(&helm, &format!("#!/bin/sh\necho \"$1\" >> {}\nexec helm \"$@\"\n", log.display()));
         fs::set_permissions(&helm, fs::Permissions::from_mode(0o755)).unwrap();
-        self.diff(bench, &["--helm-binary", helm.to_str().unwrap()]);
+        self.diff(&bench.binary, &["--helm-binary", helm.to_str().unwrap()]);
         fs::read_to_string(log).unwrap().lines().filter(|line| *line == "template").count()
     }
 }
 
-pub fn run(bench: &Bench) {
+/// The seconds that a `diff` command takes, and how many apps it finds changed. None may fail.
+pub fn timed(diff: &mut Command) -> (f64, usize) {
+    let started = Instant::now();
+    let result = diff.args(["--output", "json"]).output().unwrap();
+    let seconds = started.elapsed().as_secs_f64();
+    assert_eq!(result.status.code(), Some(1), "{}", String::from_utf8_lossy(&result.stderr));
+    let report: Value = serde_json::from_slice(&result.stdout).unwrap();
+    let apps = report["applications"].as_array().unwrap();
+    (seconds, apps.iter().filter(|app| app["status"] == "changed").count())
+}
+
+fn start_table(bench: &Bench, title: &str) {
+    let peer = if bench.baseline.is_some() { "Baseline ms" } else { "Loop ms" };
     table(
-        "Diff",
+        title,
         "Wall time for two revisions of one ApplicationSet. The loop has both checked out already, and only compares bytes.",
-        &["Fleet", "Apps changed", "Loop ms", "`diff` ms", "Faster"],
+        &["Fleet", "Apps changed", peer, "`diff` ms", "Faster"],
     );
+}
+
+pub fn run(bench: &Bench) {
+    start_table(bench, "Diff");
     let (small, large, helm) = ("500 ytt apps", "5,000 ytt apps", "100 Helm apps");
     if bench.wants(small) || bench.wants(large) {
-        let fleet = Fleet::of_ytt(500);
+        let fleet = Fleet::of_ytt(500_usize.div_ceil(bench.shrink));
         if bench.wants(small) {
             compare(bench, small, &fleet, "ytt -f ../../lib -f .");
         }
         if bench.wants(large) {
-            let (tenfold, [mut few, mut many]) = (Fleet::of_ytt(5000), <[Samples; 2]>::default());
+            let tenfold = Fleet::of_ytt(10 * fleet.apps);
+            let [mut few, mut many] = <[Samples; 2]>::default();
             for _ in 0..bench.rounds {
-                few.push(fleet.diff(bench, &[]).0 * 1000.0);
-                let (seconds, changed) = tenfold.diff(bench, &[]);
+                few.push(fleet.diff(&bench.binary, &[]).0 * 1000.0);
+                let (seconds, changed) = tenfold.diff(&bench.binary, &[]);
                 assert_eq!(changed, tenfold.apps);
                 many.push(seconds * 1000.0);
             }
@@ -162,7 +185,7 @@ pub fn run(bench: &Bench) {
         }
     }
     if bench.wants(helm) {
-        let fleet = Fleet::of_helm(100);
+        let fleet = Fleet::of_helm(100_usize.div_ceil(bench.shrink));
         compare(bench, helm, &fleet, "helm template app ../../chart --values values.yaml");
         println!(
             "\nFor the Helm apps, `diff` ran Helm {} times, and the loop {}.",
@@ -172,14 +195,24 @@ pub fn run(bench: &Bench) {
     }
 }
 
+pub fn loose_objects(bench: &Bench) {
+    start_table(bench, "Loose objects");
+    let fleet = Fleet::of_config_maps(500_usize.div_ceil(bench.shrink));
+    compare(bench, "500 one-ConfigMap apps in loose Git objects", &fleet, "ytt -f .");
+}
+
 fn compare(bench: &Bench, name: &str, fleet: &Fleet, line: &str) {
     let ([mut theirs, mut ours], mut changed) = (<[Samples; 2]>::default(), 0);
     for _ in 0..bench.rounds {
-        let (by_loop, by_diff) = (fleet.run_loop(line), fleet.diff(bench, &[]));
-        assert_eq!(by_loop.1, by_diff.1, "{name}: they find different numbers of changed apps");
-        theirs.push(by_loop.0 * 1000.0);
-        ours.push(by_diff.0 * 1000.0);
-        changed = by_diff.1;
+        let (their_seconds, expected) = match &bench.baseline {
+            Some(baseline) => fleet.diff(baseline, &[]),
+            None => fleet.run_loop(line),
+        };
+        let seconds;
+        (seconds, changed) = fleet.diff(&bench.binary, &[]);
+        assert_eq!(expected, changed, "{name}: they find different numbers of changed apps");
+        theirs.push(their_seconds * 1000.0);
+        ours.push(seconds * 1000.0);
     }
     row(name, &[changed.to_string(), theirs.figure(), ours.figure(), theirs.over(&ours).ratio()]);
 }

@@ -13,6 +13,7 @@ mod fleet_refresh;
 #[path = "../../tests/real/git/servers.rs"]
 mod git_servers;
 mod load;
+mod native;
 #[allow(dead_code)]
 #[path = "../../tests/real/repo_server.rs"]
 mod repo_server;
@@ -36,7 +37,7 @@ use clap::{Parser, ValueEnum};
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Args {
-    /// Public ytt packages: a directory with cases.jsonl and bench.txt. `scaling`, `load`, `steps`, `fleet-refresh`, `diff` and `fleet-growth` need none
+    /// Public ytt packages: a directory with cases.jsonl and bench.txt. Only `command-line`, `sidecar`, `repo-server` and `memory` need it
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
 
@@ -52,7 +53,7 @@ struct Args {
     #[arg(long, value_name = "COUNT", default_value = "5")]
     rounds: NonZero<usize>,
 
-    /// Divides the sizes in `fleet-growth`, for a quick run or a debug build
+    /// Divides the sizes of the fleets that `diff` and `apps` get, for a quick run or a debug build
     #[arg(long, value_name = "DIVISOR", default_value = "1")]
     shrink: NonZero<usize>,
 
@@ -60,7 +61,7 @@ struct Args {
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
 
-    /// Another build of ytt-cmp, to stand in for ytt and the stock server. `steps`, `fleet-refresh`, `diff` and `fleet-growth` ignore it
+    /// Another build of ytt-cmp, to stand in for ytt, the stock server, and the loop of `diff` and `loose-objects`. `steps`, `fleet-refresh`, `fleet-growth` and the `native` sections ignore it
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
 
@@ -78,6 +79,9 @@ enum Section {
     RepoServer,
     FleetRefresh,
     Diff,
+    LooseObjects,
+    NativeDiff,
+    NativeGrowth,
     FleetGrowth,
     Memory,
     Load,
@@ -110,7 +114,8 @@ fn main() {
     let directory = tempfile::tempdir().unwrap();
     let copy = |original: PathBuf, name: &str| {
         let copy = directory.path().join(name);
-        std::fs::copy(&original, &copy).unwrap_or_else(|it| panic!("{}: {it}", original.display()));
+        std::fs::copy(&original, &copy)
+            .unwrap_or_else(|error| panic!("{}: {error}", original.display()));
         copy
     };
     let binary = copy(args.binary.map_or(support::BINARY.into(), from_caller), "ytt-cmp");
@@ -130,6 +135,9 @@ fn main() {
             Section::RepoServer => sidecar::through_the_repo_server(&bench),
             Section::FleetRefresh => fleet_refresh::run(&bench),
             Section::Diff => diff::run(&bench),
+            Section::LooseObjects => diff::loose_objects(&bench),
+            Section::NativeDiff => native::beside_the_repo_server(&bench),
+            Section::NativeGrowth => native::growth(&bench),
             Section::FleetGrowth => fleet_growth::run(&bench),
             Section::Memory => sidecar::memory(&bench),
             Section::Load => load::run(&bench),
