@@ -69,7 +69,7 @@ impl LocalClone {
         revision: &str,
         nesting: usize,
     ) -> Result<Option<Commit>, Diagnostic> {
-        let objects = Arc::new(ObjectStore::new(self.git_dir.clone()));
+        let objects = Arc::new(ObjectStore::of_clone(self.git_dir.clone()));
         let Some(mut commit) = Commit::find(objects, revision, &std::env::temp_dir())? else {
             return Ok(None);
         };

@@ -12,6 +12,7 @@ mod disk;
 mod facts;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod loose;
 mod objects;
 mod processes;
 mod session;

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use sha1::{Digest, Sha1};
 use sha2::Sha256;
 
+use super::loose::LooseObjects;
 use super::processes::{BatchProcess, Permit};
 use super::{failure, git_in};
 use crate::diagnostics::Diagnostic;
@@ -21,6 +22,7 @@ pub struct ObjectStore {
     /// A commit keeps at most one process busy.
     reading: Mutex<()>,
     is_damaged: AtomicBool,
+    loose: Option<LooseObjects>,
 }
 
 pub(super) struct Object {
@@ -39,7 +41,12 @@ pub(super) enum Reply {
 
 impl ObjectStore {
     pub fn new(git_dir: PathBuf) -> Self {
-        Self { git_dir, reading: Mutex::default(), is_damaged: AtomicBool::new(false) }
+        Self { git_dir, reading: Mutex::default(), is_damaged: AtomicBool::new(false), loose: None }
+    }
+
+    /// For a user's own clone, whose recent commits are not packed yet.
+    pub(super) fn of_clone(git_dir: PathBuf) -> Self {
+        Self { loose: Some(LooseObjects::of(&git_dir)), ..Self::new(git_dir) }
     }
 
     /// A file's content, if `admit` accepts its size. `admit` may wait for memory, so this takes no
@@ -49,6 +56,9 @@ impl ObjectStore {
         id: &str,
         admit: impl Fn(usize) -> Result<(), Diagnostic>,
     ) -> Result<Vec<u8>, Diagnostic> {
+        if let Some(Object { data, .. }) = self.loose.as_ref().and_then(|loose| loose.read(id)) {
+            return admit(data.len()).map(|()| data);
+        }
         let _reading = self.reading.lock();
         Ok(self.request(id, admit)?.ok_or_else(|| self.damaged(id))?.data)
     }
@@ -60,6 +70,9 @@ impl ObjectStore {
 
     /// None only if Git says that it has no such object.
     pub(super) fn find(&self, name: &str) -> Result<Option<Object>, Diagnostic> {
+        if let Some(object) = self.loose.as_ref().and_then(|loose| loose.read(name)) {
+            return Ok(Some(object));
+        }
         let too_large = || failure(format!("the Git object {name} is larger than 64 MiB"));
         let (_reading, _permit) = (self.reading.lock(), Permit::wait());
         self.request(name, |size| (size <= MAX_METADATA_BYTES).then_some(()).ok_or_else(too_large))
@@ -127,13 +140,18 @@ pub(super) fn read_reply(
     reply.read_exact(&mut data)?;
     data.pop();
     // `cat-file` does not check that the content matches the id.
-    let prefix = format!("{kind} {size}\0");
-    let actual = match id.len() {
-        40 => hex::encode(Sha1::new_with_prefix(prefix).chain_update(&data).finalize()),
-        _ => hex::encode(Sha256::new_with_prefix(prefix).chain_update(&data).finalize()),
-    };
+    let actual = object_id(kind, &data, id.len());
     if actual != id {
         return Err(io::ErrorKind::InvalidData.into());
     }
     Ok(Reply::Found(Object { id: actual, is_commit: kind == "commit", data }))
+}
+
+/// The id of `data`, by the hash whose ids have this many `digits`.
+pub(super) fn object_id(kind: &str, data: &[u8], digits: usize) -> String {
+    let prefix = format!("{kind} {}\0", data.len());
+    match digits {
+        40 => hex::encode(Sha1::new_with_prefix(prefix).chain_update(data).finalize()),
+        _ => hex::encode(Sha256::new_with_prefix(prefix).chain_update(data).finalize()),
+    }
 }
