@@ -168,3 +168,42 @@ fn class(rest: &mut &str, out: &mut String) -> Result<()> {
         }
     }
 }
+
+/// Writes `template` with its `$1`, `$name`, `${name}` and `$$` replaced, as Go does. `names` are
+/// from [`translate`], and `group` gives the text of a group by its number.
+pub(crate) fn expand<'t>(
+    mut template: &[u8],
+    names: &[String],
+    group: impl Fn(usize) -> Option<&'t [u8]>,
+    out: &mut Vec<u8>,
+) {
+    while let Some(dollar) = memchr::memchr(b'$', template) {
+        out.extend_from_slice(&template[..dollar]);
+        template = &template[dollar + 1..];
+        let Some((name, rest)) = reference(template) else {
+            out.push(b'$');
+            template = template.strip_prefix(b"$").unwrap_or(template);
+            continue;
+        };
+        template = rest;
+        let text = match name.parse().ok().filter(|_| name == "0" || !name.starts_with('0')) {
+            Some(number) => group(number),
+            None => (0..names.len()).filter(|index| names[*index] == name).find_map(&group),
+        };
+        out.extend_from_slice(text.unwrap_or_default());
+    }
+    out.extend_from_slice(template);
+}
+
+/// The name at the start of what follows a `$`, and the rest.
+fn reference(text: &[u8]) -> Option<(&str, &[u8])> {
+    let braced = text.strip_prefix(b"{");
+    let text = braced.unwrap_or(text);
+    let valid = text.utf8_chunks().next()?.valid();
+    let name = valid
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .next()
+        .filter(|name| !name.is_empty())?;
+    let rest = &text[name.len()..];
+    Some((name, if braced.is_some() { rest.strip_prefix(b"}")? } else { rest }))
+}

@@ -18,6 +18,11 @@ pub trait Repository {
 
     /// The content of a file.
     fn read(&self, path: &str) -> io::Result<Bytes>;
+
+    /// Whether the directory at `path` is a Git submodule. False where that is not known.
+    fn is_submodule(&self, _path: &str) -> bool {
+        false
+    }
 }
 
 /// What a path in a [`Repository`] names.

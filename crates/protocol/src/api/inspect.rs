@@ -17,7 +17,7 @@ use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 
 use crate::api::archive::{self, Archive, Contents};
 use crate::runtime::app::App;
-use crate::runtime::discovery;
+use crate::runtime::discovery::{self, OnFailure};
 use crate::runtime::limits::Limits;
 use crate::runtime::memory::{Account, Budget};
 use crate::runtime::messages::app_stream_request::Request as Part;
@@ -203,7 +203,10 @@ impl Question<'_> {
         let budget = Budget::new(limits.clone(), metrics.clone()).map_err(Diagnostic::internal)?;
         let commands = Commands::new(work_dir.into(), programs.into(), limits, metrics);
         let account = Arc::new(Account::open(&budget));
-        block_on(DISCOVERY_TIME, discovery::decide(definition, &app, &commands, &account))
+        block_on(
+            DISCOVERY_TIME,
+            discovery::decide(definition, &app, &commands, &account, OnFailure::Report),
+        )
     }
 
     fn entries(&self) -> Vec<EnvEntry> {

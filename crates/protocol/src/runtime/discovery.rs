@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 use ytt_cmp_engine::argocd::definition::{Definition, Discovery, Pattern, Rest, Verdict};
-use ytt_cmp_engine::diagnostics::Result;
+use ytt_cmp_engine::diagnostics::{Code, Result};
 use ytt_cmp_engine::repository::tree::{Lookup, Node, NodeId, ROOT, Tree};
 
 use crate::runtime::app::App;
@@ -13,11 +13,21 @@ use crate::runtime::blocking::with_tree;
 use crate::runtime::memory::Account;
 use crate::runtime::process::Commands;
 
+/// What to make of a `find.command` that exits with an error, as `grep` does without a match.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OnFailure {
+    /// As a plugin's server does.
+    Report,
+    /// As the repo-server does with that report.
+    NoMatch,
+}
+
 pub(crate) async fn decide(
     definition: &Definition,
     app: &App,
     commands: &Commands,
     account: &Arc<Account>,
+    on_failure: OnFailure,
 ) -> Result<Verdict> {
     let names = &definition.discovery_env;
     for name in names {
@@ -29,7 +39,8 @@ pub(crate) async fn decide(
     let Some(rule) = &definition.discovery else {
         return Ok(unset.map_or_else(Verdict::no_rule, |reason| Verdict { matches: false, reason }));
     };
-    let mut verdict = apply(rule, app, commands, account, definition.preserve_file_mode).await?;
+    let mut verdict =
+        apply(rule, app, commands, account, definition.preserve_file_mode, on_failure).await?;
     if let Some(unset) = unset.filter(|_| !verdict.matches) {
         verdict.reason = format!("{unset}, and {}", verdict.reason);
     }
@@ -43,12 +54,24 @@ async fn apply(
     commands: &Commands,
     account: &Arc<Account>,
     preserve_file_mode: bool,
+    on_failure: OnFailure,
 ) -> Result<Verdict> {
     let pattern = match rule {
         Discovery::FileName(pattern) | Discovery::Glob(pattern) => pattern,
         Discovery::Command(command) => {
             let mut checkout = commands.check_out(app, account, preserve_file_mode).await?;
-            let output = checkout.run("discover.find", command).await?.output;
+            let output = match (checkout.run("discover.find", command).await, checkout.exit_code) {
+                // A shell's higher codes mean a missing program or a signal, which is no answer.
+                (Err(error), Some(code @ 1..=125))
+                    if on_failure == OnFailure::NoMatch && error.code == Code::Command =>
+                {
+                    return Ok(Verdict {
+                        matches: false,
+                        reason: format!("{rule} exited with {code}"),
+                    });
+                }
+                (result, _) => result?.output,
+            };
             let matches = !matches!(&output[..], b"" | b"\n");
             let printed = if matches { "something" } else { "nothing" };
             return Ok(Verdict { matches, reason: format!("{rule} printed {printed}") });

@@ -14,7 +14,7 @@ use ytt_cmp_engine::repository::tree::Tree;
 
 use crate::runtime::app::App;
 use crate::runtime::caller::Caller;
-use crate::runtime::discovery;
+use crate::runtime::discovery::{self, OnFailure};
 use crate::runtime::job::JobRunner;
 use crate::runtime::limits::Limits;
 use crate::runtime::memory::{Account, Budget};
@@ -93,7 +93,7 @@ impl Worker for LocalSidecar {
     fn claims(&self, plugin: &Definition, job: &LocatedJob) -> Result<Verdict, Diagnostic> {
         let caller @ Caller { account, .. } = &self.caller("running discovery");
         self.call(caller, || async {
-            discovery::decide(plugin, &app(job)?, &self.commands, account).await
+            discovery::decide(plugin, &app(job)?, &self.commands, account, OnFailure::NoMatch).await
         })
     }
 

@@ -16,6 +16,11 @@ fn cases() {
 }
 
 #[test]
+fn set_cases() {
+    fleet::run_cases("sets.txt");
+}
+
+#[test]
 fn sets_expand_as_the_controller_expanded_them() {
     let mut paths = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/appsets"));
     paths.retain(|path| path.extension().is_some_and(|it| it == "yaml"));
@@ -52,6 +57,30 @@ fn filled(template: &str) -> Result<String, String> {
     let printed: Value = serde_json::from_slice(&output.stdout).unwrap();
     let result = printed[0]["metadata"]["annotations"]["result"].as_str();
     result.map(str::to_owned).ok_or(String::from_utf8(output.stderr).unwrap())
+}
+
+#[test]
+fn regular_expressions_are_those_of_go() {
+    for (expression, expected) in [
+        (r#"regexReplaceAll `\pL+` "café1" "-""#, "-1"),
+        (r#"regexReplaceAll `\Q.\E` "a.b" "-""#, "a-b"),
+        (r#"regexReplaceAll `\W` "café_1" "-""#, "caf-_1"),
+        (r#"regexReplaceAll `{env}` "web-{env}" "prod""#, "web-prod"),
+        (r#"regexReplaceAll `[\w-.]+` "a-b.c/d" "x""#, "x/x"),
+        (r#"regexReplaceAll `\<` "a<b" "-""#, "a-b"),
+        (r#"regexReplaceAll `(?P<n>a)|(?P<n>b)` "ab" "[${n}$$]""#, "[a$][b$]"),
+        (r#"regexReplaceAll `(a)` "a" "$1x${1}x${""#, "ax${"),
+        (r#"regexReplaceAllLiteral `\b` "é a" "$1""#, "é $1a$1"),
+        (r#"regexFind `[[a&&b]+` "x[&a]""#, "[&a"),
+        (r#"regexMatch `^\d$` "٣""#, "false"),
+    ] {
+        assert_eq!(
+            filled(&format!("{{{{ {expression} }}}}")).as_deref(),
+            Ok(expected),
+            "{expression}"
+        );
+    }
+    assert_contains(&filled(r#"{{ mustRegexMatch `(?x)a` "a" }}"#).unwrap_err(), &["Perl syntax"]);
 }
 
 #[test]

@@ -18,6 +18,10 @@ pub trait Storage: Sized + Send + Sync {
 
     /// Refuses a file of more than `limits.bytes`.
     fn read(&self, limits: &TreeLimits, make_room: MakeRoom<'_>) -> Result<Bytes>;
+
+    fn is_submodule(&self) -> bool {
+        false
+    }
 }
 
 /// An entry of [`Storage::list`].
@@ -117,6 +121,10 @@ impl<S: Storage> Tree for LazyTree<S> {
     fn content_with_room(&self, id: NodeId, make_room: MakeRoom<'_>) -> Result<Bytes> {
         let source = self.slots.lock().get(id as usize).map(|slot| Arc::clone(&slot.source));
         source.ok_or_else(unknown_node)?.read(&self.limits, make_room)
+    }
+
+    fn is_submodule(&self, id: NodeId) -> bool {
+        self.slots.lock().get(id as usize).is_some_and(|slot| slot.source.is_submodule())
     }
 
     fn does_io(&self) -> bool {

@@ -64,6 +64,10 @@ impl Tree for LocalTree {
         Ok(content)
     }
 
+    fn is_submodule(&self, id: NodeId) -> bool {
+        self.inner.is_submodule(id)
+    }
+
     /// False, although it reads the disk: each thread has one call, so blocking delays no other.
     fn does_io(&self) -> bool {
         false

@@ -45,6 +45,11 @@ pub trait Tree: Send + Sync {
         self.content(id)
     }
 
+    /// Whether this directory is a Git submodule. False where that is not known.
+    fn is_submodule(&self, _: NodeId) -> bool {
+        false
+    }
+
     /// Whether the methods may hold up other calls. If so, they are called on another thread.
     fn does_io(&self) -> bool;
 }

@@ -164,6 +164,10 @@ impl Storage for CommitPath {
         listed.collect()
     }
 
+    fn is_submodule(&self) -> bool {
+        self.object.is_none()
+    }
+
     fn read(&self, limits: &TreeLimits, make_room: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
         let id = self.object.as_deref().ok_or_else(crate::repository::tree::unknown_node)?;
         let admit = |size| {

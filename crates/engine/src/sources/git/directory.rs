@@ -36,6 +36,10 @@ impl Storage for DirectoryPath {
         Ok(entries.into_iter().map(|(name, listed)| (name, listed.map(below))).collect())
     }
 
+    fn is_submodule(&self) -> bool {
+        self.disk.0 != *self.root && self.disk.0.join(".git").exists()
+    }
+
     fn read(&self, limits: &TreeLimits, make_room: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
         self.disk.read(limits, make_room)
     }

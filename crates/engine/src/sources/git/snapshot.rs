@@ -107,6 +107,10 @@ impl Repository for Snapshot {
         Ok(directory.children.keys().map(|name| name.to_string_lossy().into_owned()).collect())
     }
 
+    fn is_submodule(&self, path: &str) -> bool {
+        matches!(self.node(path), Ok(Some(Node::Directory { id, .. })) if self.tree.is_submodule(id))
+    }
+
     fn read(&self, path: &str) -> io::Result<Bytes> {
         match self.node(path)? {
             Some(Node::File { id, .. }) => self.tree.content(id).map_err(io_error),

@@ -125,6 +125,13 @@ impl Storage for WorkTreePath {
         }
     }
 
+    fn is_submodule(&self) -> bool {
+        match self {
+            Self::Committed(committed) => committed.is_submodule(),
+            other => matches!(other, Self::Submodule(_)),
+        }
+    }
+
     fn read(&self, limits: &TreeLimits, make_room: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
         match self {
             Self::OnDisk(disk) => disk.read(limits, make_room),

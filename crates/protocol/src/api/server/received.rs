@@ -10,7 +10,7 @@ use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result, size};
 use super::Shared;
 use super::call::{Call, Outcome};
 use crate::runtime::app::App;
-use crate::runtime::discovery;
+use crate::runtime::discovery::{self, OnFailure};
 use crate::runtime::job::JobRunner;
 use crate::runtime::memory::Part;
 use crate::runtime::messages::{
@@ -32,7 +32,8 @@ pub(super) struct Received<'a> {
 impl Received<'_> {
     pub async fn discover(self) -> Result<(Verdict, Outcome)> {
         let (commands, account) = (&self.shared.commands, &self.call.caller.account);
-        let decide = || discovery::decide(self.definition, &self.app, commands, account);
+        let decide =
+            || discovery::decide(self.definition, &self.app, commands, account, OnFailure::Report);
         let verdict = match self.definition.discovery {
             Some(Discovery::Command(_)) => {
                 self.queued("running the discover.find command", decide).await?

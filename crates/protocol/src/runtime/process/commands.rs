@@ -35,6 +35,8 @@ pub(crate) struct Commands {
 
 /// A repository on disk.
 pub(crate) struct Checkout<'a> {
+    /// The exit code of the last command, if it ended by itself.
+    pub exit_code: Option<i32>,
     commands: &'a Commands,
     app: &'a App,
     account: &'a Account,
@@ -88,6 +90,7 @@ impl Commands {
         });
         let root = writing.await.map_err(Diagnostic::internal)??;
         Ok(Checkout {
+            exit_code: None,
             commands: self,
             app,
             account,
@@ -172,6 +175,7 @@ impl Checkout<'_> {
             tokio::select! { ended = ended => ended, why = self.account.stopped() => Err(why) };
         let (output, errors, status) = watch.end().map_or(ended, Err)?;
         metrics.step_took(key, started.elapsed().as_secs_f64());
+        self.exit_code = status.code();
         if !status.success() {
             let message =
                 format!("the {key} command ({}) failed with {status}: {errors}", command.program);

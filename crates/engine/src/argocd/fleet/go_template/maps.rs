@@ -222,7 +222,8 @@ impl Maps {
         }
     }
 
-    fn typed_as(&self, model: &Arc<Map>, members: Map) -> Arc<Map> {
+    /// A map of `members` with the element type of `model`.
+    pub fn typed_as(&self, model: &Arc<Map>, members: Map) -> Arc<Map> {
         let map = Arc::new(members);
         if self.is_of_strings(model) {
             self.0.lock().of_strings.insert(address(&map), Arc::downgrade(&map));

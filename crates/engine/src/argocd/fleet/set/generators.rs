@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::inputs::{Cluster, LIVE};
+use super::overrides::Overrides;
 use super::parameters::{Parameters, Syntax, flatten, structured};
 use super::rows::Rows;
 use super::selector::Selector;
@@ -42,6 +43,8 @@ pub(super) struct Generators<'a> {
     warnings: &'a mut BTreeSet<String>,
     held: Rows<'a>,
     nesting: usize,
+    /// Whether a merge generator is being run. It changes maps in place.
+    is_merging: bool,
     /// What each git generator gave. A matrix runs its second generator once for each row.
     from_git: HashMap<String, Vec<Parameters>>,
 }
@@ -53,7 +56,15 @@ impl<'a> Generators<'a> {
         warnings: &'a mut BTreeSet<String>,
     ) -> Self {
         let held = Rows::new(context.budget);
-        Self { context, syntax, warnings, held, nesting: 0, from_git: HashMap::new() }
+        Self {
+            context,
+            syntax,
+            warnings,
+            held,
+            nesting: 0,
+            is_merging: false,
+            from_git: HashMap::new(),
+        }
     }
 
     /// For each kind of generator in the entry, its own template and its parameters.
@@ -78,10 +89,13 @@ impl<'a> Generators<'a> {
             let (mut settings, mut place) = (settings.clone(), format!("{place}.{kind}"));
             let template = settings["template"].take();
             if !outer.is_empty() {
-                // `values` are filled later, and from this generator's own parameters.
-                let values = settings["values"].take();
+                let values = take_values(&mut settings, String::new());
                 self.syntax.fill_tree(&mut settings, outer, &mut place, self.warnings)?;
-                settings["values"] = values;
+                for (pointer, values) in values {
+                    if let Some(Json::Object(generator)) = settings.pointer_mut(&pointer) {
+                        generator.insert("values".into(), values);
+                    }
+                }
                 self.held.budget.spend(json_bytes(&settings) / BYTES_MADE_PER_STEP)?;
             }
             let mut rows = Vec::new();
@@ -108,7 +122,12 @@ impl<'a> Generators<'a> {
                 Err(invalid("generators are nested too deeply"))
             }
             "matrix" => return self.matrix(settings, place),
-            "merge" => return self.merge(settings, place),
+            "merge" => {
+                let was_merging = std::mem::replace(&mut self.is_merging, true);
+                let rows = self.merge(settings, place);
+                self.is_merging = was_merging;
+                return rows;
+            }
             "list" => self.list(settings),
             "clusters" => self.clusters(settings),
             "git" => match self.from_git.get(&settings.to_string()) {
@@ -293,7 +312,8 @@ impl<'a> Generators<'a> {
     ) -> crate::diagnostics::Result<Parameters> {
         if let Syntax::Go(go) = self.syntax {
             // The controller makes the second row anew, so a change to it shows in no other.
-            let copy = self.context.changes_maps.then(|| go.maps().copied(second));
+            let copy =
+                (self.context.changes_maps || self.is_merging).then(|| go.maps().copied(second));
             return Ok(go.maps().merged(copy.as_ref().unwrap_or(second), first));
         }
         let mut row = Map::new();
@@ -343,17 +363,42 @@ impl<'a> Generators<'a> {
                 continue;
             }
             self.held.budget.spend(merged.len())?;
+            let mut overrides = Overrides::default();
+            for (identity, row) in &merged {
+                by_identity.get(identity).inspect(|later| {
+                    overrides.add(row, later, matches!(self.syntax, Syntax::Go(_)))
+                });
+            }
+            if overrides.are_ambiguous {
+                self.warnings.insert(format!(
+                    "{place}: rows of a matrix share a map, and are given different overrides for it; Argo CD applies one of them to all, at random"
+                ));
+            }
             for (identity, row) in &mut merged {
-                let earlier = row.clone();
-                match (by_identity.get(identity), self.syntax) {
-                    (None, _) => continue,
-                    (Some(later), Syntax::Go(go)) => *row = go.maps().merged(row, later),
-                    (Some(later), Syntax::Flat) => Arc::make_mut(row).extend(Map::clone(later)),
+                if overrides.change_shared_maps || by_identity.contains_key(identity) {
+                    self.held.budget.spend(row.len())?;
+                    let changed = overrides.apply(row, self.syntax);
+                    let earlier = std::mem::replace(row, changed);
+                    self.held.hold(unshared_map_bytes(row))?;
+                    self.held.discard(earlier);
                 }
-                self.held.hold(unshared_map_bytes(row))?;
-                self.held.discard(earlier);
             }
         }
         Ok(merged.into_iter().map(|(_, row)| row).collect())
     }
+}
+
+/// Removes the `values` of a generator and of those within it, each with its generator's JSON
+/// pointer. They are filled later, from that generator's own parameters.
+fn take_values(settings: &mut Json, pointer: String) -> Vec<(String, Json)> {
+    let mut taken = Vec::new();
+    let children = settings.get_mut("generators").and_then(Json::as_array_mut);
+    for (index, child) in children.into_iter().flatten().enumerate() {
+        for (kind, settings) in child.as_object_mut().into_iter().flatten() {
+            taken.extend(take_values(settings, format!("{pointer}/generators/{index}/{kind}")));
+        }
+    }
+    let values = settings.as_object_mut().and_then(|settings| settings.remove("values"));
+    taken.extend(values.map(|values| (pointer, values)));
+    taken
 }

@@ -158,7 +158,7 @@ fn matching(listings: &Listings, patterns: &[Pattern], budget: &Budget) -> Resul
 /// The map in a file, or each of its list of maps. An empty file counts as an empty map.
 fn read_objects(repository: &dyn Repository, path: &str, budget: &Budget) -> Result<Vec<Json>> {
     let content = files::read(repository, path)?
-        .ok_or_else(|| invalid(format!("{path} is a link to no file")))?;
+        .ok_or_else(|| invalid(format!("{path} is a submodule, or a link to no file")))?;
     let document = documents::first(path, &content)?;
     budget.spend(SETUP_STEPS + (content.len() + json_bytes(&document)) / BYTES_MADE_PER_STEP)?;
     let objects = match document {

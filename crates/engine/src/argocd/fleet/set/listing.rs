@@ -40,7 +40,7 @@ impl<'a> Repositories<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Wanted {
-    /// Files and links, at any depth.
+    /// What `git ls-files` gives: files, links and submodules, at any depth.
     Files,
     /// Directories that are not hidden, with at most this many `/` in their paths.
     Directories(usize),
@@ -71,10 +71,14 @@ impl Listings {
     }
 
     fn list(&self, base: &str, wanted: Wanted) -> Result<Listing> {
+        let is_directory = |path: &str, entry: &Entry| {
+            *entry == Entry::Directory
+                && !(wanted == Wanted::Files && self.repository.is_submodule(path))
+        };
         let (mut path, mut entry) = (String::new(), Entry::Directory);
         for name in base.split('/').filter(|_| !base.is_empty()) {
             let is_seen = !matches!(name, "" | "." | ".." | ".git") && !is_hidden(name, wanted);
-            if entry != Entry::Directory || !is_seen {
+            if !is_directory(&path, &entry) || !is_seen {
                 return Ok(Listing::default());
             }
             path = join(&path, name);
@@ -84,18 +88,18 @@ impl Listings {
             entry = found;
         }
         let (mut paths, mut unreadable) = (Vec::new(), Vec::new());
-        let mut pending = vec![(path, entry == Entry::Directory)];
-        while let Some((path, is_directory)) = pending.pop() {
+        let mut pending = vec![(is_directory(&path, &entry), path)];
+        while let Some((has_children, path)) = pending.pop() {
             let (is_listed, is_entered) = match wanted {
-                Wanted::Files => (!is_directory, is_directory),
+                Wanted::Files => (!has_children, has_children),
                 Wanted::Directories(_) if path.is_empty() => (false, true),
                 Wanted::Directories(most) => {
-                    (is_directory, is_directory && path.matches('/').count() < most)
+                    (has_children, has_children && path.matches('/').count() < most)
                 }
             };
             let mut note = |child: &str, entry: &Entry| {
                 if !is_hidden(split(child).1, wanted) {
-                    pending.push((child.to_owned(), *entry == Entry::Directory));
+                    pending.push((is_directory(child, entry), child.to_owned()));
                 }
                 Ok(false)
             };

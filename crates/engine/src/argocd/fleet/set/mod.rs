@@ -4,6 +4,7 @@ mod generators;
 mod git;
 mod inputs;
 mod listing;
+mod overrides;
 mod parameters;
 mod patch;
 mod rows;
@@ -158,7 +159,23 @@ fn application(
     warnings
         .extend(unknown.map(|path| format!("spec.templatePatch: {}", shape::unknown_field(path))));
     check_metadata(&application["metadata"])?;
+    if template["spec"].get("destination").is_some() {
+        check_destination(&application)?;
+    }
     Ok(application)
+}
+
+/// The controller neither creates nor updates an Application whose cluster is unclear.
+fn check_destination(application: &Json) -> Result<()> {
+    let is_set = |key| !text(&application["spec"]["destination"], key).is_empty();
+    let problem = match ["server", "name"].map(is_set) {
+        [false, false] => "neither a server nor a name",
+        [true, true] => "both a server and a name",
+        _ => return Ok(()),
+    };
+    let name = text(application, "metadata.name");
+    Err(invalid(format!("the destination of Application {name} has {problem}"))
+        .hint("a templatePatch is merged with the template, and a key without a value deletes"))
 }
 
 /// Refuses what the API server would.

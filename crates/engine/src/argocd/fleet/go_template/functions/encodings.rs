@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use parking_lot::Mutex;
-use regex::{Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder};
 use serde_json::Value as Json;
 use sha2::Digest;
 
@@ -18,6 +18,7 @@ use super::strings::fits;
 use super::{Call, Function, Result, unsupported};
 use crate::argocd::fleet::documents;
 use crate::encoding::{decode_base64, hex};
+use crate::go_regex::{expand, translate};
 use crate::yaml::{self, json};
 
 const MAX_ALIAS_NODES: usize = 100_000;
@@ -28,7 +29,12 @@ const MAX_KEPT_REGEXES: usize = 16;
 
 /// The regular expressions that were compiled last.
 #[derive(Default)]
-pub(in crate::argocd::fleet) struct Regexes(Mutex<HashMap<String, Arc<Regex>>>);
+pub(in crate::argocd::fleet) struct Regexes(Mutex<HashMap<String, Arc<GoRegex>>>);
+
+struct GoRegex {
+    compiled: Regex,
+    group_names: Vec<String>,
+}
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("b64enc", 1..=1, |call| Ok(string(base64::prelude::BASE64_STANDARD.encode(call.text(0)?)))),
@@ -69,17 +75,17 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(string(call.text(0)?.chars().flat_map(quote).collect::<String>()))
     }),
     ("regexMatch mustRegexMatch", 2..=2, |call| {
-        Ok(Value::Bool(regex(call)?.is_match(call.text(1)?)))
+        Ok(Value::Bool(regex(call)?.compiled.is_match(call.text(1)?)))
     }),
     ("regexFind mustRegexFind", 2..=2, |call| {
-        Ok(string(regex(call)?.find(call.text(1)?).map_or("", |found| found.as_str())))
+        Ok(string(regex(call)?.compiled.find(call.text(1)?).map_or("", |found| found.as_str())))
     }),
     ("regexFindAll mustRegexFindAll", 3..=3, |call| {
-        let (regex, text) = (regex(call)?, call.text(1)?);
+        let (regex, text) = (&regex(call)?.compiled, call.text(1)?);
         Ok(list(regex.find_iter(text).take(most(call)?).map(|found| string(found.as_str()))))
     }),
     ("regexSplit mustRegexSplit", 3..=3, |call| {
-        let (regex, text) = (regex(call)?, call.text(1)?);
+        let (regex, text) = (&regex(call)?.compiled, call.text(1)?);
         if regex.find_iter(text).any(|found| found.is_empty()) {
             return unsupported("a pattern that matches the empty string");
         }
@@ -114,27 +120,25 @@ fn to_parse<'a>(call: &Call<'a>) -> Result<&'a str> {
     Ok(text)
 }
 
-/// The first argument. Go's `\d`, `\s` and `\w` are ASCII only, and the regex crate's are not.
-fn regex(call: &Call<'_>) -> Result<Arc<Regex>> {
+/// The first argument, which is in Go's syntax.
+fn regex(call: &Call<'_>) -> Result<Arc<GoRegex>> {
     let pattern = call.text(0)?;
-    let has_class =
-        ["\\d", "\\s", "\\w", "\\b"].iter().any(|class| pattern.to_lowercase().contains(class));
-    if has_class && !call.text(1)?.is_ascii() {
-        return unsupported("a class such as \\w with text that is not ASCII");
-    }
     let mut kept = call.runtime.regexes.0.lock();
     if let Some(regex) = kept.get(pattern) {
         return Ok(regex.clone());
     }
+    call.runtime.steps.spend(pattern.len())?;
+    let (translated, group_names) = translate(pattern).map_err(|error| error.to_string())?;
     let compile = |(bytes, steps): (usize, usize)| {
         call.runtime.steps.spend(steps + pattern.len() * 4)?;
-        Ok::<_, String>(RegexBuilder::new(pattern).size_limit(bytes).build())
+        Ok::<_, String>(RegexBuilder::new(&translated).octal(true).size_limit(bytes).build())
     };
     let compiled = match compile(USUAL_REGEX)? {
         Err(regex::Error::CompiledTooBig(_)) => compile(LARGEST_REGEX)?,
         other => other,
     };
-    let regex = Arc::new(compiled.map_err(|error| error.to_string())?);
+    let regex =
+        Arc::new(GoRegex { compiled: compiled.map_err(|error| error.to_string())?, group_names });
     if kept.len() == MAX_KEPT_REGEXES {
         kept.clear();
     }
@@ -149,8 +153,14 @@ fn most(call: &Call<'_>) -> Result<usize> {
 }
 
 fn replace(call: &Call<'_>, replacement: &str) -> Result<Value> {
-    let (regex, text) = (regex(call)?, call.text(1)?);
+    let pattern = regex(call)?;
+    let (regex, text) = (&pattern.compiled, call.text(1)?);
     fits(regex.find_iter(text).count() as i64, replacement.len())?;
     fits(replacement.matches('$').count() as i64, text.len())?;
-    Ok(string(regex.replace_all(text, replacement)))
+    Ok(string(regex.replace_all(text, |captures: &Captures<'_>| {
+        let group = |index| captures.get(index).map(|found| found.as_str().as_bytes());
+        let mut out = Vec::new();
+        expand(replacement.as_bytes(), &pattern.group_names, group, &mut out);
+        String::from_utf8_lossy(&out).into_owned()
+    })))
 }
