@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use ytt_cmp_engine::argocd::check::{Findings, Target, check_generate_paths};
+use ytt_cmp_engine::argocd::check::{Findings, Target, check_renders};
 use ytt_cmp_engine::argocd::preview::{RepoState, StateOptions};
 use ytt_cmp_engine::diagnostics::Severity;
 use ytt_cmp_protocol::check::{
@@ -94,7 +94,7 @@ fn check_apps(args: &Args, setup: &SidecarSetup, checker: &mut Checker<'_>) -> a
     if args.app.is_empty() {
         let mut target = Target::of_directory(repo_root, path, args.fleet.variables()?);
         target.plugin = args.plugin.clone();
-        return Ok(checker.check_apps(&[target]).map(drop)?);
+        return Ok(checker.check_apps(&[target], true).map(drop)?);
     }
     // Workers cannot start with settings that are wrong, and those have been reported.
     if setup.config.is_none() {
@@ -112,14 +112,14 @@ fn check_apps(args: &Args, setup: &SidecarSetup, checker: &mut Checker<'_>) -> a
     };
     let state = RepoState::of_work_tree(&preview, options)?;
     let fleet = state.search(&args.app)?.fleet;
-    let targets = Target::of_fleet(&fleet, &preview, &state, is_search, &mut checker.findings);
+    let targets = Target::of_fleet(&fleet, &preview, &state, &mut checker.findings);
     preview.checkouts.check()?;
     let mut targets = targets?;
     for target in &mut targets {
         target.plugin = args.plugin.clone().or(target.plugin.take());
     }
-    let chosen = checker.check_apps(&targets)?;
-    check_generate_paths(&chosen, &preview, &mut checker.findings)?;
+    let chosen = checker.check_apps(&targets, !is_search)?;
+    check_renders(&chosen, &preview, &state, &mut checker.findings)?;
     Ok(preview.checkouts.check()?)
 }
 

@@ -67,3 +67,8 @@ fn ytt_agrees_with_each_case() {
 fn diff_hides_a_charts_secrets_and_generated_values() {
     crate::support::fleet::run_cases("diff-helm-secrets.txt");
 }
+
+#[test]
+fn check_renders_helm_and_kustomize_sources() {
+    crate::support::fleet::run_cases("check-sources.txt");
+}

@@ -61,7 +61,7 @@ impl NamedTrees {
 }
 
 impl RepoState<'_> {
-    pub(super) fn native_job(
+    pub(in crate::argocd) fn native_job(
         &self,
         application: &Application,
         located: Located,

@@ -24,6 +24,7 @@ pub struct Plans {
 }
 
 /// A source whose files we have, with the overrides in them applied.
+#[derive(Clone)]
 pub struct Located {
     /// Empty for a chart from a chart repository.
     pub tree: Arc<Snapshot>,

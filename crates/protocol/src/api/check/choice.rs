@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Serialize;
-use ytt_cmp_engine::argocd::check::Target;
+use ytt_cmp_engine::argocd::check::{PluginUse, Target};
 use ytt_cmp_engine::argocd::definition::{Definition, Verdict};
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 use ytt_cmp_engine::pipeline::Steps;
@@ -38,14 +38,20 @@ impl AppChoice {
 }
 
 impl<'a> Checker<'a> {
-    /// Returns each target that a plugin with a definition would render, with that definition.
+    /// Returns each target that can be rendered here: with its plugin's definition, or with none if
+    /// Argo CD would render it. With `lists_unclaimed`, the report says why no plugin claims one.
     pub fn check_apps<'t>(
         &mut self,
         targets: &'t [Target<'t>],
-    ) -> Result<Vec<(&'t Target<'t>, &'a Definition)>> {
+        lists_unclaimed: bool,
+    ) -> Result<Vec<(&'t Target<'t>, Option<&'a Definition>)>> {
         let needs_upload = self.candidates.iter().any(|candidate| candidate.discovery.is_some());
         let (mut uploads, mut choices) = (HashMap::new(), Vec::new());
         for target in targets {
+            if target.plugin_use == PluginUse::Never {
+                choices.push((target, None));
+                continue;
+            }
             let (repo_root, root) = (&target.repo_root, target.repo_root.display());
             if needs_upload && !uploads.contains_key(repo_root) {
                 let unreadable =
@@ -67,10 +73,21 @@ impl<'a> Checker<'a> {
             match app.verdicts.iter().position(|verdict| verdict.chosen) {
                 Some(index) => {
                     self.check_choice(&app.label(), target, index);
-                    choices
-                        .extend(self.candidates[index].definition.map(|plugin| (target, plugin)));
+                    choices.extend(
+                        self.candidates[index].definition.map(|plugin| (target, Some(plugin))),
+                    );
                 }
-                None if !target.needs_plugin && named.is_none() => continue,
+                None if target.plugin_use == PluginUse::IfClaimed && named.is_none() => {
+                    choices.push((target, None));
+                    if lists_unclaimed {
+                        self.findings.note(format!(
+                            "no plugin claims {}, so Argo CD renders it itself",
+                            app.label()
+                        ));
+                        self.apps.push(app);
+                    }
+                    continue;
+                }
                 None => self.findings.error(no_plugin(&app, named, &self.candidates)),
             }
             self.check_steps_file(&repo_root.join(app_path));
