@@ -58,7 +58,7 @@ impl<'a> Target<'a> {
         let mut targets = Vec::new();
         for application in preview.select(&fleet.applications)? {
             let name = application.name();
-            if let Err(error) = application.check_sources() {
+            if let Err(error) = application.check_sources(state.is_lenient(application)) {
                 findings.add_of_source(name, error);
                 continue;
             }

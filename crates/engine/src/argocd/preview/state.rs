@@ -87,7 +87,7 @@ impl<'a> RepoState<'a> {
     }
 
     /// Leniency is for what the user's files say, not for what their renders make.
-    pub(super) fn is_lenient(&self, application: &Application) -> bool {
+    pub fn is_lenient(&self, application: &Application) -> bool {
         self.options.is_lenient && !application.is_child()
     }
 
