@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use ytt_cmp_engine::argocd::fleet::{Application, Source, SourceKind};
-use ytt_cmp_engine::argocd::preview::{RepoState, StateOptions};
+use ytt_cmp_engine::argocd::preview::{RepoState, StateOptions, no_applications};
 
 use crate::app_dir::AppDir;
 use crate::output;
@@ -58,13 +58,14 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         &preview,
         StateOptions { expands_children: !args.no_follow, ..StateOptions::default() },
     )?;
-    let found = state.search(&[&args.paths[..], &args.app].concat())?;
+    let paths = [&args.paths[..], &args.app].concat();
+    let found = state.search(&paths)?;
     preview.checkouts.check()?;
     let diagnostics = || found.fleet.notices.iter().chain(&found.failed_parents);
     diagnostics().for_each(output::report);
     let has_failed = diagnostics().any(|diagnostic| diagnostic.is_error());
-    if found.fleet.applications.is_empty() && found.fleet.notices.is_empty() {
-        output::say("warning: found no Application");
+    if found.fleet.applications.is_empty() && found.fleet.sets.is_empty() && !has_failed {
+        return Err(no_applications(&paths, &[]).into());
     }
     let applications = preview.select(&found.fleet.applications)?;
     output::print(match args.output {

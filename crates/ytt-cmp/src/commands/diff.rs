@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use regex::Regex;
-use ytt_cmp_engine::argocd::changes::{self, Revisions, Status, markdown, text};
+use ytt_cmp_engine::argocd::changes::{self, Revisions, Status, json, markdown, text};
 use ytt_cmp_engine::argocd::settings::DiffSettings;
 
 use crate::app_dir::AppDir;
@@ -51,7 +51,7 @@ pub(crate) struct Args {
     #[arg(long)]
     render_all: bool,
 
-    /// Count an app that fails in the same way at both revisions as skipped
+    /// Count an app that fails alike at both revisions as skipped, or as unknown if the change touches it
     #[arg(long)]
     skip_broken: bool,
 
@@ -82,8 +82,16 @@ impl FleetCommand for Args {
 
 /// Every error exits with 2, since 1 means that there are changes.
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let (format, title, limit) = (args.output, args.title.clone(), args.max_comment_size as usize);
     Ok(diff(args).unwrap_or_else(|error| {
-        output::say(format_args!("error: {error:#}"));
+        let error = format!("{error:#}");
+        output::say(format_args!("error: {error}"));
+        // A job posts the output whether or not there is a report.
+        _ = output::print(match format {
+            Format::Text => String::new(),
+            Format::Markdown => markdown::write_error(title.as_deref(), &error, limit),
+            Format::Json => json::write_error(&error),
+        });
         FAILED.into()
     }))
 }
@@ -101,24 +109,25 @@ fn diff(mut args: Args) -> Result<ExitCode> {
         }
     }
     preview.settings.config.no_secrets = !args.secrets;
-    preview.settings.diff =
-        DiffSettings { context: args.context, ignore: args.ignore, title: args.title };
+    preview.settings.diff = DiffSettings {
+        context: args.context,
+        ignore: args.ignore,
+        title: args.title,
+        skips_broken: args.skip_broken,
+        reads_fleet_file: !args.fleet.no_fleet_file,
+    };
     preview.renders.skips_unchanged = !args.render_all;
-    let mut report = changes::between(&mut preview, revisions, &args.app)?;
-    for app in report.applications.iter_mut().filter(|app| app.was_broken && args.skip_broken) {
-        app.status = Status::Skipped;
-    }
+    let report = changes::between(&mut preview, revisions, &args.app)?;
+    let has_colour =
+        anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
     output::print(match args.output {
-        Format::Text => text::write(
-            &report,
-            anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never,
-        ),
+        Format::Text => text::write(&report, has_colour),
         Format::Markdown => markdown::write(&report, args.max_comment_size as usize),
-        Format::Json => serde_json::to_string_pretty(&report)? + "\n",
+        Format::Json => json::write(&report)?,
     })?;
-    Ok(match report.applications.iter().map(|it| it.status).min() {
-        Some(Status::Failed) => FAILED.into(),
-        Some(Status::Removed | Status::Added | Status::Changed) => CHANGED.into(),
-        _ => ExitCode::SUCCESS,
+    Ok(match report.has(Status::Failed) {
+        true => FAILED.into(),
+        false if report.has_changes() => CHANGED.into(),
+        false => ExitCode::SUCCESS,
     })
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::support::fleet::{self, URL, commit};
-use crate::support::{files, write};
+use crate::support::{assert_contains, files, write};
 
 #[test]
 fn cases() {
@@ -13,6 +13,47 @@ fn cases() {
 #[test]
 fn objects() {
     fleet::run_cases("diff-objects.txt");
+}
+
+#[test]
+fn statuses_and_reports() {
+    fleet::run_cases("report.txt");
+}
+
+#[test]
+fn fleet_file() {
+    fleet::run_cases("fleet-file.txt");
+}
+
+#[test]
+fn a_comment_keeps_its_limit_and_every_kind_of_news() {
+    let object = |name: &str, text: &str| {
+        format!(
+            "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{a: '{text}'}}}}\n"
+        )
+    };
+    let objects = |word: &str| {
+        let long = format!("{0}{word}-middle{0}", "`x".repeat(50_000));
+        object("long", &long) + &object("short", &format!("{word}-image"))
+    };
+    let broken: Vec<_> = (0..30).map(|at| format!("broken{at}")).collect();
+    let apps: Vec<_> =
+        broken.iter().map(|name| (&**name, &**name)).chain([("web", "web")]).collect();
+    let directory = files(&[("apps.yaml", &applications(&apps)), ("web/app.yml", &objects("old"))]);
+    let root = directory.path();
+    for (at, name) in broken.iter().enumerate() {
+        write(&root.join(name).join("app.yml"), &format!("a: #@ fail('{at} ' * 300)\n"));
+    }
+    commit(root, "base");
+    write(&root.join("web/app.yml"), &objects("new"));
+    (0..300).for_each(|at| write(&root.join(format!("notes/{at}.md")), ""));
+    for limit in [2000, 65_000] {
+        let output =
+            fleet::run(root, &format!("diff base -o markdown --max-comment-size {limit}"), "");
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert!(text.len() <= limit, "{text}");
+        assert_contains(&text, &["30 failed", "new-middle", "new-image", "300 changed files"]);
+    }
 }
 
 fn application(name: &str, source: &str) -> String {
@@ -29,6 +70,7 @@ fn applications(names: &[(&str, &str)]) -> String {
     };
     names.iter().map(ours).collect::<String>()
         + &application("theirs", "path: same, plugin: {name: other}")
+        + &application("foreign", "path: helmfile, plugin: {name: helmfile}")
 }
 
 /// A change that gives an app of each status.
@@ -59,7 +101,9 @@ fn report(format: &str) -> String {
     write(&root.join("store/login.yml"), &login.replace("plum", "pear"));
     fs::remove_file(root.join("store/settings.yml")).unwrap();
     write(&root.join("broken/settings.yml"), "kind: #@ missing\n");
-    let output = fleet::run(root, &format!("diff base --output {format}"), "");
+    write(&root.join("helmfile/helmfile.yaml"), "releases: []\n");
+    write(&root.join("README.md"), "The shop.\n");
+    let output = fleet::run(root, &format!("diff base --title Staging --output {format}"), "");
     assert_eq!(output.status.code(), Some(2));
     String::from_utf8(output.stdout).unwrap()
 }

@@ -3,56 +3,74 @@
 //! Text from the repository stands only in `<code>` with its punctuation escaped, or in a fence
 //! that it cannot close. So it never becomes a link, a mention or a tag.
 
-use super::report::{AppChange, Report, Status, counted, heading, object_name};
+use super::fit;
+use super::report::{AppChange, Group, Report, Status, counted, heading, object_name};
 use crate::diagnostics::printable;
 
 const MAX_NAME_CHARACTERS: usize = 120;
 /// The least room that a fold is worth showing in.
 const MIN_FOLD: usize = 800;
-/// Kept for the sentences that say what was left out.
-const RESERVE: usize = 200;
+/// Kept for a sentence that says what was left out.
+const RESERVE: usize = 100;
 
 pub fn write(report: &Report, limit: usize) -> String {
-    let mut out = format!("**{}**\n", report.summary());
+    let mut out = title(report.title.as_deref());
+    out += &format!("**{}**{}\n", report.summary(), report.line_summary());
     let pruned = report.pruned();
     if !pruned.is_empty() {
-        let items = pruned
-            .iter()
-            .map(|(app, it)| format!("- {} of {}\n", code(&object_name(it)), code(&app.name)));
+        let items = pruned.iter().map(|(app, resource)| {
+            format!("- {} of {}\n", code(&object_name(resource)), code(&app.label))
+        });
         out +=
             &format!("\n> [!WARNING]\n> {} would be pruned.\n\n", counted(pruned.len(), "object"));
         out += &listed(items, pruned.len(), limit / 8, "- and {} more\n");
     }
-    let groups = report.groups();
-    let mut left = limit.saturating_sub(out.len() + RESERVE);
-    let shown = groups.len().min(left / MIN_FOLD);
-    // The small folds take what they need, and the large ones share the rest equally.
-    let mut folds: Vec<_> = groups[..shown].iter().map(|group| fold(group, limit)).collect();
-    let shown_whole = folds.iter().map(String::len).sum::<usize>() <= left;
-    let mut by_size: Vec<_> = (0..shown).collect();
-    by_size.sort_by_key(|at| folds[*at].len());
-    for (done, at) in by_size.into_iter().enumerate().filter(|_| !shown_whole) {
-        let share = left / (shown - done);
-        if folds[at].len() > share {
-            folds[at] = fold(&groups[at], share);
+    // What the change does not touch gets little room, unless more is left.
+    let mut lists = list(&report.unread_heading(), &report.unread_files, limit / 16);
+    lists += &list(&counted(report.warnings.len(), "warning"), &report.warnings, limit / 16);
+    let [touched, untouched] = report.groups();
+    let room = limit.saturating_sub(out.len() + lists.len());
+    let kept = folds(&untouched, room / 16).len();
+    out += &folds(&touched, room.saturating_sub(kept));
+    out += &lists;
+    out += &folds(&untouched, limit.saturating_sub(out.len()));
+    out
+}
+
+/// What a job posts when there is no report.
+pub fn write_error(given_title: Option<&str>, error: &str, limit: usize) -> String {
+    let start = title(given_title) + "**`ytt-cmp diff` failed, so nothing was compared.**\n\n";
+    let error = fenced(&[commented(error)], limit.saturating_sub(start.len()));
+    start + &error
+}
+
+fn title(text: Option<&str>) -> String {
+    let is_plain =
+        |character: char| !character.is_control() && !"\\`*_[]<>&#@|~$".contains(character);
+    text.map(|text| format!("### {}\n\n", escaped(text, is_plain))).unwrap_or_default()
+}
+
+/// As many as fit in `room`, and the number of the other apps.
+fn folds(groups: &[Group<'_>], room: usize) -> String {
+    let room = room.saturating_sub(RESERVE);
+    let (mut whole, mut least) = (Vec::new(), 0);
+    for group in groups {
+        let text = fold(group, room.max(MIN_FOLD));
+        least += text.len().min(MIN_FOLD);
+        if least > room {
+            break;
         }
-        left = left.saturating_sub(folds[at].len());
+        whole.push(text);
     }
-    out.extend(folds);
-    let mut unshown = 0;
-    for group in &groups[shown..] {
-        match Some(fold(group, MIN_FOLD))
-            .filter(|it| unshown == 0 && out.len() + it.len() + RESERVE <= limit)
-        {
-            Some(fold) => out += &fold,
-            None => unshown += group.len(),
-        }
-    }
+    let share = fit::equal_share(whole.iter().map(String::len), room);
+    let unshown: usize = groups[whole.len()..].iter().map(Vec::len).sum();
+    let cut = |(text, group): (String, &Group<'_>)| {
+        if text.len() > share { fold(group, share) } else { text }
+    };
+    let mut out: String = whole.into_iter().zip(groups).map(cut).collect();
     if unshown > 0 {
-        out += &format!(
-            "\n{} did not fit here. `ytt-cmp diff` shows them all.\n",
-            counted(unshown, "more app")
-        );
+        let apps = counted(unshown, "more app");
+        out += &format!("\n{apps} did not fit here. `ytt-cmp diff` shows them all.\n");
     }
     out
 }
@@ -61,7 +79,7 @@ pub fn write(report: &Report, limit: usize) -> String {
 fn fold(group: &[&AppChange], room: usize) -> String {
     let first = group[0];
     let names = |room| {
-        listed(group.iter().map(|app| code(&app.name) + " "), group.len(), room, "and {} more")
+        listed(group.iter().map(|app| code(&app.label) + " "), group.len(), room, "and {} more")
     };
     let (title, introduction) = match group.len() {
         1 => (names(room / 3), String::new()),
@@ -71,39 +89,57 @@ fn fold(group: &[&AppChange], room: usize) -> String {
             format!("{}\n\nThe first of them:\n\n", names(room / 3)),
         ),
     };
-    // Without the `#`, a line of a message could pass for a line of the diff.
-    let mut body: String =
-        first.message.iter().flat_map(|it| it.lines()).map(|line| format!("# {line}\n")).collect();
-    for resource in &first.resources {
-        body.extend(["# ", &heading(resource).replace('\n', " "), "\n", &resource.diff]);
-    }
-    let open = if first.status == Status::Failed && !first.was_broken { " open" } else { "" };
-    let start = format!(
-        "\n<details{open}><summary>{}: {}</summary>\n\n{introduction}",
-        first.status.word(),
-        title.trim_end()
-    );
-    let end = "\n</details>\n";
-    let body = fenced(&printable(&body), room.saturating_sub(start.len() + end.len()));
-    [&start, &body, end].concat()
+    let mut parts: Vec<_> = first.remarks().iter().map(|remark| commented(remark)).collect();
+    parts.extend(first.resources.iter().map(|resource| {
+        commented(&heading(resource).replace('\n', " ")) + &printable(&resource.diff)
+    }));
+    let is_open = first.status <= Status::Failed && !first.was_broken;
+    let summary = format!("{}: {}", first.status.word(), title.trim_end());
+    details(&summary, is_open, &introduction, &parts, room)
 }
 
-/// `text` as a code block of at most `room` bytes, cut after a line if need be.
-fn fenced(text: &str, room: usize) -> String {
-    let fence_for = |text: &str| {
-        "`".repeat(text.split(|it| it != '`').map(str::len).max().unwrap_or(0).max(2) + 1)
-    };
-    let overhead = |text: &str| 2 * fence_for(text).len() + "diff\n\n".len();
-    let (mut kept, mut note) = (text, String::new());
-    if text.len() + overhead(text) > room {
-        let most = &text[..text.floor_char_boundary(room)];
-        let most = &text[..text.floor_char_boundary(room.saturating_sub(overhead(most) + 40))];
-        kept = &most[..most.rfind('\n').map_or(0, |at| at + 1)];
-        note =
-            format!("# {} did not fit\n", counted(text[kept.len()..].lines().count(), "more line"));
+fn list(summary: &str, items: &[String], room: usize) -> String {
+    if items.is_empty() {
+        return String::new();
     }
-    let fence = fence_for(kept);
-    format!("{fence}diff\n{kept}{note}{fence}\n")
+    let lines = items.iter().map(|item| commented(item)).collect();
+    details(summary, false, "", &[lines], room)
+}
+
+fn details(
+    summary: &str,
+    is_open: bool,
+    introduction: &str,
+    parts: &[String],
+    room: usize,
+) -> String {
+    let open = if is_open { " open" } else { "" };
+    let start = format!("\n<details{open}><summary>{summary}</summary>\n\n{introduction}");
+    let end = "\n</details>\n";
+    [&start, &fenced(parts, room.saturating_sub(start.len() + end.len())), end].concat()
+}
+
+/// Without the `#`, a line of a message could pass for a line of the diff.
+fn commented(text: &str) -> String {
+    printable(text).lines().map(|line| format!("# {line}\n")).collect()
+}
+
+/// A code block of at most `room` bytes.
+fn fenced(parts: &[String], room: usize) -> String {
+    let fence_for = |text: &str| {
+        let longest = text.split(|character| character != '`').map(str::len).max();
+        "`".repeat(longest.unwrap_or(0).max(2) + 1)
+    };
+    let mut overhead = 0;
+    loop {
+        let text = fit::parts(parts, room.saturating_sub(overhead));
+        let fence = fence_for(&text);
+        let needed = 2 * fence.len() + "diff\n\n".len();
+        if needed <= overhead || text.len() + needed <= room {
+            return format!("{fence}diff\n{text}{fence}\n");
+        }
+        overhead = needed;
+    }
 }
 
 /// As many of `items` as fit in `room`, then `more` with the number of the others for its `{}`.
@@ -119,11 +155,14 @@ fn listed(items: impl Iterator<Item = String>, count: usize, room: usize, more: 
 }
 
 fn code(text: &str) -> String {
-    let escape = |it: char| match it.is_alphanumeric() || " -./".contains(it) {
-        true => it.to_string(),
-        false => format!("&#{};", u32::from(it)),
+    let is_plain = |character: char| character.is_alphanumeric() || " -./".contains(character);
+    format!("<code>{}</code>", escaped(text, is_plain))
+}
+
+fn escaped(text: &str, is_plain: impl Fn(char) -> bool) -> String {
+    let escape = |character: char| match is_plain(character) {
+        true => character.to_string(),
+        false => format!("&#{};", u32::from(character)),
     };
-    let shortened =
-        printable(text).chars().take(MAX_NAME_CHARACTERS).map(escape).collect::<String>();
-    format!("<code>{shortened}</code>")
+    printable(text).chars().take(MAX_NAME_CHARACTERS).map(escape).collect()
 }

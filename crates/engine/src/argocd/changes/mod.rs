@@ -1,16 +1,21 @@
 //! What a change does to every app: compares two states of a repository, and reports it.
 
+mod app;
 mod compare;
 mod dropped;
 mod effects;
+mod files;
+mod fit;
+pub mod json;
 pub mod markdown;
+mod notices;
 mod report;
 pub mod text;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use self::report::{AppChange, Report, Status};
+pub use self::report::{Report, Status};
 use super::preview::{Preview, RepoState, StateOptions};
 use super::settings::FleetFile;
 use crate::diagnostics::Result;

@@ -4,6 +4,9 @@ use std::{fmt, io};
 
 use crate::diagnostics::{Code, Diagnostic, Severity};
 
+pub(super) const NO_CLUSTERS: &str =
+    "without --clusters, the only cluster is in-cluster, which has no labels";
+
 /// `subject` is a file's path, or such as `ApplicationSet NAME`.
 pub(super) fn new(severity: Severity, subject: &str, message: impl fmt::Display) -> Diagnostic {
     let message = message.to_string();
@@ -38,4 +41,9 @@ pub(in crate::argocd) fn subject_of(notice: &Diagnostic) -> &str {
 /// Whether the files could not be read, so that the notice says nothing of what they hold.
 pub(in crate::argocd) fn is_unreadable(notice: &Diagnostic) -> bool {
     notice.code == Code::Path
+}
+
+/// Whether a set may make more Applications than it did here, for clusters that were not given.
+pub(in crate::argocd) fn lacks_clusters(notice: &Diagnostic) -> bool {
+    notice.message == NO_CLUSTERS
 }

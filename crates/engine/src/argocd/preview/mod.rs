@@ -14,6 +14,7 @@ mod plugins;
 mod renders;
 mod search;
 mod state;
+mod watched;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ use parking_lot::Mutex;
 use self::checkouts::Checkouts;
 use self::kept::KeptRenders;
 pub use self::outcome::Outcome;
+pub use self::paths::no_applications;
 pub use self::plan::{Located, Plan, Plans};
 pub use self::renders::{Host, LocatedJob, Renders, Runner, Worker};
 pub use self::search::Found;

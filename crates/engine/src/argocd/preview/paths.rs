@@ -14,6 +14,8 @@ use crate::diagnostics::{Code, Diagnostic, Result, Severity};
 use crate::repository::{Repository, Workspace};
 use crate::sources::git::Snapshot;
 
+const MAX_NOTICES: usize = 10;
+
 impl RepoState<'_> {
     /// With no paths, the whole repository is searched. `other` is the other side of a diff: a path
     /// that only it has is empty here.
@@ -67,6 +69,14 @@ impl RepoState<'_> {
         Ok(inputs)
     }
 
+    /// The files and directories of settings that are inside the repository.
+    pub(in crate::argocd) fn settings_files(&self) -> impl Iterator<Item = String> {
+        let settings = &self.preview.settings;
+        let lists = [&settings.clusters, &settings.generator_parameters, &settings.plugins.paths];
+        let paths = lists.into_iter().flatten().chain(&settings.argocd_cm);
+        paths.filter_map(|path| self.inside(path)).chain([FLEET_FILE.to_owned()])
+    }
+
     /// What messages call a file of settings, and its content.
     fn read_settings(&self, path: &Path) -> Result<(String, Bytes)> {
         let Some((tree, inside)) = self.find_settings(path, &self.tip)? else {
@@ -114,6 +124,19 @@ impl RepoState<'_> {
         let inside = resolved.strip_prefix(&self.preview.checkouts.root.directory).ok()?;
         Some(inside.to_str()?.trim_end_matches('/').to_owned())
     }
+}
+
+/// The error for a search of `paths` that found nothing. `notices` may say why.
+pub fn no_applications(paths: &[PathBuf], notices: &[Diagnostic]) -> Diagnostic {
+    let places: Vec<_> = paths.iter().map(|path| name_of(path)).collect();
+    let places = if places.is_empty() { "the repository".into() } else { places.join(", ") };
+    let error = Diagnostic::public(Code::Setting, format!("found no Application in {places}"));
+    let error =
+        notices.iter().take(MAX_NOTICES).fold(error, |error, notice| error.followed_by(notice));
+    error.hint(format_args!(
+        "a search leaves out hidden directories, ignored files and templates; name the \
+         Applications with --app, or as `app` in {FLEET_FILE}"
+    ))
 }
 
 fn has(tree: &Snapshot, path: &str) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! Finds every Application of a state of the repository, following apps of apps.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
@@ -7,6 +8,7 @@ use std::thread;
 use parking_lot::Mutex;
 
 use super::renders::join;
+use super::watched::WatchedTree;
 use super::{Plan, RepoState, Runner};
 use crate::argocd::fleet::{Application, Budget, Declarations, Fleet, Surroundings};
 use crate::diagnostics::{Diagnostic, Result};
@@ -20,6 +22,8 @@ pub struct Found {
     pub failed_parents: Vec<Diagnostic>,
     /// The secrets of the apps that do make some, which may have been passed on.
     pub inherited_secrets: Vec<Vec<u8>>,
+    /// The files of the root that git generators read.
+    pub generator_files: BTreeSet<String>,
 }
 
 impl RepoState<'_> {
@@ -40,9 +44,15 @@ impl RepoState<'_> {
     }
 
     fn expand(&self, declarations: Declarations) -> Result<Found> {
-        let search = Search { state: self, found: Mutex::default(), error: Mutex::default() };
+        let search = Search {
+            state: self,
+            found: Mutex::default(),
+            error: Mutex::default(),
+            generator_files: Arc::default(),
+        };
         let fleet = Fleet::expand(declarations, &self.generator_inputs()?, &search)?;
-        let found = Found { fleet, ..std::mem::take(&mut *search.found.lock()) };
+        let generator_files = std::mem::take(&mut *search.generator_files.lock());
+        let found = Found { fleet, generator_files, ..std::mem::take(&mut *search.found.lock()) };
         search.error.lock().take().map_or(Ok(found), Err)
     }
 }
@@ -50,6 +60,7 @@ impl RepoState<'_> {
 struct Search<'a> {
     state: &'a RepoState<'a>,
     found: Mutex<Found>,
+    generator_files: Arc<Mutex<BTreeSet<String>>>,
     /// Why no worker could be started.
     error: Mutex<Option<Diagnostic>>,
 }
@@ -97,7 +108,11 @@ impl Search<'_> {
 
 impl Surroundings for Search<'_> {
     fn repository(&self, url: &str, revision: &str) -> Result<Arc<dyn Repository>, String> {
-        Ok(self.state.tree(url, revision)?)
+        let tree = self.state.tree(url, revision)?;
+        if !Arc::ptr_eq(&tree, &self.state.tip) {
+            return Ok(tree);
+        }
+        Ok(Arc::new(WatchedTree { tree, read: self.generator_files.clone() }))
     }
 
     fn children(&self, parents: &[&Application], budget: &Arc<Budget>) -> Vec<Declarations> {

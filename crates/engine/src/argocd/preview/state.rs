@@ -37,7 +37,7 @@ pub struct RepoState<'a> {
     pub(super) preview: &'a Preview,
     pub(super) options: StateOptions,
     /// The root, for the apps that follow its default branch.
-    pub(super) tip: Arc<Snapshot>,
+    pub tip: Arc<Snapshot>,
     /// The commit that a work tree is at.
     pub(super) commit: Option<String>,
     pub argocd: ArgoCdSettings,

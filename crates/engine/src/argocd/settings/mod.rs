@@ -21,10 +21,19 @@ pub struct DiffSettings {
     /// Changed lines to leave out.
     pub ignore: Vec<Regex>,
     pub title: Option<String>,
+    /// An app that fails alike at both revisions counts as one that cannot be rendered here.
+    pub skips_broken: bool,
+    pub reads_fleet_file: bool,
 }
 
 impl Default for DiffSettings {
     fn default() -> Self {
-        Self { context: 3, ignore: Vec::new(), title: None }
+        Self {
+            context: 3,
+            ignore: Vec::new(),
+            title: None,
+            skips_broken: false,
+            reads_fleet_file: true,
+        }
     }
 }

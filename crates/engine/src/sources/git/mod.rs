@@ -4,6 +4,7 @@
 //! a damaged pack cannot crash the server.
 
 mod attributes;
+mod changed;
 mod clone;
 mod commit;
 mod credentials;
@@ -27,6 +28,7 @@ use processes::output;
 
 use crate::diagnostics::{Code, Diagnostic};
 
+pub(crate) use changed::changed_paths;
 pub use clone::{LocalClone, is_absence};
 pub use commit::{Commit, CommitPath};
 pub use credentials::{Credentials, Login};

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::support::client::Upload;
 use crate::support::sidecar::{Sidecar, send};
-use crate::support::{BINARY, assert_contains, config_map, wait_until};
+use crate::support::{BINARY, assert_contains, config_map, definition, files, fleet, wait_until};
 
 /// The columns of each line that is not a comment. A missing column is empty.
 fn rows<const COLUMNS: usize>(table: &str) -> Vec<[&str; COLUMNS]> {
@@ -53,6 +53,37 @@ fn flags_and_their_variables() {
                 assert_contains(&entry.expect(flag), &[&format!("[env: {variable}=")]);
             }
         }
+    }
+}
+
+#[test]
+fn the_fleet_file_with_every_key() {
+    let text = include_str!("fleet.yaml");
+    let schema = include_str!("../../../../../docs/fleet.schema.json");
+    let schema: serde_json::Value = serde_json::from_str(schema).unwrap();
+    for key in schema["properties"].as_object().unwrap().keys() {
+        assert_contains(text, &[&format!("\n{key}:")]);
+    }
+    let application = json!({
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Application",
+        "metadata": {"name": "shop", "labels": {"tier": "prod"}},
+        "spec": {"source": {"repoURL": fleet::URL, "path": "shop", "plugin": {"name": "ytt"}}},
+    });
+    let directory = files(&[
+        (".ytt-cmp/fleet.yaml", text),
+        (".argocd/shop.yaml", &application.to_string()),
+        ("shop/app.yml", &config_map("shop")),
+        ("argocd/cm.yaml", "configs: {cm: {}}"),
+        ("argocd/clusters.yaml", ""),
+        ("argocd/parameters.yaml", ""),
+        ("argocd/plugins/own.yaml", &definition("own", "{steps: [ytt]}")),
+    ]);
+    fleet::commit(directory.path(), "base");
+    for arguments in ["diff base", "apps", "render --app .argocd", "check --app .argocd"] {
+        let output = fleet::run(directory.path(), arguments, "");
+        let said = [output.stdout, output.stderr].concat();
+        assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&said));
     }
 }
 

@@ -3,6 +3,7 @@
 //! `SOURCE_CASES` sets the number of cases per generator, and `DIFFERENTIAL_SEED` the first one's
 //! seed. A case depends on its seed alone.
 
+mod edits;
 mod helm;
 mod request;
 
@@ -15,6 +16,7 @@ use std::process::Command;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use ytt_cmp_engine::pipeline::{Config, Renderer};
 
 use crate::pipelines::output;
@@ -65,18 +67,25 @@ impl Case {
     }
 }
 
-/// Both must give the same objects, or both refuse. `build_options` is `kustomize.buildOptions`.
-fn compare(name: &str, quick_run: u64, build_options: &str, generate: impl Fn(&mut Rng) -> Case) {
-    let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let first = setting("DIFFERENTIAL_SEED").unwrap_or(0);
-    let count = setting("SOURCE_CASES").unwrap_or(quick_run);
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap())
+}
 
-    // Argo CD ships Helm 3, as `helm`.
+/// With the directory in which it finds Helm 3 as `helm`, as Argo CD ships it.
+fn repo_server(sockets: &Path) -> (RepoServer, TempDir) {
     let programs = files(&[]);
     let helm3 = output(Command::new("sh").args(["-c", "command -v helm3"]));
     symlink(helm3.trim(), programs.path().join("helm")).unwrap();
     let search_path = format!("{}:{}", programs.path().display(), std::env::var("PATH").unwrap());
-    let server = RepoServer::with(programs.path(), &[("PATH", &search_path)]);
+    (RepoServer::with(sockets, &[("PATH", &search_path)]), programs)
+}
+
+/// Both must give the same objects, or both refuse. `build_options` is `kustomize.buildOptions`.
+fn compare(name: &str, quick_run: u64, build_options: &str, generate: impl Fn(&mut Rng) -> Case) {
+    let first = setting("DIFFERENTIAL_SEED").unwrap_or(0);
+    let count = setting("SOURCE_CASES").unwrap_or(quick_run);
+    let sockets = files(&[]);
+    let (server, _programs) = repo_server(sockets.path());
 
     let (mut alike, mut refused, mut reports) = (0, 0, BTreeMap::new());
     for seeds in (first..first + count).collect::<Vec<_>>().chunks(BATCH) {

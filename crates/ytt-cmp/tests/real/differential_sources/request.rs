@@ -12,7 +12,7 @@ use crate::support::client::{Client, Manifests};
 
 /// The fields of each of Argo CD's messages: `name=number`, with `:Message` unless it is a scalar.
 /// A `Map` is one of Protobuf's own.
-const MESSAGES: [(&str, &str); 19] = [
+const MESSAGES: &[(&str, &str)] = &[
     (
         "Request",
         "repo=1:Repo revision=2 noCache=3 appName=5 namespace=8 source=10:Source \
@@ -27,7 +27,7 @@ const MESSAGES: [(&str, &str); 19] = [
     (
         "Source",
         "repoURL=1 path=2 targetRevision=4 helm=7:Helm kustomize=8:Kustomize \
-         directory=10:Directory chart=12 ref=13 name=14",
+         directory=10:Directory plugin=11:Plugin chart=12 ref=13 name=14",
     ),
     (
         "Helm",
@@ -36,6 +36,7 @@ const MESSAGES: [(&str, &str); 19] = [
          namespace=11 kubeVersion=12 apiVersions=13 skipTests=14 skipSchemaValidation=15",
     ),
     ("Parameter", "name=1 value=2 path=2 forceString=3 code=3"),
+    ("Plugin", "name=1 env=2:Parameter"),
     ("Raw", "json=1"),
     (
         "Kustomize",

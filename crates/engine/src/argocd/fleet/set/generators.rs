@@ -15,6 +15,7 @@ use crate::argocd::fleet::budget::{BYTES_MADE_PER_STEP, json_bytes};
 use crate::argocd::fleet::documents::{self, any_string, invalid, items, members, text};
 use crate::argocd::fleet::go_template::{self, Map, Value, list, map, string, unshared_map_bytes};
 use crate::argocd::fleet::names::normalize;
+use crate::argocd::fleet::notice::NO_CLUSTERS;
 use crate::argocd::fleet::shape::{self, Unknown};
 use crate::diagnostics::Diagnostic;
 
@@ -197,9 +198,7 @@ impl<'a> Generators<'a> {
     fn clusters(&mut self, settings: &Json) -> crate::diagnostics::Result<Vec<Parameters>> {
         let selector = Selector::read_for_labels(&settings["selector"])?;
         if self.context.inputs.clusters.is_none() {
-            self.warnings.insert(
-                "without --clusters, the only cluster is in-cluster, which has no labels".into(),
-            );
+            self.warnings.insert(NO_CLUSTERS.into());
         }
         let row = |name: &str, cluster: &Cluster, has_secret: bool| {
             let fields = [
