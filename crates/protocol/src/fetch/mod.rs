@@ -19,7 +19,7 @@ use tokio::sync::watch;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
 use ytt_cmp_engine::repository::tree::{LazyTree, Tree};
 use ytt_cmp_engine::sources::git::{
-    self, Commit, CommitPath, Credentials, Login, ObjectStore, Remote,
+    self, Commit, CommitPath, Credentials, Login, MAX_SUBMODULES, ObjectStore, Remote,
 };
 
 use crate::runtime::app::variable;
@@ -37,8 +37,6 @@ const MAX_OPEN_COMMITS: NonZero<usize> = NonZero::new(64).unwrap();
 const OPEN_COMMIT_BYTES: usize = 1 << 20;
 const IDLE_PROCESS_BYTES: usize = 1 << 20;
 const MAX_REMEMBERED_APPS: NonZero<usize> = NonZero::new(20_000).unwrap();
-/// In one commit, nested ones included.
-const MAX_SUBMODULES: usize = 200;
 
 /// How the sidecar fetches repositories itself.
 #[derive(Clone, Debug)]

@@ -66,6 +66,14 @@ pub(crate) struct FleetArgs {
     #[arg(long, value_name = "LABELS")]
     pub selector: Option<LabelSelector>,
 
+    /// The repo-server allows links that lead out of a repository; they are still never followed
+    #[arg(long, env = "ARGOCD_REPO_SERVER_ALLOW_OUT_OF_BOUNDS_SYMLINKS")]
+    allow_oob_symlinks: bool,
+
+    /// How much of other repositories is kept, and the most that one command fetches
+    #[arg(long, env = "YTT_CMP_GIT_CACHE_SIZE", value_name = "SIZE", default_value = "2Gi")]
+    git_cache_size: bytesize::ByteSize,
+
     /// Take no arguments from .ytt-cmp/fleet.yaml
     #[arg(long)]
     pub no_fleet_file: bool,
@@ -142,6 +150,8 @@ impl FleetArgs {
                 .filter(|(name, _)| is_known_only_here(name))
                 .collect(),
             tree_limits: limits.of_tree(),
+            git_cache_bytes: self.git_cache_size.as_u64(),
+            allows_out_of_bounds_links: self.allow_oob_symlinks,
         };
         let terminal = Terminal { limits, added_flags: self.from_file.flags.clone() };
         Ok(Preview::new(settings, Box::new(terminal))?)

@@ -56,6 +56,11 @@ fn a_comment_keeps_its_limit_and_every_kind_of_news() {
     }
 }
 
+#[test]
+fn revisions() {
+    fleet::run_cases("revisions.txt");
+}
+
 fn application(name: &str, source: &str) -> String {
     format!(
         "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}}}\nspec:\n  \

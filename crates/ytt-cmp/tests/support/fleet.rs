@@ -107,8 +107,10 @@ pub fn command(directory: &Path) -> Command {
     command
 }
 
+/// It is offline, since tests name hosts that are not ours, unless `YTT_CMP_OFFLINE=false` comes first.
 pub fn run(directory: &Path, arguments: &str, input: &str) -> Output {
     let mut command = command(directory);
+    command.env("YTT_CMP_OFFLINE", "true");
     let words: Vec<_> = arguments.split(' ').collect();
     let variables: Vec<_> = words.iter().map_while(|word| word.split_once('=')).collect();
     command

@@ -12,8 +12,9 @@ use parking_lot::Mutex;
 use super::{PreviewSettings, existing};
 use crate::diagnostics::{Result, refuse};
 use crate::repository::tree::TreeLimits;
-use crate::sources::git::{self, Facts, Snapshot, USUAL_BRANCHES};
-use crate::sources::url::identity;
+use crate::sources::download::{DownloadSettings, Downloads};
+use crate::sources::git::{self, Facts, Refs, Snapshot, USUAL_BRANCHES, tag_range};
+use crate::sources::url::{identity, redact};
 
 /// A revision's files, or why they are not to be had.
 type Opened = Result<Arc<Snapshot>, String>;
@@ -21,6 +22,8 @@ type Opened = Result<Arc<Snapshot>, String>;
 pub struct Checkouts {
     pub root: Checkout,
     others: Vec<Checkout>,
+    /// For what no checkout has.
+    pub(super) downloads: Downloads,
     /// The root has no remote, and no `--repo` says what it is.
     is_root_every_url: bool,
 }
@@ -36,6 +39,7 @@ pub struct Checkout {
     fault: OnceLock<String>,
     /// What may be the default branch, if the clone does not say which is.
     likely_defaults: Vec<String>,
+    tags: OnceLock<Result<Option<Refs>, String>>,
     /// Each revision that has been opened. The work tree is under `None`.
     opened: Mutex<HashMap<Option<String>, Opened>>,
 }
@@ -49,7 +53,14 @@ impl Checkouts {
             root.facts.default_branch = Some(branch.to_owned());
         }
         let is_root_every_url = root.facts.remote_urls.is_empty() && others.is_empty();
-        let mut checkouts = Self { root, others: Vec::new(), is_root_every_url };
+        let downloads = Downloads::new(DownloadSettings {
+            cache_dir: settings.cache_dir().join("git"),
+            cache_bytes: settings.git_cache_bytes,
+            credentials: settings.config.git_credentials.clone(),
+            is_offline: settings.config.offline,
+            tree_limits: *limits,
+        });
+        let mut checkouts = Self { root, others: Vec::new(), downloads, is_root_every_url };
         for (url, directory) in others {
             let (url, directory) =
                 (identity(url), existing(directory).map_err(|error| error.context("--repo"))?);
@@ -70,13 +81,23 @@ impl Checkouts {
     /// The checkout of `url`, and whether it is the root.
     pub fn find(&self, url: &str) -> Result<(&Checkout, bool), String> {
         let normal = identity(url);
-        if let Some(other) = self.others.iter().find(|it| it.urls.contains(&normal)) {
+        if let Some(other) = self.others.iter().find(|other| other.urls.contains(&normal)) {
             Ok((other, false))
         } else if self.is_root_every_url || self.root.urls.contains(&normal) {
             Ok((&self.root, true))
         } else {
-            Err(format!("there is no checkout of {url}; give one with --repo URL=DIR"))
+            Err(format!("there is no checkout of {}", redact(url, url)))
         }
+    }
+
+    /// Whether `url` is taken for the root only because the root has no remote.
+    pub(super) fn is_assumed_root(&self, url: &str) -> bool {
+        self.is_root_every_url && !self.root.urls.contains(&identity(url))
+    }
+
+    /// Whether Git has failed to tell what a checkout has. Fetching is no remedy for that.
+    pub(super) fn has_failed(&self) -> bool {
+        self.others.iter().chain([&self.root]).any(|checkout| checkout.fault.get().is_some())
     }
 
     /// As [`Self::find`], for a caller that needs the right repository and revision.
@@ -101,7 +122,7 @@ impl Checkouts {
                 }
             }
         }
-        Ok(())
+        self.downloads.fault().map_or(Ok(()), Err)
     }
 }
 
@@ -114,8 +135,8 @@ impl Checkout {
         let own = directory.to_string_lossy().into_owned();
         let urls = facts.remote_urls.iter().chain([&own]).map(|url| identity(url)).collect();
         let likely_defaults = USUAL_BRANCHES.map(str::to_owned).into();
-        let (fault, opened) = Default::default();
-        Self { directory, urls, facts, unknown_facts, fault, likely_defaults, opened, limits }
+        let (fault, tags, opened) = Default::default();
+        Self { directory, urls, facts, unknown_facts, fault, likely_defaults, tags, opened, limits }
     }
 
     /// Whether an app at `revision` follows the default branch. Without Git, every app does.
@@ -174,6 +195,24 @@ impl Checkout {
             }
             Err(format!("the checkout has no revision {revision}; fetch it first"))
         })
+    }
+
+    /// As [`Self::commit`], for a `targetRevision`, which may be a range of tags.
+    pub(super) fn target(&self, revision: &str) -> Result<Arc<Snapshot>, String> {
+        let Some(repository) =
+            self.facts.repository.as_ref().filter(|_| tag_range(revision).is_some())
+        else {
+            return self.commit(revision);
+        };
+        let tags = self
+            .tags
+            .get_or_init(|| repository.tags().map_err(|error| self.failed("the tags", error)));
+        let Some(tags) = tags.as_ref()? else {
+            return Err(format!(
+                "the checkout is shallow, so it may lack the highest tag in {revision}"
+            ));
+        };
+        self.commit(tags.highest_tag(revision).map_or(revision, String::as_str))
     }
 
     /// Where `head` branched off from `base`.

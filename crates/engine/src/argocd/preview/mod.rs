@@ -61,6 +61,9 @@ pub struct PreviewSettings {
     /// The variables that no manifest holds: `KUBE_*` and `ARGOCD_APP_REVISION`.
     pub known: BTreeMap<String, String>,
     pub tree_limits: TreeLimits,
+    /// For the repositories and files that are fetched.
+    pub git_cache_bytes: u64,
+    pub allows_out_of_bounds_links: bool,
 }
 
 impl PreviewSettings {

@@ -16,7 +16,7 @@ use crate::pipeline::native::{
 use crate::repository::path::{confine, join, split};
 use crate::repository::{Entry, Repository, Workspace};
 use crate::sources::git::Snapshot;
-use crate::sources::version;
+use crate::sources::{url, version};
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 /// The remote bases of one source, with theirs.
@@ -160,14 +160,14 @@ impl RepoState<'_> {
             // In an override, a name that is no source's is a variable.
             let other = application.referenced_source(name).ok();
             let Some(other) = other.filter(|_| !targets.contains_key(name)) else { continue };
-            let repository = checkout_name(&other.repo_url);
+            let repository = url::normalized(&other.repo_url);
             let target = if let Some((first, earlier)) = by_repository.get(&repository) {
                 if earlier.target_revision != other.target_revision {
                     refuse!(Setting, "${first} and ${name} name two revisions of one repository");
                 }
                 RefTarget::Named(first.clone())
             } else if chart == ChartPlace::AppDirectory
-                && repository == checkout_name(&located.source.repo_url)
+                && repository == url::normalized(&located.source.repo_url)
             {
                 let tree = self.tree_of(application, &other, &mut Vec::new())?;
                 self.check_same_commit(name, [&tree, &located.tree])?;
@@ -215,8 +215,7 @@ impl RepoState<'_> {
                 refuse!(Limit, "it has more than {MAX_REMOTE_TREES} remote bases");
             }
             for wanted in &rendered.wanted_trees {
-                let tree = self.tree(&wanted.url, &wanted.revision);
-                let tree = tree.map_err(|reason| Diagnostic::new(Code::NotAtHand, reason));
+                let tree = self.remote_tree(&wanted.url, &wanted.revision, application.project());
                 trees.add(wanted.name(), tree)?;
             }
         }
@@ -248,9 +247,4 @@ fn tools_called_for(repository: &dyn Repository, path: &str) -> Result<Vec<Tool>
         tools.extend((entry != Some(Entry::Directory)).then_some(tool));
     }
     Ok(tools)
-}
-
-/// The spellings of a URL that share a checkout in the repo-server.
-fn checkout_name(url: &str) -> String {
-    url.trim().to_lowercase().trim_end_matches(".git").to_owned()
 }

@@ -79,11 +79,10 @@ impl RepoState<'_> {
         source: &Source,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Arc<Snapshot>> {
-        let tree = match self.is_lenient(application) {
-            true => self.tree_leniently(source, warnings),
-            false => self.tree(&source.repo_url, &source.target_revision),
-        };
-        tree.map_err(|reason| Diagnostic::new(Code::NotAtHand, reason))
+        match self.is_lenient(application) {
+            true => self.tree_leniently(source, application.project(), warnings),
+            false => self.source_tree(source, application.project()),
+        }
     }
 
     /// `ARGOCD_APP_NAME`, which has the namespace of an Application outside Argo CD's own.

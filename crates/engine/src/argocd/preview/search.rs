@@ -108,7 +108,7 @@ impl Search<'_> {
 
 impl Surroundings for Search<'_> {
     fn repository(&self, url: &str, revision: &str) -> Result<Arc<dyn Repository>, String> {
-        let tree = self.state.tree(url, revision)?;
+        let tree = self.state.tree(url, revision, "").map_err(|error| error.to_string())?;
         if !Arc::ptr_eq(&tree, &self.state.tip) {
             return Ok(tree);
         }

@@ -8,10 +8,12 @@ use parking_lot::Mutex;
 use super::plan::Plans;
 use super::{Preview, Runner};
 use crate::argocd::definition::{Definition, of_flag};
-use crate::argocd::fleet::{Application, Source};
+use crate::argocd::fleet::{Application, Source, SourceKind};
 use crate::argocd::settings::ArgoCdSettings;
-use crate::diagnostics::{Code, Diagnostic, Result};
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
+use crate::sources::download::AS_FILE;
 use crate::sources::git::{Snapshot, failure};
+use crate::sources::url::redact;
 
 /// How a command departs from what Argo CD would do.
 #[derive(Clone, Default)]
@@ -91,39 +93,96 @@ impl<'a> RepoState<'a> {
         self.options.is_lenient && !application.is_child()
     }
 
-    /// The files that Argo CD would read, or why we do not have them.
-    pub(super) fn tree(&self, url: &str, revision: &str) -> Result<Arc<Snapshot>, String> {
+    /// The files that Argo CD would read, from a checkout or else fetched. An error with
+    /// [`Code::NotAtHand`] says why we do not have them.
+    pub(super) fn tree(&self, url: &str, revision: &str, project: &str) -> Result<Arc<Snapshot>> {
+        let checkouts = &self.preview.checkouts;
+        self.checked_out(url, revision).or_else(|lack| {
+            if checkouts.has_failed() {
+                refuse!(NotAtHand, "{lack}");
+            }
+            checkouts.downloads.repository(url, revision, project).map_err(|error| {
+                match (error.code, checkouts.find(url)) {
+                    (Code::NotAtHand, Ok(_)) => error.context(lack),
+                    (Code::NotAtHand, Err(_)) => {
+                        error.hint("--repo URL=DIR gives a checkout of it")
+                    }
+                    _ => error,
+                }
+            })
+        })
+    }
+
+    /// As [`Self::tree`], for what a kustomization names: a remote base, or a file.
+    pub(super) fn remote_tree(
+        &self,
+        url: &str,
+        revision: &str,
+        project: &str,
+    ) -> Result<Arc<Snapshot>> {
+        let checkouts = &self.preview.checkouts;
+        match revision {
+            AS_FILE => checkouts.downloads.file(url),
+            _ if checkouts.is_assumed_root(url) => {
+                checkouts.downloads.repository(url, revision, project)
+            }
+            _ => self.tree(url, revision, project),
+        }
+    }
+
+    /// As [`Self::tree`], for a source. The repo-server refuses every source of a repository in
+    /// which any link leads out.
+    pub(super) fn source_tree(&self, source: &Source, project: &str) -> Result<Arc<Snapshot>> {
+        let tree = self.tree(&source.repo_url, &source.target_revision, project)?;
+        if !self.preview.settings.allows_out_of_bounds_links
+            && let Some(link) = tree.link_out_of_bounds()
+        {
+            let message =
+                "this link leads out of the repository, so Argo CD renders no app from it";
+            return Err(Diagnostic::public(Code::Setting, message)
+                .at(link, None)
+                .hint("if the repo-server has --allow-oob-symlinks, give that flag here too"));
+        }
+        Ok(tree)
+    }
+
+    fn checked_out(&self, url: &str, revision: &str) -> Result<Arc<Snapshot>, String> {
         let (checkout, is_root) = self.preview.checkouts.find_known(url)?;
         let is_at_hand = !self.options.is_compared && checkout.is_checked_out(revision);
         match checkout.is_default(revision) || is_at_hand {
             true if is_root => Ok(self.tip.clone()),
             true => checkout.work_tree(),
-            false => checkout.commit(revision),
+            false => checkout.target(revision),
         }
     }
 
-    /// The root's work tree, unless `--repo` says that the source is elsewhere.
+    /// The root's work tree, unless the source is plainly elsewhere.
     pub(super) fn tree_leniently(
         &self,
         source: &Source,
+        project: &str,
         warnings: &mut Vec<Diagnostic>,
-    ) -> Result<Arc<Snapshot>, String> {
+    ) -> Result<Arc<Snapshot>> {
         let mut warn = |text| warnings.push(Diagnostic::warning(Code::Setting, text));
         let Source { repo_url, target_revision: revision, path, .. } = source;
         match self.preview.checkouts.find(repo_url) {
-            Ok((_, false)) => return self.tree(repo_url, revision),
+            Ok((_, false)) => return self.source_tree(source, project),
             Ok((root, true)) if root.is_default(revision) || root.is_checked_out(revision) => {}
             Ok(_) => warn(format!(
                 "the sidecar would read the revision {revision}, and this is the work tree"
             )),
-            Err(reason) => {
+            Err(_) => {
+                // Every repository has a root, so that says nothing of which one is meant.
+                let is_telling = !matches!(path.trim_matches('/'), "" | ".")
+                    || matches!(source.kind(), Ok(SourceKind::Plugin(_)));
                 let is_here = self.options.app_path.is_some()
-                    || self.preview.checkouts.root.directory.join(path).is_dir();
+                    || is_telling && self.preview.checkouts.root.directory.join(path).is_dir();
                 if !is_here || !self.preview.settings.repositories.is_empty() {
-                    return Err(reason);
+                    return self.source_tree(source, project);
                 }
+                let url = redact(repo_url, repo_url);
                 warn(format!(
-                    "the sidecar would read {repo_url}, which is not a remote of this checkout"
+                    "the sidecar would read {url}, which is not a remote of this checkout"
                 ));
             }
         }

@@ -32,6 +32,7 @@ const KEYS: &[Key] = &[
     Key::new("enable", Shape::Texts, "The bundled plugins that the sidecar serves beside ytt."),
     Key::new("plugins", Shape::Texts, "Plugin definitions, or directories of them."),
     Key::new("offline", OFF, "Fetch nothing, and use only what is already kept."),
+    Key::new("allowOobSymlinks", OFF, "The repo-server allows links that lead out of a repository."),
     Key::new("helmRepos", Shape::Texts, "The URL prefixes of the only chart repositories that may be reached."),
     Key::new("allowRemoteBases", OFF, "A plugin's kustomize step may fetch from any URL."),
     Key::new("allowUnrestrictedKustomize", OFF, "A plugin's kustomize step may set LoadRestrictionsNone."),

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use super::objects::ObjectStore;
 use super::processes::{BatchProcess, Permit};
 use super::{close_processes_below, configure, failure, git_in, kept_elsewhere, output};
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Code, Diagnostic};
 use crate::repository::tree::shown;
 use crate::tools::cleanup::GuardedDir;
 
@@ -60,10 +60,16 @@ impl Attributes {
         path: &Path,
         id: &str,
         stored: Vec<u8>,
+        allows_pointer: bool,
     ) -> Result<Vec<u8>, Diagnostic> {
         // Someone may have removed the work tree, so a new one gets a second try.
         let converted =
             self.attempt(path, id, &stored).or_else(|_| self.attempt(path, id, &stored));
+        if allows_pointer
+            && converted.as_ref().is_err_and(|error| error.code == Code::KeptElsewhere)
+        {
+            return Ok(stored);
+        }
         Ok(converted.inspect_err(|_| self.objects.check_presence())?.unwrap_or(stored))
     }
 

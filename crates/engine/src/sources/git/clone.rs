@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::commit::Commit;
 use super::objects::ObjectStore;
 use super::submodules::{MAX_NESTING, Submodule};
-use super::{failure, git, git_in, kept_elsewhere, output, processes};
+use super::{Refs, failure, git, git_in, kept_elsewhere, output, processes};
 use crate::diagnostics::Diagnostic;
 
 pub struct LocalClone {
@@ -43,6 +43,16 @@ impl LocalClone {
             self.check_unknown(revision)?;
         }
         Ok(commit)
+    }
+
+    /// None for a shallow clone, which may have only some of them.
+    pub fn tags(&self) -> Result<Option<Refs>, Diagnostic> {
+        let ask = |arguments: &[&str]| output(git_in(&self.git_dir).args(arguments));
+        if ask(&["rev-parse", "--is-shallow-repository"])?.starts_with(b"true") {
+            return Ok(None);
+        }
+        let listing = ask(&["for-each-ref", "--format=%(objectname)%09%(refname)", "refs/tags"])?;
+        Ok(Some(Refs::parse(&listing)))
     }
 
     /// Git calls an object missing whether its name is unknown, or its ref or its file is damaged.

@@ -15,6 +15,10 @@ use super::objects::{Object, ObjectStore};
 use crate::diagnostics::{Code, Diagnostic};
 use crate::repository::tree::{Listed, MakeRoom, Storage, TreeLimits, refused, shown, too_large};
 
+/// A pointer in place of such a file would hide objects, if Argo CD does fetch from Git LFS.
+const PARSED_EXTENSIONS: [&str; 10] =
+    ["yaml", "yml", "json", "jsonnet", "libsonnet", "star", "tpl", "txt", "env", "tgz"];
+
 pub struct Commit {
     pub id: String,
     pub(super) objects: Arc<ObjectStore>,
@@ -23,6 +27,8 @@ pub struct Commit {
     /// only if the submodule is read.
     pub submodules: BTreeMap<PathBuf, Result<Arc<Commit>, Diagnostic>>,
     attributes: Mutex<Attributes>,
+    /// Whether a file in Git LFS reads as its pointer, as in a repository without `enableLfs`.
+    gives_lfs_pointers: bool,
 }
 
 /// A file or a directory of a commit.
@@ -59,14 +65,15 @@ impl Commit {
         Self::new(objects, object, scratch)
     }
 
-    /// As [`Self::open`], for any revision. None if Git does not find it.
-    pub(super) fn find(
+    /// As [`Self::open`], for any revision and for a preview. None if Git does not find it.
+    pub(crate) fn find(
         objects: Arc<ObjectStore>,
         revision: &str,
         scratch: &Path,
     ) -> Result<Option<Self>, Diagnostic> {
         let object = objects.find(&format!("{revision}^{{commit}}"))?;
-        object.map(|object| Self::new(objects, object, scratch)).transpose()
+        let commit = object.map(|object| Self::new(objects, object, scratch)).transpose()?;
+        Ok(commit.map(|commit| Self { gives_lfs_pointers: true, ..commit }))
     }
 
     fn new(objects: Arc<ObjectStore>, object: Object, scratch: &Path) -> Result<Self, Diagnostic> {
@@ -79,6 +86,7 @@ impl Commit {
             id,
             root_tree: String::from_utf8_lossy(tree).into_owned(),
             submodules: BTreeMap::new(),
+            gives_lfs_pointers: false,
             attributes: Mutex::new(Attributes::new(Arc::clone(&objects), scratch)),
             objects,
         })
@@ -178,7 +186,14 @@ impl Storage for CommitPath {
         if !self.may_be_converted {
             return Ok(stored.into());
         }
-        self.commit.attributes.lock().convert(&self.path, id, stored).map(Bytes::from)
+        let is_parsed = |extension: &OsStr| PARSED_EXTENSIONS.iter().any(|one| extension == *one);
+        let allows_pointer =
+            self.commit.gives_lfs_pointers && !self.path.extension().is_some_and(is_parsed);
+        self.commit
+            .attributes
+            .lock()
+            .convert(&self.path, id, stored, allows_pointer)
+            .map(Bytes::from)
     }
 }
 

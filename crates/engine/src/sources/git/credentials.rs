@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
 
 use crate::diagnostics::{Code, Result};
 use crate::sources::secret::MountedSecret;
 use crate::sources::url;
 
 /// All that decides whether a Git server lets us in. Calls share a fetch only if these are equal.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Credentials {
     pub login: Login,
     pub ssh_key: String,
@@ -22,7 +23,7 @@ pub struct Credentials {
 }
 
 /// For HTTP.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Login {
     pub username: String,
     pub password: String,

@@ -16,6 +16,7 @@ pub mod fuzzing;
 mod loose;
 mod objects;
 mod processes;
+mod refs;
 mod session;
 mod snapshot;
 mod submodules;
@@ -37,9 +38,11 @@ pub use disk::Disk;
 pub(crate) use facts::{Facts, USUAL_BRANCHES, merge_base};
 pub use objects::ObjectStore;
 pub use processes::{close_processes_below, close_processes_idle_for};
+pub use refs::Refs;
+pub(crate) use refs::tag_range;
 pub use session::{ALL_REFS, FETCH, Fault, INIT, Remote, SESSION_FILE_PREFIX, Session};
 pub use snapshot::Snapshot;
-pub use submodules::MAX_NESTING;
+pub use submodules::{MAX_NESTING, MAX_SUBMODULES};
 pub use work_tree::WorkTreePath;
 
 /// `git`, set to give the bytes of a fresh checkout on Linux, whatever the user has configured.

@@ -77,6 +77,7 @@ pub enum Fault {
 #[derive(Default)]
 pub struct Session {
     git_dir: PathBuf,
+    is_isolated: bool,
     variables: Vec<(String, OsString)>,
     settings: Vec<(String, String)>,
     /// Keys and certificates, removed on drop.
@@ -108,8 +109,22 @@ impl Remote {
         Ok(Self { url, credentials, may_be_local: false })
     }
 
+    /// For the sidecar, whose image and mounts are the operator's.
     pub fn session(&self, git_dir: &Path) -> io::Result<Session> {
-        let mut session = Session { git_dir: git_dir.to_owned(), ..Session::default() };
+        self.set_up(Session { git_dir: git_dir.to_owned(), ..Session::default() })
+    }
+
+    /// For a user's machine, where the settings of Git and of SSH may hold logins.
+    pub fn isolated_session(&self, git_dir: &Path) -> io::Result<Session> {
+        let git_dir = git_dir.to_owned();
+        let mut session = Session { git_dir, is_isolated: true, ..Session::default() };
+        session.set("GIT_CONFIG_NOSYSTEM", "1");
+        // Or a Kerberos ticket would be tried.
+        session.configure("http.emptyAuth", "false");
+        self.set_up(session)
+    }
+
+    fn set_up(&self, mut session: Session) -> io::Result<Session> {
         for name in INHERITED_VARIABLES {
             std::env::var_os(name).into_iter().for_each(|value| session.set(name, value));
         }
@@ -171,6 +186,9 @@ impl Remote {
     fn configure_ssh(&self, session: &mut Session) -> io::Result<()> {
         let credentials = &*self.credentials;
         let mut command = "ssh -o BatchMode=yes -o ConnectTimeout=30 -o LogLevel=ERROR".to_owned();
+        if session.is_isolated {
+            command += " -F /dev/null -o PreferredAuthentications=publickey";
+        }
         if !credentials.ssh_key.is_empty() {
             session.set_file("SSH_KEY", &credentials.ssh_key)?;
             command += r#" -o IdentitiesOnly=yes -i "$SSH_KEY""#;
@@ -178,9 +196,14 @@ impl Remote {
         if credentials.is_insecure {
             command += " -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null";
         } else {
-            let directory = argocd_directory("ARGOCD_SSH_DATA_PATH", "/app/config/ssh");
-            session.set("KNOWN_HOSTS", directory.join("ssh_known_hosts"));
-            command += r#" -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o "UserKnownHostsFile=\"$KNOWN_HOSTS\"""#;
+            command += " -o StrictHostKeyChecking=yes -o UpdateHostKeys=no";
+            let known_hosts =
+                argocd_directory("ARGOCD_SSH_DATA_PATH", "/app/config/ssh").join("ssh_known_hosts");
+            // A user's own known hosts are no login.
+            if !session.is_isolated || known_hosts.exists() {
+                session.set("KNOWN_HOSTS", known_hosts);
+                command += r#" -o "UserKnownHostsFile=\"$KNOWN_HOSTS\"""#;
+            }
         }
         // As in Argo CD, the proxy of an SSH repository speaks SOCKS5.
         if let Some((_, proxy)) = credentials.proxy.trim_end_matches('/').split_once("://") {

@@ -3,17 +3,17 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
 use crate::diagnostics::Diagnostic;
 use crate::repository::tree::{
-    Directory, LazyTree, Listed, LocalTree, MakeRoom, Node, ROOT, Storage, Tree, TreeLimits,
-    is_fault,
+    Directory, LazyTree, Listed, LocalTree, MakeRoom, Node, NodeId, ROOT, Storage, Tree,
+    TreeLimits, is_fault, parts,
 };
 use crate::repository::{Entry, Repository};
-use crate::sources::git::{CommitPath, DirectoryPath, LocalClone, WorkTreePath};
+use crate::sources::git::{Commit, CommitPath, DirectoryPath, LocalClone, WorkTreePath};
 
 /// The files of a commit or of a directory, read on demand. It has no `.git`.
 ///
@@ -24,29 +24,36 @@ use crate::sources::git::{CommitPath, DirectoryPath, LocalClone, WorkTreePath};
 pub struct Snapshot {
     pub tree: Arc<LocalTree>,
     commit: Option<String>,
+    stray_link: Arc<OnceLock<Option<String>>>,
 }
 
 impl LocalClone {
     /// The files at `revision`, or none if Git says that there is no such revision.
     ///
-    /// `.gitattributes` apply. Reading a file in Git LFS, or a submodule whose commit the clone
+    /// `.gitattributes` apply. Reading a manifest in Git LFS, or a submodule whose commit the clone
     /// lacks, is an error.
     pub fn snapshot(
         &self,
         revision: &str,
         limits: TreeLimits,
     ) -> Result<Option<Snapshot>, Diagnostic> {
-        Ok(self.commit(revision)?.map(|commit| Snapshot {
-            commit: Some(commit.id.clone()),
-            ..Snapshot::new(CommitPath::root(Arc::new(commit)), limits)
-        }))
+        Ok(self.commit(revision)?.map(|commit| Snapshot::of_commit(commit, limits)))
     }
 }
 
 impl Snapshot {
     /// No files: the tree of a source that is not in Git.
     pub fn empty() -> Self {
-        Self::new(Nothing, TreeLimits { bytes: 0, entries: 0 })
+        Self::new(LoneFile(None), TreeLimits { bytes: 0, entries: 0 })
+    }
+
+    pub(crate) fn of_file(name: &'static str, content: Bytes) -> Self {
+        Self::new(LoneFile(Some((name, content))), TreeLimits { bytes: usize::MAX, entries: 1 })
+    }
+
+    pub(crate) fn of_commit(commit: Commit, limits: TreeLimits) -> Self {
+        let id = Some(commit.id.clone());
+        Self { commit: id, ..Self::new(CommitPath::root(Arc::new(commit)), limits) }
     }
 
     /// What is on disk below `root`.
@@ -61,7 +68,7 @@ impl Snapshot {
 
     fn new(root: impl Storage + 'static, limits: TreeLimits) -> Self {
         let tree = LazyTree::new(root, limits);
-        Self { tree: Arc::new(LocalTree::new(tree)), commit: None }
+        Self { tree: Arc::new(LocalTree::new(tree)), commit: None, stray_link: Arc::default() }
     }
 
     /// The first read in which Git or the disk failed, whatever its caller made of the error.
@@ -72,6 +79,31 @@ impl Snapshot {
     /// The commit's full id, unless this is a directory.
     pub fn commit(&self) -> Option<&str> {
         self.commit.as_deref()
+    }
+
+    /// The path of a link whose target is absolute or climbs above the root, if there is one.
+    pub fn link_out_of_bounds(&self) -> Option<&str> {
+        self.stray_link.get_or_init(|| self.stray_link_below(ROOT, 0)).as_deref()
+    }
+
+    /// What cannot be listed is passed over, and a failure is kept as the [`Self::fault`].
+    fn stray_link_below(&self, directory: NodeId, depth: usize) -> Option<String> {
+        let step = |depth: usize, part: &[u8]| match part {
+            b".." => depth.checked_sub(1),
+            _ => Some(depth + 1),
+        };
+        let strays = |target: &[u8]| {
+            target.starts_with(b"/") || parts(target).try_fold(depth, step).is_none()
+        };
+        self.tree.directory(directory).ok()?.children.iter().find_map(|(name, node)| match node {
+            Node::Link { target } if strays(target.as_encoded_bytes()) => {
+                Some(name.display().to_string())
+            }
+            Node::Directory { id, .. } => {
+                Some(format!("{}/{}", name.display(), self.stray_link_below(*id, depth + 1)?))
+            }
+            _ => None,
+        })
     }
 
     fn node(&self, path: &str) -> io::Result<Option<Node>> {
@@ -119,15 +151,18 @@ impl Repository for Snapshot {
     }
 }
 
-struct Nothing;
+/// A directory with at most one file, and also that file.
+#[derive(Clone)]
+struct LoneFile(Option<(&'static str, Bytes)>);
 
-impl Storage for Nothing {
+impl Storage for LoneFile {
     fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>, Diagnostic> {
-        Ok(Vec::new())
+        let file = || Listed::File { source: self.clone(), is_executable: false };
+        Ok(self.0.iter().map(|(name, _)| (name.into(), file())).collect())
     }
 
     fn read(&self, _: &TreeLimits, _: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
-        Ok(Bytes::new())
+        Ok(self.0.clone().map(|(_, content)| content).unwrap_or_default())
     }
 }
 

@@ -9,6 +9,8 @@ use crate::diagnostics::Diagnostic;
 
 /// Submodules within one another. Their commits cannot form a cycle, but a chain can be long.
 pub const MAX_NESTING: usize = 10;
+/// In one fetched commit, nested ones included.
+pub const MAX_SUBMODULES: usize = 200;
 
 /// A submodule that `git submodule update --init` would check out.
 pub struct Submodule {

@@ -1,5 +1,6 @@
 //! The HTTP client. It takes proxies and certificates as Go's programs do.
 
+mod link_local;
 mod proxy;
 mod tls;
 
@@ -9,10 +10,10 @@ use std::time::Duration;
 
 use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
 pub(crate) use ureq::http::{Request, Response};
-use ureq::unversioned::resolver::DefaultResolver;
 use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
 use ureq::{Agent, Error};
 
+use self::link_local::CheckedResolver;
 pub(crate) use self::proxy::Proxies;
 pub(crate) use self::tls::Tls;
 
@@ -21,6 +22,7 @@ const MAX_REDIRECTS: usize = 10;
 pub struct HttpClient {
     tls: Tls,
     proxies: Proxies,
+    refuses_link_local: bool,
     agent: OnceLock<Agent>,
 }
 
@@ -42,7 +44,7 @@ pub enum HttpError {
 
 impl HttpClient {
     pub(crate) fn new(tls: Tls, proxies: Proxies) -> Self {
-        Self { tls, proxies, agent: OnceLock::new() }
+        Self { tls, proxies, refuses_link_local: false, agent: OnceLock::new() }
     }
 
     /// With the proxies and the certificate authorities that this process's variables name.
@@ -52,6 +54,11 @@ impl HttpClient {
             places.iter().flatten().flat_map(std::env::split_paths).collect();
         let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
         Self::new(Tls { other_authorities, ..Tls::default() }, Proxies::new(&variable))
+    }
+
+    /// For URLs that a stranger chooses. A cloud's metadata service is at such an address.
+    pub(crate) fn without_link_local(self) -> Self {
+        Self { refuses_link_local: true, ..self }
     }
 
     /// The content at `url`, after any redirects. `timeout` is for each request.
@@ -85,8 +92,13 @@ impl HttpClient {
             let config = Agent::config_builder().http_status_as_error(false).max_redirects(0);
             let connector = ().chain(ConnectProxyConnector::default());
             let connector = connector.chain(TcpConnector::default()).chain(self.tls.clone());
-            Agent::with_parts(config.proxy(None).build(), connector, DefaultResolver::default())
+            let resolver = CheckedResolver { refuses_link_local: self.refuses_link_local };
+            Agent::with_parts(config.proxy(None).build(), connector, resolver)
         });
+        if self.refuses_link_local {
+            // A proxy would resolve the host in our stead.
+            link_local::check_literal(request.uri())?;
+        }
         let proxy = self.proxies.for_url(request.uri());
         let request = agent.configure_request(request).proxy(proxy).timeout_global(timeout).build();
         let reply = match request.body().is_empty() {

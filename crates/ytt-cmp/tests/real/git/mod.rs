@@ -3,6 +3,7 @@
 mod commits;
 mod credentials;
 mod damaged_clones;
+mod downloads;
 mod each_call;
 mod faults;
 mod resources;

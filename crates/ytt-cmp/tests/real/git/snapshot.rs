@@ -49,17 +49,19 @@ fn a_commit_reads_as_its_checkout_whatever_the_clone_holds_now() {
 
 #[test]
 fn what_a_clone_lacks_is_an_error_only_when_it_is_read() {
-    let repository = Repository::of(&[("large.dat", LFS_POINTER), ("a", "a")]);
-    write(&repository.path().join(".gitattributes"), "*.dat filter=lfs\n");
+    let repository =
+        Repository::of(&[("large.yaml", LFS_POINTER), ("icon.png", LFS_POINTER), ("a", "a")]);
+    write(&repository.path().join(".gitattributes"), "*.yaml filter=lfs\n*.png filter=lfs\n");
     add_submodule(&repository, &Repository::of(&[("b", "b")]), "library", "../library");
     let bare = files(&[]);
     repository.git(&format!("clone --bare . {}", bare.path().display()));
 
     let snapshot = of_commit(bare.path(), "main").unwrap();
     assert_eq!(snapshot.read("a").unwrap(), "a");
+    assert_eq!(snapshot.read("icon.png").unwrap(), LFS_POINTER);
     assert_contains(
-        &snapshot.read("large.dat").unwrap_err().to_string(),
-        &["large.dat", "Git LFS"],
+        &snapshot.read("large.yaml").unwrap_err().to_string(),
+        &["large.yaml", "Git LFS"],
     );
     assert_contains(&snapshot.list("library").unwrap_err().to_string(), &["the submodule library"]);
     assert!(snapshot.fault().is_none());
