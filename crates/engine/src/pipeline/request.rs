@@ -55,14 +55,6 @@ impl Request {
     }
 
     /// A request with the [settings](Self::settings) in `app`'s `env` and `parameters`.
-    ///
-    /// ```
-    /// # use ytt_cmp_engine::pipeline::{App, Request};
-    /// let mut app = App::default();
-    /// app.env.insert("YTT_FILES".into(), "config, ../lib".into());
-    /// assert_eq!(Request::of(app)?.ytt.files, ["config", "../lib"]);
-    /// # Ok::<(), ytt_cmp_engine::diagnostics::Diagnostic>(())
-    /// ```
     pub fn of(app: App) -> Result<Self> {
         Ok(Self {
             ytt: YttSettings::read(&app)?,

@@ -38,14 +38,6 @@ impl Default for Steps {
 
 impl Steps {
     /// Reads YAML or JSON: a list of steps, or a map with the key `steps`. Errors call it `name`.
-    ///
-    /// ```
-    /// # use ytt_cmp_engine::pipeline::Steps;
-    /// assert!(Steps::parse("STEPS", "[helm, {ytt: {files: [overlays]}}]").is_ok());
-    ///
-    /// let error = Steps::parse("STEPS", "[hlem]").unwrap_err().to_string();
-    /// assert!(error.starts_with("STEPS:1:") && error.ends_with("did you mean 'helm'?"));
-    /// ```
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         Self::read(name, Bytes::copy_from_slice(text.as_bytes())).map_err(Diagnostic::shortened)
     }

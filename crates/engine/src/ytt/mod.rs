@@ -29,7 +29,7 @@ pub(crate) use usage::Usage;
 
 pub use crate::diagnostics::source::Location;
 use crate::diagnostics::source::SourceFile;
-pub use crate::diagnostics::source::error::Error;
+pub use crate::diagnostics::source::error::{Error, Limit};
 use crate::parallel;
 
 /// The ytt release whose output this engine matches.
@@ -65,14 +65,6 @@ pub fn render_once(mut input: Input) -> Result<Output, Error> {
 }
 
 /// What `ytt fmt` prints for a YAML file. `strict` is ytt's `--strict`.
-///
-/// ```
-/// use ytt_cmp_engine::ytt::{self, File};
-///
-/// let text = ytt::reformat(&File::new("web.yml", "ports:   [80]"), false)?;
-/// assert_eq!(text, "ports:\n  - 80\n");
-/// # Ok::<(), ytt::Error>(())
-/// ```
 pub fn reformat(file: &File, strict: bool) -> Result<String, Error> {
     crate::yaml::reformat(&SourceFile::new(file.path.clone(), file.content.clone()), strict)
 }

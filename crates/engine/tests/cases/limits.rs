@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use ytt_cmp_engine::ytt::{Cache, Error, File, Input};
+use ytt_cmp_engine::ytt::{Cache, Error, File, Input, Limit};
 
 fn run(code: &str, deadline: Option<Duration>) -> Result<String, Error> {
     let mut input = Input::default();
@@ -13,9 +13,9 @@ fn run(code: &str, deadline: Option<Duration>) -> Result<String, Error> {
 }
 
 #[track_caller]
-fn assert_stops(code: &str, deadline: Option<Duration>, limit: Option<&str>) {
+fn assert_stops(code: &str, deadline: Option<Duration>, limit: Option<Limit>) {
     let error = run(code, deadline).expect_err(code);
-    assert_eq!(error.limit(), limit, "{code}: {error}");
+    assert_eq!(error.exceeded(), limit, "{code}: {error}");
     assert!(error.to_string().starts_with("in.star:"), "{code}: {error}");
 }
 
@@ -33,7 +33,7 @@ fn memory() {
         "load('@ytt:json', 'json')\nl = []\nfor _ in range(60): l = [l, l]\njson.encode(l)",
         "('x' * 100000).replace('x', 'y' * 100000)",
     ] {
-        assert_stops(code, None, Some("memory"));
+        assert_stops(code, None, Some(Limit::Memory));
     }
 }
 
@@ -52,15 +52,15 @@ fn deadline() {
         "all(range(1, 2000000000))",
     ] {
         let error = run(code, Some(Duration::from_millis(50))).expect_err(code);
-        assert_eq!(error.limit(), Some("deadline"), "{code}: {error}");
+        assert_eq!(error.exceeded(), Some(Limit::Deadline), "{code}: {error}");
         assert!(error.to_string().starts_with("in.star:"), "{code}: {error}");
     }
 }
 
 #[test]
 fn depth() {
-    assert_stops("def f(n):\n if n: return f(n + 1) + 1\nend\nf(1)", None, Some("call_depth"));
-    assert_stops("l = []\nfor _ in range(200000): l = [l]\nrepr(l)", None, Some("nesting"));
+    assert_stops("def f(n):\n if n: return f(n + 1) + 1\nend\nf(1)", None, Some(Limit::CallDepth));
+    assert_stops("l = []\nfor _ in range(200000): l = [l]\nrepr(l)", None, Some(Limit::Nesting));
     assert_stops("t = ()\nfor _ in range(200000): t = (t,)\n{t: 1}", None, None);
     assert_stops("x = 2\nfor _ in range(100): x = x * x", None, None);
     for (open, close) in
@@ -77,5 +77,5 @@ fn depth() {
 #[test]
 fn deep_calls_in_deep_expressions_do_not_overflow_the_stack() {
     let code = format!("def f(): return {}f(){}\nf()", "[".repeat(1500), "]".repeat(1500));
-    assert_stops(&code, None, Some("call_depth"));
+    assert_stops(&code, None, Some(Limit::CallDepth));
 }

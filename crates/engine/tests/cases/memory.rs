@@ -1,7 +1,7 @@
 //! What a template no longer refers to is freed, and what it builds is bounded.
 
 use bytes::Bytes;
-use ytt_cmp_engine::ytt::{Cache, Error, File, Input};
+use ytt_cmp_engine::ytt::{Cache, Error, File, Input, Limit};
 
 const LOADS: &str = "#@ load('@ytt:data', 'data')\n#@ load('@ytt:json', 'json')\n\
     #@ load('@ytt:overlay', 'overlay')\n#@ load('@ytt:template', 'template')\n\
@@ -87,18 +87,22 @@ fn what_a_template_builds_is_within_the_limits_of_nesting_and_output() {
     let grow_after_measuring = "y = once(x)\nm = overlay.apply({'a': []})\n\
         for _ in range(20): once(overlay.apply(m, {'a': [y]}))";
     for (code, yaml, limit) in [
-        (build(5000, "once(x)"), "a: 1", "nesting"),
-        (build(600, "once([x])"), "a: 1", "nesting"),
-        (build(999, "once(x)"), "a:\n  b: #@ x", "nesting"),
-        (build(60, "twice(x)"), "a: 1", "output"),
-        (build(60, "once([x, x])"), "a: 1", "output"),
-        (build(900, "once(x if _ else 'a\\n' * 50000)"), "a: 1", "output"),
-        (format!("{large}\ny = once(x)"), "#@ for/end _ in range(20):\n- #@ y", "output"),
-        (format!("{large}\n{grow_after_measuring}"), "", "output"),
-        (format!("{large}\ntoml.encode({{x: {{str(i): {{}} for i in range(99)}}}})"), "", "memory"),
+        (build(5000, "once(x)"), "a: 1", Limit::Nesting),
+        (build(600, "once([x])"), "a: 1", Limit::Nesting),
+        (build(999, "once(x)"), "a:\n  b: #@ x", Limit::Nesting),
+        (build(60, "twice(x)"), "a: 1", Limit::Output),
+        (build(60, "once([x, x])"), "a: 1", Limit::Output),
+        (build(900, "once(x if _ else 'a\\n' * 50000)"), "a: 1", Limit::Output),
+        (format!("{large}\ny = once(x)"), "#@ for/end _ in range(20):\n- #@ y", Limit::Output),
+        (format!("{large}\n{grow_after_measuring}"), "", Limit::Output),
+        (
+            format!("{large}\ntoml.encode({{x: {{str(i): {{}} for i in range(99)}}}})"),
+            "",
+            Limit::Memory,
+        ),
     ] {
         let error = run(&input(&code, yaml)).expect_err(&code);
-        assert_eq!(error.limit(), Some(limit), "{code}: {error}");
+        assert_eq!(error.exceeded(), Some(limit), "{code}: {error}");
         assert!(error.to_string().starts_with("in.yml:"), "{code}: {error}");
     }
     assert!(run(&input(&build(999, "once(x)"), "a: #@ x")).is_ok());
@@ -109,7 +113,7 @@ fn a_list_that_doubles_at_each_level_meets_a_limit_before_it_is_copied() {
     let doubled = |times| format!("x = ['leaf']\nfor _ in range({times}): x = [x, x]");
     let mut huge = input(&doubled(60), "a: #@ x");
     (huge.limits.memory, huge.limits.output) = (1 << 50, 1 << 40);
-    assert_eq!(run(&huge).unwrap_err().limit(), Some("output"));
+    assert_eq!(run(&huge).unwrap_err().exceeded(), Some(Limit::Output));
 
     let mut large = input(&doubled(12), "a: #@ x");
     large.limits.memory = 64 << 20;

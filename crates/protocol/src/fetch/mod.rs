@@ -77,13 +77,6 @@ struct Part {
     copy: Arc<BareCopy>,
 }
 
-impl FetchConfig {
-    /// Without credentials, and with submodules.
-    pub fn new(cache_dir: PathBuf, cache_size: u64) -> Self {
-        Self { credentials: Vec::new(), cache_dir, cache_size, submodules: true }
-    }
-}
-
 impl Fetcher {
     pub fn new(
         config: FetchConfig,

@@ -27,13 +27,13 @@ impl Inputs {
         fn same<T: PartialEq>(answers: [io::Result<T>; 2]) -> bool {
             matches!(answers, [Ok(a), Ok(b)] if a == b)
         }
-        let names = |it: &dyn Repository, path| it.list(path).map(BTreeSet::from_iter);
+        let names = |side: &dyn Repository, path| side.list(path).map(BTreeSet::from_iter);
         let mut files =
             self.read.iter().filter(|path| matches!(a.entry(path), Ok(Some(Entry::File)) | Err(_)));
         // In this order, so that neither is asked for a path below what it has as a file or a link.
-        self.looked_up.iter().all(|path| same([a, b].map(|it| it.entry(path))))
-            && self.listed.iter().all(|path| same([a, b].map(|it| names(it, path))))
-            && files.all(|path| same([a, b].map(|it| it.read(path))))
+        self.looked_up.iter().all(|path| same([a, b].map(|side| side.entry(path))))
+            && self.listed.iter().all(|path| same([a, b].map(|side| names(side, path))))
+            && files.all(|path| same([a, b].map(|side| side.read(path))))
     }
 
     /// Gives `add` each question, and the repository's answer to it.
@@ -76,18 +76,22 @@ impl Inputs {
         let mut entries: Vec<_> = value
             .split(';')
             .map(str::trim)
-            .filter(|it| !it.is_empty())
+            .filter(|entry| !entry.is_empty())
             .map(str::to_owned)
             .collect();
         let from_root = |entry: &String| match entry.strip_prefix('/') {
             Some(absolute) => confine("", absolute).ok(),
             None => confine(&source.path, entry).ok(),
         };
-        let paths: Vec<_> =
-            entries.iter().filter_map(from_root).map(|it| (files::go_pattern(&it), it)).collect();
+        let paths: Vec<_> = entries
+            .iter()
+            .filter_map(from_root)
+            .map(|path| (files::go_pattern(&path), path))
+            .collect();
         let is_covered = |file: &&str| {
             paths.iter().any(|(pattern, path)| {
-                is_within(file, path) || pattern.as_ref().is_some_and(|it| it.is_match(file))
+                is_within(file, path)
+                    || pattern.as_ref().is_some_and(|pattern| pattern.is_match(file))
             })
         };
         let missed: Vec<_> = self.files().filter(|file| !is_covered(file)).collect();

@@ -32,21 +32,6 @@ pub struct Located {
     pub env: Vec<(String, String)>,
 }
 
-impl Plan {
-    /// Why we do not render it, unless that is a failure.
-    pub fn skip_reason(&self) -> Option<&str> {
-        match self {
-            Self::Skipped(reason) => Some(reason),
-            Self::Render(_) | Self::Failed(_) => None,
-        }
-    }
-
-    /// Whether we can tell which Applications the source makes.
-    pub fn may_list_children(&self) -> bool {
-        matches!(self, Self::Render(_))
-    }
-}
-
 impl From<Diagnostic> for Plan {
     fn from(error: Diagnostic) -> Self {
         match error.code {

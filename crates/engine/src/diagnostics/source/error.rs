@@ -22,26 +22,13 @@ pub struct Error(Box<Details>);
 
 /// A field of [`TemplateLimits`](crate::ytt::TemplateLimits).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Limit {
+pub enum Limit {
     Deadline,
     CallDepth,
     Nesting,
     AliasNodes,
     Memory,
     Output,
-}
-
-impl Limit {
-    pub fn field_name(self) -> &'static str {
-        match self {
-            Self::Deadline => "deadline",
-            Self::CallDepth => "call_depth",
-            Self::Nesting => "nesting",
-            Self::AliasNodes => "alias_nodes",
-            Self::Memory => "memory",
-            Self::Output => "output",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -84,12 +71,8 @@ impl Error {
         self.0.place.location.as_ref()
     }
 
-    /// The field of [`TemplateLimits`](crate::ytt::TemplateLimits) that the render ran into, if that is the cause.
-    pub fn limit(&self) -> Option<&'static str> {
-        self.0.limit.map(Limit::field_name)
-    }
-
-    pub(crate) fn exceeded(&self) -> Option<Limit> {
+    /// The limit that the render ran into, if that is the cause.
+    pub fn exceeded(&self) -> Option<Limit> {
         self.0.limit
     }
 

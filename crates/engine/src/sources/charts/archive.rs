@@ -25,7 +25,8 @@ pub(super) fn unpack(packed: &[u8], budget: &mut u64) -> io::Result<Files> {
             continue;
         }
         let path = String::from_utf8_lossy(&entry.path_bytes()).replace('\\', "/");
-        let parts: Vec<_> = path.split('/').skip(1).filter(|it| !matches!(*it, "" | ".")).collect();
+        let parts: Vec<_> =
+            path.split('/').skip(1).filter(|part| !matches!(*part, "" | ".")).collect();
         if parts.is_empty() || parts.contains(&"..") {
             return Err(io::Error::other(format!("its entry {path} is outside the chart")));
         }

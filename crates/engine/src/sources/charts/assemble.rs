@@ -1,4 +1,4 @@
-//! Makes a chart ready for Helm: with its dependencies, and with nothing that points elsewhere.
+//! Makes a chart ready for Helm: adds its dependencies, and removes references to outside files.
 
 use super::chart::Chart;
 use super::source::{ChartSource, Charts};

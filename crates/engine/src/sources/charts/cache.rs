@@ -139,7 +139,7 @@ mod tests {
                 downloads.fetch_add(1, Ordering::SeqCst);
                 Ok(vec![key; 100])
             };
-            let (name, open) = (key.to_string(), |it: &[u8]| Ok(it.to_vec()));
+            let (name, open) = (key.to_string(), |bytes: &[u8]| Ok(bytes.to_vec()));
             let got =
                 fetch_once(&config, (Download::Version, &name), Deadline::default(), fetch, open);
             assert_eq!(got.unwrap(), [key; 100]);
@@ -148,8 +148,9 @@ mod tests {
         assert_eq!(downloads.load(Ordering::SeqCst), 1);
 
         (1..10).for_each(get);
-        let sizes =
-            fs::read_dir(&config.cache).unwrap().map(|it| it.unwrap().metadata().unwrap().len());
+        let sizes = fs::read_dir(&config.cache)
+            .unwrap()
+            .map(|entry| entry.unwrap().metadata().unwrap().len());
         assert_eq!(sizes.sum::<u64>(), 200);
     }
 }

@@ -58,7 +58,7 @@ impl Chart {
         Ok(chart)
     }
 
-    /// Helm then reads no archive but ours, and so exactly what was checked here.
+    /// Unpacks the inner archives, so that Helm reads exactly the files that were checked here.
     fn add_unpacked(
         &mut self,
         at: &str,
@@ -71,11 +71,11 @@ impl Chart {
         }
         for (name, content) in files {
             let path = join(at, &name);
-            match within_subchart(&name).map(|it| it.strip_prefix("charts/")) {
+            match within_subchart(&name).map(|inner| inner.strip_prefix("charts/")) {
                 None => {}
                 Some(Some(entry)) if entry.ends_with(".tgz") => {
-                    let inner =
-                        unpack(&content, budget).map_err(|it| it.context(self.shown(&path)))?;
+                    let inner = unpack(&content, budget)
+                        .map_err(|error| error.context(self.shown(&path)))?;
                     self.add_unpacked(&format!("{path}{UNPACKED}"), inner, budget, depth + 1)?;
                 }
                 Some(_) => _ = self.files.insert(path, content),
@@ -179,7 +179,7 @@ fn read_directory(directory: &str, workspace: &Workspace<'_>) -> Result<Files> {
         if as_file == as_directory {
             return !as_file;
         }
-        // After an error it is wanted, so that the walk reports that error.
+        // Keep a path that cannot be checked, so that the walk reports the error.
         let found = workspace.find_from("", &format!("./{path}"));
         !found.is_ok_and(|found| {
             if found.is_some_and(|found| found.is_directory) { as_directory } else { as_file }

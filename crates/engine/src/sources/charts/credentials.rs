@@ -66,7 +66,9 @@ pub(super) fn load(paths: &[PathBuf], project: &str) -> Result<Vec<Credential>> 
             );
         }
     }
-    all.retain(|it| !it.url.is_empty() && it.project.as_ref().is_none_or(|only| only == project));
+    all.retain(|login| {
+        !login.url.is_empty() && login.project.as_ref().is_none_or(|only| only == project)
+    });
     all.iter_mut().for_each(|credential| credential.url = with_scheme(&credential.url));
     Ok(all)
 }

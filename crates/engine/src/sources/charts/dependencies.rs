@@ -33,21 +33,23 @@ pub(super) fn build(chart: &mut Chart, charts: Charts<'_>) -> Result<()> {
     let lock = lock::versions(chart, &dependencies);
     let mut needs = Vec::new();
     for (index, declared) in dependencies.iter().enumerate() {
-        let locked = lock.as_ref().ok().and_then(|it| Some(it.as_ref()?[index].as_str()));
+        let locked =
+            lock.as_ref().ok().and_then(|versions| Some(versions.as_ref()?[index].as_str()));
         needs.push(Need::of(declared, locked, &vendored, chart, charts).map_err(about(declared))?);
     }
     let is_building =
-        needs.iter().any(|it| it.vendored.is_none() && !it.declared.repository.is_empty());
+        needs.iter().any(|need| need.vendored.is_none() && !need.declared.repository.is_empty());
     if is_building {
         lock.as_ref().map_err(Diagnostic::clone)?;
         needs.iter_mut().for_each(|need| {
             _ = need
                 .vendored
-                .take_if(|it| it.is_archive() && is_renewed(need.declared, need.locked))
+                .take_if(|copy| copy.is_archive() && is_renewed(need.declared, need.locked))
         });
     }
     let mut removed = Vec::new();
-    for subchart in vendored.iter().filter(|it| !needs.iter().any(|need| need.vendored == Some(it)))
+    for subchart in
+        vendored.iter().filter(|copy| !needs.iter().any(|need| need.vendored == Some(copy)))
     {
         if is_outdated(subchart, &needs, is_building, chart, charts)? {
             chart.files.retain(|path, _| !is_within(path, &subchart.root));
@@ -55,11 +57,14 @@ pub(super) fn build(chart: &mut Chart, charts: Charts<'_>) -> Result<()> {
         }
     }
 
-    let mut present: Vec<_> = vendored.iter().filter(|it| !removed.contains(it)).cloned().collect();
+    let mut present: Vec<_> =
+        vendored.iter().filter(|copy| !removed.contains(copy)).cloned().collect();
     for need in needs {
         let declared = need.declared;
         let place = need.meet(chart, &mut present, charts).map_err(about(declared))?;
-        chart.places.extend(place.map(|it| (format!("{name}/charts/{}", declared.key()), it)));
+        chart
+            .places
+            .extend(place.map(|place| (format!("{name}/charts/{}", declared.key()), place)));
     }
     for old in removed.iter().filter(|old| !present.iter().any(|new| new.is_same_as(old))) {
         let path = chart.shown(&old.root);
@@ -69,7 +74,7 @@ pub(super) fn build(chart: &mut Chart, charts: Charts<'_>) -> Result<()> {
         );
     }
     for declared in &dependencies {
-        if present.iter().filter(|it| it.fits(declared)).count() > 1 {
+        if present.iter().filter(|subchart| subchart.fits(declared)).count() > 1 {
             let key = declared.key();
             let message = format!(
                 "several versions in charts/ fit dependency {key}, and Helm would take any of them"
@@ -87,7 +92,7 @@ fn is_renewed(declared: &Dependency, locked: Option<&str>) -> bool {
     declared.local_path().is_some() || is_open && !declared.repository.is_empty()
 }
 
-/// Whether to remove an entry of `charts/` that meets no need. One that cannot stay or go is an error.
+/// Whether to remove an undeclared entry of `charts/`. Fails if that cannot be decided safely.
 fn is_outdated(
     subchart: &Subchart,
     needs: &[Need<'_>],
@@ -130,20 +135,23 @@ impl<'a> Need<'a> {
             );
         }
         let local = declared.local_path().map(|_| load(declared, "", chart, charts));
-        // Only a source that is not there at all leaves the choice to `charts/`.
+        // Fall back on `charts/` only if the dependency's directory does not exist.
         if let Some(Err(error)) = &local
             && !is_absent(declared, chart, charts)?
         {
             return Err(error.clone());
         }
-        let own_version = local.as_ref().and_then(|it| Some(it.as_ref().ok()?.1.version.as_str()));
-        let pinned = locked.filter(|it| version::is_exact(it) && !declared.repository.is_empty());
-        let pinned = pinned.or(own_version.filter(|it| declared.allows(it)));
-        let is_current = |it: &&Subchart| {
-            !it.is_archive() || pinned.is_none_or(|pinned| version::is_same(pinned, &it.version))
+        let own_version =
+            local.as_ref().and_then(|chart| Some(chart.as_ref().ok()?.1.version.as_str()));
+        let pinned =
+            locked.filter(|locked| version::is_exact(locked) && !declared.repository.is_empty());
+        let pinned = pinned.or(own_version.filter(|own| declared.allows(own)));
+        let is_current = |copy: &&Subchart| {
+            !copy.is_archive()
+                || pinned.is_none_or(|pinned| version::is_same(pinned, &copy.version))
         };
-        let fitting = vendored.iter().filter(|it| it.fits(declared)).filter(is_current);
-        let vendored = fitting.max_by_key(|it| version::parse(&it.version));
+        let fitting = vendored.iter().filter(|copy| copy.fits(declared)).filter(is_current);
+        let vendored = fitting.max_by_key(|copy| version::parse(&copy.version));
         Ok(Self { declared, locked, local, vendored })
     }
 
@@ -186,7 +194,8 @@ impl<'a> Need<'a> {
                 if *name != declared.name {
                     refuse!(Tool, "{} has the name '{name}'", dependency.shown("Chart.yaml"));
                 }
-                if !wanted.is_empty() && !Range::parse(wanted).is_some_and(|it| it.allows(version))
+                if !wanted.is_empty()
+                    && !Range::parse(wanted).is_some_and(|range| range.allows(version))
                 {
                     let (path, how) =
                         (dependency.shown("Chart.yaml"), locked.map_or("declared", |_| "locked"));

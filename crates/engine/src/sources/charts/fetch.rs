@@ -35,7 +35,7 @@ pub(super) fn fetch(repo: &str, name: &str, version: &str, charts: Charts<'_>) -
             facts.borrow_mut().add_download(&files);
             Ok(files)
         }
-        // The later steps still say what else the app reads.
+        // Go on, so that a dry run still records what later steps read.
         Err(error)
             if error.code != Code::Setting
                 && !charts.needs_charts_in_dry_run
@@ -100,7 +100,8 @@ fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<File
         let download = || download(&remote, name, version);
         cache::fetch_once(charts.config, (kind, &key), charts.deadline, download, unpack)
     };
-    let attempts = || charts.deadline.retry(attempt, |it| it.as_ref().is_err_and(is_transient));
+    let attempts =
+        || charts.deadline.retry(attempt, |result| result.as_ref().is_err_and(is_transient));
     let host = repo.split('/').nth(2).unwrap_or_default();
     let server = format!("the chart server {host}");
     let result = reach::check(host, charts).and_then(|()| charts.tools.wait_for(&server, attempts));
@@ -156,7 +157,7 @@ fn is_transient(error: &Diagnostic) -> bool {
         || error.code == Code::Tool && TRANSIENT_FAULTS.iter().any(is_said)
 }
 
-/// A URL with nothing in it that could make a prefix match mean something else.
+/// The URL in a normal form. Refuses anything that could defeat a prefix match.
 fn url_of(repo: &str, known: &[Credential]) -> Result<String> {
     if let Some(alias) = repo.strip_prefix('@').or_else(|| repo.strip_prefix("alias:")) {
         let Some(credential) = known.iter().find(|credential| credential.name == alias) else {
@@ -170,7 +171,7 @@ fn url_of(repo: &str, known: &[Credential]) -> Result<String> {
     if login.is_some() {
         refuse!(Setting, "a repository URL may not hold credentials: see --helm-credentials");
     }
-    let is_host = |it: char| it.is_ascii_alphanumeric() || "-_.:[]".contains(it);
+    let is_host = |char: char| char.is_ascii_alphanumeric() || "-_.:[]".contains(char);
     if !matches!(scheme, "http" | "https" | "oci")
         || host.is_empty()
         || !host.chars().all(is_host)
@@ -183,6 +184,6 @@ fn url_of(repo: &str, known: &[Credential]) -> Result<String> {
 
 fn is_plain_path(path: &str) -> bool {
     let path = path.to_ascii_lowercase().replace("%2f", "/").replace("%20", "_");
-    let is_allowed = |it: char| it.is_ascii_alphanumeric() || "-_.~+@:=".contains(it);
+    let is_allowed = |char: char| char.is_ascii_alphanumeric() || "-_.~+@:=".contains(char);
     path.split('/').all(|part| !matches!(part, "" | "." | "..") && part.chars().all(is_allowed))
 }

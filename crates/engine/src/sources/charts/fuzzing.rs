@@ -34,7 +34,7 @@ pub fn chart_files(bytes: &[u8]) {
     // What Helm gets refers to nothing but itself and the built-in drafts.
     schema::confine_all(&mut chart, &Messages::default());
     let confined = chart.files.get("values.schema.json");
-    if let Some(Ok(confined)) = confined.map(|it| serde_json::from_slice(it)) {
+    if let Some(Ok(confined)) = confined.map(|text| serde_json::from_slice(text)) {
         assert!(schema::has_only_fragments(&confined) || text.contains("json-schema.org"));
     }
 }
@@ -42,8 +42,9 @@ pub fn chart_files(bytes: &[u8]) {
 fn versions(range: &str, version: &str) {
     _ = Range::parse(range).map(|range| range.allows(version));
     if version::is_exact(version) && version::parse(version).is_some() {
-        let allows =
-            |operator| Range::parse(&format!("{operator}{version}")).map(|it| it.allows(version));
+        let allows = |operator| {
+            Range::parse(&format!("{operator}{version}")).map(|range| range.allows(version))
+        };
         assert_eq!(["=", ">=", "<=", "~", "^"].map(allows), [Some(true); 5]);
         assert_eq!(["!=", ">", "<"].map(allows), [Some(false); 3]);
     }
@@ -55,11 +56,11 @@ fn narrowed_index(whole: &[u8]) {
         metadata::document(&chart_of(&["index"], text), "index").ok()?.get("entries").cloned()
     };
     let Some(all) = entries(whole) else { return };
-    for chart in all.items().iter().filter(|it| !it.value.items().is_empty()) {
+    for chart in all.items().iter().filter(|chart| !chart.value.items().is_empty()) {
         if let Some(name) = chart.key.as_str()
             && let Some(part) = index::narrowed(whole, name)
         {
-            let found = entries(&part).and_then(|it| it.get(name).cloned());
+            let found = entries(&part).and_then(|charts| charts.get(name).cloned());
             let json = |versions| crate::yaml::to_json(versions).ok();
             assert_eq!(found.as_ref().map(json), Some(json(&chart.value)));
         }
@@ -77,7 +78,7 @@ pub fn chart_archives(bytes: &[u8]) {
     let mut gzip = GzEncoder::new(Vec::new(), Compression::none());
     let as_tar = gzip.write_all(bytes).and_then(|()| gzip.finish());
     let paths = String::from_utf8_lossy(bytes);
-    let listed: Files = paths.lines().map(|it| (it.into(), it.to_owned().into())).collect();
+    let listed: Files = paths.lines().map(|path| (path.into(), path.to_owned().into())).collect();
     let unpack = |packed: &[u8]| archive::unpack(packed, &mut (4 << 20)).ok();
     for packed in [Ok(bytes.to_vec()), as_tar, archive::pack(&listed)].into_iter().flatten() {
         let Some(files) = unpack(&packed) else { continue };

@@ -46,8 +46,9 @@ impl Rules {
             }
             rules.push(rule);
         }
-        let globs =
-            globs.build().map_err(|it| Diagnostic::new(Code::Tool, format!("{path}: {it}")))?;
+        let globs = globs
+            .build()
+            .map_err(|error| Diagnostic::new(Code::Tool, format!("{path}: {error}")))?;
         Ok(Self { globs, rules })
     }
 

@@ -17,7 +17,8 @@ pub(super) fn narrowed(index: &[u8], name: &str) -> Option<Vec<u8>> {
     let mut narrowed = b"apiVersion: v1\nentries:\n".to_vec();
     let (mut key_indent, mut is_wanted) = (None, false);
     for line in lines {
-        let (text, indent) = (line.trim_ascii(), line.iter().take_while(|&&it| it == b' ').count());
+        let (text, indent) =
+            (line.trim_ascii(), line.iter().take_while(|&&byte| byte == b' ').count());
         if !text.is_empty() && !text.starts_with(b"#") {
             if indent == 0 {
                 break;
@@ -32,7 +33,7 @@ pub(super) fn narrowed(index: &[u8], name: &str) -> Option<Vec<u8>> {
         }
     }
     // The anchor of an alias may be in another chart's part.
-    let has_alias = narrowed.windows(3).any(|it| matches!(it, b": *" | b"- *"));
+    let has_alias = narrowed.windows(3).any(|window| matches!(window, b": *" | b"- *"));
     (key_indent.is_some() && !has_alias).then_some(narrowed)
 }
 

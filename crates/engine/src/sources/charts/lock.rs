@@ -29,8 +29,8 @@ pub(super) fn versions(chart: &Chart, declared: &[Dependency]) -> Result<Option<
     for (index, dependency) in declared.iter().enumerate() {
         let Dependency { name, version: range, .. } = dependency;
         // Helm writes the lock in the order of the declarations.
-        let entry = locked.get(index).into_iter().chain(&locked).find(|it| it.name == *name);
-        match entry.map(|it| &it.version) {
+        let entry = locked.get(index).into_iter().chain(&locked).find(|entry| entry.name == *name);
+        match entry.map(|entry| &entry.version) {
             Some(version) if version::is_exact(version) && !dependency.allows(version) => {
                 return Err(stale(&format!(
                     "it has dependency {name} at {version}, not at {range}"
@@ -54,7 +54,7 @@ fn digests(declared: &[Dependency], locked: &[Dependency]) -> [String; 2] {
     // Helm first puts a named repository's URL for its name, and the lock has that URL.
     let mut resolved = declared.to_vec();
     for (dependency, entry) in resolved.iter_mut().zip(locked) {
-        if ["@", "alias:"].iter().any(|it| dependency.repository.starts_with(it)) {
+        if ["@", "alias:"].iter().any(|prefix| dependency.repository.starts_with(prefix)) {
             dependency.repository.clone_from(&entry.repository);
         }
     }

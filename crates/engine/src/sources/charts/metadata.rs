@@ -1,4 +1,4 @@
-//! `Chart.yaml` and its kin, read as leniently as Helm reads them. Helm gets the files themselves.
+//! `Chart.yaml` and related files, read as leniently as Helm reads them. Helm gets the originals.
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -37,7 +37,7 @@ pub(super) struct Dependency {
 }
 
 impl Metadata {
-    /// That of the chart whose root is `root` within `chart`.
+    /// The metadata of the chart whose root is `root` within `chart`.
     pub fn read(chart: &Chart, root: &str) -> Result<Self> {
         let [own, older] =
             ["Chart.yaml", "requirements.yaml"].map(|name| document(chart, &join(root, name)));
@@ -74,10 +74,11 @@ pub(super) fn document(chart: &Chart, path: &str) -> Result<Value> {
     let content = chart.files.get(path).map_or_else(Bytes::new, Bytes::clone);
     let source = SourceFile::new(chart.shown(path), content);
     let options = ParseOptions { nesting: 64, alias_nodes: 100_000, ..ParseOptions::default() };
-    let parsed = yaml::parse(&source, options)
-        .map_err(|it| Diagnostic::from(it.located(&Sources::of(&source))).because(Code::Tool))?;
-    let first = parsed.documents.into_iter().find(|it| !it.is_empty_document());
-    let mut value = first.map(|it| it.value).unwrap_or_default();
+    let parsed = yaml::parse(&source, options).map_err(|error| {
+        Diagnostic::from(error.located(&Sources::of(&source))).because(Code::Tool)
+    })?;
+    let first = parsed.documents.into_iter().find(|document| !document.is_empty_document());
+    let mut value = first.map(|document| document.value).unwrap_or_default();
     yaml::override_repeated_keys(&mut value);
     Ok(value)
 }
@@ -111,7 +112,8 @@ fn list<'v>(map: &'v Value, key: &str) -> impl Iterator<Item = &'v Value> + use<
 
 /// Go matches a key whatever its case.
 fn field<'v>(map: &'v Value, key: &str) -> Option<&'v Value> {
-    let is_key = |it: &&yaml::Item| it.key.as_str().is_some_and(|it| it.eq_ignore_ascii_case(key));
+    let is_key =
+        |item: &&yaml::Item| item.key.as_str().is_some_and(|name| name.eq_ignore_ascii_case(key));
     map.get(key).or_else(|| map.items().iter().rfind(is_key).map(|item| &item.value))
 }
 

@@ -16,7 +16,7 @@ const DOCKER_HUB: [&str; 3] = ["docker.io", "index.docker.io", "registry-1.docke
 /// Where Helm keeps the index of the repository that we call `repo`, below its home.
 const CACHED_INDEX: &str = "cache/repo-index.yaml";
 
-/// A repository or a registry, with the way into it.
+/// A repository or a registry, with its credentials.
 pub(super) struct Remote<'a> {
     pub url: &'a str,
     pub credential: &'a Credential,
@@ -46,7 +46,7 @@ impl Remote<'_> {
             ];
             files
                 .iter()
-                .filter(|it| !it.1.is_empty())
+                .filter(|(_, content)| !content.is_empty())
                 .for_each(|(flag, file)| helm.option(flag, file));
             helm.command
                 .args(credential.insecure_skip_tls_verify.then_some("--insecure-skip-tls-verify"));

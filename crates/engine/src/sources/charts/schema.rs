@@ -16,7 +16,7 @@ pub(super) const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"
 const IDENTIFIERS: [&str; 2] = ["$id", "id"];
 /// What Helm resolves references against in a schema with no `$id`.
 const DEFAULT_BASE: &str = "file:///values.schema.json";
-/// The schemas of schemas, which Helm has built in.
+/// The meta-schemas that Helm has built in.
 const DRAFTS: [&str; 5] = ["draft-04", "draft-06", "draft-07", "draft/2019-09", "draft/2020-12"];
 
 pub(super) fn confine_all(chart: &mut Chart, messages: &Messages) {
@@ -64,7 +64,7 @@ fn is_dialect(url: &str) -> bool {
 fn at_json_schema_org(url: &str) -> Option<&str> {
     ["http://json-schema.org/", "https://json-schema.org/"]
         .iter()
-        .find_map(|it| url.strip_prefix(it))
+        .find_map(|prefix| url.strip_prefix(prefix))
 }
 
 /// Rewrites each reference to one of the schema's own `$id`s as a pointer from its root, so that
@@ -78,7 +78,11 @@ fn confine(schema: &mut Value) -> bool {
     });
     let mut has_unfollowed = false;
     visit(schema, DEFAULT_BASE, "", &mut |members, base, pointer| {
-        if members.get("$schema").and_then(Value::as_str).is_some_and(|it| !is_dialect(it)) {
+        if members
+            .get("$schema")
+            .and_then(Value::as_str)
+            .is_some_and(|address| !is_dialect(address))
+        {
             members.remove("$schema");
         }
         if pointers.get(base).is_some_and(|declared| declared == pointer) {
@@ -88,7 +92,7 @@ fn confine(schema: &mut Value) -> bool {
         for key in REFERENCES {
             let Some(Value::String(target)) = members.get_mut(key) else { continue };
             let (address, fragment) = target.split_once('#').unwrap_or((target, ""));
-            let draft = at_json_schema_org(address).and_then(|it| it.strip_suffix("/schema"));
+            let draft = at_json_schema_org(address).and_then(|rest| rest.strip_suffix("/schema"));
             if draft.is_some_and(|draft| DRAFTS.contains(&draft)) {
                 continue;
             }

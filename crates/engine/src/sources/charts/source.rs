@@ -69,7 +69,7 @@ impl fmt::Display for ChartSource {
 
 /// Helm checks the rest; this keeps the name from being read as a flag.
 pub(crate) fn check_release_name(name: &str) -> Result<()> {
-    if !name.starts_with(|it: char| it.is_ascii_alphanumeric()) {
+    if !name.starts_with(|first: char| first.is_ascii_alphanumeric()) {
         refuse!(Setting, "the release name '{name}' must start with a letter or a digit");
     }
     Ok(())

@@ -38,20 +38,24 @@ pub(super) fn add(
     let Metadata { name, version, .. } = metadata;
     let entry = format!("{name}-{version}").replace('/', "-");
     let mut root = format!("charts/{entry}.tgz{UNPACKED}");
-    while present.iter().any(|it| it.root == root) {
+    while present.iter().any(|other| other.root == root) {
         root.push_str(UNPACKED);
     }
     let subchart = Subchart { root, name, version };
     parent.local_dependencies.extend(chart.local_dependencies);
-    if !present.iter().any(|it| it.is_same_as(&subchart)) {
-        parent.places.extend(chart.directory.map(|it| (split(&subchart.root).1.to_owned(), it)));
+    if !present.iter().any(|other| other.is_same_as(&subchart)) {
+        parent.places.extend(
+            chart.directory.map(|directory| (split(&subchart.root).1.to_owned(), directory)),
+        );
         let files = chart.files.into_iter();
-        parent.files.extend(files.map(|(path, it)| (format!("{}/{path}", subchart.root), it)));
+        parent
+            .files
+            .extend(files.map(|(path, content)| (format!("{}/{path}", subchart.root), content)));
         present.push(subchart);
     }
 }
 
-/// Those of the chart whose root is `root` within `chart`.
+/// The subcharts of the chart whose root is `root` within `chart`.
 pub(super) fn subcharts(chart: &Chart, root: &str) -> Result<Vec<Subchart>> {
     let prefix = join(root, "charts/");
     let paths = chart.files.range(prefix.clone()..).map(|(path, _)| path);
@@ -70,7 +74,7 @@ pub(super) fn subcharts(chart: &Chart, root: &str) -> Result<Vec<Subchart>> {
 pub(super) fn has_same_templates(parent: &Chart, root: &str, source: &Chart) -> bool {
     let packed = parent
         .files()
-        .filter_map(|(path, it)| Some((path.strip_prefix(root)?.strip_prefix('/')?, it)));
+        .filter_map(|(path, content)| Some((path.strip_prefix(root)?.strip_prefix('/')?, content)));
     packed.filter_map(compared).eq(source.files().filter_map(compared))
 }
 

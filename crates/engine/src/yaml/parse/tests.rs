@@ -1,4 +1,5 @@
 use super::*;
+use crate::diagnostics::source::error::Limit;
 use crate::yaml::emit_documents;
 
 fn parsed(text: &str) -> Result<Parsed> {
@@ -57,12 +58,12 @@ fn the_first_of_several_merged_maps_wins() {
 
 #[test]
 fn aliases_count_towards_the_limits() {
-    let limit = |text: &str| parsed(text).unwrap_err().limit();
+    let limit = |text: &str| parsed(text).unwrap_err().exceeded();
     let nested = |inner: &str| format!("{}{inner}{}", "[".repeat(12), "]".repeat(12));
-    assert_eq!(limit(&nested(&nested(""))), Some("nesting"));
-    assert_eq!(limit(&format!("- &a {}\n- {}", nested(""), nested("*a"))), Some("nesting"));
+    assert_eq!(limit(&nested(&nested(""))), Some(Limit::Nesting));
+    assert_eq!(limit(&format!("- &a {}\n- {}", nested(""), nested("*a"))), Some(Limit::Nesting));
     let bomb = "- &a [1, 1, 1, 1]\n- &b [*a, *a, *a, *a]\n- [*b, *b, *b, *b]";
-    assert_eq!(limit(bomb), Some("alias_nodes"));
+    assert_eq!(limit(bomb), Some(Limit::AliasNodes));
 }
 
 #[test]

@@ -33,26 +33,6 @@ pub struct ServerConfig {
 }
 
 impl ServerConfig {
-    pub fn new(
-        catalog: Catalog,
-        socket_dir: PathBuf,
-        limits: Limits,
-        worker: WorkerCommand,
-    ) -> Self {
-        Self {
-            catalog,
-            socket_dir,
-            work_dir: std::env::temp_dir(),
-            http_addr: None,
-            limits,
-            worker,
-            programs: Vec::new(),
-            drain_timeout: Duration::from_secs(25),
-            release_memory: || {},
-            fetch: None,
-        }
-    }
-
     /// Every reason why the sidecar cannot start.
     pub fn problems(&self) -> Vec<String> {
         let errors = self.catalog.problems().into_iter().filter(|problem| problem.is_error());

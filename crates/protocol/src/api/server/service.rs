@@ -114,7 +114,7 @@ impl Service {
         // With fetching on, the repo-server sends credentials even if the plugin did not ask.
         let hides_credentials = self.shared.fetcher.is_some() && !definition.provide_git_creds;
         let for_plugin = |mut env: Vec<EnvEntry>| {
-            env.retain(|it| !(hides_credentials && fetch::is_credential_variable(&it.name)));
+            env.retain(|entry| !(hides_credentials && fetch::is_credential_variable(&entry.name)));
             env
         };
         let (id, fetcher) = match (origin, &self.shared.fetcher) {

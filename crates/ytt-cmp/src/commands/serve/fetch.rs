@@ -32,12 +32,13 @@ pub(super) struct Flags {
 
 impl Flags {
     pub fn config(&self) -> Option<FetchConfig> {
-        let directory = self.git_cache_dir.clone().unwrap_or_else(paths::work_dir);
-        let mut config = FetchConfig::new(directory, self.git_cache_size.as_u64());
-        config.credentials = self.credentials().map(PathBuf::from).collect();
-        config.submodules =
-            !std::env::var(SUBMODULES_VARIABLE).is_ok_and(|it| it.eq_ignore_ascii_case("false"));
-        self.fetch_repositories.then_some(config)
+        let is_off = |value: String| value.eq_ignore_ascii_case("false");
+        self.fetch_repositories.then(|| FetchConfig {
+            credentials: self.credentials().map(PathBuf::from).collect(),
+            cache_dir: self.git_cache_dir.clone().unwrap_or_else(paths::work_dir),
+            cache_size: self.git_cache_size.as_u64(),
+            submodules: !std::env::var(SUBMODULES_VARIABLE).is_ok_and(is_off),
+        })
     }
 
     pub fn warn_if_unused(&self) {

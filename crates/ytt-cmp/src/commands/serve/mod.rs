@@ -54,14 +54,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let (catalog, unknown_names) = args.plugins.selection().catalog();
     problems.extend(unknown_names.iter().map(ToString::to_string));
-    let mut config =
-        ServerConfig::new(catalog, paths::socket_dir(), limits, paths::worker_command(&[])?);
-    config.work_dir = paths::work_dir();
-    config.http_addr = args.http_addr;
-    config.programs = paths::provided_programs()?;
-    config.drain_timeout = args.drain_timeout;
-    config.release_memory = crate::release_memory;
-    config.fetch = args.fetch.config();
+    let config = ServerConfig {
+        catalog,
+        socket_dir: paths::socket_dir(),
+        work_dir: paths::work_dir(),
+        http_addr: args.http_addr,
+        limits,
+        worker: paths::worker_command(&[])?,
+        programs: paths::provided_programs()?,
+        drain_timeout: args.drain_timeout,
+        release_memory: crate::release_memory,
+        fetch: args.fetch.config(),
+    };
     problems.extend(config.problems());
     if !problems.is_empty() {
         bail!("cannot start:\n- {}", problems.join("\n- "));
