@@ -130,7 +130,9 @@ impl<'a> Pruning<'a> {
             [_, Some(new)] => is_applied(new),
             [old, None] => old.iter().any(|old| {
                 let mut options = listed(old, "argocd.argoproj.io/compare-options");
-                is_applied(old) && !options.any(|option| option == "IgnoreExtraneous")
+                is_applied(old)
+                    && is_tracked(old)
+                    && !options.any(|option| option == "IgnoreExtraneous")
             }),
         };
         let automated = &self.policy()["automated"];
@@ -260,6 +262,7 @@ impl<'a> Pruning<'a> {
                     "its Application has Prune=false"
                 });
             }
+            _ if !is_tracked(object) => return Fate::stays("Argo CD does not track CRDs"),
             _ if is_managed_namespace => return Fate::stays("managedNamespaceMetadata keeps it"),
             Deleted::AtOnce => "would be pruned",
             Deleted::OnceConfirmed => "would be pruned once that is confirmed",
@@ -312,6 +315,14 @@ pub fn cascades(application: &Application) -> bool {
 
 fn own_option<'a>(object: &'a Json, prefix: &str) -> Option<&'a str> {
     listed(object, "argocd.argoproj.io/sync-options").find_map(|option| option.strip_prefix(prefix))
+}
+
+/// The repo-server marks every object but a CRD as its app's. The controller marks a CRD too, when
+/// it drops a namespace from one.
+fn is_tracked(object: &Json) -> bool {
+    defined_kind(object).is_none()
+        || !text(object, "metadata.namespace").is_empty()
+        || object["metadata"]["annotations"].get("argocd.argoproj.io/tracking-id").is_some()
 }
 
 fn is_namespace(object: &Json) -> bool {

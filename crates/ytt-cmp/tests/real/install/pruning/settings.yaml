@@ -3,7 +3,7 @@ kind: ConfigMap
 metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}
 data:
   resource.exclusions: "[{apiGroups: [''], kinds: [LimitRange]}]"
-  resource.inclusions: "[{kinds: [ConfigMap], clusters: ['https://127.0.0.1:*']}]"
+  resource.inclusions: "[{kinds: [ConfigMap], clusters: ['https://localhost:*']}]"
 ---
 apiVersion: argoproj.io/v1alpha1
 kind: AppProject
@@ -19,6 +19,6 @@ kind: Secret
 metadata: {name: second, labels: {argocd.argoproj.io/secret-type: cluster}}
 stringData:
   name: second
-  server: https://127.0.0.1:6443
+  server: https://localhost:6443
   namespaces: far
   config: '{"bearerToken": "token", "tlsClientConfig": {"insecure": true}}'
