@@ -83,15 +83,10 @@ impl<'a> IgnoreRules<'a> {
         Self { rules, evaluator: Evaluator::default(), warnings }
     }
 
-    /// If the rules cover a part of the change to `objects`, takes the covered fields out of
-    /// `shown`, which are the same with secrets hidden, and lists them.
-    pub fn split(
-        &mut self,
-        identity: &Identity,
-        objects: [&Json; 2],
-        shown: &mut [Json; 2],
-    ) -> Option<[String; 2]> {
-        let paths = self.covered(identity, objects);
+    /// If the rules cover a part of the change, takes the covered fields out of `shown`, and lists
+    /// them. Its secrets must be hidden already, or a condition could spell them out bit by bit.
+    pub fn split(&mut self, identity: &Identity, shown: &mut [Json; 2]) -> Option<[String; 2]> {
+        let paths = self.covered(identity, shown);
         if paths.iter().all(Vec::is_empty) {
             return None;
         }
@@ -113,13 +108,13 @@ impl<'a> IgnoreRules<'a> {
     }
 
     /// In the order of their removal, since each can shift the items of a list.
-    fn covered(&mut self, identity: &Identity, objects: [&Json; 2]) -> [Vec<FieldPath>; 2] {
+    fn covered(&mut self, identity: &Identity, objects: &[Json; 2]) -> [Vec<FieldPath>; 2] {
         let (mut covered, mut copies) = (<[Vec<FieldPath>; 2]>::default(), None);
         let mut remove = |object: &mut Json, at: usize, path: FieldPath| {
             covered[at].extend(take(object, &path, false).map(|_| path));
         };
         for rule in self.rules.iter().filter(|rule| rule.applies_to(identity)) {
-            let rest = copies.get_or_insert_with(|| objects.map(Json::clone));
+            let rest = copies.get_or_insert_with(|| objects.clone());
             for pointer in &rule.pointers {
                 for (at, object) in rest.iter_mut().enumerate() {
                     let path = path_of(pointer, object);

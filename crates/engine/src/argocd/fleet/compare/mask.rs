@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
 use super::generated::GENERATED;
@@ -13,7 +13,8 @@ use crate::secrets::{Redactor, SharedSecrets};
 use crate::yaml;
 
 const HIDDEN: &str = "[redacted]";
-/// A Secret's shorter values are hidden in the Secret only. Elsewhere, they are ordinary words.
+/// A Secret's shorter values are hidden only there and in inline Helm values. Elsewhere, they are
+/// ordinary words.
 const MIN_COPIED_LENGTH: usize = 6;
 /// A string this long is searched by itself, and only once.
 const LONG: usize = 512;
@@ -29,6 +30,16 @@ pub(super) struct Mask {
     redacted: RefCell<HashMap<String, String>>,
     /// The annotations that argocd-cm says to hide.
     sensitive: Vec<String>,
+    /// The values of Secrets that are too short for `all`.
+    short: HashSet<String>,
+}
+
+/// Where in an object a value stands.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Other,
+    HelmValues,
+    Secret,
 }
 
 impl Mask {
@@ -39,7 +50,8 @@ impl Mask {
         sensitive: Vec<String>,
     ) -> Self {
         let [stored, all] = [shared; 2].map(Redactor::sharing);
-        let mask = Self { stored, all, redacted: RefCell::default(), sensitive };
+        let (redacted, short) = Default::default();
+        let mut mask = Self { stored, all, redacted, sensitive, short };
         for objects in renders {
             for value in objects.secret_values.iter().map(|value| yaml::Value::from_bytes(value)) {
                 mask.stored.add_stored(&value);
@@ -47,10 +59,13 @@ impl Mask {
             }
             let candidates = objects.possible_secrets();
             for object in candidates.filter_map(|json| serde_json::from_str::<Json>(json).ok()) {
-                secret_texts(&object)
-                    .iter()
-                    .filter(|text| text.len() >= MIN_COPIED_LENGTH)
-                    .for_each(|text| mask.all.add_text(text));
+                for text in secret_texts(&object) {
+                    if text.len() >= MIN_COPIED_LENGTH {
+                        mask.all.add_text(&text);
+                    } else if text.len() > 1 && !["true", "false"].contains(&&*text) {
+                        mask.short.insert(text);
+                    }
+                }
             }
         }
         mask
@@ -72,18 +87,35 @@ impl Mask {
         let mut whole = String::new();
         objects.into_iter().flatten().for_each(|object| gather_text(object, &mut whole));
         let has_secrets = self.all.redact(&whole) != whole;
-        let hidden = |value, other| self.hidden(value, other, false, has_secrets);
+        let hidden = |value, other| self.hidden(value, other, Place::Other, has_secrets);
         [
             old.map(|old| hidden(old, &Json::Null)),
             new.map(|new| hidden(new, old.unwrap_or(&Json::Null))),
         ]
     }
 
+    fn without_short_values(&self, text: &str) -> String {
+        let is_edge = |character: char| character.is_whitespace() || "\"',[]{}".contains(character);
+        let parts = text.split_inclusive(is_edge).flat_map(|part| {
+            let (word, edge) = part.split_at(part.trim_end_matches(is_edge).len());
+            [if self.short.contains(word) { HIDDEN } else { word }, edge]
+        });
+        parts.collect()
+    }
+
     /// `old` is what stood in the same place before, or null.
-    fn hidden(&self, value: &Json, old: &Json, is_secret: bool, has_secrets: bool) -> Json {
+    fn hidden(&self, value: &Json, old: &Json, place: Place, has_secrets: bool) -> Json {
         let scalar = |value: &Json| match value {
             _ if value == GENERATED => value.clone(),
-            _ if is_secret => HIDDEN.into(),
+            _ if place == Place::Secret => HIDDEN.into(),
+            Json::String(text) if place == Place::HelmValues => {
+                self.without_short_values(&self.all.redact(text)).into()
+            }
+            Json::Number(number)
+                if place == Place::HelmValues && self.short.contains(&number.to_string()) =>
+            {
+                HIDDEN.into()
+            }
             Json::String(text) if text.len() >= LONG => {
                 let mut redacted = self.redacted.borrow_mut();
                 let shown = redacted.entry(text.clone()).or_insert_with(|| self.all.redact(text));
@@ -102,17 +134,20 @@ impl Mask {
                 let member = |(key, member): (&String, _)| {
                     let holds_values =
                         value["kind"] == "Secret" && ["data", "stringData"].contains(&&**key);
-                    let is_secret = is_secret
-                        || holds_values
-                        || key == LAST_APPLIED
-                        || self.sensitive.contains(key);
+                    let is_secret =
+                        holds_values || key == LAST_APPLIED || self.sensitive.contains(key);
+                    let place = place.max(match &**key {
+                        _ if is_secret => Place::Secret,
+                        "helm" if value.get("repoURL").is_some() => Place::HelmValues,
+                        _ => Place::Other,
+                    });
                     let shown_key = if has_secrets { self.label(key) } else { key.clone() };
-                    (shown_key, self.hidden(member, &old[key], is_secret, has_secrets))
+                    (shown_key, self.hidden(member, &old[key], place, has_secrets))
                 };
                 fields.iter().map(member).collect()
             }
             Json::Array(items) => {
-                let item = |(at, item)| self.hidden(item, &old[at], is_secret, has_secrets);
+                let item = |(at, item)| self.hidden(item, &old[at], place, has_secrets);
                 items.iter().enumerate().map(item).collect()
             }
             _ => match scalar(value) {

@@ -204,9 +204,9 @@ impl Writer<'_> {
             [_, new] => (Change::Changed, new?),
         };
         let (mut hidden, mut covered) = (self.mask.hide(objects), None);
-        if let (Some(identity), [Some(old), Some(new)]) = (identity, objects) {
+        if let (Some(identity), Change::Changed) = (identity, status) {
             let mut rest = hidden.map(Option::unwrap_or_default);
-            covered = self.rules.split(identity, [old, new], &mut rest);
+            covered = self.rules.split(identity, &mut rest);
             hidden = rest.map(Some);
         }
         let [old, new] = hidden.map(|object| object.map(listing::of).unwrap_or_default());
