@@ -141,9 +141,10 @@ impl<'a> Pruning<'a> {
         if !may_sync || !differing.iter().any(is_out_of_sync) {
             self.sync = Deleted::ByLaterSync;
         }
-        let option = if self.removal.is_some() { "Delete=" } else { "Prune=" };
+        let options = if self.removal.is_some() { &["Prune=", "Delete="][..] } else { &["Prune="] };
         self.awaits_confirmation = removed().any(|object| {
-            self.option(object, option) == Some("confirm") && self.own_fate(object).is_deleted()
+            options.iter().any(|option| self.option(object, option) == Some("confirm"))
+                && self.own_fate(object).is_deleted()
         });
         for object in
             removed().filter(|object| self.own_fate(object).is_deleted()).collect::<Vec<_>>()

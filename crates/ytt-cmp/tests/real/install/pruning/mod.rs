@@ -95,7 +95,7 @@ fn the_controllers_delete_what_diff_says_and_when_it_says() {
         };
         expect_all_gone_but(&[CONFIRMED, SYNCED]);
         cluster.run(
-            "kubectl annotate applications asks app-asks asks-to-delete \
+            "kubectl annotate applications asks app-asks asks-to-delete asks-to-prune \
              argocd.argoproj.io/deletion-approved=2100-01-01T00:00:00Z",
         );
         expect_all_gone_but(&[SYNCED]);
