@@ -26,7 +26,11 @@ impl Messages {
 
     /// `text` must quote no value, since it is logged.
     pub fn warn(&self, code: Code, text: impl Display) {
-        self.0.borrow_mut().push(Message::Diagnostic(Diagnostic::warning(code, text)));
+        self.add(Diagnostic::warning(code, text));
+    }
+
+    pub fn add(&self, warning: Diagnostic) {
+        self.0.borrow_mut().push(Message::Diagnostic(warning));
     }
 
     pub fn take(&self) -> Vec<Message> {

@@ -3,6 +3,7 @@
 mod files;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
+pub(crate) mod glob;
 pub mod path;
 pub mod tree;
 mod workspace;

@@ -19,6 +19,8 @@ pub(crate) struct Workspace<'a> {
     repository: &'a dyn Repository,
     /// The app directory, free of links.
     pub app: String,
+    /// Whether the last part of the app's path, as it was given, is a link.
+    pub is_app_a_link: bool,
     written: BTreeMap<String, Written>,
     made_directories: BTreeSet<String>,
     /// The repository's files that were read, in order.
@@ -59,6 +61,7 @@ impl<'a> Workspace<'a> {
         let mut workspace = Self {
             repository,
             app: String::new(),
+            is_app_a_link: false,
             written: BTreeMap::new(),
             made_directories: BTreeSet::new(),
             reads: RefCell::default(),
@@ -66,6 +69,12 @@ impl<'a> Workspace<'a> {
             decrypted: Vec::new(),
         };
         workspace.app = workspace.directory(app_path).map_err(|it| it.context("the app path"))?;
+        let given = confine("", app_path)?;
+        if given != workspace.app {
+            let (parent, name) = split(&given);
+            let parent = workspace.require_from("", &format!("./{parent}"))?.path;
+            workspace.is_app_a_link = join(&parent, name) != workspace.app;
+        }
         Ok(workspace)
     }
 
@@ -243,7 +252,8 @@ impl<'a> Workspace<'a> {
         Ok(names)
     }
 
-    fn entry(&self, path: &str) -> Result<Option<Entry>> {
+    /// What is at a path whose directory is resolved. A link is not followed.
+    pub fn entry(&self, path: &str) -> Result<Option<Entry>> {
         if self.written.contains_key(path) {
             Ok(Some(Entry::File))
         } else if self.made_directories.contains(path) {

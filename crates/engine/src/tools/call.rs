@@ -17,7 +17,8 @@ use crate::diagnostics::{Code, Diagnostic, Messages, Result, refuse};
 
 const MAX_STDERR_BYTES: u64 = 256 << 10;
 /// Not empty, since a later step reads other files when there is no stream.
-const DRY_RUN_OUTPUT: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: dry-run}}";
+pub(crate) const DRY_RUN_OUTPUT: &str =
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: dry-run}}";
 
 /// The only parts of the operator's environment that a program can get.
 pub(crate) struct Environment {

@@ -19,7 +19,7 @@ use self::scratch::Scratch;
 use crate::deadline::Deadline;
 use crate::diagnostics::{Code, Diagnostic, Messages, Result};
 
-pub(crate) use self::call::{Call, Environment, Finished};
+pub(crate) use self::call::{Call, DRY_RUN_OUTPUT, Environment, Finished};
 pub use self::reuse::OutputCache;
 pub(crate) use self::reuse::find_program;
 pub use self::scratch::guard;

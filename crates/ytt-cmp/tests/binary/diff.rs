@@ -11,6 +11,11 @@ fn cases() {
 }
 
 #[test]
+fn directory_and_kustomize_sources() {
+    fleet::run_cases("diff-sources.txt");
+}
+
+#[test]
 fn objects() {
     fleet::run_cases("diff-objects.txt");
 }

@@ -55,6 +55,19 @@ fn applications() {
 }
 
 #[test]
+fn directory_sources() {
+    cases::run("directory-source.txt", &[("{MEGABYTE}", &"x".repeat(1_000_000))]);
+}
+
+#[test]
+fn jsonnet() {
+    cases::run(
+        "jsonnet.txt",
+        &[("{BRACKETS}", &"[".repeat(100_000)), ("{SUM}", &"1+".repeat(100_000))],
+    );
+}
+
+#[test]
 fn the_examples_print_what_they_expect() {
     for name in ["two-stage", "ytt", "ytt-auto", "show-env"] {
         let mut render = Command::new(BINARY);

@@ -7,17 +7,15 @@ use regex::bytes::Regex;
 use serde_json::Value as Json;
 
 use super::application::{Declaration, subject};
-use super::documents::{self, invalid, items, text};
+use super::documents::{self, items, text};
 use super::shape::{self, Unknown};
-use super::{Budget, Source, files, notice};
+use super::{Budget, notice};
 use crate::diagnostics::{Diagnostic, Result, Severity};
-use crate::repository::path::{confine, is_yaml, join};
+use crate::repository::path::{is_yaml, join};
 use crate::repository::{Entry, Repository, Workspace};
 
 const API_GROUP: &str = "argoproj.io/";
 const OWN_METADATA: [&str; 5] = ["name", "namespace", "labels", "annotations", "finalizers"];
-/// With this in it, a file of a directory source is not applied.
-const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 
 static MAY_DECLARE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"kind["']?\s*:\s*["']?Application"#));
@@ -48,25 +46,20 @@ impl Declarations {
     /// Adds those in a file that the user named. `name` is what messages call it.
     pub fn read(&mut self, name: &str, content: &[u8]) {
         let before = (self.found.len(), self.notices.len());
-        self.read_all(name, content);
+        if self.budget.check().is_ok() {
+            match documents::read(name, content) {
+                Ok(documents) => documents
+                    .into_iter()
+                    .for_each(|document| self.add_document(name, document, false)),
+                Err(error) => self.notices.push(notice::new(Severity::Error, name, error)),
+            }
+        }
         if before == (self.found.len(), self.notices.len()) {
             self.notices.push(notice::new(
                 Severity::Warning,
                 name,
                 "it has no Application or ApplicationSet",
             ));
-        }
-    }
-
-    fn read_all(&mut self, name: &str, content: &[u8]) {
-        if self.budget.check().is_err() {
-            return;
-        }
-        match documents::read(name, content) {
-            Ok(documents) => {
-                documents.into_iter().for_each(|it| self.add_document(name, it, false))
-            }
-            Err(error) => self.notices.push(notice::new(Severity::Error, name, error)),
         }
     }
 
@@ -77,13 +70,6 @@ impl Declarations {
     pub fn search(&mut self, repository: &dyn Repository, path: &str) {
         if let Err(error) = self.try_search(repository, path) {
             self.notices.push(notice::of_error(if path.is_empty() { "." } else { path }, error));
-        }
-    }
-
-    /// Adds those that Argo CD itself would apply for `source`, if that is a plain directory.
-    pub fn read_directory(&mut self, repository: &dyn Repository, source: &Source) {
-        if let Err(error) = self.try_read_directory(repository, source) {
-            self.notices.push(notice::of_error(&source.path, error));
         }
     }
 
@@ -170,44 +156,6 @@ impl Declarations {
             }
             Err(error) => self.notices.push(notice::new(Severity::Error, path, error)),
         }
-    }
-
-    fn try_read_directory(&mut self, repository: &dyn Repository, source: &Source) -> Result<()> {
-        let workspace = Workspace::new(repository, "")?;
-        let found = workspace.find(&confine("", &source.path)?)?;
-        let Some(root) = found.filter(|found| found.is_directory) else { return Ok(()) };
-        if !source.is_plain_directory(repository)? {
-            return Ok(());
-        }
-        let settings = &source.fields["directory"];
-        let [include, exclude] = ["include", "exclude"].map(|key| match text(settings, key) {
-            "" => Ok(None),
-            pattern => globset::Glob::new(pattern)
-                .and_then(|glob| globset::GlobSet::new([glob]))
-                .map(Some)
-                .map_err(|error| invalid(format!("directory.{key}: {error}"))),
-        });
-        let (include, exclude, mut paths) = (include?, exclude?, Vec::new());
-        files::walk(repository, &root.path, &mut |path, entry| {
-            let is_directory = *entry == Entry::Directory;
-            let name = path[root.path.len()..].trim_start_matches('/');
-            let is_wanted = include.as_ref().is_none_or(|it| it.is_match(name))
-                && !exclude.as_ref().is_some_and(|it| it.is_match(name));
-            paths
-                .extend((!is_directory && is_manifest(name) && is_wanted).then(|| path.to_owned()));
-            Ok(settings["recurse"] == true)
-        })?;
-        for path in paths {
-            let content = files::read(repository, &path)?.unwrap_or_default();
-            let (text, ..) = encoding_rs::UTF_8.decode(&content);
-            if text.contains(API_GROUP)
-                && MAY_DECLARE.is_match(text.as_bytes())
-                && !text.contains(SKIP_MARKER)
-            {
-                self.read_all(&path, &content);
-            }
-        }
-        Ok(())
     }
 
     fn add_document(&mut self, file: &str, (line, document): (u32, Json), is_search: bool) {

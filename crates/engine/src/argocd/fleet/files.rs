@@ -1,9 +1,9 @@
-//! Walking a repository, and matching its paths as Go and Git do.
+//! Walking a repository, and reading its files.
 
 use bytes::Bytes;
-use globset::{GlobBuilder, GlobSet};
 
 use crate::diagnostics::{Code, Diagnostic, Result};
+pub(in crate::argocd) use crate::repository::glob::{git_pattern, go_pattern};
 use crate::repository::path::join;
 use crate::repository::{Entry, Repository, Workspace};
 
@@ -38,30 +38,4 @@ pub(super) fn read(repository: &dyn Repository, path: &str) -> Result<Option<Byt
     let workspace = Workspace::new(repository, "")?;
     let file = workspace.find(path)?.filter(|found| !found.is_directory);
     file.map(|file| workspace.read(&file.path)).transpose()
-}
-
-/// Go's `path.Match`: `*` stays within one level. None if the pattern is malformed.
-pub(in crate::argocd) fn go_pattern(pattern: &str) -> Option<GlobSet> {
-    // In Go only `^` negates a class, so this `!` is a member of it.
-    matcher(&pattern.replace("[!", "[\0!"), true)
-}
-
-/// The wildcards of a Git pathspec: `*` crosses directories.
-pub(super) fn git_pattern(pattern: &str) -> Option<GlobSet> {
-    matcher(pattern, false)
-}
-
-/// Neither syntax has braces, nor a special meaning for `**`.
-fn matcher(pattern: &str, stays_in_level: bool) -> Option<GlobSet> {
-    let mut plain = String::new();
-    for character in pattern.chars() {
-        match character {
-            '*' if plain.ends_with('*') && !plain.ends_with("\\*") => {}
-            '{' | '}' if !plain.ends_with('\\') => plain.extend(['\\', character]),
-            _ => plain.push(character),
-        }
-    }
-    let glob = GlobBuilder::new(&plain).literal_separator(stays_in_level).build();
-    // A lone glob's matcher panics if it is too large, where a set's is an error.
-    glob.and_then(|glob| GlobSet::new([glob])).ok()
 }

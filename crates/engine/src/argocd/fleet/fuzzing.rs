@@ -51,7 +51,6 @@ pub fn application_sets(case: &str) {
         assert_eq!(again.found.len(), 1, "{:?}", again.notices);
         for source in application.sources() {
             _ = source.variables(application.manifest(), &BTreeMap::new(), &mut drop);
-            again.read_directory(&*surroundings.0, &source);
             _ = source.with_overrides(&*surroundings.0, application.name());
         }
     }

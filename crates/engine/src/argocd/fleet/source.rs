@@ -9,8 +9,8 @@ use super::files;
 use super::shape::{self, Unknown};
 use crate::diagnostics::{Result, refuse};
 use crate::pipeline::native::expand_variables;
+use crate::repository::Repository;
 use crate::repository::path::{confine, join};
-use crate::repository::{Repository, Workspace};
 
 /// A value can repeat a long variable, and a parameter's name is repeated for each of its items.
 const MAX_VARIABLE_BYTES: usize = 16 << 20;
@@ -108,21 +108,6 @@ impl Source {
             [key] => SourceKind::BuiltIn(key),
             [] => SourceKind::Undeclared,
         })
-    }
-
-    /// Whether Argo CD would apply the files as they are, if no plugin claims them.
-    pub fn is_plain_directory(&self, repository: &dyn Repository) -> Result<bool> {
-        let kind = self.kind()?;
-        if kind != SourceKind::Undeclared {
-            return Ok(kind == SourceKind::BuiltIn("directory"));
-        }
-        let workspace = Workspace::new(repository, "")?;
-        for name in ["Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization"] {
-            if workspace.find(&join(&self.path, name))?.is_some_and(|found| !found.is_directory) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     /// The source after its directory's `.argocd-source.yaml` and `.argocd-source-NAME.yaml`.

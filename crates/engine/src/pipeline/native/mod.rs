@@ -6,6 +6,7 @@
 mod directory;
 mod environment;
 mod helm;
+mod jsonnet;
 mod kustomize;
 pub(super) mod split;
 mod trees;
@@ -61,8 +62,8 @@ impl Renderer {
                 context.needs_charts_in_dry_run = true;
                 let objects = match source {
                     NativeSource::Helm(helm) => helm.render(&mut context, others),
-                    NativeSource::Kustomize(kustomize) => kustomize.render(&mut context, others),
-                    NativeSource::Directory(directory) => directory.render(&mut context, others),
+                    NativeSource::Kustomize(kustomize) => kustomize.render(&context, others),
+                    NativeSource::Directory(directory) => directory.render(&context),
                 };
                 context.flush();
                 let redactor = &context.secrets.redactor;

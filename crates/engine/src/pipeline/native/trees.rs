@@ -57,6 +57,11 @@ impl<'a> OtherTrees<'a> {
         self.named(&name)
     }
 
+    /// Whether this tree was asked for, and nobody has tried to fetch it.
+    pub fn is_wanted(&self, url: &str, revision: &str) -> bool {
+        self.wanted.borrow().contains(&RemoteTree { url: url.into(), revision: revision.into() })
+    }
+
     /// The trees that were asked for, and that nobody has tried to fetch.
     pub fn take_wanted(&self) -> BTreeSet<RemoteTree> {
         self.wanted.take()

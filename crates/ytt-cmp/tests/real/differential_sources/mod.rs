@@ -3,8 +3,10 @@
 //! `SOURCE_CASES` sets the number of cases per generator, and `DIFFERENTIAL_SEED` the first one's
 //! seed. A case depends on its seed alone.
 
+mod directory;
 mod edits;
 mod helm;
+mod kustomize;
 mod request;
 
 use std::collections::BTreeMap;

@@ -42,6 +42,11 @@ fn kustomize() {
     assert_eq!(trap.count(""), 0);
 }
 
+#[test]
+fn kustomize_source() {
+    cases::run("kustomize-source.txt", &[]);
+}
+
 /// A sidecar whose Helm starts a child that never ends, and a way to learn that child's id.
 fn with_stuck_helm(directory: &Path) -> (Sidecar, Upload, impl Fn() -> u32) {
     let pid_file = directory.join("pid");

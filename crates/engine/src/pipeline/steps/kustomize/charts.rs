@@ -3,13 +3,14 @@
 
 use serde_json::{Value as Json, json};
 
-use super::kustomization::{items, members, set};
+use super::kustomization::{items, members, set, take};
 use super::mirror::Mirror;
+use super::staging::Staged;
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::repository::Found;
-use crate::repository::path::{confine, is_within};
-use crate::sources::charts::{self, ChartSource, WITH_PRERELEASES, check_release_name};
-use crate::tools::{Program, write_file};
+use crate::repository::path::{confine, is_within, join};
+use crate::sources::charts::{self, ChartSource, Charts, WITH_PRERELEASES, check_release_name};
+use crate::tools::Program;
 
 impl Mirror<'_, '_> {
     pub(super) fn add_charts(&mut self, kustomization: &mut Json, base: &str) -> Result<()> {
@@ -37,15 +38,36 @@ impl Mirror<'_, '_> {
             return Ok(());
         }
         let Some(helm) = self.helm else {
-            return Err(Diagnostic::new(Code::Setting, "helmCharts needs Helm to be enabled").hint(
-                "set `enableHelm: true` in the kustomize step, or use the plugin kustomize-helm",
-            ));
+            let hint = match self.source {
+                Some(_) => {
+                    "give --argocd-cm a ConfigMap with --enable-helm in kustomize.buildOptions"
+                }
+                None => {
+                    "set `enableHelm: true` in the kustomize step, or use the plugin kustomize-helm"
+                }
+            };
+            return Err(
+                Diagnostic::new(Code::Setting, "helmCharts needs Helm to be enabled").hint(hint)
+            );
         };
         let private = self.private_name(base)?;
         for (index, entry) in charts.into_iter().enumerate() {
             self.add_chart(entry, helm, base, &home, &private, &format!("chart-{index}"))?;
         }
         set(kustomization, "helmGlobals", Some(json!({"chartHome": private})));
+        Ok(())
+    }
+
+    /// A `HelmChartInflationGenerator` is one entry of `helmCharts`, with `helmGlobals` in it.
+    pub(super) fn add_chart_generator(&mut self, plugin: &mut Json, base: &str) -> Result<()> {
+        let mut globals = json!({});
+        for key in ["chartHome", "configHome"] {
+            globals[key] = take(plugin, key)?;
+        }
+        let mut kustomization = json!({"helmGlobals": globals, "helmCharts": [plugin.take()]});
+        self.add_charts(&mut kustomization, base)?;
+        *plugin = kustomization["helmCharts"][0].take();
+        plugin["chartHome"] = kustomization["helmGlobals"]["chartHome"].take();
         Ok(())
     }
 
@@ -82,10 +104,10 @@ impl Mirror<'_, '_> {
             false => format!("{home}/{name}-{version}/{name}"),
         };
         let is_on = |key: &str| fields.get(key).is_some_and(|value| **value == true);
-        let source = match self.context.workspace.find_from(base, &place)? {
+        let source = match self.workspace.find_from(base, &place)? {
             Some(found) if found.is_directory || repo.is_empty() => ChartSource::Local(found),
             None if repo.is_empty() => {
-                ChartSource::Local(self.context.workspace.require_from(base, &place)?)
+                ChartSource::Local(self.workspace.require_from(base, &place)?)
             }
             _ if version.is_empty() && is_on("devel") => {
                 ChartSource::remote(&repo, &name, WITH_PRERELEASES)
@@ -93,30 +115,33 @@ impl Mirror<'_, '_> {
             _ => ChartSource::remote(&repo, &name, &version),
         };
         let is_debugging = is_on("debug");
-        let target = self.root.join(base).join(private).join(alias);
-        let chart = charts::assemble(&source, self.context.charts(helm))?;
-        chart.write_directory(&target)?;
-        self.context.tool_inputs.extend(chart.local_dependencies);
+        let reach = Charts { workspace: self.workspace, ..self.context.charts(helm) };
+        let chart = charts::assemble(&source, reach)?;
+        self.other_inputs.extend(chart.local_dependencies.iter().cloned());
+        self.stage(&join(base, &format!("{private}/{alias}")), Staged::Chart(chart));
         if let ChartSource::Local(found) = &source {
-            self.context.tool_inputs.insert(found.path.clone());
+            self.other_inputs.insert(found.path.clone());
         }
 
         let place = confine(base, &place)?;
         let files = ["valuesfile", "additionalvaluesfiles"].map(|key| fields.remove(key));
         for (number, file) in files.into_iter().flatten().flat_map(items).enumerate() {
-            let Some(reference) = file.as_str().filter(|path| !path.is_empty()) else { continue };
+            let Json::String(reference) = file else { continue };
+            if reference.is_empty() {
+                continue;
+            }
             let path = confine(base, reference)?;
-            if [base, reference].iter().any(|part| part.contains([',', '"'])) {
+            if [base, reference.as_str()].iter().any(|part| part.contains([',', '"'])) {
                 refuse!(Path, "Helm would split the path {path} at its comma or quote");
             }
             match &source {
-                _ if !is_within(&path, &place) => self.add_file(base, reference)?,
+                _ if !is_within(&path, &place) => _ = self.add_file(base, reference)?,
                 // The chart's `.helmignore` may leave it out of the chart.
                 ChartSource::Local(Found { is_directory: true, .. }) => {
-                    let workspace = &self.context.workspace;
+                    let workspace = self.workspace;
                     let content = workspace.read(&workspace.require_from(base, reference)?.path)?;
                     let copy = format!("{private}/{alias}-values-{number}.yaml");
-                    write_file(&self.root.join(base).join(&copy), &content)?;
+                    self.stage(&join(base, &copy), Staged::File(content));
                     *file = copy.into();
                 }
                 _ => *file = format!("{private}/{alias}/{}", &path[place.len()..]).into(),

@@ -121,11 +121,19 @@ impl Mirror<'_, '_> {
 
     /// The file's resolved path, and its plain text.
     fn decrypt(&mut self, user: &str, reference: &str) -> Result<(String, Bytes)> {
-        let workspace = &self.context.workspace;
+        let workspace = self.workspace;
         let path = workspace.require_from(user, reference)?.path;
-        require_step(&path, workspace)?;
+        match self.source {
+            None => require_step(&path, workspace)?,
+            Some(source) if source.enables_plugins() => {}
+            Some(_) => {
+                return Err(Diagnostic::new(Code::Setting, "ksops needs plugins to be enabled").hint(
+                    "give --argocd-cm a ConfigMap with --enable-alpha-plugins in kustomize.buildOptions",
+                ));
+            }
+        }
         let text = self.context.secrets.sops.decrypt(&path, workspace.read_undecrypted(&path)?)?;
-        self.context.tool_inputs.insert(path.clone());
+        self.other_inputs.insert(path.clone());
         Ok((path, text))
     }
 
@@ -151,7 +159,7 @@ impl Mirror<'_, '_> {
                 ("kustomization.yaml", to_json(&from_json(&component))?),
                 ("ksops.yaml", String::from_utf8_lossy(&objects).into_owned()),
             ] {
-                self.write_checked(join(&join(base, &name), file), &text)?;
+                self.write_checked(&join(&join(base, &name), file), text);
             }
             components.push(name.into());
         }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::mirror::Mirror;
-use crate::diagnostics::{Code, Diagnostic, Result, refuse};
+use crate::diagnostics::{Code, Diagnostic, Result, Severity, refuse};
 use crate::pipeline::stream::Stream;
 use crate::repository::Found;
-use crate::repository::path::{join, split};
+use crate::repository::path::{confine, join, split};
 use crate::yaml::{Value, from_json, read_json, to_json};
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -26,9 +27,11 @@ impl Mirror<'_, '_> {
         }
         let mut files = Vec::new();
         for name in NAMES {
-            let found = self.context.workspace.find_from(directory, name)?;
+            let found = self.workspace.find_from(directory, name)?;
             files.extend(
-                found.filter(|it| !it.is_directory).map(|it| (join(directory, name), it.path)),
+                found
+                    .filter(|file| !file.is_directory)
+                    .map(|file| (join(directory, name), file.path)),
             );
         }
         let shown = if directory.is_empty() { "." } else { directory };
@@ -38,7 +41,11 @@ impl Mirror<'_, '_> {
             _ => refuse!(Path, "{shown} has more than one kustomization file"),
         };
         let mut kustomization = self.read_kustomization(name, path)?;
-        self.follow(&mut kustomization, name, plugins_for).map_err(|it| it.context(name))?;
+        let within = |error: Diagnostic| error.context(name);
+        if let Some(source) = self.source.filter(|_| is_root) {
+            source.edit(&mut kustomization).map_err(within)?;
+        }
+        self.follow(&mut kustomization, name, plugins_for).map_err(within)?;
         if let Some(stream) = self.unlisted_stream.take_if(|_| is_root) {
             let mut resources =
                 match members(&mut kustomization)?.remove("resources").map(Json::take) {
@@ -49,7 +56,8 @@ impl Mirror<'_, '_> {
             resources.insert(0, split(&stream).1.into());
             set(&mut kustomization, "resources", Some(resources.into()));
         }
-        self.write_checked(name.clone(), &to_json(&from_json(&kustomization))?)
+        self.write_checked(name, to_json(&from_json(&kustomization))?);
+        Ok(())
     }
 
     fn follow(
@@ -63,21 +71,20 @@ impl Mirror<'_, '_> {
             match (key.as_str(), plugins_for) {
                 ("apiversion" | "kind" | "metadata", _) => {}
                 ("resources" | "bases", Some(user)) => {
-                    strings(value).try_for_each(|it| self.add_plugin_files(base, it, user))?;
+                    strings(value).try_for_each(|path| self.add_plugin_files(base, path, user))?;
                 }
                 // Anything else could turn checked configuration into some other.
                 (_, Some(_)) => {
                     refuse!(Tool, "a directory of plugins may have only resources, not {key}")
                 }
                 ("resources" | "bases" | "components", _) => {
-                    strings(value).try_for_each(|it| self.add_resource(base, it))?;
+                    strings(value)
+                        .try_for_each(|path| self.add_resource(base, path, key == "components"))?;
                 }
                 ("generators" | "transformers" | "validators", _) => {
                     self.add_plugins(name, value)?;
                 }
-                ("crds" | "configurations", _) => {
-                    strings(value).try_for_each(|it| self.add_file(base, it))?
-                }
+                ("crds" | "configurations", _) => self.add_files(base, value)?,
                 ("patchesstrategicmerge", _) => self.add_patches(base, value)?,
                 ("patches" | "patchesjson6902" | "replacements" | "openapi", _)
                 | ("configmapgenerator" | "secretgenerator", _) => {
@@ -97,18 +104,41 @@ impl Mirror<'_, '_> {
         self.add_charts(kustomization, base)
     }
 
-    fn add_resource(&mut self, base: &str, reference: &str) -> Result<()> {
+    fn add_resource(
+        &mut self,
+        base: &str,
+        reference: &mut String,
+        is_component: bool,
+    ) -> Result<()> {
+        match self.fetcher(base, reference)? {
+            Some(source) if is_component => return self.add_remote_base(source, base, reference),
+            Some(source) => return self.add_remote_resource(source, base, reference),
+            None => {}
+        }
         match self.locate(base, reference)? {
             Some(Found { path, is_directory: true }) => self.add_kustomization(&path, None, false),
-            Some(file) => self.copy(file.path),
+            Some(file) => self.copy(&file.path),
             None => Ok(()),
         }
     }
 
+    fn add_files(&mut self, base: &str, paths: &mut Json) -> Result<()> {
+        strings(paths).try_for_each(|path| self.add_file(base, path).map(drop))
+    }
+
     /// Each is a path or the patch itself.
-    fn add_patches(&mut self, base: &str, patches: &Json) -> Result<()> {
-        let is_path = |text: &&str| !text.contains('\n') && !text.starts_with('{');
-        strings(patches).filter(is_path).try_for_each(|path| self.add_file(base, path))
+    fn add_patches(&mut self, base: &str, patches: &mut Json) -> Result<()> {
+        for patch in strings(patches) {
+            if !patch.contains('\n') && !patch.starts_with('{') {
+                self.add_file(base, patch)?;
+            } else if self.is_unrestricted
+                && (patch.starts_with('/') || confine(base, &format!("./{patch}")).is_err())
+            {
+                // Kustomize takes a patch that it cannot parse for a path.
+                refuse!(Path, "as a path, an inline patch would lead out of the repository");
+            }
+        }
+        Ok(())
     }
 
     /// The files that a patch, a generator or a plugin reads.
@@ -123,27 +153,31 @@ impl Mirror<'_, '_> {
         }
         for (key, value) in members(entry)? {
             match key.as_str() {
-                "env" | "envs" if is_secret => strings(value).try_for_each(|path| {
-                    let found = self.locate(base, path)?;
-                    self.secret_env_files.extend(found.map(|file| file.path));
-                    self.add_file(base, path)
-                })?,
-                "path" | "env" | "envs" | "targetfilepath" => {
-                    strings(value).try_for_each(|path| self.add_file(base, path))?;
+                "env" | "envs" if is_secret => {
+                    for reference in strings(value) {
+                        let path = self.add_file(base, reference)?;
+                        let staged = path.map(|path| self.staged_path(&path));
+                        self.staging.secret_env_files.extend(staged);
+                    }
                 }
-                "files" => strings(value).try_for_each(|source| {
-                    self.add_file(base, source.split_once('=').map_or(source, |(_, path)| path))
-                })?,
+                "path" | "env" | "envs" | "targetfilepath" => self.add_files(base, value)?,
+                "files" => {
+                    for source in strings(value) {
+                        let mut path = source.split_off(source.find('=').map_or(0, |at| at + 1));
+                        self.add_file(base, &mut path)?;
+                        source.push_str(&path);
+                    }
+                }
                 // They may be a Secret's, and Kustomize lists them all if one is wrong.
-                "literals" => strings(value).for_each(|it| {
-                    self.context
-                        .secrets
-                        .redactor
-                        .add_text(it.split_once('=').map_or(it, |(_, value)| value));
-                }),
+                "literals" => {
+                    for literal in strings(value) {
+                        let value = literal.split_once('=').map_or(&**literal, |(_, value)| value);
+                        self.context.secrets.redactor.add_text(value);
+                    }
+                }
                 "paths" => self.add_patches(base, value)?,
                 "replacements" => {
-                    items(value).try_for_each(|it| self.add_inputs(base, it, false))?
+                    items(value).try_for_each(|entry| self.add_inputs(base, entry, false))?
                 }
                 _ => {}
             }
@@ -153,7 +187,7 @@ impl Mirror<'_, '_> {
 
     /// Kustomize reads UTF-16 too, and only the first document.
     fn read_kustomization(&self, name: &str, path: &str) -> Result<Json> {
-        let content = self.context.workspace.read(path)?;
+        let content = self.workspace.read(path)?;
         let text = match encoding_rs::UTF_8.decode(&content) {
             (text, _, false) => text.into_owned().into(),
             _ => content.clone(),
@@ -161,10 +195,14 @@ impl Mirror<'_, '_> {
         let stream = Stream::parse_resolved(name, text, self.context.config)?;
         stream.check_size(self.context.config)?;
         if let Some(second) = stream.documents.get(1) {
-            let place = stream.origin(second.pos);
-            let message = format!("{place}: Kustomize would read only the first document");
-            return Err(Diagnostic::new(Code::Tool, message)
-                .hint("merge the documents, or remove this one"));
+            let error =
+                Diagnostic::public(Code::Tool, "Kustomize would read only the first document")
+                    .at(name, Some(second.pos.line))
+                    .hint("merge the documents, or remove this one");
+            match self.source {
+                Some(_) => self.context.messages.add(error.with_severity(Severity::Warning)),
+                None => return Err(error),
+            }
         }
         match stream.values().next() {
             Some(first) => as_json(first).map_err(|error| error.context(name)),
@@ -175,9 +213,9 @@ impl Mirror<'_, '_> {
     /// A name in `directory` that no reference can have used, and that is not given out again.
     pub(super) fn private_name(&mut self, directory: &str) -> Result<String> {
         loop {
-            let name = format!(".ytt-cmp-{}", self.private_names);
-            self.private_names += 1;
-            let find = |name: &str| self.context.workspace.find_from(directory, name);
+            let name = format!(".ytt-cmp-{}", self.staging.private_names);
+            self.staging.private_names += 1;
+            let find = |name: &str| self.workspace.find_from(directory, name);
             if find(&name)?.is_none() && find(&format!("{name}.yaml"))?.is_none() {
                 return Ok(name);
             }
@@ -186,7 +224,7 @@ impl Mirror<'_, '_> {
 }
 
 pub(super) fn as_json(value: &Value) -> Result<Json> {
-    read_json(to_json(value)?.as_bytes()).map_err(|it| Diagnostic::new(Code::Tool, it.to_string()))
+    read_json(to_json(value)?.as_bytes()).map_err(|error| Diagnostic::new(Code::Tool, error))
 }
 
 /// Go matches keys whatever their case, and by Unicode's rules.
@@ -195,7 +233,7 @@ fn fold(key: &str) -> String {
 }
 
 /// An object's members by their lower-case keys.
-pub(super) fn members(object: &mut Json) -> Result<BTreeMap<String, &mut Json>> {
+pub(in crate::pipeline) fn members(object: &mut Json) -> Result<BTreeMap<String, &mut Json>> {
     let mut members = BTreeMap::new();
     if !object.is_object() && !object.is_null() {
         refuse!(Tool, "expected a map");
@@ -209,10 +247,23 @@ pub(super) fn members(object: &mut Json) -> Result<BTreeMap<String, &mut Json>> 
 }
 
 /// Sets or removes a member, however its key was spelled.
-pub(super) fn set(object: &mut Json, key: &str, value: Option<Json>) {
+pub(in crate::pipeline) fn set(object: &mut Json, key: &str, value: Option<Json>) {
     if let Some(members) = object.as_object_mut() {
         members.retain(|other, _| fold(other) != fold(key));
         members.extend(value.map(|value| (key.to_owned(), value)));
+    }
+}
+
+/// Removes a member, however its key is spelled. One that is absent or null gives the default.
+pub(in crate::pipeline) fn take<T: DeserializeOwned + Default>(
+    object: &mut Json,
+    key: &str,
+) -> Result<T> {
+    let value = members(object)?.remove(&key.to_lowercase()).map(Json::take).unwrap_or_default();
+    set(object, key, None);
+    match serde_json::from_value::<Option<T>>(value) {
+        Ok(value) => Ok(value.unwrap_or_default()),
+        Err(_) => refuse!(Tool, "{key} has a value of the wrong type"),
     }
 }
 
@@ -224,7 +275,9 @@ pub(super) fn items(value: &mut Json) -> impl Iterator<Item = &mut Json> {
     }
 }
 
-fn strings(value: &Json) -> impl Iterator<Item = &str> {
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    items.iter().filter_map(Json::as_str).filter(|text| !text.is_empty())
+fn strings(value: &mut Json) -> impl Iterator<Item = &mut String> {
+    items(value).filter_map(|item| match item {
+        Json::String(text) if !text.is_empty() => Some(text),
+        _ => None,
+    })
 }

@@ -1,41 +1,61 @@
-//! The part of the repository that a kustomization refers to, copied to disk.
+//! The part of a repository that a kustomization refers to, copied for Kustomize.
 //!
 //! Kustomize cannot be told to stay in a directory or off the network, so every reference is
 //! checked on the way, and whatever holds references is written out as it was understood here.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::PathBuf;
 
-use crate::diagnostics::{Code, Diagnostic, Result, refuse};
+use bytes::Bytes;
+use serde_json::Value as Json;
+
+use super::staging::{OWN_MOUNT, Staged, Staging};
+use crate::diagnostics::{Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::stream::Stream;
-use crate::repository::Found;
-use crate::repository::path::{confine, join};
-use crate::tools::{Program, disk_error, write_file};
+use crate::repository::path::{confine, is_within, join};
+use crate::repository::{Found, Repository, Workspace};
+use crate::tools::Program;
 use crate::yaml::Value;
 
 /// The name that the stream has for Kustomize, which `helm template > all.yaml` made customary.
 const STREAM_FILE: &str = "all.yaml";
 
+/// What Argo CD's own Kustomize source has, and a step has not.
+pub(in crate::pipeline) trait ArgoCdSource {
+    /// Applies the Application's overrides to its kustomization.
+    fn edit(&self, kustomization: &mut Json) -> Result<()>;
+
+    /// The repository of a remote base.
+    fn tree(&self, url: &str, revision: &str) -> Result<&dyn Repository>;
+
+    /// None if the server says that there is no such file.
+    fn download(&self, url: &str) -> Result<Option<Bytes>>;
+
+    /// Whether [`Self::download`] failed only because the file has yet to be asked for.
+    fn awaits_download(&self, url: &str) -> bool;
+
+    /// Whether `argocd-cm` lets Kustomize run ksops.
+    fn enables_plugins(&self) -> bool;
+}
+
+/// Its paths are relative to the root of its repository.
 pub(super) struct Mirror<'r, 'a> {
-    pub context: &'r mut Context<'a>,
-    pub root: PathBuf,
+    pub context: &'r Context<'a>,
+    pub workspace: &'r Workspace<'r>,
+    mount: &'r str,
+    pub staging: &'r mut Staging,
     /// `None` unless `helmCharts` is allowed.
-    pub helm: Option<Program<'a>>,
-    /// The host of the first remote base, if there is one.
-    pub remote_host: Option<String>,
-    /// The repository's files that were copied.
-    pub copied: BTreeSet<String>,
+    pub helm: Option<Program<'r>>,
+    pub source: Option<&'r dyn ArgoCdSource>,
+    /// Whether Kustomize will read a file wherever it is.
+    pub is_unrestricted: bool,
+    /// The charts and encrypted files that were read.
+    pub other_inputs: BTreeSet<String>,
     /// Kustomizations, each with the directory that it configures plugins for, if it does.
     pub visited: BTreeSet<(String, Option<String>)>,
     /// The path of the stream's file, until some kustomization refers to it.
     pub unlisted_stream: Option<String>,
     stream: Option<String>,
-    pub secret_env_files: Vec<String>,
-    /// The names of the files that stand for inline plugins, each with its kustomization's name.
-    pub inline_plugins: Vec<(String, String)>,
-    pub private_names: usize,
     pub generated: Vec<Generated>,
 }
 
@@ -50,19 +70,24 @@ pub(super) struct Generated {
 }
 
 impl<'r, 'a> Mirror<'r, 'a> {
-    pub fn new(context: &'r mut Context<'a>, root: PathBuf, helm: Option<Program<'a>>) -> Self {
+    pub fn new(
+        context: &'r Context<'a>,
+        workspace: &'r Workspace<'r>,
+        mount: &'r str,
+        staging: &'r mut Staging,
+    ) -> Self {
         Self {
             context,
-            root,
-            helm,
-            remote_host: None,
-            copied: BTreeSet::new(),
+            workspace,
+            mount,
+            staging,
+            helm: None,
+            source: None,
+            is_unrestricted: false,
+            other_inputs: BTreeSet::new(),
             visited: BTreeSet::new(),
             unlisted_stream: None,
             stream: None,
-            secret_env_files: Vec::new(),
-            inline_plugins: Vec::new(),
-            private_names: 0,
             generated: Vec::new(),
         }
     }
@@ -70,11 +95,11 @@ impl<'r, 'a> Mirror<'r, 'a> {
     pub fn add_root(&mut self, directory: &str, stream: &Stream) -> Result<()> {
         if !stream.documents.is_empty() {
             let mut name = STREAM_FILE.to_owned();
-            while self.context.workspace.find_from(directory, &name)?.is_some() {
+            while self.workspace.find_from(directory, &name)?.is_some() {
                 name.insert(0, '_');
             }
             let path = join(directory, &name);
-            write_file(&self.root.join(&path), &stream.to_yaml()?)?;
+            self.stage(&path, Staged::File(stream.to_yaml()?.into()));
             self.unlisted_stream = Some(path.clone());
             self.stream = Some(path);
         }
@@ -84,12 +109,7 @@ impl<'r, 'a> Mirror<'r, 'a> {
     /// Makes `reference` resolve on disk as it does in the repository. `None` if it needs no copy.
     pub fn locate(&mut self, base: &str, reference: &str) -> Result<Option<Found>> {
         self.context.deadline.check()?;
-        // Kustomize tries a file first, so `icon@2x/a.png` is not a Git URL if it is there.
-        let is_file = || {
-            let found = self.context.workspace.find_from(base, reference)?;
-            Ok::<_, Diagnostic>(found.is_some_and(|found| !found.is_directory))
-        };
-        if is_remote(reference) && (reference.contains(':') || !is_file()?) {
+        if self.is_fetched(base, reference)? {
             return self.allow_remote(reference).map(|()| None);
         }
         let path = confine(base, reference)?;
@@ -97,75 +117,58 @@ impl<'r, 'a> Mirror<'r, 'a> {
             self.unlisted_stream = None;
             return Ok(None);
         }
-        let workspace = &self.context.workspace;
-        let found = workspace.require_from(base, reference)?;
+        let found = self.workspace.require_from(base, reference)?;
+        // Kustomize keeps this rule in a repository that it fetched, whatever its options.
+        if self.mount != OWN_MOUNT && !found.is_directory && !is_within(&found.path, base) {
+            refuse!(Path, "{reference} is not in or below the kustomization's directory");
+        }
         let mut directory = String::new();
         for part in path.split('/').filter(|_| found.path != path) {
             let place = join(&directory, part);
-            let target = workspace.require_from("", &format!("./{place}"))?.path;
-            let link = self.root.join(&place);
-            if target != place && link.symlink_metadata().is_err() {
-                fs::create_dir_all(self.root.join(&directory)).map_err(disk_error)?;
-                std::os::unix::fs::symlink(self.root.join(&target), link).map_err(disk_error)?;
+            let target = self.workspace.require_from("", &format!("./{place}"))?.path;
+            if target != place {
+                let (place, link) =
+                    (self.staged_path(&place), Staged::Link(self.staged_path(&target)));
+                self.staging.entries.entry(place).or_insert(link);
             }
             directory = target;
         }
         Ok(Some(found))
     }
 
-    fn allow_remote(&mut self, reference: &str) -> Result<()> {
-        // A URL may hold a token.
-        let shown = reference.rsplit('@').next().and_then(|rest| rest.split('?').next());
-        let shown = shown.unwrap_or_default();
-        if reference.to_ascii_lowercase().contains("file://") {
-            refuse!(Path, "{shown} leads out of the repository");
+    /// Copies or downloads a file that holds no references. Returns its path, if it has one here.
+    pub fn add_file(&mut self, base: &str, reference: &mut String) -> Result<Option<String>> {
+        if let Some(source) = self.fetcher(base, reference)? {
+            return Ok(self.add_download(source, base, reference)?.map(|(path, _)| path));
         }
-        if !self.context.config.allow_remote_bases {
-            return Err(Diagnostic::new(Code::Path, format!("{shown} is not in the repository"))
-                .hint("commit a copy, or have the operator set --allow-remote-bases"));
-        }
-        if self.helm.is_some() {
-            refuse!(Path, "{shown} is remote, and could not be checked for what it asks of Helm");
-        }
-        let host = shown.rsplit("://").next().and_then(|rest| rest.split('/').next());
-        self.remote_host.get_or_insert(host.unwrap_or_default().to_owned());
-        Ok(())
-    }
-
-    /// Copies a file that holds no references.
-    pub fn add_file(&mut self, base: &str, reference: &str) -> Result<()> {
         match self.locate(base, reference)? {
             Some(Found { is_directory: true, .. }) => refuse!(Path, "{reference} is a directory"),
-            Some(file) => self.copy(file.path),
-            None => Ok(()),
+            Some(file) => self.copy(&file.path).map(|()| Some(file.path)),
+            None => Ok(None),
         }
     }
 
     /// Never replaces what [`Self::write_checked`] wrote.
-    pub fn copy(&mut self, path: String) -> Result<()> {
-        let target = self.root.join(&path);
-        if target.symlink_metadata().is_err() {
-            write_file(&target, &self.context.workspace.read(&path)?)?;
+    pub fn copy(&mut self, path: &str) -> Result<()> {
+        let staged = self.staged_path(path);
+        if !self.staging.entries.contains_key(&staged) {
+            self.stage(path, Staged::File(self.workspace.read(path)?));
         }
-        self.copied.insert(path);
+        self.staging.copied.insert(staged);
         Ok(())
     }
 
     /// Writes the checked form of a file, in place of any copy or link.
-    pub fn write_checked(&mut self, path: String, content: &str) -> Result<()> {
-        let target = self.root.join(&path);
-        _ = fs::remove_file(&target);
-        self.copied.insert(path);
-        write_file(&target, content.as_bytes())
+    pub fn write_checked(&mut self, path: &str, content: impl Into<Bytes>) {
+        self.staging.copied.insert(self.staged_path(path));
+        self.stage(path, Staged::File(content.into()));
     }
-}
 
-/// Whether Kustomize would fetch this, even if a directory has the same name.
-fn is_remote(reference: &str) -> bool {
-    let reference = reference.to_ascii_lowercase();
-    let has_user = reference.split_once('@').is_some_and(|(user, rest)| {
-        user.chars().all(|it| it.is_ascii_alphanumeric() || it == '-') && rest.contains([':', '/'])
-    });
-    let prefixes = ["github.com/", "github.com:", "git::", "http:", "https:"];
-    has_user || reference.contains("://") || prefixes.iter().any(|it| reference.starts_with(it))
+    pub fn stage(&mut self, path: &str, entry: Staged) {
+        self.staging.entries.insert(self.staged_path(path), entry);
+    }
+
+    pub fn staged_path(&self, path: &str) -> String {
+        join(self.mount, path)
+    }
 }

@@ -1,5 +1,6 @@
-//! The `kustomize` step.
+//! The `kustomize` step, and the build that it shares with Argo CD's own Kustomize source.
 
+mod build;
 mod charts;
 pub(in crate::pipeline) mod dotenv;
 mod ksops;
@@ -7,12 +8,20 @@ mod kustomization;
 mod mirror;
 mod plugins;
 mod quotes;
+mod remote;
+mod remote_base;
 mod secrets;
+mod staging;
 
 use std::path::PathBuf;
 
-use self::mirror::Mirror;
+pub(in crate::pipeline) use self::build::{Build, BuildHelm};
+use self::build::{Built, UNRESTRICTED};
+pub(in crate::pipeline) use self::kustomization::{members, set, take};
+pub(in crate::pipeline) use self::mirror::ArgoCdSource;
 use self::quotes::Quotes;
+pub(in crate::pipeline) use self::remote_base::is_remote;
+use self::staging::OWN_MOUNT;
 use crate::diagnostics::source::error::Error as SourceError;
 use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::pipeline::config::{Config, HelmMajorVersion};
@@ -21,7 +30,6 @@ use crate::pipeline::keys::{Fields, HELM_MAJOR_VERSION, Key, Shape};
 use crate::pipeline::kind::{KeySetting, Kind, Outcome, Output, Step};
 use crate::pipeline::settings;
 use crate::pipeline::stream::Stream;
-use crate::tools::disk_error;
 
 pub(super) const KIND: Kind = Kind {
     name: "kustomize",
@@ -43,8 +51,6 @@ pub(super) const KIND: Kind = Kind {
     settings: &[],
     read,
 };
-
-const UNRESTRICTED: &str = "LoadRestrictionsNone";
 
 #[derive(Debug)]
 struct Kustomize {
@@ -81,69 +87,35 @@ impl Step for Kustomize {
             return Err(Diagnostic::new(Code::Setting, "LoadRestrictionsNone is not allowed")
                 .hint("the operator can set --allow-unrestricted-kustomize"));
         }
-        let directory = context.workspace.directory(&self.path).map_err(|it| it.context("path"))?;
-        let root = context.tools.fresh_path("repository")?;
-        let helm = self.enable_helm.then(|| context.helm_program(self.helm_major_version));
-        let mut mirror = Mirror::new(context, root, helm);
-        mirror.add_root(&directory, stream)?;
-        let Mirror { root, remote_host, copied, secret_env_files, inline_plugins, .. } = mirror;
-
-        let mut kustomize = context.tools.kustomize()?;
-        kustomize.label(root.join(""), "");
-        kustomize.label(&root, ".");
-        kustomize.command.arg("build").arg(root.join(&directory));
-        if self.is_unrestricted {
-            kustomize.option("load-restrictor", UNRESTRICTED);
-        }
-        if let Some(helm) = helm {
-            let app = context.app;
-            kustomize.command.arg("--enable-helm");
-            kustomize.option("helm-command", helm.binary);
-            kustomize.option("helm-kube-version", app.variable("KUBE_VERSION"));
-            app.api_versions().for_each(|version| kustomize.option("helm-api-versions", version));
-        }
-        // Kustomize tries to clone a resource that it cannot read, if its path looks like a URL.
-        let uses_network = remote_host.is_some();
-        let protocols = if uses_network { "https:http" } else { "none" };
-        kustomize.command.env("GIT_ALLOW_PROTOCOL", protocols).env("GIT_TERMINAL_PROMPT", "0");
-        if uses_network {
-            kustomize.allow_network();
-            context.note_floating_input();
-        } else {
-            kustomize.allow_reuse(helm.iter().map(|it| it.binary.to_owned()).collect());
-        }
-        // The files that stand for inline plugins are not in the workspace.
-        let content = |path: &String| match context.workspace.find_from("", &format!("./{path}"))? {
-            Some(found) => context.workspace.read(&found.path),
-            None => std::fs::read(root.join(path)).map(Into::into).map_err(disk_error),
+        let directory =
+            context.workspace.directory(&self.path).map_err(|error| error.context("path"))?;
+        let helm = self.enable_helm.then(|| BuildHelm {
+            program: context.helm_program(self.helm_major_version),
+            kube_version: context.app.variable("KUBE_VERSION"),
+            api_versions: context.app.api_versions().collect(),
+        });
+        let is_unrestricted = self.is_unrestricted;
+        let build =
+            Build { directory: &directory, helm, is_unrestricted, flags: &[], source: None };
+        let Built { printed, staging, other_inputs } = build.run(context, stream)?;
+        let copied = || {
+            let files = staging.files(&staging.copied);
+            files.map(|(path, staged)| (&path[OWN_MOUNT.len() + 1..], staged))
         };
-        let printed = match remote_host {
-            Some(host) => {
-                context.tools.wait_for(&format!("the host {host}"), || kustomize.output())
-            }
-            None => kustomize.output(),
-        };
-        if printed.is_err() {
-            let redactor = &context.secrets.redactor;
-            for path in &copied {
-                secrets::add_file(path, content(path)?, config, redactor);
-            }
-            for path in &secret_env_files {
-                secrets::add_lines(&String::from_utf8_lossy(&content(path)?), redactor);
-            }
-        }
-        let printed = plugins::without_private_names(&inline_plugins, printed?);
         let has_placeholders = memchr::memmem::find(&printed, b"${").is_some();
         let mut output = Output::of_tool("Kustomize's output", printed, config)?;
         if has_placeholders {
             let mut quotes = Quotes::default();
             quotes.add_stream(stream, config);
-            for path in &copied {
-                quotes.add_file(content(path)?, config);
+            for (path, staged) in copied() {
+                // A checked copy has lost its quotes, and an inline plugin has no other.
+                let written = context.workspace.find_from("", &format!("./{path}"))?;
+                let written = written.map(|file| context.workspace.read(&file.path)).transpose()?;
+                quotes.add_file(written.unwrap_or_else(|| staged.clone()), config);
             }
             quotes.restore(&mut output.documents);
         }
-        context.tool_inputs.extend(copied);
+        context.tool_inputs.extend(copied().map(|(path, _)| path.to_owned()).chain(other_inputs));
         Ok(Outcome::Replace(output))
     }
 }

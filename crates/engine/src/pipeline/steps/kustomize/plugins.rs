@@ -5,11 +5,12 @@ use serde_json::Value as Json;
 
 use super::kustomization::as_json;
 use super::mirror::Mirror;
+use super::remote::shown;
 use crate::diagnostics::{Result, refuse};
 use crate::pipeline::stream::Stream;
 use crate::repository::Found;
 use crate::repository::path::{join, split};
-use crate::yaml::Value;
+use crate::yaml::{Item, Value, from_json};
 
 impl Mirror<'_, '_> {
     /// Each entry is a path or the configuration itself. `owner` is the kustomization's file.
@@ -19,17 +20,16 @@ impl Mirror<'_, '_> {
         // Kustomize runs the inline ones first.
         entries.sort_by_key(|entry| !entry.as_str().is_some_and(is_inline));
         for entry in entries {
-            match entry.as_str() {
-                Some(text) if is_inline(text) => {
+            match entry {
+                Json::String(text) if is_inline(text) => {
                     // As a file, because Kustomize takes inline text that it cannot read for a path.
-                    let checked = self.check_plugins("a plugin", text.to_owned().into(), base)?;
-                    let name = format!("{}.yaml", self.private_name(base)?);
-                    self.write_checked(join(base, &name), &checked)?;
-                    self.inline_plugins.push((name.clone(), owner_name.to_owned()));
-                    *entry = name.into();
+                    let checked = self.check_plugins("a plugin", text.clone().into(), base)?;
+                    *text = format!("{}.yaml", self.private_name(base)?);
+                    self.write_checked(&join(base, text), checked);
+                    self.staging.inline_plugins.push((text.clone(), owner_name.to_owned()));
                 }
-                Some(path) => self.add_plugin_files(base, path, base)?,
-                None => {}
+                Json::String(path) => self.add_plugin_files(base, path, base)?,
+                _ => {}
             }
         }
         Ok(())
@@ -39,28 +39,36 @@ impl Mirror<'_, '_> {
     pub(super) fn add_plugin_files(
         &mut self,
         base: &str,
-        reference: &str,
+        reference: &mut String,
         user: &str,
     ) -> Result<()> {
+        if let Some(source) = self.fetcher(base, reference)? {
+            let name = shown(reference).to_owned();
+            if let Some((path, content)) = self.add_download(source, base, reference)? {
+                let checked = self.check_plugins(&name, content, user)?;
+                self.write_checked(&path, checked);
+            }
+            return Ok(());
+        }
         match self.locate(base, reference)? {
             Some(Found { path, is_directory: true }) => {
                 self.add_kustomization(&path, Some(user), false)
             }
             Some(Found { path, .. }) => {
-                let checked =
-                    self.check_plugins(&path, self.context.workspace.read(&path)?, user)?;
-                self.write_checked(path, &checked)
+                let checked = self.check_plugins(&path, self.workspace.read(&path)?, user)?;
+                self.write_checked(&path, checked);
+                Ok(())
             }
             None => refuse!(Path, "the configuration of a plugin must be in the repository"),
         }
     }
 
     /// The YAML that was checked. Scalars keep their spelling, since here `yes` is a string.
-    fn check_plugins(&mut self, name: &str, text: Bytes, user: &str) -> Result<String> {
+    fn check_plugins(&mut self, name: &str, text: Bytes, user: &str) -> Result<Vec<u8>> {
         let mut plugins = Stream::parse(name, text, self.context.config)?;
         plugins.check_size(self.context.config)?;
         self.run_ksops(&mut plugins, name, user)?;
-        for value in plugins.values() {
+        for Item { value, .. } in &mut plugins.documents {
             if has_quoted_merge_key(value) {
                 refuse!(Tool, "{name}: Kustomize may or may not merge a key '<<' in quotes");
             }
@@ -69,13 +77,19 @@ impl Mirror<'_, '_> {
             if plugin["apiVersion"] != "builtin" || kind.ends_with("List") {
                 refuse!(Tool, "{name}: only Kustomize's built-in plugins can run");
             }
-            if kind == "HelmChartInflationGenerator" {
-                refuse!(Tool, "{name}: write helmCharts, not a HelmChartInflationGenerator");
+            let (is_chart, is_secret) =
+                (kind == "HelmChartInflationGenerator", kind == "SecretGenerator");
+            let written = plugin.clone();
+            let followed = match is_chart {
+                true => self.add_chart_generator(&mut plugin, user),
+                false => self.add_inputs(user, &mut plugin, is_secret),
+            };
+            followed.map_err(|error| error.context(name))?;
+            if plugin != written {
+                *value = from_json(&plugin);
             }
-            let is_secret = kind == "SecretGenerator";
-            self.add_inputs(user, &mut plugin, is_secret).map_err(|error| error.context(name))?;
         }
-        Ok(String::from_utf8_lossy(&plugins.to_yaml()?).into_owned())
+        plugins.to_yaml()
     }
 }
 
