@@ -3,7 +3,7 @@
 //! Callers take a revision that is not to be had for a reason to skip an app. So each failure of Git
 //! is also remembered, and a command calls [`Checkouts::check`] before it prints a result.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::{PreviewSettings, existing};
 use crate::diagnostics::{Result, refuse};
+use crate::repository::Repository;
 use crate::repository::tree::TreeLimits;
 use crate::sources::download::{DownloadSettings, Downloads};
 use crate::sources::git::{self, Facts, Refs, Snapshot, USUAL_BRANCHES, tag_range};
@@ -213,6 +214,19 @@ impl Checkout {
             ));
         };
         self.commit(tags.highest_tag(revision).map_or(revision, String::as_str))
+    }
+
+    /// Whether the clone has the commit of `theirs`, or else has the name of `url` and mostly the
+    /// same entries at the root of its `own` files.
+    pub(super) fn may_be_fork_of(&self, url: &str, theirs: &Snapshot, own: &Snapshot) -> bool {
+        let url = identity(url);
+        let has_name = self.urls.iter().any(|own| own.rsplit('/').next() == url.rsplit('/').next());
+        let is_alike = || {
+            let [theirs, own] =
+                [theirs, own].map(|tree| BTreeSet::from_iter(tree.list("").unwrap_or_default()));
+            theirs.intersection(&own).count() * 2 > theirs.union(&own).count()
+        };
+        has_name && is_alike() || theirs.commit().is_some_and(|id| self.commit(id).is_ok())
     }
 
     /// Where `head` branched off from `base`.

@@ -97,20 +97,32 @@ impl<'a> RepoState<'a> {
     /// [`Code::NotAtHand`] says why we do not have them.
     pub(super) fn tree(&self, url: &str, revision: &str, project: &str) -> Result<Arc<Snapshot>> {
         let checkouts = &self.preview.checkouts;
-        self.checked_out(url, revision).or_else(|lack| {
-            if checkouts.has_failed() {
-                refuse!(NotAtHand, "{lack}");
-            }
-            checkouts.downloads.repository(url, revision, project).map_err(|error| {
-                match (error.code, checkouts.find(url)) {
-                    (Code::NotAtHand, Ok(_)) => error.context(lack),
-                    (Code::NotAtHand, Err(_)) => {
-                        error.hint("--repo URL=DIR gives a checkout of it")
-                    }
+        let lack = match self.checked_out(url, revision) {
+            Ok(tree) => return Ok(tree),
+            Err(lack) if checkouts.has_failed() => refuse!(NotAtHand, "{lack}"),
+            Err(lack) => lack,
+        };
+        let has_checkout = checkouts.find(url).is_ok();
+        let tree =
+            checkouts.downloads.repository(url, revision, project).map_err(
+                |error| match error.code {
+                    Code::NotAtHand if has_checkout => error.context(lack),
+                    Code::NotAtHand => error.hint("--repo URL=DIR gives a checkout of it"),
                     _ => error,
-                }
-            })
-        })
+                },
+            )?;
+        // Both sides would get the same files, though the change may be on its way there.
+        if self.options.is_compared
+            && !has_checkout
+            && checkouts.root.is_default(revision)
+            && checkouts.root.may_be_fork_of(url, &tree, &self.tip)
+        {
+            let message =
+                format!("this checkout seems to be a fork or a mirror of {}", redact(url, url));
+            return Err(Diagnostic::public(Code::NotAtHand, message)
+                .hint("if the change goes there, add --repo URL=.; if not, give a checkout with --repo URL=DIR"));
+        }
+        Ok(tree)
     }
 
     /// As [`Self::tree`], for what a kustomization names: a remote base, or a file.

@@ -227,3 +227,30 @@ fn a_file_is_there_or_absent_or_not_at_hand() {
     }
     assert_eq!(web.count("GET /a.yaml"), 1);
 }
+
+#[test]
+fn a_diff_reads_another_repository_but_does_not_take_a_fork_for_one() {
+    let (server, upstream, other) = (HttpServer::plain(), app_repository("a"), app_repository("b"));
+    let apps = [("own", &upstream), ("other", &other)].map(|(name, repository)| {
+        application(name, "app", "main").replace("any", &server.url(repository))
+    });
+    upstream.change(&[("apps.yaml", &apps.concat())]);
+    let (fork, cache) = (files(&[]), files(&[]));
+    fleet::git(fork.path(), &format!("clone {} .", upstream.url()));
+    let name = upstream.path().file_name().unwrap().display();
+    fleet::git(fork.path(), &format!("remote set-url origin {}/fork/{name}", server.origin));
+    write(&fork.path().join("app/app.yml"), &config_map("changed"));
+    let statuses = || {
+        let arguments = format!("diff HEAD --output json --cache-dir {}", cache.path().display());
+        let output = fleet::run(fork.path(), &format!("YTT_CMP_OFFLINE=false {arguments}"), "");
+        let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        let apps = report["applications"].as_array().unwrap().iter();
+        let mut statuses: Vec<_> =
+            apps.map(|app| format!("{} {}", app["name"], app["status"])).collect();
+        statuses.sort();
+        statuses.join(", ").replace('"', "")
+    };
+    assert_eq!(statuses(), "other unchanged, own unknown");
+    upstream.change(&[("app/later.yml", &config_map("later"))]);
+    assert_eq!(statuses(), "other unchanged, own unknown");
+}
