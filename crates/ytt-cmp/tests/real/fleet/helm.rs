@@ -3,11 +3,11 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::process::Output;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::diff;
 use crate::pipelines::chart_server::Served;
 use crate::pipelines::web::{Web, reply};
 use crate::support::fleet::{self, commit};
@@ -56,17 +56,24 @@ impl Setup {
         self.declare(name, json!([chart, {"repoURL": "any", "ref": "here"}]));
     }
 
-    fn flags(&self) -> String {
-        let [helm, cache] = ["helm", "cache"].map(|name| self.path(name));
-        format!("--helm3-binary {} --cache-dir {} --workers 1", helm.display(), cache.display())
+    /// It is online, since each server here is the test's own.
+    fn run(&self, arguments: &str) -> Output {
+        let [helm, cache] = ["helm", "cache"].map(|name| self.path(name).display().to_string());
+        let flags = format!("--helm3-binary {helm} --cache-dir {cache} --workers 1");
+        fleet::run(&self.root, &format!("YTT_CMP_OFFLINE=false {arguments} {flags}"), "")
     }
 
     /// Each app's name and status.
     fn diff(&self, more: &str) -> String {
-        let report = diff(&self.root, &format!("base {}{more}", self.flags()));
+        let output = self.run(&format!("diff base --output json{more}"));
+        let report: Value =
+            serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
         let entry =
-            |(name, app): (&String, &Value)| format!("{name} {}", app["status"].as_str().unwrap());
-        report.iter().map(entry).collect::<Vec<_>>().join(", ")
+            |app: &Value| ["name", "status"].map(|key| app[key].as_str().unwrap()).join(" ");
+        let mut entries: Vec<_> =
+            report["applications"].as_array().unwrap().iter().map(entry).collect();
+        entries.sort();
+        entries.join(", ")
     }
 
     /// How often Helm ran `command` since the last call.
@@ -207,7 +214,7 @@ fn a_remote_chart_may_make_applications_that_its_values_do_not_show() {
     setup.declare("plain", json!([{"repoURL": "any", "path": "chart"}]));
     commit(&setup.root, "base");
 
-    let output = fleet::run(&setup.root, &format!("apps {}", setup.flags()), "");
+    let output = setup.run("apps");
     assert_contains(
         str::from_utf8(&output.stdout).unwrap(),
         &["of-remote", "of-step", "of-packed"],
