@@ -17,7 +17,7 @@ use serde_json::Value as Json;
 use crate::argocd::fleet::documents::{items, members};
 
 /// Bounds the recursion of the parser and of the evaluation.
-const MAX_TOKENS: usize = 300;
+const MAX_TOKENS: usize = 150;
 /// For all the expressions and objects of one app. A step is about eight bytes copied or read.
 const MAX_STEPS: usize = 10_000_000;
 const STEPS_PER_VALUE: usize = 10;
@@ -472,9 +472,9 @@ mod tests {
             assert!(matches!(error(text), Some(JqError::Unsupported(_))), "{text}");
         }
         for text in [
-            "(.,.) | ".repeat(40) + "empty",
-            "[.,.] | ".repeat(40) + "empty",
-            format!("try ({}empty)", "(.,.) | ".repeat(40)),
+            "(.,.) | ".repeat(24) + "empty",
+            "[.,.] | ".repeat(24) + "empty",
+            format!("try ({}empty)", "(.,.) | ".repeat(24)),
             ".text | select(test(\"(x{30}){30}y\"))".into(),
             "(".repeat(100_000),
         ] {
