@@ -24,6 +24,10 @@ impl Repository for WatchedTree {
         self.tree.list(path)
     }
 
+    fn is_submodule(&self, path: &str) -> bool {
+        self.tree.is_submodule(path)
+    }
+
     fn read(&self, path: &str) -> io::Result<Bytes> {
         self.read.lock().insert(path.to_owned());
         self.tree.read(path)
