@@ -8,7 +8,7 @@ use ytt_cmp_engine::argocd::check::{Findings, Target, check_renders};
 use ytt_cmp_engine::argocd::preview::{RepoState, StateOptions};
 use ytt_cmp_engine::diagnostics::Severity;
 use ytt_cmp_protocol::check::{
-    AppChoice, Candidate, Checker, PluginVerdict, STEPS_FILE, SidecarSetup, SocketState,
+    AppChoice, Checker, KnownPlugin, PluginVerdict, STEPS_FILE, SidecarSetup, SocketState,
 };
 
 use crate::app_dir::AppDir;
@@ -125,7 +125,7 @@ fn check_apps(args: &Args, setup: &SidecarSetup, checker: &mut Checker<'_>) -> a
 
 fn to_text(Checker { candidates, apps, findings, .. }: &Checker<'_>) -> String {
     let mut rows = vec![["NAME", "STATE", "DISCOVERY", "DEFINITION"]];
-    for Candidate { name, state, discovery, file, .. } in candidates {
+    for KnownPlugin { name, state, discovery, file, .. } in candidates {
         let state = match state {
             SocketState::Answers => "answers",
             SocketState::AnswersFromAnotherServer => "answers (another server)",
@@ -152,7 +152,7 @@ fn to_json(Checker { candidates, apps, findings, .. }: &Checker<'_>) -> anyhow::
     #[derive(Serialize)]
     struct Report<'a> {
         ok: bool,
-        plugins: &'a [Candidate<'a>],
+        plugins: &'a [KnownPlugin<'a>],
         apps: &'a [AppChoice],
         findings: Vec<Finding>,
     }

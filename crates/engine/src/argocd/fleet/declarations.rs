@@ -142,7 +142,9 @@ impl Declarations {
             return;
         }
         match documents::read(path, content) {
-            Ok(documents) => documents.into_iter().for_each(|it| self.add_document(path, it, true)),
+            Ok(documents) => {
+                documents.into_iter().for_each(|document| self.add_document(path, document, true))
+            }
             // A set has `{{` of its own, in strings and block scalars.
             Err(error)
                 if has(if text.contains("ApplicationSet") {

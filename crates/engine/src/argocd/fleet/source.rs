@@ -103,7 +103,7 @@ impl Source {
             }
             _ if !text(&self.fields, "chart").is_empty() => SourceKind::BuiltIn("chart"),
             ["plugin"] => SourceKind::Plugin(
-                Some(text(&self.fields, "plugin.name")).filter(|it| !it.is_empty()),
+                Some(text(&self.fields, "plugin.name")).filter(|name| !name.is_empty()),
             ),
             [key] => SourceKind::BuiltIn(key),
             [] => SourceKind::Undeclared,
@@ -203,11 +203,12 @@ fn take(room: &mut usize, bytes: usize) -> Result<()> {
 fn parameter_variables(parameter: &Json) -> impl Iterator<Item = (String, String)> {
     let string = parameter.get("string").map(|value| (String::new(), value));
     let map = members(&parameter["map"]).map(|(key, value)| (format!("_{key}"), value));
-    let array = items(&parameter["array"]).iter().zip(0..).map(|(it, at)| (format!("_{at}"), it));
+    let array =
+        items(&parameter["array"]).iter().zip(0..).map(|(item, at)| (format!("_{at}"), item));
     let variable = move |(suffix, value): (String, &Json)| {
         let name = format!("PARAM_{}{suffix}", text(parameter, "name")).to_uppercase();
         (
-            name.replace(|it: char| !it.is_ascii_alphanumeric(), "_"),
+            name.replace(|char: char| !char.is_ascii_alphanumeric(), "_"),
             value.as_str().unwrap_or_default().to_owned(),
         )
     };

@@ -40,7 +40,9 @@ struct WorkTree {
 /// `eol=lf`, which act on what is committed.
 pub(super) fn may_convert(rules: &[u8]) -> bool {
     let rules = String::from_utf8_lossy(rules);
-    ["eol=crlf", "ident", "working-tree-encoding", "filter=lfs"].iter().any(|it| rules.contains(it))
+    ["eol=crlf", "ident", "working-tree-encoding", "filter=lfs"]
+        .iter()
+        .any(|rule| rules.contains(rule))
 }
 
 impl Attributes {

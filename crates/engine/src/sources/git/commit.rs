@@ -141,7 +141,7 @@ impl Storage for CommitPath {
         let entries = self.commit.entries(tree).map_err(|failure| self.unreadable(failure))?;
         let mut names = std::collections::HashSet::new();
         if let Some(entry) =
-            entries.iter().find(|it| !is_valid(&it.name) || !names.insert(&it.name))
+            entries.iter().find(|entry| !is_valid(&entry.name) || !names.insert(&entry.name))
         {
             let path = self.path.join(&entry.name);
             return Err(refused(

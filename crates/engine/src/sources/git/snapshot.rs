@@ -112,7 +112,12 @@ impl Snapshot {
             let Some(directory) = self.directory(node)? else { return Ok(None) };
             let children = &directory.children;
             // `list` replaces the bytes of a name that are not UTF-8.
-            let lossy = || children.iter().find(|it| it.0.to_string_lossy() == name).map(|it| it.1);
+            let lossy = || {
+                children
+                    .iter()
+                    .find(|(child, _)| child.to_string_lossy() == name)
+                    .map(|(_, node)| node)
+            };
             let exact = children.get(OsStr::new(name));
             node = exact.or_else(|| name.contains('\u{fffd}').then(lossy)?).cloned();
         }

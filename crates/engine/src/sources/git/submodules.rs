@@ -50,8 +50,10 @@ impl Commit {
         for name in path {
             let Some(id) = tree else { return Ok(None) };
             found = self.entries(&id)?.into_iter().find(|entry| entry.name == name);
-            tree =
-                found.as_ref().filter(|it| it.kind == EntryKind::Directory).map(|it| it.id.clone());
+            tree = found
+                .as_ref()
+                .filter(|entry| entry.kind == EntryKind::Directory)
+                .map(|entry| entry.id.clone());
         }
         Ok(found)
     }
@@ -61,7 +63,8 @@ impl Commit {
 pub(super) fn sections(config: &str) -> BTreeMap<&str, BTreeMap<&str, &str>> {
     let mut sections = BTreeMap::<&str, BTreeMap<&str, &str>>::new();
     for (key, value) in config.split('\0').filter_map(|entry| entry.split_once('\n')) {
-        if let Some((name, key)) = key.strip_prefix("submodule.").and_then(|it| it.rsplit_once('.'))
+        if let Some((name, key)) =
+            key.strip_prefix("submodule.").and_then(|rest| rest.rsplit_once('.'))
         {
             sections.entry(name).or_default().insert(key, value);
         }

@@ -9,7 +9,7 @@ use ytt_cmp_engine::argocd::definition::{Definition, Verdict};
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 use ytt_cmp_engine::pipeline::Steps;
 
-use super::{Candidate, Checker, SidecarSetup, SocketState};
+use super::{Checker, KnownPlugin, SidecarSetup, SocketState};
 use crate::api::inspect::{Packed, Question};
 
 pub const STEPS_FILE: &str = "ytt-cmp.yaml";
@@ -152,7 +152,7 @@ impl<'a> Checker<'a> {
     }
 
     fn check_choice(&mut self, label: &str, target: &Target<'_>, index: usize) {
-        let Candidate { name, state, definition, .. } = &self.candidates[index];
+        let KnownPlugin { name, state, definition, .. } = &self.candidates[index];
         let has_sidecar = self.candidates.iter().any(|candidate| candidate.socket.is_some());
         if *state == SocketState::NoSocket && has_sidecar {
             self.findings
@@ -171,7 +171,7 @@ impl<'a> Checker<'a> {
 impl SidecarSetup {
     /// Whether a plugin claims the app, and why. Other servers answer without a reason, so for
     /// them it is worked out from the definition.
-    fn ask(&self, candidate: &Candidate<'_>, question: &Question<'_>) -> (bool, String) {
+    fn ask(&self, candidate: &KnownPlugin<'_>, question: &Question<'_>) -> (bool, String) {
         let ask_locally =
             |plugin| question.ask_locally(plugin, &self.work_dir, &self.provided_programs);
         let local = || candidate.definition.map(ask_locally);
@@ -191,7 +191,7 @@ impl SidecarSetup {
     }
 }
 
-fn no_plugin(app: &AppChoice, named: Option<&str>, candidates: &[Candidate<'_>]) -> String {
+fn no_plugin(app: &AppChoice, named: Option<&str>, candidates: &[KnownPlugin<'_>]) -> String {
     let label = app.label();
     let names = candidates.iter().map(|plugin| &*plugin.name).collect::<Vec<_>>().join(", ");
     let Some(named) = named else {
@@ -206,7 +206,7 @@ fn no_plugin(app: &AppChoice, named: Option<&str>, candidates: &[Candidate<'_>])
         );
     }
     match candidates.iter().find(|candidate| is_version_of(named, candidate)) {
-        Some(Candidate { name, .. }) => format!(
+        Some(KnownPlugin { name, .. }) => format!(
             "{label} names the plugin {named}, but a plugin with spec.version has it in its name: \
              set plugin.name to {name}, or remove spec.version"
         ),
@@ -214,7 +214,7 @@ fn no_plugin(app: &AppChoice, named: Option<&str>, candidates: &[Candidate<'_>])
     }
 }
 
-fn is_version_of(name: &str, candidate: &Candidate<'_>) -> bool {
+fn is_version_of(name: &str, candidate: &KnownPlugin<'_>) -> bool {
     if let Some(definition) = candidate.definition {
         return definition.name == name;
     }

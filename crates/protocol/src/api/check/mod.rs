@@ -35,14 +35,14 @@ pub struct SidecarSetup {
 pub struct Checker<'a> {
     setup: &'a SidecarSetup,
     /// In the order in which Argo CD tries them.
-    pub candidates: Vec<Candidate<'a>>,
+    pub candidates: Vec<KnownPlugin<'a>>,
     pub apps: Vec<AppChoice>,
     pub findings: Findings,
 }
 
 /// A plugin that has a socket, a definition or both.
 #[derive(Serialize)]
-pub struct Candidate<'a> {
+pub struct KnownPlugin<'a> {
     /// As an Application must write it.
     pub name: String,
     pub state: SocketState,
@@ -108,7 +108,7 @@ impl SidecarSetup {
     }
 }
 
-impl<'a> Candidate<'a> {
+impl<'a> KnownPlugin<'a> {
     fn new(name: String, socket: Option<Socket>, definition: Option<&'a Definition>) -> Self {
         Self {
             name,
@@ -126,13 +126,13 @@ fn candidates<'a>(
     sockets: Vec<Socket>,
     catalog: &'a Catalog,
     findings: &mut Findings,
-) -> Vec<Candidate<'a>> {
+) -> Vec<KnownPlugin<'a>> {
     use SocketState::{Answers, AnswersFromAnotherServer};
     let (mut definitions, mut candidates) = (catalog.definitions(), Vec::new());
     let mut fetches_repositories = false;
     for socket in sockets {
         let definition = definitions.remove(&socket.name);
-        let mut candidate = Candidate::new(socket.name.clone(), Some(socket.clone()), definition);
+        let mut candidate = KnownPlugin::new(socket.name.clone(), Some(socket.clone()), definition);
         match socket.describe() {
             Ok(answer) => {
                 fetches_repositories |= answer.fetches_repositories;
@@ -146,7 +146,7 @@ fn candidates<'a>(
         }
         candidates.push(candidate);
     }
-    for Candidate { name, state, .. } in &candidates {
+    for KnownPlugin { name, state, .. } in &candidates {
         if fetches_repositories && *state == AnswersFromAnotherServer {
             findings.warning(format!(
                 "the plugin {name} is in another sidecar, which gets almost no files once the \
@@ -156,7 +156,7 @@ fn candidates<'a>(
         }
     }
     let unserved = definitions.into_iter();
-    candidates.extend(unserved.map(|(name, found)| Candidate::new(name, None, Some(found))));
+    candidates.extend(unserved.map(|(name, found)| KnownPlugin::new(name, None, Some(found))));
     candidates.sort_by_cached_key(|candidate| format!("{}.sock", candidate.name));
     candidates
 }

@@ -9,7 +9,7 @@ use ytt_cmp_engine::argocd::check::Findings;
 use ytt_cmp_engine::argocd::definition::{Command, script};
 use ytt_cmp_engine::pipeline::Steps;
 
-use super::{Candidate, SidecarSetup, SocketState};
+use super::{KnownPlugin, SidecarSetup, SocketState};
 use crate::api::inspect;
 
 const SHELLS: &[&str] = &["sh", "bash", "ash", "dash", "zsh"];
@@ -19,7 +19,7 @@ const KNOWN_TOOLS: &str = "argocd-vault-plugin bash cue curl envsubst git helm h
     jsonnet kbld kubectl kustomize python3 sops vault vendir yq ytt ytt-cmp";
 
 impl SidecarSetup {
-    pub(super) fn check_plugin(&self, candidate: &Candidate<'_>, findings: &mut Findings) {
+    pub(super) fn check_plugin(&self, candidate: &KnownPlugin<'_>, findings: &mut Findings) {
         let Some(definition) = candidate.definition else { return };
         let name = &candidate.name;
         if let Some(steps) = definition.steps()
