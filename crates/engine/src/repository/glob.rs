@@ -33,6 +33,7 @@ fn matcher(pattern: &str, stays_in_level: bool) -> Option<GlobSet> {
 }
 
 /// A pattern of gobwas/glob with no separators: `*` and `**` both match any text, slashes too.
+#[derive(Clone, Debug)]
 pub(crate) struct ArgoCdGlob(Regex);
 
 const ANY_TEXT: &str = ".*";

@@ -72,3 +72,8 @@ fn diff_hides_a_charts_secrets_and_generated_values() {
 fn check_renders_helm_and_kustomize_sources() {
     crate::support::fleet::run_cases("check-sources.txt");
 }
+
+#[test]
+fn diff_of_an_app_of_apps() {
+    crate::support::fleet::run_cases("report-parents.txt");
+}

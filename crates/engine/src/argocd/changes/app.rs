@@ -192,7 +192,7 @@ impl<'a> Comparison<'a> {
             match plan {
                 Plan::Render(job) => {
                     let rendered =
-                        if is_dry_run { runner.dry_run(job) } else { runner.render(job) };
+                        if is_dry_run { runner.render_if_parent(job) } else { runner.render(job) };
                     // What a template prints is left out, since it may be anything.
                     side.warnings.extend(rendered.warnings().cloned());
                     result.changed_file = self.files.read_by(job, &rendered);

@@ -124,6 +124,16 @@ impl Runner<'_> {
         self.find_or_run(job, Pass::Dry)
     }
 
+    /// A dry run, unless the job may make Applications.
+    pub fn render_if_parent(&self, job: &LocatedJob) -> Arc<Rendered> {
+        let dry_run = self.dry_run(job);
+        if dry_run.is_unfinished && dry_run.may_make_applications {
+            self.render(job)
+        } else {
+            dry_run
+        }
+    }
+
     /// Another render of the same inputs. Whatever differs from the first, a chart makes anew each
     /// time. None if no chart has a function that could.
     pub fn second_render(&self, job: &LocatedJob) -> Option<Arc<Rendered>> {

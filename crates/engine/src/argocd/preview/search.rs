@@ -80,10 +80,7 @@ impl Search<'_> {
         for plan in &self.state.plans(parent, runner).sources {
             match plan {
                 Plan::Render(job) => {
-                    let mut rendered = runner.dry_run(job);
-                    if rendered.is_unfinished && rendered.may_make_applications {
-                        rendered = runner.render(job);
-                    }
+                    let rendered = runner.render_if_parent(job);
                     if children.extract(&rendered.json) {
                         self.found
                             .lock()

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use globset::{Glob, GlobSet};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::config_map;
 use crate::diagnostics::{Code, Diagnostic, Result, nearest_within};
+use crate::repository::glob::ArgoCdGlob;
 
 const CUSTOMIZATIONS: &str = "resource.customizations";
 const BUILD_OPTIONS: &str = "kustomize.buildOptions";
@@ -64,7 +64,7 @@ struct ResourceFilter {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-struct Patterns(Vec<String>, GlobSet);
+struct Patterns(Vec<String>, Vec<ArgoCdGlob>);
 
 /// One entry of the older key that holds all customizations.
 #[derive(Default, Deserialize)]
@@ -250,16 +250,18 @@ impl ArgoCdSettings {
 
 impl Patterns {
     fn matches(&self, text: &str) -> bool {
-        self.0.is_empty() || self.1.is_match(text)
+        self.0.is_empty() || self.1.iter().any(|glob| glob.is_match(text))
     }
 }
 
 impl TryFrom<Vec<String>> for Patterns {
-    type Error = globset::Error;
+    type Error = String;
 
     fn try_from(texts: Vec<String>) -> Result<Self, Self::Error> {
-        let globs: Vec<_> = texts.iter().map(|text| Glob::new(text)).collect::<Result<_, _>>()?;
-        Ok(Self(texts, GlobSet::new(globs)?))
+        let glob =
+            |text: &String| ArgoCdGlob::new(text).ok_or(format!("{text} is not a valid glob"));
+        let globs = texts.iter().map(glob).collect::<Result<_, _>>()?;
+        Ok(Self(texts, globs))
     }
 }
 
@@ -321,6 +323,10 @@ mod tests {
             format!("argo-cd: {{configs: {{cm: {data}}}}}"),
         ] {
             let (settings, warnings) = read(&text).unwrap();
+            let units =
+                [0xfeff].into_iter().chain(text.trim_start_matches('\u{feff}').encode_utf16());
+            let wide = units.flat_map(u16::to_le_bytes).collect();
+            assert_eq!(ArgoCdSettings::read("cm.yaml", wide).unwrap().0, settings);
             assert!(!settings.is_helm_enabled && settings.is_jsonnet_enabled, "{text}");
             assert_eq!(settings.kustomize_build_options(""), Ok("--enable-helm"));
             assert_eq!(warnings, []);

@@ -11,7 +11,11 @@ use crate::yaml::{self, Item, ParseOptions, Value};
 
 /// Each key with its line and its value. A later map overrides an earlier one, as a patch would.
 pub(super) fn data(file: &str, content: Bytes) -> Result<BTreeMap<String, (u32, String)>> {
-    let source = SourceFile::new(file, content);
+    // PowerShell's `>` writes UTF-16, with a byte order mark.
+    let source = match encoding_rs::UTF_8.decode(&content) {
+        (text, _, false) => SourceFile::new(file, text.into_owned()),
+        _ => SourceFile::new(file, content.clone()),
+    };
     read(&source).map_err(|error| {
         Diagnostic::from(error.located(&Sources::of(&source))).because(Code::Setting)
     })
