@@ -17,6 +17,7 @@ offline: true
 helmRepos: ["https://charts.example.com/"]
 allowRemoteBases: true
 allowUnrestrictedKustomize: false
+allowOobSymlinks: true
 maxRenderTime: 300
 maxRenderMemory: 2Gi
 maxOutputSize: 128Mi
