@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use globset::{Glob, GlobMatcher};
 use serde_json::{Value as Json, json};
 
 use super::jq::{self, Evaluator, Expression, JqError, PathStep};
@@ -11,6 +10,7 @@ use super::objects::Identity;
 use crate::argocd::fleet::Application;
 use crate::argocd::fleet::documents::{items, text};
 use crate::argocd::settings::ArgoCdSettings;
+use crate::repository::glob::ArgoCdGlob;
 
 const MAX_QUOTED_CHARACTERS: usize = 80;
 
@@ -32,13 +32,12 @@ struct Rule<'a> {
     expressions: Vec<(&'a str, Expression<'a>)>,
 }
 
-struct NamePattern<'a>(&'a str, Option<GlobMatcher>);
+struct NamePattern<'a>(&'a str, Option<ArgoCdGlob>);
 
 impl<'a> NamePattern<'a> {
     fn new(text: &'a str) -> Self {
         let is_glob = text != "*" && text.len() < 256 && text.contains(['*', '?', '[', '{']);
-        let glob = is_glob.then(|| Glob::new(text).ok()).flatten();
-        Self(text, glob.map(|glob| glob.compile_matcher()))
+        Self(text, is_glob.then(|| ArgoCdGlob::new(text)).flatten())
     }
 
     fn matches(&self, name: &str) -> bool {
