@@ -34,60 +34,102 @@ fn matcher(pattern: &str, stays_in_level: bool) -> Option<GlobSet> {
 
 /// A pattern of gobwas/glob with no separators: `*` and `**` both match any text, slashes too.
 #[derive(Clone, Debug)]
-pub(crate) struct ArgoCdGlob(Regex);
+pub(crate) struct ArgoCdGlob {
+    expression: Regex,
+    /// Whether a choice in braces varies in length and has something beside it, as in
+    /// `a/{*.yaml,b.yml}`. gobwas then misses some texts that match, and this does not.
+    pub may_differ: bool,
+}
 
-const ANY_TEXT: &str = ".*";
+#[derive(PartialEq)]
+enum Part {
+    Text(String),
+    Stars(usize),
+    /// With its regular expression.
+    OneCharacter(String),
+    Choices(Vec<Vec<Part>>),
+}
+
 const MAX_BRACES: usize = 50;
 
 impl ArgoCdGlob {
     /// None if the pattern is malformed. Argo CD then takes it to match nothing.
     pub fn new(pattern: &str) -> Option<Self> {
-        let expression = sequence(&mut pattern.chars().peekable(), 0)?;
-        Regex::new(&format!("(?s)^{expression}$")).ok().map(Self)
+        let parts = parse(&mut pattern.chars().peekable(), 0)?;
+        let expression = Regex::new(&format!("(?s)^(?:{})$", expression(&parts))).ok()?;
+        Some(Self { expression, may_differ: may_differ(&parts) })
     }
 
     pub fn is_match(&self, text: &str) -> bool {
-        self.0.is_match(text)
+        self.expression.is_match(text)
     }
 }
 
-/// A regular expression for all up to the end of the pattern, or of one choice within braces.
-fn sequence(rest: &mut Peekable<Chars<'_>>, braces: usize) -> Option<String> {
-    let (mut expression, mut texts, mut has_only_stars) =
-        (String::new(), vec![String::new()], true);
+/// Reads up to the end of the pattern, or of one choice within braces.
+fn parse(rest: &mut Peekable<Chars<'_>>, braces: usize) -> Option<Vec<Part>> {
+    let mut parts = Vec::new();
     while let Some(character) = rest.next_if(|next| braces == 0 || !matches!(next, ',' | '}')) {
-        has_only_stars &= !matches!(character, '?' | '[' | '{');
         match character {
-            '*' => {
-                rest.next_if_eq(&'*');
-                texts.push(String::new());
-                expression += ANY_TEXT;
-            }
-            '?' => expression.push('.'),
-            '[' => expression += &class(rest)?,
+            '*' => parts.push(Part::Stars(1 + usize::from(rest.next_if_eq(&'*').is_some()))),
+            '?' => parts.push(Part::OneCharacter(".".into())),
+            '[' => parts.push(Part::OneCharacter(class(rest)?)),
             '{' if braces == MAX_BRACES => return None,
             '{' => {
-                let mut choices = vec![sequence(rest, braces + 1)?];
+                let mut choices = vec![parse(rest, braces + 1)?];
                 while rest.next() == Some(',') {
-                    choices.push(sequence(rest, braces + 1)?);
+                    choices.push(parse(rest, braces + 1)?);
                 }
-                expression += &format!("(?:{})", choices.join("|"));
+                parts.push(Part::Choices(choices));
             }
             _ => {
                 let plain = if character == '\\' { rest.next() } else { Some(character) };
-                texts.last_mut()?.extend(plain);
-                expression.extend(plain.map(escaped));
+                match parts.last_mut() {
+                    Some(Part::Text(text)) => text.extend(plain),
+                    _ => parts.push(Part::Text(plain.into_iter().collect())),
+                }
             }
         }
     }
-    // It tests the two ends of `a/*/b` apart, so they may overlap: that pattern matches `a/b`.
-    if let ([start, end], true) = (&texts[..], has_only_stars) {
-        let overlapping = end.char_indices().map(|(at, last)| end.split_at(at + last.len_utf8()));
-        for (_, remainder) in overlapping.filter(|(shared, _)| start.ends_with(shared)) {
+    Some(parts)
+}
+
+fn expression(parts: &[Part]) -> String {
+    let of_part = |part: &Part| match part {
+        Part::Text(text) => regex::escape(text),
+        Part::Stars(_) => ".*".into(),
+        Part::OneCharacter(expression) => expression.clone(),
+        Part::Choices(choices) => {
+            let choices: Vec<_> = choices.iter().map(|choice| expression(choice)).collect();
+            format!("(?:{})", choices.join("|"))
+        }
+    };
+    let mut expression: String = parts.iter().map(of_part).collect();
+    // gobwas tests the two ends of `a/*/b` apart, so they may overlap: that pattern matches `a/b`.
+    if let [Part::Text(start), Part::Stars(_), Part::Text(end)] = parts {
+        let splits = end.char_indices().map(|(at, last)| end.split_at(at + last.len_utf8()));
+        for (_, remainder) in splits.filter(|(shared, _)| start.ends_with(shared)) {
             expression += &format!("|{}", regex::escape(&format!("{start}{remainder}")));
         }
     }
-    Some(format!("(?:{expression})"))
+    expression
+}
+
+/// gobwas moves the parts that all choices share at either end out of the braces.
+fn may_differ(parts: &[Part]) -> bool {
+    let varies = |part: &Part| matches!(part, Part::Stars(_) | Part::Choices(_));
+    parts.iter().any(|part| {
+        let Part::Choices(choices) = part else { return false };
+        let mut own: Vec<&[Part]> = choices.iter().map(Vec::as_slice).collect();
+        while !own[0].is_empty() && own.iter().all(|choice| choice.first() == own[0].first()) {
+            own.iter_mut().for_each(|choice| *choice = &choice[1..]);
+        }
+        while !own[0].is_empty() && own.iter().all(|choice| choice.last() == own[0].last()) {
+            own.iter_mut().for_each(|choice| *choice = &choice[..choice.len() - 1]);
+        }
+        let has_neighbour = parts.len() > 1 || own[0].len() < choices[0].len();
+        has_neighbour && own.iter().copied().flatten().any(varies)
+            || choices.iter().any(|choice| may_differ(choice))
+    })
 }
 
 /// After its `[`: either one range or a list of characters.
@@ -111,6 +153,15 @@ fn escaped(character: char) -> String {
 #[cfg(test)]
 mod tests {
     use super::ArgoCdGlob;
+
+    #[test]
+    fn knows_the_patterns_that_gobwas_gets_wrong() {
+        let may_differ = |pattern| ArgoCdGlob::new(pattern).unwrap().may_differ;
+        assert!(["a/{*.yaml,b.yml}", "{*/*a*,*.yml}"].into_iter().all(may_differ));
+        assert!(
+            !["a/{*.yaml,*.yml}", "{a/*,b/*}", "{a/*.yaml,b.yaml}"].into_iter().any(may_differ)
+        );
+    }
 
     #[test]
     fn argo_cds_globs_match_as_gobwas_does() {

@@ -144,6 +144,11 @@ fn matcher(key: &str, pattern: &str, context: &Context<'_>) -> impl Fn(&str) -> 
         context.messages.warn(Code::Setting, message);
     }
     let glob = glob.flatten();
+    if glob.as_ref().is_some_and(|glob| glob.may_differ) {
+        let message = format!("with directory.{key}, Argo CD may miss files that match here");
+        let hint = "its glob library is unreliable where a choice in braces has a * of its own";
+        context.messages.add(Diagnostic::warning(Code::Setting, message).hint(hint));
+    }
     move |name| glob.as_ref().is_some_and(|glob| glob.is_match(name))
 }
 
