@@ -204,6 +204,9 @@ pub(super) fn with_origins(staging: &Staging, output: Vec<u8>) -> Vec<u8> {
         };
         let is_base = staging.mounts.get(&remote).is_some_and(|mount| *mount == line[4]);
         let path = if is_base { &line[5] } else { &remote.path };
+        // Kustomize puts this word before a path when the URL names the repository's root.
+        let path = if remote.path.is_empty() { &join("notCloned", path) } else { path };
+        let path = path.trim_end_matches('/');
         let quote = if remote.revision.parse::<f64>().is_ok() { "\"" } else { "" };
         let mut lines = vec![format!("repo: {}", remote.url)];
         lines.extend(
