@@ -169,7 +169,7 @@ fn a_huge_path_pattern_is_refused() {
         ),
     ] {
         let manifest = json!({"kind": kind, "metadata": {"name": "a"}, "spec": spec});
-        let output = fleet::run(files(&[]).path(), "apps -", &manifest.to_string());
+        let output = fleet::run(files(&[]).path(), "render --app -", &manifest.to_string());
         assert_eq!(output.status.code(), Some(1));
         assert_contains(&String::from_utf8_lossy(&output.stderr), &[message]);
     }

@@ -74,15 +74,17 @@ impl Declarations {
     }
 
     /// Adds those among a render's [objects](crate::pipeline::Manifests::into_json), and says
-    /// whether there were any.
-    pub fn extract(&mut self, objects: &[String]) -> bool {
+    /// whether there were any. `files` has the file of each, if that is known.
+    pub fn extract(&mut self, objects: &[String], files: &[String]) -> bool {
         let before = self.found.len();
-        let candidates = objects.iter().filter(|json| json.contains("\"Application"));
-        let budget = self.budget.clone();
-        let candidates = candidates.take_while(|_| budget.check().is_ok());
-        for object in candidates.filter_map(|json| serde_json::from_str(json).ok()) {
+        for (at, json) in objects.iter().enumerate() {
+            if !json.contains("\"Application") || self.budget.check().is_err() {
+                continue;
+            }
+            let object = serde_json::from_str(json).unwrap_or_default();
             for object in documents::objects(object).into_iter().filter(is_declaration) {
-                self.add(&subject(&object), "", object);
+                let origin = files.get(at).cloned().unwrap_or_else(|| subject(&object));
+                self.add(&origin, "", object);
             }
         }
         self.found.len() > before

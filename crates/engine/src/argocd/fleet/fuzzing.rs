@@ -47,7 +47,7 @@ pub fn application_sets(case: &str) {
     let Ok(fleet) = Fleet::expand(declarations, &inputs, &surroundings) else { return };
     for application in fleet.applications {
         let mut again = Declarations::default();
-        again.extract(&[application.manifest().to_string()]);
+        again.extract(&[application.manifest().to_string()], &[]);
         assert_eq!(again.found.len(), 1, "{:?}", again.notices);
         for source in application.sources() {
             _ = source.variables(application.manifest(), &BTreeMap::new(), &mut drop);

@@ -47,6 +47,8 @@ pub struct Rendered {
     /// A worker sends these apart from the rest, so that they are not escaped twice.
     #[serde(skip)]
     pub json: Vec<String>,
+    /// For a directory source, the file of each object.
+    pub files: Vec<String>,
     pub secret_values: Vec<Vec<u8>>,
     pub yaml: String,
     pub messages: Vec<Message>,
@@ -161,10 +163,10 @@ impl Executor {
             let result =
                 self.renderer.render_native(source, trees, request, wants.is_dry_run, observe);
             rendered.wanted_trees = others.take_wanted();
-            let Some(NativeObjects { json, secret_values }) = result? else {
+            let Some(NativeObjects { json, files, secret_values }) = result? else {
                 return Ok(Progress::AllInputsRead);
             };
-            (rendered.json, rendered.secret_values) = (json, secret_values);
+            (rendered.json, rendered.files, rendered.secret_values) = (json, files, secret_values);
             return Ok(Progress::Finished);
         }
         let request = Request { explain, preview, ..self.request(job, deadline)? };

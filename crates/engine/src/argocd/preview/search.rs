@@ -81,7 +81,7 @@ impl Search<'_> {
             match plan {
                 Plan::Render(job) => {
                     let rendered = runner.render_if_parent(job);
-                    if children.extract(&rendered.json) {
+                    if children.extract(&rendered.json, &rendered.files) {
                         self.found
                             .lock()
                             .inherited_secrets

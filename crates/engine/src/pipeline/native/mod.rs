@@ -40,6 +40,8 @@ pub enum NativeSource {
 pub struct NativeObjects {
     /// One JSON text for each object.
     pub json: Vec<String>,
+    /// For a directory, the file of each object.
+    pub files: Vec<String>,
     /// The values that came from an encrypted file.
     pub secret_values: Vec<Vec<u8>>,
 }
@@ -60,17 +62,21 @@ impl Renderer {
             self.with_context(repository, &request, observer, |_, mut context| {
                 context.tools.was_skipped = is_dry_run.then(Cell::default);
                 context.needs_charts_in_dry_run = true;
+                let mut files = Vec::new();
                 let objects = match source {
-                    NativeSource::Helm(helm) => helm.render(&mut context, others),
-                    NativeSource::Kustomize(kustomize) => kustomize.render(&context, others),
-                    NativeSource::Directory(directory) => directory.render(&context),
+                    NativeSource::Helm(helm) => {
+                        helm.render(&mut context, others).and_then(split::without_lists)
+                    }
+                    NativeSource::Kustomize(kustomize) => {
+                        kustomize.render(&context, others).and_then(split::without_lists)
+                    }
+                    NativeSource::Directory(directory) => directory.render(&context, &mut files),
                 };
                 context.flush();
                 let redactor = &context.secrets.redactor;
-                let json = objects
-                    .and_then(split::without_lists)
-                    .map_err(|error| redactor.redact_error(error))?;
-                let objects = NativeObjects { json, secret_values: redactor.stored_values() };
+                let json = objects.map_err(|error| redactor.redact_error(error))?;
+                let objects =
+                    NativeObjects { json, files, secret_values: redactor.stored_values() };
                 Ok((!context.tools.has_skipped()).then_some(objects))
             })
         };

@@ -8,7 +8,8 @@ use serde_json::Value as Json;
 
 use super::environment::BuildEnvironment;
 use super::jsonnet::JsonnetOptions;
-use crate::diagnostics::{Code, Diagnostic, Result};
+use super::split;
+use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::context::Context;
 use crate::repository::Entry;
 use crate::repository::glob::ArgoCdGlob;
@@ -18,6 +19,8 @@ use crate::repository::path::{is_yaml, join};
 const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 /// The default of the repo-server's `--max-combined-directory-manifests-size`.
 const MAX_COMBINED_BYTES: usize = 10_000_000;
+/// A much longer pattern is too large to compile, and would pass for one that matches nothing.
+const MAX_PATTERN_BYTES: usize = 16 << 10;
 
 /// A source's `directory` block.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -39,6 +42,11 @@ struct ManifestFile {
 impl DirectorySource {
     pub fn new(block: &Json, environment: &BuildEnvironment<'_>) -> Result<Self> {
         let text = |key: &str| block[key].as_str().unwrap_or_default().to_owned();
+        for key in ["include", "exclude"] {
+            if text(key).len() > MAX_PATTERN_BYTES {
+                refuse!(Limit, "directory.{key} is longer than {MAX_PATTERN_BYTES} bytes");
+            }
+        }
         let jsonnet = || JsonnetOptions::new(&block["jsonnet"], environment);
         Ok(Self {
             recurse: block["recurse"] == true,
@@ -48,7 +56,12 @@ impl DirectorySource {
         })
     }
 
-    pub(super) fn render(&self, context: &Context<'_>) -> Result<Vec<String>> {
+    /// Adds the file of each object to `origins`.
+    pub(super) fn render(
+        &self,
+        context: &Context<'_>,
+        origins: &mut Vec<String>,
+    ) -> Result<Vec<String>> {
         let (mut objects, mut size) = (Vec::new(), 0);
         for ManifestFile { path, text } in self.files(context)? {
             context.deadline.check()?;
@@ -61,13 +74,21 @@ impl DirectorySource {
                     continue;
                 }
                 (Some("json"), _) => vec![documents::of_json(&path, &text)?],
-                _ => documents::of_yaml(&path, &text, context)?,
+                _ => {
+                    if text.starts_with("#@") || text.contains("\n#@") {
+                        let message =
+                            "Argo CD takes its ytt code for comments, since no plugin renders it";
+                        warn(context, &path, message);
+                    }
+                    documents::of_yaml(&path, &text, context)?
+                }
             };
             size += found.iter().map(String::len).sum::<usize>();
             if size > context.config.max_output_bytes {
                 return Err(Diagnostic::too_large(context.config.max_output_bytes));
             }
-            objects.extend(found);
+            objects.extend(split::without_lists(found)?);
+            origins.resize(objects.len(), path);
         }
         Ok(objects)
     }
