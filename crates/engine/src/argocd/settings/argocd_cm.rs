@@ -96,8 +96,9 @@ impl ArgoCdSettings {
         let mut status_scope = Some("*/*");
         // In the order of the keys, so that one for a kind overrides the one for all kinds.
         for (key, (line, text)) in config_map::data(file, content)? {
-            let locate = |problem: Diagnostic| {
-                problem.map_text(|text| format!("{key}: {text}")).at(file, Some(line))
+            let locate = |mut problem: Diagnostic| {
+                problem.message.insert_str(0, &format!("{key}: "));
+                problem.at(file, Some(line))
             };
             let caveat = settings.take(&key, &text, &mut status_scope).map_err(locate)?;
             warnings.extend(caveat.map(|text| locate(Diagnostic::warning(Code::Setting, text))));
