@@ -96,11 +96,14 @@ fn aliases_count_a_long_string_wherever_it_stands() {
 fn files_that_are_each_allowed_count_together() {
     let bulk = aliases(&"x".repeat(30_000), 3);
     let file =
-        |at| (format!("children/a{at}.yaml"), application(&format!("a{at}"), "path: a") + &bulk);
+        |at| (format!("children/{at}/a.yaml"), application(&format!("a{at}"), "path: a") + &bulk);
     let mut contents: Vec<_> = (0..100).map(file).collect();
     assert_refused(&contents, "apps --no-follow", &["manifests may take 200 MiB"]);
 
-    contents.push(("root.yaml".into(), application("root", "path: children")));
+    // Each parent's render stays within --max-output-size.
+    let parent =
+        |at| format!("---\n{}", application(&format!("p{at}"), &format!("path: children/{at}")));
+    contents.push(("root.yaml".into(), (0..100).map(parent).collect()));
     assert_refused(
         &contents,
         "apps root.yaml",
