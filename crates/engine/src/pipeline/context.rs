@@ -35,6 +35,8 @@ pub(super) struct Context<'a> {
     pub workspace: Workspace<'a>,
     /// The paths that Helm and Kustomize took, which a later `ytt` step leaves out by default.
     pub tool_inputs: BTreeSet<String>,
+    /// The paths that earlier `ytt` steps took, as files or as values.
+    pub ytt_inputs: BTreeSet<String>,
     /// The names in `plugin.env` and `plugin.parameters` that templates and `envsubst` have read.
     pub variables_read: BTreeSet<String>,
     /// Whether a template has had access to its data values.
@@ -99,11 +101,6 @@ impl<'a> Context<'a> {
     /// Notes that a tool reads something that we do not see, so its output must not be kept.
     pub fn note_floating_input(&self) {
         self.chart_facts.inspect(|facts| facts.borrow_mut().has_unseen_inputs = true);
-    }
-
-    /// Whether an earlier step has read the repository's file at this resolved path.
-    pub fn was_read(&self, path: &str) -> bool {
-        self.reporter.files_read.iter().any(|read| read == path)
     }
 
     /// Sends `event`, after the reads and messages that came before it.

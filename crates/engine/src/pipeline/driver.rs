@@ -118,6 +118,7 @@ impl Renderer {
             is_saved: false,
             workspace,
             tool_inputs: BTreeSet::new(),
+            ytt_inputs: BTreeSet::new(),
             variables_read: BTreeSet::new(),
             has_read_data_values: false,
             tools: tools(),

@@ -161,7 +161,7 @@ const EXPRESSIONS: [&str; 32] = [
     "'n' + N",
     "local n = N, s = 's'; n + s + n",
     "std.toString({a: [N, 'x 0.1'], b:: 1})",
-    "'%s and %5.2f, %d%%' % [N, N % 1000, N]",
+    "'%s and %5.2f, %d%%' % [N, N % 1000, N % 1e15]",
     "'%(a)s %(b).0f %(c)s' % {a: N, b: N, c:: [N]}",
     "std.format('%s', N)",
     "N % 2",

@@ -57,7 +57,7 @@ fn helm_runs_only_for_the_app_that_changed() {
         &root.join("apps/three/.argocd-source.yaml"),
         "plugin: {env: [{name: HELM_MAJOR_VERSION, value: v3}]}",
     );
-    // This address refuses.
+    // This address refuses, so the chart is not at hand.
     write(
         &root.join("apps/remote/ytt-cmp.yaml"),
         "steps: [helm: {repo: 'http://127.0.0.1:1', chart: a, version: 1.0.0}]",
@@ -73,7 +73,7 @@ fn helm_runs_only_for_the_app_that_changed() {
         .iter()
         .map(|(name, it)| format!("{name} {}", it["status"].as_str().unwrap()))
         .collect();
-    assert_eq!(statuses, ["one unchanged", "remote unchanged", "three unchanged", "two changed"]);
+    assert_eq!(statuses, ["one unchanged", "remote skipped", "three unchanged", "two changed"]);
     assert_contains(
         report["two"]["resources"][0]["diff"].as_str().unwrap(),
         &["-  size: \"1\"", "+  size: \"2\""],

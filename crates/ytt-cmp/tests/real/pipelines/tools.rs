@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use super::HELMS;
 use super::web::{Web, reply};
 use crate::support::client::Upload;
-use crate::support::sidecar::{Sidecar, is_running, send};
+use crate::support::sidecar::{Sidecar, children, is_running, send};
 use crate::support::{assert_contains, cases, config_map, files, wait_until};
 
 fn script(directory: &Path, body: &str) -> PathBuf {
@@ -85,7 +85,12 @@ fn a_tool_ends_when_its_worker_is_killed() {
     let (sidecar, upload, pid) = with_stuck_helm(directory.path());
     let client = sidecar.client("ytt");
     let render = std::thread::spawn(move || client.generate(&upload));
-    let kill_workers = || sidecar.workers().into_iter().for_each(|id| send(Signal::KILL, id));
+    // An idle worker may get the second try at once, so it is spared.
+    let kill_workers = || {
+        let mut workers = sidecar.workers();
+        workers.retain(|id| !children(*id).is_empty());
+        workers.into_iter().for_each(|id| send(Signal::KILL, id));
+    };
     let first = pid();
     kill_workers();
     wait_until("the render has started again", || pid() != first && !is_running(first));

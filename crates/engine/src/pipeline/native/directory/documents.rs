@@ -67,6 +67,8 @@ fn read_documents(
 ) -> Result<()> {
     let (mut piece, mut lines_before) = (String::new(), 0);
     let (mut has_ended, mut has_warned) = (false, false);
+    // A `---` that ends no text stays at the start of the next piece, and opens a document there.
+    let mut is_opened = false;
     for (number, line) in (1..).zip(text.lines()) {
         let is_blank = |rest: &str| matches!(rest.trim_start().chars().next(), None | Some('#'));
         if let Some(rest) = line.strip_prefix("---") {
@@ -74,8 +76,12 @@ fn read_documents(
                 let message = "Argo CD allows only a comment after `---`";
                 return Err(Diagnostic::new(Code::Output, message).at(path, Some(number)));
             }
+            is_opened = piece.is_empty() && !is_opened;
             read_piece(path, &std::mem::take(&mut piece), lines_before, context.config, objects)?;
             (lines_before, has_ended) = (number, false);
+        } else if is_opened && piece.is_empty() && line.starts_with('%') {
+            // A directive ends that empty document, and Argo CD reads only the first of a piece.
+            has_ended = true;
         } else if !has_ended {
             piece.extend([line, "\n"]);
             has_ended = line.strip_prefix("...").is_some_and(is_blank);

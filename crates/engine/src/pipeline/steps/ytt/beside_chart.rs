@@ -45,7 +45,7 @@ pub(super) fn is_the_charts(Walked { name, path }: &Walked, context: &Context<'_
         return Ok(false);
     }
     // An earlier step made Helm's values, and this may be one of their sources.
-    if context.was_read(path) || has("data/values") {
+    if context.ytt_inputs.contains(path) || has("data/values") {
         return Ok(true);
     }
     let message = format!("{path} may be meant for Helm's values or for the manifests");

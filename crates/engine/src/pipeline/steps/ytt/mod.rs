@@ -21,6 +21,7 @@ use crate::pipeline::kind::{KeySetting, Kind, Outcome, SchemaValue, Step};
 use crate::pipeline::settings;
 use crate::pipeline::settings::folded::{refuse_swallowed_keys, unfold};
 use crate::pipeline::stream::Stream;
+use crate::repository::path::join;
 use crate::yaml::Item;
 use crate::ytt::{File, FileMarks, FileType, Input, Output};
 
@@ -137,9 +138,14 @@ impl Ytt {
         self.files.is_none() && !self.inline.is_empty()
     }
 
-    fn input(&self, context: &Context<'_>) -> Result<Input> {
+    fn input(&self, context: &mut Context<'_>) -> Result<Input> {
         let values = values::collect(self, context)?;
         let files = files::collect(self, context, &values)?;
+        let path = |file: &File| {
+            file.shown_as.clone().unwrap_or_else(|| join(&context.workspace.app, &file.path))
+        };
+        let paths: Vec<_> = files.iter().map(|loaded| path(&loaded.file)).collect();
+        context.ytt_inputs.extend(paths.into_iter().chain(values.paths.iter().cloned()));
         let mut input = Input {
             files: files.into_iter().map(|loaded| loaded.file).collect(),
             values: values.list,
