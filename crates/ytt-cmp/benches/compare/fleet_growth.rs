@@ -115,7 +115,11 @@ fn measure(bench: &Bench, directory: &Path, input: &Input) -> (f64, f64) {
     }
     let output = time.output().unwrap();
     let (text, count) = &input.expected;
-    let found = String::from_utf8_lossy(&output.stdout).matches(text).count();
+    let printed = String::from_utf8_lossy(&output.stdout);
+    // A long report repeats its first line at the end.
+    let (first, rest) = printed.split_once('\n').unwrap_or_default();
+    let rest = rest.trim_end().strip_suffix(first).unwrap_or(rest);
+    let found = first.matches(text).count() + rest.matches(text).count();
     assert_eq!(found, *count, "{text}: {:.2000}", String::from_utf8_lossy(&output.stderr));
     let report = std::fs::read_to_string(&report).unwrap();
     let figures: Vec<f64> = report.split_whitespace().map(|word| word.parse().unwrap()).collect();
