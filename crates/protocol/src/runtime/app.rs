@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ytt_cmp_engine::argocd::definition::{Definition, Parameter, parameters_from_json};
-use ytt_cmp_engine::argocd::job::{Job, JobSource, Trees};
+use ytt_cmp_engine::argocd::definition::{Parameter, parameters_from_json};
+use ytt_cmp_engine::argocd::job::Trees;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
 use ytt_cmp_engine::repository::tree::{Lookup, NodeId, ROOT, Tree};
 
@@ -56,12 +56,6 @@ impl App {
 
     pub fn trees(&self) -> Trees<Arc<dyn Tree>> {
         Trees { own: self.tree.clone(), named: self.named_trees.clone() }
-    }
-
-    /// The job that `plugin` does for this app.
-    pub fn job(&self, plugin: &Definition) -> Job {
-        let env = self.env.iter().map(|entry| (entry.name.clone(), entry.value.clone()));
-        Job { source: JobSource::of_plugin(plugin), path: self.path.clone(), env: env.collect() }
     }
 
     pub fn repository_url(&self) -> &str {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ytt_cmp_engine::argocd::job::{Job, JobSource, Wants};
+use ytt_cmp_engine::argocd::job::{JobSource, Wants};
 use ytt_cmp_engine::diagnostics::Result;
 
 use super::app::App;
@@ -21,16 +21,16 @@ impl JobRunner<'_> {
     pub async fn run(
         &self,
         task: Task,
-        job: &Job,
+        source: &JobSource,
         wants: Wants,
         app: &App,
         deadline: Instant,
     ) -> Result<Reply> {
         let Caller { stage, account, .. } = self.caller;
-        let JobSource::Commands { init, generate, preserve_file_mode } = &job.source else {
+        let JobSource::Commands { init, generate, preserve_file_mode } = source else {
             return self
                 .pool
-                .run(JobRequest::new(task, job, wants, app, deadline)?, app, self.caller)
+                .run(JobRequest::new(task, source, wants, app, deadline)?, app, self.caller)
                 .await;
         };
         let mut checkout = self.commands.check_out(app, account, *preserve_file_mode).await?;

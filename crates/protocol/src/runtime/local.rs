@@ -102,7 +102,9 @@ impl Worker for LocalSidecar {
         let runner = JobRunner { pool: &self.pool, commands: &self.commands, caller };
         let reply = self.call(caller, || async {
             let deadline = Instant::now() + self.limits.render_time;
-            runner.run(Task::Preview, &located.job, wants.clone(), &app(located)?, deadline).await
+            runner
+                .run(Task::Preview, &located.job.source, wants.clone(), &app(located)?, deadline)
+                .await
         })?;
         Ok(Rendered { json: reply.manifests, ..reply.rendered.unwrap_or_default() })
     }

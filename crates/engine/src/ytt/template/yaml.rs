@@ -113,8 +113,17 @@ impl<'a> Compiler<'a> {
         has_code_within: bool,
     ) -> Result<()> {
         let line = item.pos.line;
+        let is_empty_document = to.collection == Collection::Documents
+            && matches!(item.value, Value::Null)
+            && own.values.is_empty();
+        let is_overlay = own.annotations.iter().any(|(name, ..)| *name == "overlay/match");
         for &(name, arguments, line) in &own.annotations {
+            // An annotation after the last item applies to nothing, and an empty overlay removes
+            // its match by itself.
+            let removes = is_overlay && (name.ends_with("remove") || name.ends_with("delete"));
+            let is_harmless = is_empty_document && (!item.pos.is_known() || removes);
             if self.refuse_mistakes
+                && !is_harmless
                 && let Some(unknown) = unknown(name).filter(|found| found.harm == Harm::WhenReached)
             {
                 self.tokens.directive(Directive::Refuse(unknown.text.into()), line);

@@ -4,7 +4,7 @@ use prost::Message;
 use ytt_cmp_engine::argocd::definition::{
     Definition, Discovery, Parameter, Verdict, parameters_from_json,
 };
-use ytt_cmp_engine::argocd::job::{Job, Wants};
+use ytt_cmp_engine::argocd::job::{JobSource, Wants};
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result, size};
 
 use super::Shared;
@@ -45,8 +45,8 @@ impl Received<'_> {
     }
 
     pub async fn generate(self) -> Result<(ManifestResponse, Outcome)> {
-        let job = self.app.job(self.definition);
-        let work = || self.run(Task::Generate, &job);
+        let source = JobSource::of_plugin(self.definition);
+        let work = || self.run(Task::Generate, &source);
         let manifests = self.queued("starting the render", work).await?.manifests;
         let outcome = Outcome { manifests: Some(manifests.len()), ..Outcome::default() };
         Ok((self.admit(ManifestResponse { manifests, source_type: String::new() }).await?, outcome))
@@ -67,8 +67,8 @@ impl Received<'_> {
         }
         parameters.extend_from_slice(static_parameters);
         if self.definition.steps().is_some() {
-            let job = self.app.job(self.definition);
-            let work = || self.run(Task::Announce, &job);
+            let source = JobSource::of_plugin(self.definition);
+            let work = || self.run(Task::Announce, &source);
             let mut ours = self.queued("reading the app's schema", work).await?.parameters;
             ours.retain(|ours| parameters.iter().all(|theirs| theirs.name != ours.name));
             parameters.extend(ours);
@@ -102,10 +102,10 @@ impl Received<'_> {
         self.shared.commands.check_out(&self.app, account, keeps_modes).await
     }
 
-    async fn run(&self, task: Task, job: &Job) -> Result<Reply> {
+    async fn run(&self, task: Task, source: &JobSource) -> Result<Reply> {
         let Shared { pool, commands, .. } = self.shared;
         let runner = JobRunner { pool, commands, caller: &self.call.caller };
-        runner.run(task, job, Wants::default(), &self.app, self.call.worker_deadline()).await
+        runner.run(task, source, Wants::default(), &self.app, self.call.worker_deadline()).await
     }
 
     /// Checks the size of `reply`, and waits for room to encode it.

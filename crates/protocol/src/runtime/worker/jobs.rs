@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use ytt_cmp_engine::argocd::definition::Parameter;
-use ytt_cmp_engine::argocd::job::{Executor, RequestBuilder};
+use ytt_cmp_engine::argocd::job::{Executor, Job, RequestBuilder};
 use ytt_cmp_engine::diagnostics::{Diagnostic, Message, Result};
 use ytt_cmp_engine::pipeline::{Config, Event, OutputCache, Renderer, SchemaValue, ServerGate};
 use ytt_cmp_engine::repository::Repository;
@@ -70,8 +70,10 @@ impl Worker {
         if task == Task::Split {
             return executor.split(request.output);
         }
-        let Description { job, trees, wants, logs_printed } =
+        let Description { source, trees, wants, logs_printed } =
             serde_json::from_slice(&request.description).map_err(Diagnostic::internal)?;
+        let env = request.env.into_iter().map(|entry| (entry.name, entry.value)).collect();
+        let job = Job { source: source.into_owned(), path: request.path, env };
         let deadline = Some(JobRequest::decode_deadline(request.deadline));
         let trees = trees.map(|id| files.open(*id, channel));
         let mut observe = |event: Event<'_>| match event {

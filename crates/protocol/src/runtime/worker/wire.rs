@@ -13,11 +13,12 @@ use parking_lot::Mutex;
 use prost::{Enumeration, Message, Oneof};
 use serde::{Deserialize, Serialize};
 use ytt_cmp_engine::argocd::definition::Parameter;
-use ytt_cmp_engine::argocd::job::{Job, Rendered, Trees, Wants};
+use ytt_cmp_engine::argocd::job::{JobSource, Rendered, Trees, Wants};
 use ytt_cmp_engine::diagnostics::{Diagnostic, Result};
 use ytt_cmp_engine::repository::tree::NodeId;
 
 use crate::runtime::app::App;
+use crate::runtime::messages::EnvEntry;
 
 pub(super) const BUFFER_BYTES: usize = 32 << 10;
 /// A blob is its length as a `u64`, then its bytes. This length stands for none.
@@ -39,6 +40,10 @@ pub(crate) struct JobRequest {
     /// A [`Description`] as JSON.
     #[prost(bytes = "vec")]
     pub description: Vec<u8>,
+    #[prost(string)]
+    pub path: String,
+    #[prost(message, repeated)]
+    pub env: Vec<EnvEntry>,
     /// Microseconds since the epoch. It is absolute, so a worker that starts late still stops in time.
     #[prost(uint64)]
     pub deadline: u64,
@@ -50,7 +55,7 @@ pub(crate) struct JobRequest {
 /// The engine's part of a request.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Description<'a> {
-    pub job: Cow<'a, Job>,
+    pub source: Cow<'a, JobSource>,
     /// The ids of the job's trees.
     pub trees: Trees<u64>,
     pub wants: Wants,
@@ -59,15 +64,23 @@ pub(super) struct Description<'a> {
 }
 
 impl JobRequest {
-    pub fn new(task: Task, job: &Job, wants: Wants, app: &App, deadline: Instant) -> Result<Self> {
+    pub fn new(
+        task: Task,
+        source: &JobSource,
+        wants: Wants,
+        app: &App,
+        deadline: Instant,
+    ) -> Result<Self> {
         let trees = app.trees().map(|tree| tree.id());
         let logs_printed = tracing::enabled!(tracing::Level::DEBUG);
-        let description = Description { job: Cow::Borrowed(job), trees, wants, logs_printed };
+        let description = Description { source: Cow::Borrowed(source), trees, wants, logs_printed };
         Ok(Self {
             task: task.into(),
             description: serde_json::to_vec(&description).map_err(Diagnostic::internal)?,
             deadline: Self::encode_deadline(deadline),
             output: Bytes::new(),
+            path: app.path.clone(),
+            env: app.env.clone(),
         })
     }
 
