@@ -1,5 +1,7 @@
 //! Turns commented YAML into code and directives. Subtrees without code stay shared trees.
 
+use std::mem;
+
 use super::aliases::Link;
 use super::comments::{Commented, Harm, Meaning, meaning, unknown};
 use super::text;
@@ -18,6 +20,8 @@ struct Compiler<'a> {
     links: &'a [(u32, Link)],
     overrides: bool,
     refuse_mistakes: bool,
+    /// The line of the last item with code, if that was an overlay document with no content.
+    empty_overlay_line: Option<u32>,
 }
 
 /// One item's comments, each with its line.
@@ -41,6 +45,7 @@ pub(super) fn compile(
 ) -> Result<()> {
     let parent = Parent { collection: Collection::Documents, nodes: 0..u32::MAX };
     let mut compiler = Compiler {
+        empty_overlay_line: None,
         template,
         tokens,
         comments: &template.comments,
@@ -116,12 +121,18 @@ impl<'a> Compiler<'a> {
         let is_empty_document = to.collection == Collection::Documents
             && matches!(item.value, Value::Null)
             && own.values.is_empty();
-        let is_overlay = own.annotations.iter().any(|(name, ..)| *name == "overlay/match");
+        let is_empty_overlay =
+            is_empty_document && own.annotations.iter().any(|(name, ..)| *name == "overlay/match");
+        let previous_empty_overlay =
+            mem::replace(&mut self.empty_overlay_line, is_empty_overlay.then_some(line));
         for &(name, arguments, line) in &own.annotations {
-            // An annotation after the last item applies to nothing, and an empty overlay removes
-            // its match by itself.
-            let removes = is_overlay && (name.ends_with("remove") || name.ends_with("delete"));
-            let is_harmless = is_empty_document && (!item.pos.is_known() || removes);
+            // An empty overlay removes its match by itself, so a removal above or just below its
+            // `---` adds nothing. An annotation after the last item applies to nothing.
+            let is_beside_empty_overlay =
+                is_empty_overlay || previous_empty_overlay.is_some_and(|marker| marker + 1 == line);
+            let is_removal = name.ends_with("remove") || name.ends_with("delete");
+            let is_harmless =
+                is_removal && is_beside_empty_overlay || is_empty_document && !item.pos.is_known();
             if self.refuse_mistakes
                 && !is_harmless
                 && let Some(unknown) = unknown(name).filter(|found| found.harm == Harm::WhenReached)
