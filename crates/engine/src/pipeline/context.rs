@@ -17,7 +17,7 @@ use crate::tools::{Program, Tools};
 use crate::ytt;
 
 /// The file in which an app names its own steps.
-pub(super) const STEPS_FILE: &str = "ytt-cmp.yaml";
+pub const STEPS_FILE: &str = "ytt-cmp.yaml";
 
 /// Lasts for one render. It has no way to the driver or to the other steps.
 pub(super) struct Context<'a> {

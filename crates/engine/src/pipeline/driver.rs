@@ -50,14 +50,13 @@ impl Renderer {
         request: &Request,
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Manifests> {
-        let mut attempt = || {
+        let attempt = || {
             self.with_context(repository, request, observer, |steps, mut context| {
                 let stream = run_steps(steps, &mut context, &mut |_, _, result| result)?;
                 Manifests::check(stream, request.allow_empty, context)
             })
         };
-        // Argo CD caches errors, so a killed tool must not end the call.
-        attempt().or_else(|error| if error.is_interruption { attempt() } else { Err(error) })
+        again_if_interrupted(attempt)
     }
 
     pub(super) fn config(&self) -> &Config {
@@ -136,6 +135,11 @@ impl Renderer {
         }
         result
     }
+}
+
+/// Argo CD caches errors, so a killed tool must not end the call.
+pub(super) fn again_if_interrupted<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    attempt().or_else(|error| if error.is_interruption { attempt() } else { Err(error) })
 }
 
 fn steps_of(request: &Request, workspace: &Workspace<'_>) -> Result<Steps> {

@@ -86,10 +86,12 @@ pub(super) fn fill_encoded(
 pub(super) fn decoded_parts(text: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     static HTML: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"&lt;(path:[^&\n]*)&gt;").expect("a valid pattern"));
-    let text = if has_encoded_path(text) { text } else { &text[..0] };
-    let parts = ENCODED.find_iter(text).map(|found| found.as_bytes());
+    // Most texts need neither pattern, which is then never compiled.
+    let text = has_encoded_path(text).then_some(text).into_iter();
+    let parts = text.clone().flat_map(|text| ENCODED.find_iter(text)).map(|found| found.as_bytes());
     let decoded = parts.filter_map(|part| Encoding::of(part).decode(part));
-    let unescaped = HTML.captures_iter(text).map(|found| [b"<", &found[1], b">"].concat());
+    let escaped = text.flat_map(|text| HTML.captures_iter(text));
+    let unescaped = escaped.map(|found| [b"<", &found[1], b">"].concat());
     decoded.filter(|part| has_path(part)).chain(unescaped)
 }
 

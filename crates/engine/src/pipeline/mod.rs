@@ -31,6 +31,7 @@ mod unused;
 mod values_schema;
 
 pub use config::{Config, HelmMajorVersion};
+pub use context::STEPS_FILE;
 pub use driver::Renderer;
 pub use dry_run::DryRun;
 pub use event::Event;

@@ -154,7 +154,7 @@ fn report(warnings: Warnings, stream: &Stream, messages: &Messages) {
     }
 }
 
-fn text<'v>(map: &'v Value, key: &str) -> &'v str {
+pub(super) fn text<'v>(map: &'v Value, key: &str) -> &'v str {
     map.get(key).and_then(Value::as_str).unwrap_or_default()
 }
 

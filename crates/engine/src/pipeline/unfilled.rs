@@ -11,6 +11,7 @@ use regex::bytes::Regex;
 
 use super::context::Context;
 use super::encoded::{decoded_parts, is_binary};
+use super::objects::text;
 use super::rewrite::{Edit, Node, rewrite_tree};
 use super::stream::Stream;
 use crate::diagnostics::{Code, Diagnostic, Result};
@@ -70,7 +71,6 @@ struct Found {
 
 impl<'v> Object<'v> {
     fn of(object: &'v Value, has_step: bool) -> Option<Self> {
-        let text = |map: &'v Value, key| map.get(key).and_then(Value::as_str).unwrap_or_default();
         let (kind, metadata) = (text(object, "kind"), object.get("metadata"));
         let annotation = |name| metadata?.get("annotations")?.get(name);
         let is_ignored = annotation(IGNORE).is_some_and(|flag| {

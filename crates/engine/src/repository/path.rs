@@ -66,3 +66,8 @@ pub fn clean(path: &str) -> String {
         (false, path) => path,
     }
 }
+
+/// `path`, then each directory above it, without the root.
+pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
+}

@@ -30,7 +30,7 @@ pub(crate) use reformat::reformat;
 pub(crate) use resolve::resolve_plain;
 pub(crate) use sharing::{Aliases, rewrite};
 pub(crate) use spelling::{resolve_spellings, resolved};
-pub(crate) use text::decode_text;
+pub(crate) use text::{decode_text, line_at};
 
 use crate::diagnostics::source::error::Error;
 

@@ -32,6 +32,6 @@ fn wide_encoding(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// The line, counted from 1, of the byte at `offset`.
-pub(super) fn line_at(bytes: &[u8], offset: usize) -> u32 {
+pub(crate) fn line_at(bytes: &[u8], offset: usize) -> u32 {
     memchr::memchr_iter(b'\n', &bytes[..offset]).count() as u32 + 1
 }

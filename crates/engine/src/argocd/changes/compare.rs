@@ -11,9 +11,10 @@ use super::files::ChangedFiles;
 use super::notices::Notices;
 use super::report::{AppChange, Report, Status};
 use crate::argocd::fleet::{Application, Fleet, SharedSecrets, Source};
-use crate::argocd::preview::{Found, Preview, RepoState, no_applications};
+use crate::argocd::preview::{Found, Preview, RepoState, join, no_applications};
 use crate::argocd::settings::{FLEET_FILE, FleetFile};
 use crate::diagnostics::{Code, Diagnostic, Result, Severity};
+use crate::repository::path::ancestors;
 
 /// `base_branch` is what the user called the base, in case that is a branch.
 pub(super) fn states(
@@ -25,9 +26,9 @@ pub(super) fn states(
     let (files, found) = thread::scope(|scope| {
         let files = scope.spawn(|| ChangedFiles::between(preview, states.map(|state| &state.tip)));
         let found = RepoState::search_both(states, paths);
-        (files.join().map_err(|_| Diagnostic::internal("a thread panicked")), found)
+        (join(files), found)
     });
-    let ([base, mut head], files) = (found?, files??);
+    let ([base, mut head], files) = (found?, files?);
     dropped::remove(preview, states[1], &base.fleet, &mut head.fleet)?;
     note_apps_pinned_to(base_branch, preview, &head.fleet);
     [&base, &head].into_iter().for_each(|found| note_reads_of_search(found, &files));
@@ -87,7 +88,7 @@ fn applications(
         let Some(mut change) = change else { continue };
         if let [Some(old), None] = pair
             && let Some(maker) =
-                old.makers().flat_map(with_directories).find(|maker| broken.contains(*maker))
+                old.makers().flat_map(ancestors).find(|maker| broken.contains(*maker))
         {
             let message = format!("it comes from {maker}, which could not be read at the head");
             change = AppChange::new("", Status::Unknown).because(message);
@@ -115,11 +116,6 @@ fn parents_that_hide_children(
             comparison.hides_its_children(*pair, runner).then(|| subject.clone())
         })?;
     Ok(hiding.into_iter().flatten().collect())
-}
-
-/// A maker, and each directory above it if it is a file.
-fn with_directories(maker: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(maker), |path| Some(path.rsplit_once('/')?.0))
 }
 
 fn note_reads_of_search(found: &Found, files: &ChangedFiles<'_>) {

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use parking_lot::Mutex;
 use serde_json::Value as Json;
 
+use super::app::Pair;
 use crate::argocd::fleet::{
     AppComparison, Application, Deleted, Differences, Fate, Fleet, MemberName, Objects, Pruning,
     Scopes, SharedSecrets, cascades,
@@ -14,8 +15,6 @@ use crate::argocd::preview::{Preview, RepoState, Runner};
 use crate::diagnostics::{Code, Diagnostic, Message, Result, Severity};
 
 static NO_OBJECTS: LazyLock<Objects> = LazyLock::new(Objects::default);
-
-type Pair<'a> = [Option<&'a Application>; 2];
 
 pub(super) struct Effects<'a> {
     preview: &'a Preview,

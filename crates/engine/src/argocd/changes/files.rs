@@ -11,7 +11,7 @@ use crate::argocd::fleet::{Application, Source, files};
 use crate::argocd::job::Rendered;
 use crate::argocd::preview::{LocatedJob, Preview};
 use crate::diagnostics::Result;
-use crate::repository::path::{confine, join};
+use crate::repository::path::{ancestors, confine, join};
 use crate::sources::git::{Snapshot, changed_paths};
 
 const GENERATE_PATHS: &str = "argocd.argoproj.io/manifest-generate-paths";
@@ -36,9 +36,7 @@ impl<'a> ChangedFiles<'a> {
 
     /// The path of `file`, or of its submodule, if that changed. It then counts as read.
     pub fn read(&self, file: &str) -> Option<&str> {
-        let mut ancestors =
-            std::iter::successors(Some(file), |path| Some(path.rsplit_once('/')?.0));
-        let changed = ancestors.find_map(|path| self.paths.get(path))?;
+        let changed = ancestors(file).find_map(|path| self.paths.get(path))?;
         self.unread.lock().remove(changed);
         Some(changed)
     }
@@ -126,9 +124,7 @@ impl<'a> ChangedFiles<'a> {
         let glob = files::go_pattern(pattern)
             .filter(|_| !pattern.contains(['{', '$']) && !pattern.contains("**"));
         let matches = |file: &str| {
-            let mut ancestors =
-                std::iter::successors(Some(file), |path| Some(path.rsplit_once('/')?.0));
-            glob.as_ref().is_none_or(|glob| ancestors.any(|path| glob.is_match(path)))
+            glob.as_ref().is_none_or(|glob| ancestors(file).any(|path| glob.is_match(path)))
         };
         self.read_matching(start, matches)
     }

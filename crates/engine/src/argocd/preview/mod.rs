@@ -28,6 +28,7 @@ use self::kept::KeptRenders;
 pub use self::outcome::Outcome;
 pub use self::paths::no_applications;
 pub use self::plan::{Located, Plan, Plans};
+pub(super) use self::renders::join;
 pub use self::renders::{Host, LocatedJob, Renders, Runner, Worker};
 pub use self::search::Found;
 pub use self::state::{RepoState, StateOptions};

@@ -109,7 +109,7 @@ impl Renders {
     }
 }
 
-pub(super) fn join<T>(thread: thread::ScopedJoinHandle<'_, Result<T>>) -> Result<T> {
+pub(in crate::argocd) fn join<T>(thread: thread::ScopedJoinHandle<'_, Result<T>>) -> Result<T> {
     thread.join().map_err(|_| Diagnostic::internal("a thread panicked"))?
 }
 

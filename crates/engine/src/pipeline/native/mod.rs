@@ -15,18 +15,19 @@ use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 
+use super::driver::{Renderer, again_if_interrupted};
+use super::event::Event;
+use super::request::Request;
+use super::step_list::Steps;
+use crate::diagnostics::Result;
+use crate::repository::Repository;
+
 pub use self::directory::DirectorySource;
 pub use self::environment::BuildEnvironment;
 pub(crate) use self::environment::expand_variables;
 pub use self::helm::{ChartPlace, HelmSource, RefTarget};
 pub use self::kustomize::KustomizeSource;
 pub use self::trees::{OtherTrees, RemoteTree};
-use super::driver::Renderer;
-use super::event::Event;
-use super::request::Request;
-use super::step_list::Steps;
-use crate::diagnostics::Result;
-use crate::repository::Repository;
 
 /// A source that Argo CD renders itself, with its variables already put in.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,7 +59,7 @@ impl Renderer {
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Option<NativeObjects>> {
         let request = Request { steps: Some(Steps::default()), ..request };
-        let mut attempt = || {
+        let attempt = || {
             self.with_context(repository, &request, observer, |_, mut context| {
                 context.tools.was_skipped = is_dry_run.then(Cell::default);
                 context.needs_charts_in_dry_run = true;
@@ -80,6 +81,6 @@ impl Renderer {
                 Ok((!context.tools.has_skipped()).then_some(objects))
             })
         };
-        attempt().or_else(|error| if error.is_interruption { attempt() } else { Err(error) })
+        again_if_interrupted(attempt)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Snapshot, failure, git, output};
+use super::{Snapshot, failure, work_tree};
 use crate::diagnostics::Result;
 use crate::repository::{Entry, Repository};
 
@@ -12,12 +12,10 @@ const NAMES: [&str; 4] = ["-z", "--name-only", "--no-renames", "--ignore-submodu
 /// Files, links and submodules. A `head` that is no commit is the work tree at `root`.
 pub fn changed_paths(root: &Path, base: &Snapshot, head: &Snapshot) -> Result<BTreeSet<String>> {
     let records = |arguments: &[&[&str]]| -> Result<Vec<String>> {
-        let mut command = git();
         // Without this, `status` would write the index.
-        command.arg("--no-optional-locks").arg("-C").arg(root).args(arguments.concat());
-        let text = output(&mut command)?;
-        let records = text.split(|byte| *byte == 0).filter(|record| !record.is_empty());
-        Ok(records.map(|record| String::from_utf8_lossy(record).into_owned()).collect())
+        let arguments = [vec!["--no-optional-locks"], arguments.concat()].concat();
+        let records = work_tree::records(root, &arguments)?;
+        Ok(records.iter().map(|record| String::from_utf8_lossy(record).into_owned()).collect())
     };
     let old = base.commit().ok_or_else(|| failure("the base is not a commit"))?;
     if let Some(new) = head.commit() {

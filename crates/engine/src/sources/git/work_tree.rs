@@ -166,7 +166,7 @@ fn head(root: &Path, paths: &HashSet<PathBuf>) -> Result<CommitPath, Diagnostic>
     Ok(CommitPath::root(Arc::new(commit.ok_or_else(|| failure("HEAD is not a commit"))?)))
 }
 
-fn records(root: &Path, arguments: &[&str]) -> Result<Vec<Vec<u8>>, Diagnostic> {
+pub(super) fn records(root: &Path, arguments: &[&str]) -> Result<Vec<Vec<u8>>, Diagnostic> {
     let text = output(git().arg("-C").arg(root).args(arguments))?;
     let records = text.split(|byte| *byte == 0).filter(|record| !record.is_empty());
     Ok(records.map(<[u8]>::to_vec).collect())

@@ -12,7 +12,7 @@ use ytt_cmp_engine::pipeline::Steps;
 use super::{Checker, KnownPlugin, SidecarSetup, SocketState};
 use crate::api::inspect::{Packed, Question};
 
-pub const STEPS_FILE: &str = "ytt-cmp.yaml";
+pub use ytt_cmp_engine::pipeline::STEPS_FILE;
 
 #[derive(Serialize)]
 pub struct AppChoice {

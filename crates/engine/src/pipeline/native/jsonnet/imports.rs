@@ -7,11 +7,12 @@ use rsjsonnet_lang::program::{
 };
 use rsjsonnet_lang::span::{SpanContextId, SpanId};
 
-use super::rewrite::{LIBRARY_PATH, line_at, rewrite};
+use super::rewrite::{LIBRARY_PATH, rewrite};
 use super::{Argument, errors, natives};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::context::Context;
 use crate::repository::path::{confine, split};
+use crate::yaml::line_at;
 
 const LIBRARY: &str = include_str!("library.libsonnet");
 /// Before the name of a code argument, as the path by which it is imported.

@@ -16,6 +16,7 @@ use rsjsonnet_lang::token::{STokenKind, Token, TokenKind};
 
 use super::errors;
 use crate::diagnostics::{Code, Diagnostic, Result};
+use crate::yaml::line_at;
 
 /// No file of the repository can be imported by an absolute path.
 pub(super) const LIBRARY_PATH: &str = "/ytt-cmp";
@@ -73,10 +74,6 @@ pub(super) fn rewrite(name: &str, content: &[u8]) -> Result<Vec<u8>> {
     }
     text.extend(&content[copied..]);
     Ok(text)
-}
-
-pub(super) fn line_at(text: &[u8], offset: usize) -> u32 {
-    memchr::memchr_iter(b'\n', &text[..offset]).count() as u32 + 1
 }
 
 /// Fails with the place at which the code is nested too deeply.

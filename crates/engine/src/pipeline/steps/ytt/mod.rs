@@ -19,7 +19,7 @@ use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{KeySetting, Kind, Outcome, SchemaValue, Step};
 use crate::pipeline::settings;
-use crate::pipeline::settings::folded::{refuse_swallowed_keys, unfold};
+use crate::pipeline::settings::folded::refuse_swallowed_keys;
 use crate::pipeline::stream::Stream;
 use crate::repository::path::join;
 use crate::yaml::Item;
@@ -153,9 +153,9 @@ impl Ytt {
             modules: vec![("@argocd:app", "app", app_module::build(context.app))],
             ..Input::default()
         };
-        if let Some(text) = &context.ytt.values {
+        if let Some(text) = &values.unfolded_setting {
             let defaults = input.files.iter().map(|file| &file.content[..]);
-            refuse_swallowed_keys("YTT_VALUES", &unfold("YTT_VALUES", text)?, defaults)?;
+            refuse_swallowed_keys("YTT_VALUES", text, defaults)?;
         }
         input.limits.deadline = context.deadline.0;
         // The exact limit is checked later, on JSON, which can be smaller than indented YAML.

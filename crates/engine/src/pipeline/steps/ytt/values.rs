@@ -21,6 +21,8 @@ pub(super) struct Collected {
     pub paths: Vec<String>,
     /// The resolved path of the branch's file, which no setting names.
     pub branch_path: Option<String>,
+    /// `YTT_VALUES` as it was applied.
+    pub unfolded_setting: Option<String>,
 }
 
 pub(super) fn collect(step: &Ytt, context: &Context<'_>) -> Result<Collected> {
@@ -36,7 +38,9 @@ pub(super) fn collect(step: &Ytt, context: &Context<'_>) -> Result<Collected> {
         values.add_path(path, context).map_err(|error| error.context("YTT_VALUES_FILES"))?;
     }
     if let Some(text) = &settings.values {
-        values.add_text("YTT_VALUES", unfold("YTT_VALUES", text)?.into_owned().into());
+        let text = unfold("YTT_VALUES", text)?.into_owned();
+        values.add_text("YTT_VALUES", text.clone().into());
+        values.unfolded_setting = Some(text);
     }
     if let Some(branch) = settings.branch.as_deref().filter(|branch| !branch.is_empty()) {
         values.add_branch(branch, context).map_err(|error| error.context("BRANCH_NAME"))?;
