@@ -12,7 +12,7 @@ spec:
       - env:
         - name: YTT_CMP_HTTP_ADDR
           value: :8099
-        image: registry.example.com/ytt-cmp:0.1.0
+        image: registry.example.com/ytt-cmp:0.2.0
         imagePullPolicy: IfNotPresent
         livenessProbe:
           failureThreshold: 3

@@ -1,4 +1,4 @@
-# Tests and builds every change. A tag such as v0.1.0 also publishes the images and the chart.
+# Tests and builds every change. A tag such as v0.2.0 also publishes the images and the chart.
 name: CI
 
 on:
