@@ -5,6 +5,7 @@ pub use crate::argocd::definition::fuzzing::definitions;
 pub use crate::argocd::fleet::fuzzing::{application_sets, diffs, go_templates};
 use crate::diagnostics::source::SourceFile;
 pub use crate::secrets::fuzzing::{redaction, sops_files};
+pub use crate::sources::archive::fuzzing::package_archives;
 pub use crate::sources::charts::fuzzing::{chart_archives, chart_files};
 pub use crate::sources::git::fuzzing::git_objects;
 use crate::yaml::{self, Item, ParseOptions, Value};
@@ -90,7 +91,7 @@ mod tests {
     #[test]
     fn any_part_of_a_file_is_safe_to_read() {
         type Property = fn(&str);
-        let samples: [(Property, &str); 9] = [
+        let samples: [(Property, &str); 10] = [
             (
                 |text| yaml_and_json(text.as_bytes()),
                 "#c\n---\na: &a [1, 'b', {c: 0x10}]\nd: |\n  e\nf: *a\non: \"\\u00e9\"\n",
@@ -100,6 +101,7 @@ mod tests {
                 "entries:\n  a:\n  - version: 1.0.0\n  b: []\ndependencies: [{name: a, version: ^1}]",
             ),
             (|text| chart_archives(text.as_bytes()), "Chart.yaml\ntemplates/a.yaml\n../b\nc//d"),
+            (|text| package_archives(text.as_bytes()), "a/b\nc -> a\nd -> c/../..\n../e"),
             (
                 |text| sops_files(text.as_bytes()),
                 "A=ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]\nsops_mac=m\n\

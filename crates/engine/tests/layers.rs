@@ -31,7 +31,7 @@ const LAYERS: &[(&str, &str)] = &[
          request step_list steps kind keys context objects rewrite encoded stream settings config \
          event",
     ),
-    ("engine/src/sources", "charts download git secret url version"),
+    ("engine/src/sources", "charts oci download archive git secret url version"),
     ("engine/src/ytt/runtime", "evaluation operations values control_flow"),
 ];
 

@@ -1,8 +1,11 @@
-//! Where files come from: Git repositories and Helm charts. Everything here blocks.
+//! Where files come from: Git repositories, registries, archives and Helm charts. Everything here blocks.
 
+pub mod archive;
 pub(crate) mod charts;
 pub mod download;
 pub mod git;
+#[allow(dead_code, unused_imports, reason = "no step uses it yet")]
+pub mod oci;
 mod secret;
 pub mod url;
 pub(crate) mod version;

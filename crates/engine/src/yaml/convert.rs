@@ -1,6 +1,6 @@
 //! Between trees and JSON.
 
-use super::{Item, Value, json};
+use super::{Item, Value, emit, json};
 use crate::diagnostics::source::Pos;
 use crate::diagnostics::source::error::Result;
 
@@ -22,6 +22,14 @@ pub(crate) fn from_json(json: &serde_json::Value) -> Value {
             members.iter().map(|(key, it)| Item::keyed(key.as_str(), from_json(it), pos)).collect(),
         ),
     }
+}
+
+/// Block style, with sorted keys.
+pub(crate) fn to_yaml(value: &serde_json::Value) -> String {
+    let mut out = Vec::new();
+    // Only a document set cannot be printed, and JSON has none.
+    _ = emit(&from_json(value), &mut out);
+    String::from_utf8_lossy(&out).into_owned()
 }
 
 /// One line of JSON that every YAML reader also takes for the same value.

@@ -6,6 +6,7 @@ mod extent;
 mod float;
 pub(crate) mod json;
 mod map;
+mod marshal;
 mod node;
 mod parse;
 mod read_json;
@@ -15,11 +16,12 @@ mod sharing;
 mod spelling;
 mod text;
 
-pub(crate) use convert::{from_json, safe_as_yaml, to_json};
+pub(crate) use convert::{from_json, safe_as_yaml, to_json, to_yaml};
 pub(crate) use emit::{emit, emit_documents, emit_positions};
 pub(crate) use extent::{Bounds, Extent};
 pub(crate) use float::{format_float, positional_float, scientific_float};
 pub(crate) use map::Map;
+pub(crate) use marshal::marshal;
 pub(crate) use node::{AnnotationsId, Item, Origin, Spelling, Value};
 pub(crate) use parse::{
     AliasOfCode, Comment, DESCRIPTIVE_ANNOTATIONS, ParseOptions, Parsed, Warning, as_yaml_1_2,

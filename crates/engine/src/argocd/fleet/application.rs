@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use serde_json::Value as Json;
 
 use super::budget::{Size, json_bytes};
-use super::documents::{invalid, items, text, to_yaml};
+use super::documents::{invalid, items, text};
 use super::source::Source;
 use crate::diagnostics::Result;
+use crate::yaml::to_yaml;
 
 /// One of Argo CD's Applications, whether a file has it, or a set or a render makes it.
 #[derive(Clone, Debug)]

@@ -74,14 +74,6 @@ pub(super) fn objects(mut document: Json) -> Vec<Json> {
     }
 }
 
-/// Block style, with sorted keys.
-pub(super) fn to_yaml(value: &Json) -> String {
-    let mut out = Vec::new();
-    // Only a document set cannot be printed, and JSON has none.
-    _ = yaml::emit(&yaml::from_json(value), &mut out);
-    String::from_utf8_lossy(&out).into_owned()
-}
-
 /// The string at a dotted path, or `""`.
 pub(super) fn text<'a>(value: &'a Json, path: &str) -> &'a str {
     path.split('.').fold(value, |value, key| &value[key]).as_str().unwrap_or_default()

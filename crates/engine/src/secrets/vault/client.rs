@@ -12,6 +12,7 @@ use super::http::{Answer, Http};
 use crate::deadline::Deadline;
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::secrets::store::{Reference, Secret, Store, Stored};
+use crate::tools::http::Pem;
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -98,7 +99,7 @@ impl Store for Client {
 
 impl Client {
     pub fn new(mut config: Connection, other_authorities: Vec<PathBuf>) -> Self {
-        config.tls.other_authorities = other_authorities;
+        config.tls.other_authorities = other_authorities.into_iter().map(Pem::File).collect();
         Self { http: Http::new(config), session: Mutex::default() }
     }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::diagnostics::{Result, refuse};
 use crate::secrets::policy::PathPolicy;
-use crate::tools::http::{Proxies, Tls};
+use crate::tools::http::{Pem, Proxies, Tls};
 
 const SERVICE_ACCOUNT_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 
@@ -149,7 +149,7 @@ impl VaultConfig {
         let tls = Tls {
             own_authorities: authorities.map(PathBuf::from).collect(),
             other_authorities: Vec::new(),
-            client,
+            client: client.map(|(certificate, key)| (Pem::File(certificate), Pem::File(key))),
             server_name: get("VAULT_TLS_SERVER_NAME"),
             skip_verify: get("VAULT_SKIP_VERIFY").is_some_and(|flag| is_true(&flag)),
         };

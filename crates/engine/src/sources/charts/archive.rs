@@ -1,12 +1,13 @@
 //! Packaged charts, read and written in memory.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io;
 
 use bytes::Bytes;
 use flate2::Compression;
-use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
+
+use crate::sources::archive::inflate;
 
 /// A chart's files, by their paths from its root.
 pub(super) type Files = BTreeMap<String, Bytes>;
@@ -16,7 +17,9 @@ pub(super) const MAX_UNPACKED_BYTES: u64 = 100 << 20;
 
 /// The files of a `.tgz`. Takes what it unpacks from `budget`.
 pub(super) fn unpack(packed: &[u8], budget: &mut u64) -> io::Result<Files> {
-    let plain = Bytes::from(inflate(packed, budget)?);
+    let too_large = || io::Error::other("it unpacks to more than 100 MiB");
+    let plain = inflate(packed, *budget)?.ok_or_else(too_large)?;
+    *budget -= plain.len() as u64;
     let mut files = Files::new();
     for entry in tar::Archive::new(&plain[..]).entries()? {
         let entry = entry?;
@@ -42,19 +45,6 @@ pub(super) fn unpack(packed: &[u8], budget: &mut u64) -> io::Result<Files> {
         return Err(io::Error::other("it has no Chart.yaml"));
     }
     Ok(files)
-}
-
-/// Stops at whatever follows the last gzip member: some tar programs pad their output.
-fn inflate(mut packed: &[u8], budget: &mut u64) -> io::Result<Vec<u8>> {
-    let mut plain = Vec::new();
-    loop {
-        let size = GzDecoder::new(&mut packed).take(*budget + 1).read_to_end(&mut plain)?;
-        let left = budget.checked_sub(size as u64);
-        *budget = left.ok_or_else(|| io::Error::other("it unpacks to more than 100 MiB"))?;
-        if !packed.starts_with(&[0x1f, 0x8b]) {
-            return Ok(plain);
-        }
-    }
 }
 
 /// The same files always give the same bytes.

@@ -40,7 +40,7 @@ impl Downloads {
 }
 
 fn fetch(url: &str) -> Result<Vec<u8>, ExchangeError> {
-    let client = HttpClient::from_environment().without_link_local();
+    let client = HttpClient::for_downloads();
     let deadline = Deadline(Some(Instant::now() + ANSWER_TIMEOUT));
     let attempt = || client.get(url, Some(deadline.left()), MAX_FILE_BYTES);
     match deadline.retry(attempt, |result| result.as_ref().is_err_and(HttpError::is_transient)) {

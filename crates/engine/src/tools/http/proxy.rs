@@ -5,6 +5,8 @@ use std::net::IpAddr;
 use ureq::Proxy;
 use ureq::http::Uri;
 
+use super::is_loopback_host;
+
 #[derive(Clone)]
 pub(crate) struct Proxies {
     https: Option<Proxy>,
@@ -39,8 +41,7 @@ impl Proxies {
         let host = url.host().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
         let port = url.port_u16().unwrap_or(default_port);
         let is_direct = self.exceptions.as_ref().is_some_and(|exceptions| {
-            host == "localhost"
-                || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+            is_loopback_host(&host)
                 || exceptions.split(',').any(|entry| covers(entry.trim(), &host, port))
         });
         proxy.clone().filter(|_| !is_direct)

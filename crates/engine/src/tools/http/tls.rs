@@ -28,11 +28,47 @@ pub(crate) struct Tls {
     /// Files and directories that replace every other certificate authority.
     pub own_authorities: Vec<PathBuf>,
     /// Trusted besides the system's.
-    pub other_authorities: Vec<PathBuf>,
-    /// The files of a client certificate and of its key.
-    pub client: Option<(PathBuf, PathBuf)>,
+    pub other_authorities: Vec<Pem>,
+    /// A client certificate and its key.
+    pub client: Option<(Pem, Pem)>,
     pub server_name: Option<String>,
     pub skip_verify: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Pem {
+    /// For certificates, it may be a directory of files.
+    File(PathBuf),
+    Text(String),
+}
+
+impl Pem {
+    fn certificates(&self) -> Vec<CertificateDer<'static>> {
+        match self {
+            Self::File(path) => certificates_in(path),
+            Self::Text(text) => {
+                CertificateDer::pem_slice_iter(text.as_bytes()).map_while(Result::ok).collect()
+            }
+        }
+    }
+
+    fn key(&self) -> io::Result<PrivateKeyDer<'static>> {
+        let key = match self {
+            Self::File(path) => PrivateKeyDer::from_pem_file(path),
+            Self::Text(text) => PrivateKeyDer::from_pem_slice(text.as_bytes()),
+        };
+        key.map_err(|_| io::Error::other(format!("there is no key in {self:?}")))
+    }
+}
+
+/// Says where it is from, and never what it holds.
+impl std::fmt::Debug for Pem {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::File(path) => write!(formatter, "{}", path.display()),
+            Self::Text(_) => formatter.write_str("the Secret"),
+        }
+    }
 }
 
 impl Tls {
@@ -47,20 +83,18 @@ impl Tls {
         let Some((certificate, key)) = &self.client else {
             return Ok(builder.with_no_client_auth());
         };
-        let key = PrivateKeyDer::from_pem_file(key)
-            .map_err(|_| io::Error::other(format!("there is no key in {}", key.display())))?;
-        builder.with_client_auth_cert(certificates_in(certificate), key).map_err(|error| {
-            io::Error::other(format!("the client certificate {}: {error}", certificate.display()))
+        builder.with_client_auth_cert(certificate.certificates(), key.key()?).map_err(|error| {
+            io::Error::other(format!("the client certificate {certificate:?}: {error}"))
         })
     }
 
     fn verifier(&self, algorithms: WebPkiSupportedAlgorithms) -> io::Result<Verifier> {
-        let mut places: Vec<&Path> = self.own_authorities.iter().map(AsRef::as_ref).collect();
+        let mut places: Vec<_> = self.own_authorities.iter().cloned().map(Pem::File).collect();
         if places.is_empty() {
-            places.extend(SYSTEM_AUTHORITIES.map(Path::new));
-            places.extend(self.other_authorities.iter().map(PathBuf::as_path));
+            places.extend(SYSTEM_AUTHORITIES.map(|path| Pem::File(path.into())));
+            places.extend(self.other_authorities.iter().cloned());
         }
-        let trusted: Vec<_> = places.into_iter().flat_map(certificates_in).collect();
+        let trusted: Vec<_> = places.iter().flat_map(Pem::certificates).collect();
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
         match self.own_authorities.first() {

@@ -1,6 +1,5 @@
 //! An uploaded repository in memory: a tree in which no name or link leads outside.
 
-mod extensions;
 mod read;
 mod store;
 #[cfg(test)]

@@ -9,16 +9,13 @@ use std::time::Instant;
 use flate2::bufread::GzDecoder;
 use tar::EntryType;
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
-use ytt_cmp_engine::repository::tree::{
-    self, Directory, MAX_DEPTH, Node, NodeId, ROOT, Tree, parts, refused,
-};
+use ytt_cmp_engine::repository::tree::{self, Directory, Node, NodeId, ROOT, Tree, refused};
+use ytt_cmp_engine::sources::archive::{Extensions, MAX_PATH_BYTES, entry_names};
 
 use super::Archive;
-use super::extensions::Extensions;
 use crate::runtime::limits::Limits;
 
 const TAR_BLOCK: usize = 512;
-const MAX_PATH_BYTES: usize = 4096;
 /// An entry's memory overhead, without its name and content.
 const NODE_BYTES: usize = 160;
 
@@ -144,7 +141,7 @@ impl<'a> Builder<'a> {
             return Err(damaged("an entry has two sizes, so it is 8 GiB or more"));
         }
         let path = path.unwrap_or_else(|| entry.path_bytes().into_owned());
-        let names = checked_names(&path)?;
+        let names = entry_names(&path, "repository").map_err(|why| refused(&path, &why))?;
         let Some((name, parents)) = names.split_last() else {
             return if kind.is_dir() { Ok(()) } else { Err(refused(&path, "has no name")) };
         };
@@ -234,20 +231,6 @@ impl<'a> Builder<'a> {
         }
         damaged("it is longer than its gzip trailer says, so it is cut short or 4 GiB or more")
     }
-}
-
-fn checked_names(path: &[u8]) -> Result<Vec<&[u8]>> {
-    if path.len() > MAX_PATH_BYTES || path.contains(&0) {
-        return Err(refused(path, "is not a valid path"));
-    }
-    let names: Vec<_> = parts(path).collect();
-    if path.starts_with(b"/") || names.contains(&&b".."[..]) {
-        return Err(refused(path, "leads outside the repository"));
-    }
-    if names.len() > MAX_DEPTH {
-        return Err(refused(path, &format!("is more than {MAX_DEPTH} directories deep")));
-    }
-    Ok(names)
 }
 
 fn damaged(why: impl std::fmt::Display) -> Diagnostic {

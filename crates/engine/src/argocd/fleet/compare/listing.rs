@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use serde_json::Value as Json;
 
-use crate::argocd::fleet::documents::to_yaml;
+use crate::yaml::to_yaml;
 
 const CONTROL_PICTURES: u32 = 0x2400;
 

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::generated;
-use crate::argocd::fleet::documents::{self, to_yaml};
+use crate::argocd::fleet::documents;
+use crate::yaml::to_yaml;
 
 /// What one or more renders gave. It has no `Debug`, since it holds secrets.
 #[derive(Clone, Default, PartialEq)]

@@ -8,7 +8,6 @@ mod functions;
 mod maps;
 mod steps;
 mod values;
-mod yaml_text;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;

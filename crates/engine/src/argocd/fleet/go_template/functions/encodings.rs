@@ -13,13 +13,12 @@ use super::super::MAX_BYTES;
 use super::super::values::{
     MEMBER_BYTES, VALUE_BYTES, Value, from_json, list, map, string, to_json,
 };
-use super::super::yaml_text::to_yaml;
 use super::strings::fits;
 use super::{Call, Function, Result, unsupported};
 use crate::argocd::fleet::documents;
 use crate::encoding::{decode_base64, hex};
 use crate::go_regex::{expand, translate};
-use crate::yaml::{self, json};
+use crate::yaml::{self, json, marshal};
 
 const MAX_ALIAS_NODES: usize = 100_000;
 /// A limit on a compiled regular expression's bytes, and the steps that compiling within it costs.
@@ -58,7 +57,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("mustFromJson", 1..=1, |call| {
         Ok(from_json(&serde_json::from_str(to_parse(call)?).map_err(|error| error.to_string())?))
     }),
-    ("toYaml", 1..=1, |call| to_yaml(&to_json(call.any(0))).map(string)),
+    ("toYaml", 1..=1, |call| {
+        let text = marshal(&to_json(call.any(0)))?;
+        Ok(string(text.strip_suffix('\n').unwrap_or(&text)))
+    }),
     ("fromYaml", 1..=1, |call| match first_document(call)? {
         Json::Null => Ok(map::<&str>([])),
         document @ Json::Object(_) => Ok(from_json(&document)),

@@ -1,19 +1,18 @@
-//! Argo CD's `toYaml`. Unlike ytt's YAML, it has keys in natural order and folds long strings.
+//! The YAML that Kubernetes' library prints, for Argo CD, imgpkg and kbld. Unlike ytt's, it has keys
+//! in natural order and folds long strings.
 
 use std::cmp::Ordering;
 
 use serde_json::Value as Json;
 
-use super::Result;
-use crate::argocd::fleet::documents;
+use super::convert::to_yaml;
 
 const WIDTH: usize = 80;
 const STEP: usize = 2;
 
-pub(super) fn to_yaml(value: &Json) -> Result<String> {
+pub(crate) fn marshal(value: &Json) -> Result<String, String> {
     let mut out = String::new();
     write(value, if is_block(value) { 0 } else { STEP }, &mut out)?;
-    out.pop();
     Ok(out)
 }
 
@@ -24,7 +23,7 @@ fn is_block(value: &Json) -> bool {
 
 /// Writes `value` from the current column to the end of its last line. Its other lines start at
 /// `indent`.
-fn write(value: &Json, indent: usize, out: &mut String) -> Result<()> {
+fn write(value: &Json, indent: usize, out: &mut String) -> Result<(), String> {
     let start_line = |is_first: bool, out: &mut String| {
         out.push_str(&" ".repeat(if is_first { 0 } else { indent }));
     };
@@ -44,7 +43,7 @@ fn write(value: &Json, indent: usize, out: &mut String) -> Result<()> {
                     return Err("a key that is long, or has a line break, is not supported".into());
                 }
                 start_line(at == 0, out);
-                out.push_str(documents::to_yaml(&key.as_str().into()).trim_end());
+                out.push_str(to_yaml(&key.as_str().into()).trim_end());
                 let inner =
                     if member.is_array() && is_block(member) { indent } else { indent + STEP };
                 out.push(':');
@@ -66,8 +65,7 @@ fn scalar(value: &Json, indent: usize, out: &mut String) {
     let whole = value
         .as_f64()
         .filter(|number| value.is_f64() && number.fract() == 0.0 && number.abs() < 9e18);
-    let printed =
-        documents::to_yaml(&whole.map_or_else(|| value.clone(), |number| (number as i64).into()));
+    let printed = to_yaml(&whole.map_or_else(|| value.clone(), |number| (number as i64).into()));
     if printed.starts_with('|') {
         let deeper = " ".repeat(indent - STEP);
         for (at, line) in printed.split_inclusive('\n').enumerate() {

@@ -7,7 +7,7 @@ use tar::EntryType;
 
 /// What such headers say of the next entry.
 #[derive(Default)]
-pub(super) struct Extensions {
+pub struct Extensions {
     pub path: Option<Vec<u8>>,
     pub link_target: Option<Vec<u8>>,
     pub size: Option<u64>,
