@@ -31,7 +31,7 @@ plugins: {}
 #      - ytt: {files: [overlays]}
 
 # The sidecar fetches each commit itself, and the repo-server uploads next to nothing. For large repositories.
-# The Pod is not ready while it has another plugin sidecar, which would get no files: see docs/large-repositories.md.
+# The Pod is not ready while it has another plugin sidecar, which would get no files: see docs/operations.md#large-repositories.
 fetchRepositories: false
 git:
   # Names of Argo CD repository and repo-creds Secrets. SSH, client certificates and discovery need them.

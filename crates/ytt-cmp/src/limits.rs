@@ -10,15 +10,15 @@ const MESSAGE_SIZE_VARIABLE: &str = "ARGOCD_GRPC_MAX_SIZE_MB";
 #[derive(clap::Args)]
 #[group(id = "limits")]
 pub(crate) struct Flags {
-    /// Memory of the sidecar and all its processes; past it, calls wait [default: the container's limit]
+    /// The memory budget of the sidecar and all its processes [default: the container's limit]
     #[arg(long, env = "YTT_CMP_MEMORY_LIMIT", value_name = "SIZE", value_parser = size)]
     memory_limit: Option<usize>,
 
-    /// Renders at one time [default: 4 for each CPU, from 8 to 32]
+    /// How many renders may run at once [default: 4 for each CPU, from 8 to 32]
     #[arg(long, env = "YTT_CMP_WORKERS", value_name = "COUNT")]
     workers: Option<NonZero<usize>>,
 
-    /// Renders that may wait for a worker [default: 1000]
+    /// How many renders may wait for a worker [default: 1000]
     #[arg(long, env = "YTT_CMP_MAX_QUEUE", value_name = "COUNT")]
     max_queue: Option<usize>,
 
@@ -26,19 +26,19 @@ pub(crate) struct Flags {
     #[arg(long, env = "YTT_CMP_MAX_RENDER_MEMORY", value_name = "SIZE", value_parser = size)]
     max_render_memory: Option<usize>,
 
-    /// Time of one call, if the caller would wait longer [default: 600]
+    /// The longest that a call may take, whatever the caller's deadline [default: 600]
     #[arg(long, env = "YTT_CMP_MAX_RENDER_TIME", value_name = "SECONDS", value_parser = seconds)]
     max_render_time: Option<Duration>,
 
-    /// Size of a repository as it is uploaded [default: 512Mi]
+    /// The largest repository, as uploaded [default: 512Mi]
     #[arg(long, env = "YTT_CMP_MAX_ARCHIVE_SIZE", value_name = "SIZE", value_parser = size)]
     max_archive_size: Option<usize>,
 
-    /// Size of a repository once unpacked [default: 1Gi]
+    /// The largest repository, once unpacked [default: 1Gi]
     #[arg(long, env = "YTT_CMP_MAX_UNPACKED_SIZE", value_name = "SIZE", value_parser = size)]
     max_unpacked_size: Option<usize>,
 
-    /// Files, directories and links in a repository [default: 500000]
+    /// The most files, directories and links in a repository [default: 500000]
     #[arg(long, env = "YTT_CMP_MAX_ARCHIVE_ENTRIES", value_name = "COUNT")]
     max_archive_entries: Option<usize>,
 
@@ -50,7 +50,7 @@ pub(crate) struct Flags {
     #[arg(long, env = "YTT_CMP_TOOL_CACHE_SIZE", value_name = "SIZE", value_parser = size)]
     tool_cache_size: Option<usize>,
 
-    /// How long such an output is reused [default: 86400]
+    /// How long an output of Helm or Kustomize is reused [default: 86400]
     #[arg(long, env = "YTT_CMP_TOOL_CACHE_AGE", value_name = "SECONDS", value_parser = seconds)]
     tool_cache_age: Option<Duration>,
 }

@@ -8,6 +8,8 @@ mod limits;
 mod output;
 mod paths;
 mod progress;
+#[cfg(test)]
+mod reference;
 mod render_thread;
 mod settings;
 mod terminal;

@@ -67,9 +67,9 @@ fn the_published_schema_is_current() {
 pub(crate) fn assert_published(name: &str, schema: &Value) {
     let path = &format!("{}/../../docs/{name}", env!("CARGO_MANIFEST_DIR"));
     let expected = format!("{schema:#}\n");
-    if std::env::var_os("UPDATE_SCHEMA").is_some() {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, &expected).unwrap();
     }
     let published = std::fs::read_to_string(path).unwrap();
-    assert!(published == expected, "run `UPDATE_SCHEMA=1 cargo test --workspace --lib schema`");
+    assert!(published == expected, "run `UPDATE_DOCS=1 cargo test --workspace published`");
 }

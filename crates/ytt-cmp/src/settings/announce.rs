@@ -6,8 +6,6 @@ use ytt_cmp_engine::pipeline::{Request, SchemaValue, Setting, SettingType};
 
 use super::sent::{VALUES, join_key};
 
-const VALUES_MEANING: &str = "Single data values, by dotted key, converted to the schema's types.";
-
 /// The app's data values, then the settings.
 pub(crate) fn announce(schema: Vec<SchemaValue>) -> Vec<Parameter> {
     // It has no defaults: the UI would copy them all into the Application on the first edit, where
@@ -15,7 +13,7 @@ pub(crate) fn announce(schema: Vec<SchemaValue>) -> Vec<Parameter> {
     let map = Parameter {
         name: VALUES.into(),
         title: VALUES.into(),
-        tooltip: VALUES_MEANING.into(),
+        tooltip: "Single data values, by dotted key, converted to the schema's types.".into(),
         item_type: "string".into(),
         collection_type: "map".into(),
         ..Parameter::default()
@@ -66,28 +64,4 @@ fn of_value(value: SchemaValue) -> Parameter {
         parameter.string = text(&value.default);
     }
     parameter
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::settings::sent::VALUE_PREFIX;
-
-    #[test]
-    fn the_reference_has_this_table() {
-        let mut table =
-            "| `plugin.env` | `plugin.parameters` | Type | Meaning |\n|---|---|---|---|\n"
-                .to_owned();
-        for setting in Request::settings() {
-            let Setting { name, value_type, meaning, .. } = setting;
-            let kind = format!("{value_type:?}").to_lowercase();
-            table += &format!("| `{name}` | `{}` | {kind} | {meaning} |\n", setting.parameter());
-        }
-        table += &format!(
-            "| `{VALUE_PREFIX}a__b` | `{VALUES}`, `{VALUES}.a.b` | map, text | {VALUES_MEANING} |\n\n"
-        );
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
-        let page = std::fs::read_to_string(path).unwrap();
-        assert!(page.contains(&table), "docs/settings.md should have:\n\n{table}");
-    }
 }

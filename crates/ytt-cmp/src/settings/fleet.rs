@@ -66,11 +66,11 @@ pub(crate) struct FleetArgs {
     #[arg(long, value_name = "LABELS")]
     pub selector: Option<LabelSelector>,
 
-    /// The repo-server allows links that lead out of a repository; they are still never followed
+    /// Accept links that lead out of a repository, if the repo-server does; they are never followed
     #[arg(long, env = "ARGOCD_REPO_SERVER_ALLOW_OUT_OF_BOUNDS_SYMLINKS")]
     allow_oob_symlinks: bool,
 
-    /// How much of other repositories is kept, and the most that one command fetches
+    /// Disk space for other repositories, and the most that one command fetches
     #[arg(long, env = "YTT_CMP_GIT_CACHE_SIZE", value_name = "SIZE", default_value = "2Gi")]
     git_cache_size: bytesize::ByteSize,
 
@@ -108,7 +108,7 @@ pub(crate) struct RenderingArgs {
     #[arg(long, env = "YTT_CMP_CACHE_DIR", value_name = "DIR")]
     cache_dir: Option<PathBuf>,
 
-    /// Renders at one time [default: one for each CPU]
+    /// How many renders may run at once [default: one for each CPU]
     #[arg(long, env = "YTT_CMP_WORKERS", value_name = "COUNT")]
     workers: Option<NonZero<usize>>,
 
@@ -116,7 +116,7 @@ pub(crate) struct RenderingArgs {
     #[arg(long, env = "YTT_CMP_MAX_RENDER_MEMORY", value_name = "SIZE", value_parser = limits::size)]
     max_render_memory: Option<usize>,
 
-    /// Time of one render [default: 600]
+    /// The longest that a render may take [default: 600]
     #[arg(long, env = "YTT_CMP_MAX_RENDER_TIME", value_name = "SECONDS", value_parser = limits::seconds)]
     max_render_time: Option<Duration>,
 

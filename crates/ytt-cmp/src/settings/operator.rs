@@ -24,11 +24,11 @@ pub(crate) struct Operator {
     #[arg(long, env = "YTT_CMP_HELM_BINARY", value_name = "PATH", default_value = "helm")]
     helm_binary: PathBuf,
 
-    /// The Helm of apps that ask for v3
+    /// The Helm program for apps that ask for v3
     #[arg(long, env = "YTT_CMP_HELM3_BINARY", value_name = "PATH", default_value = "helm3")]
     helm3_binary: PathBuf,
 
-    /// The Helm of apps that ask for v4
+    /// The Helm program for apps that ask for v4
     #[arg(long, env = "YTT_CMP_HELM4_BINARY", value_name = "PATH", default_value = "helm4")]
     helm4_binary: PathBuf,
 
@@ -49,11 +49,11 @@ pub(crate) struct Operator {
     #[arg(long, env = "YTT_CMP_HELM_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
     helm_credentials: Vec<String>,
 
-    /// Where downloaded charts are kept [default: charts in --cache-dir; for serve, $TMPDIR/ytt-cmp-charts-UID]
+    /// Where downloaded charts are cached [default: charts in --cache-dir; for serve, $TMPDIR/ytt-cmp-charts-UID]
     #[arg(long, env = "YTT_CMP_CHART_CACHE_DIR", value_name = "DIR")]
     pub(super) chart_cache_dir: Option<PathBuf>,
 
-    /// How much of them is kept
+    /// Disk space for downloaded charts, and as much again for a preview's renders; 0 turns both off
     #[arg(long, env = "YTT_CMP_CHART_CACHE_SIZE", value_name = "SIZE", default_value = "512Mi")]
     chart_cache_size: ByteSize,
 
@@ -91,15 +91,15 @@ pub(crate) struct Operator {
     )]
     sops_key_types: Vec<String>,
 
-    /// The most that a step or a render may produce
+    /// The largest output of a step or a render
     #[arg(long, env = "YTT_CMP_MAX_OUTPUT_SIZE", value_name = "SIZE", default_value = "64Mi")]
     max_output_size: ByteSize,
 
-    /// Calls and loads within one another in a template
+    /// How deeply calls and loads may nest in a template
     #[arg(long, env = "YTT_CMP_MAX_CALL_DEPTH", value_name = "N", default_value_t = TemplateLimits::default().call_depth)]
     max_call_depth: usize,
 
-    /// Maps and arrays within one another
+    /// How deeply maps and arrays may nest
     #[arg(long, env = "YTT_CMP_MAX_NESTING", value_name = "N", default_value_t = TemplateLimits::default().nesting)]
     max_nesting: usize,
 

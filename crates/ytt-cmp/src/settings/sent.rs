@@ -12,7 +12,7 @@ use super::invalid;
 const ENV_PREFIX: &str = "ARGOCD_ENV_";
 const PARAMETERS: &str = "ARGOCD_APP_PARAMETERS";
 /// In `plugin.env`, what comes before the key of one data value.
-pub(super) const VALUE_PREFIX: &str = "YTT_VALUE_";
+const VALUE_PREFIX: &str = "YTT_VALUE_";
 /// In `plugin.parameters`, the map of data values. `values.KEY` is one of them.
 pub(super) const VALUES: &str = "values";
 

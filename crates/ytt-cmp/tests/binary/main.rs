@@ -3,6 +3,7 @@
 mod apps;
 mod check;
 mod diff;
+mod docs;
 mod fleet_limits;
 mod migrate;
 mod parameters;

@@ -15,7 +15,7 @@ use crate::support::client::{Client, Manifests, Parameter, Parameters, Variable,
 use crate::support::sidecar::Server;
 use crate::support::{files, write};
 
-/// The settings that docs/large-repositories.md advises for cheaper uploads.
+/// The settings that docs/operations.md#large-repositories advises for cheaper uploads.
 pub const TUNED: &[(&str, &str)] =
     &[("ARGOCD_REPO_SERVER_PLUGIN_TAR_EXCLUSIONS", ".git"), ("ARGOCD_CMP_CHUNK_SIZE", "1048576")];
 

@@ -5,7 +5,10 @@ use super::helm;
 
 /// Prefixes in `plugin.env`, with what to say of each.
 const PREFIXES: [(&str, &str); 5] = [
-    ("LOVELY_", "it is argocd-lovely-plugin's, and docs/lovely-and-avp.md says what it becomes"),
+    (
+        "LOVELY_",
+        "it is argocd-lovely-plugin's, and docs/migrating.md#from-argocd-lovely-plugin says what it becomes",
+    ),
     ("AVP_", "only the operator configures secret stores"),
     ("HELM_SECRETS_", "it is helm-secrets', and only the operator configures SOPS"),
     ("HELMFILE_", "there is no Helmfile here, so write a helm step for each release"),

@@ -21,11 +21,11 @@ pub(super) struct Flags {
     #[arg(long, env = "YTT_CMP_GIT_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
     git_credentials: Vec<String>,
 
-    /// Where the copies of repositories are kept [default: $TMPDIR]
+    /// Where fetched repositories are cached [default: $ARGOCD_CMP_WORKDIR, or $TMPDIR]
     #[arg(long, env = "YTT_CMP_GIT_CACHE_DIR", value_name = "DIR")]
     git_cache_dir: Option<PathBuf>,
 
-    /// How much of them is kept
+    /// Disk space for fetched repositories
     #[arg(long, env = "YTT_CMP_GIT_CACHE_SIZE", value_name = "SIZE", default_value = "2Gi")]
     git_cache_size: ByteSize,
 }

@@ -30,16 +30,17 @@ fn probes_and_metrics_answer() {
 }
 
 #[test]
-fn the_docs_list_every_metric_and_flag() {
+fn the_docs_list_every_metric() {
     let sidecar = Sidecar::start();
     assert_refused(&sidecar, &sidecar.client("ytt"), &template("a: #@ nope"), &[]);
-    let read = |page| {
-        fs::read_to_string(format!("{}/../../docs/{page}.md", env!("CARGO_MANIFEST_DIR"))).unwrap()
-    };
-    let (metrics, docs) = (sidecar.get("/metrics").1, read("operations") + &read("flags"));
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/operations.md");
+    let (metrics, docs) = (sidecar.get("/metrics").1, fs::read_to_string(page).unwrap());
     let names = metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next());
     assert_contains(&docs, &names.collect::<Vec<_>>());
+}
 
+#[test]
+fn every_flag_is_also_a_variable() {
     let help =
         String::from_utf8(Command::new(BINARY).args(["serve", "-h"]).output().unwrap().stdout)
             .unwrap();
@@ -49,7 +50,6 @@ fn the_docs_list_every_metric_and_flag() {
     for flag in flags {
         let variable = format!("YTT_CMP_{}=", flag[2..].to_uppercase().replace('-', "_"));
         assert_contains(&help, &[&variable]);
-        assert_contains(&docs, &[flag]);
     }
 }
 

@@ -63,7 +63,7 @@ impl Mismatch {
 }
 
 /// Both must print the same bytes, or both fail, unless ytt crashes or `is_listed` recognises one
-/// of the differences in docs/differences.md.
+/// of the differences in docs/migrating.md#differences-from-ytt.
 fn compare(name: &str, generate: fn(&mut Rng) -> Case, is_listed: fn(&Mismatch) -> bool) {
     let thread = std::thread::Builder::new().stack_size(ytt::STACK_BYTES);
     let name = name.to_owned();

@@ -18,7 +18,7 @@ use crate::support::{files, write};
 
 const QUICK_RUN: u64 = 120;
 
-/// Errors that Go's static types give and ours do not, as docs/fleets.md lists them.
+/// Errors that Go's static types give and ours do not, as docs/preview.md#applicationsets lists them.
 const TYPE_ERRORS: [&str; 4] =
     ["expected int; got int64", "got interface {}", "nil pointer evaluating", PANIC];
 const PANIC: &str = "Recovered from panic";
