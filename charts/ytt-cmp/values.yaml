@@ -39,6 +39,17 @@ git:
   # How much of /tmp the copies may take. The default is 2Gi.
   cacheSize: ""
 
+# For `fetch` steps. Their logins are git.repositorySecrets, and for images also helm.repositorySecrets.
+packages:
+  # Each Argo CD project, or "*" for any, with the prefixes that it may fetch from. By default nothing is fetched.
+  allowFetch: {}
+  #  "*": [https://git.example.com/platform, registry.example.com/packages]
+  #  retail: ["git@git.example.com:retail"]
+  # How much of /tmp they may take. The default is 512Mi.
+  cacheSize: ""
+  # The size of one package. The default is 64Mi.
+  maxSize: ""
+
 # Helm and Kustomize are not run again for an app whose inputs did not change. 0 for either turns that off.
 toolCache:
   # The default is 128Mi, or an eighth of the memory limit if that is less.

@@ -92,6 +92,17 @@ SSL_CERT_DIR: /etc/ssl/certs:/etc/ytt-cmp/authorities
 {{- end }}
 {{- if .Values.fetchRepositories }}
 YTT_CMP_FETCH_REPOSITORIES: "true"
+{{- end }}
+{{- with .Values.packages }}
+{{- $rules := list }}
+{{- range $project, $prefixes := .allowFetch }}
+{{- range $prefixes }}{{ $rules = append $rules (print $project "=" .) }}{{ end }}
+{{- end }}
+YTT_CMP_ALLOW_FETCH: {{ join "," $rules | quote }}
+YTT_CMP_PACKAGE_CACHE_SIZE: {{ include "ytt-cmp.text" .cacheSize }}
+YTT_CMP_MAX_PACKAGE_SIZE: {{ include "ytt-cmp.text" .maxSize }}
+{{- end }}
+{{- if or .Values.fetchRepositories (default dict .Values.packages).allowFetch }}
 {{- with .Values.git }}
 {{- $paths := list }}
 {{- range .repositorySecrets }}{{ $paths = append $paths (print "/etc/ytt-cmp/git-secrets/" .) }}{{ end }}
@@ -187,14 +198,16 @@ AVP_TYPE: sops
             items: [{key: {{ quote .key }}, path: {{ $index }}.crt}]
         {{- end }}
 {{- end }}
-{{- if .Values.fetchRepositories }}
+{{- if or .Values.fetchRepositories (default dict .Values.packages).allowFetch }}
 - name: ytt-cmp-argocd-ssh
   mountPath: /app/config/ssh
   readOnly: true
   source: {configMap: {name: argocd-ssh-known-hosts-cm, optional: true}}
+{{- if .Values.fetchRepositories }}
 - name: ytt-cmp-askpass
   mountPath: /run/ytt-cmp-askpass
   source: {emptyDir: {}}
+{{- end }}
 {{- range $index, $name := (default dict .Values.git).repositorySecrets }}
 - name: ytt-cmp-git-secret-{{ $index }}
   mountPath: /etc/ytt-cmp/git-secrets/{{ $name }}

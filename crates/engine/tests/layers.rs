@@ -27,11 +27,11 @@ const LAYERS: &[(&str, &str)] = &[
     ("engine/src/argocd", "changes check migrate preview job fleet settings definition"),
     (
         "engine/src/pipeline",
-        "fuzzing json_schema values_schema native dry_run driver manifests ciphertext unfilled unused \
+        "fuzzing json_schema values_schema locking native dry_run driver manifests ciphertext unfilled unused \
          request step_list steps kind keys context objects rewrite encoded stream settings config \
          event",
     ),
-    ("engine/src/sources", "charts oci download archive git secret url version"),
+    ("engine/src/sources", "packages charts oci download archive git allowed secret url version"),
     ("engine/src/ytt/runtime", "evaluation operations values control_flow"),
 ];
 

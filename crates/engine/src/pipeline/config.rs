@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::secrets::{FileStoreConfig, SecretConfig, SopsConfig, VaultConfig};
+use crate::sources::allowed::AllowedPlaces;
 use crate::sources::charts::ChartConfig;
+use crate::sources::packages::PackageConfig;
 use crate::tools::{Environment, OutputCache, Program, ServerGate, ToolConfig, find_program};
 use crate::ytt;
 
@@ -50,8 +52,15 @@ pub struct Config {
     pub cache_dir: Option<PathBuf>,
     /// Use only what is already kept.
     pub offline: bool,
-    /// Argo CD repository Secrets, and directories of them, for what the command line fetches.
+    /// Argo CD repository Secrets, and directories of them, for Git and for URLs.
     pub git_credentials: Vec<PathBuf>,
+    /// Where `fetch` steps may fetch from. None allows any place.
+    pub allowed_places: Option<Arc<AllowedPlaces>>,
+    pub package_cache: PathBuf,
+    pub package_cache_bytes: u64,
+    /// For the packages that a renderer keeps in memory.
+    pub package_memory_bytes: usize,
+    pub max_package_bytes: usize,
     pub allow_remote_bases: bool,
     pub allow_unrestricted_kustomize: bool,
 
@@ -109,6 +118,11 @@ impl Config {
             cache_dir: None,
             offline: false,
             git_credentials: Vec::new(),
+            allowed_places: None,
+            package_cache: temporary.join(format!("ytt-cmp-packages-{user}")),
+            package_cache_bytes: 512 << 20,
+            package_memory_bytes: 64 << 20,
+            max_package_bytes: 64 << 20,
             allow_remote_bases: false,
             allow_unrestricted_kustomize: false,
             vault: None,
@@ -164,13 +178,32 @@ impl Config {
         }
     }
 
+    pub(super) fn for_packages(&self) -> PackageConfig {
+        PackageConfig {
+            allowed: self.allowed_places.clone(),
+            git_credentials: self.git_credentials.clone(),
+            helm_credentials: self.helm_credentials.clone(),
+            authorities: self.authorities(),
+            cache: self.package_cache.clone(),
+            cache_bytes: self.package_cache_bytes,
+            memory_bytes: self.package_memory_bytes,
+            max_bytes: self.max_package_bytes,
+            is_offline: self.offline,
+            server_gate: self.server_gate.clone(),
+        }
+    }
+
+    fn authorities(&self) -> Vec<PathBuf> {
+        self.ca_file.iter().chain(&self.ca_directories).cloned().collect()
+    }
+
     pub(super) fn for_secrets(&self) -> SecretConfig {
         SecretConfig {
             vault: self.vault.clone(),
             file_store: self.file_store.clone(),
             sops: self.sops.clone(),
             sops_binary: self.sops_binary.clone(),
-            authorities: self.ca_file.iter().chain(&self.ca_directories).cloned().collect(),
+            authorities: self.authorities(),
             no_secrets: self.no_secrets,
         }
     }

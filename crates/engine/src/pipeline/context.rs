@@ -13,6 +13,7 @@ use crate::diagnostics::{Message, Messages};
 use crate::repository::Workspace;
 use crate::secrets::Secrets;
 use crate::sources::charts::{ChartConfig, ChartFacts, Charts};
+use crate::sources::packages::Packages;
 use crate::tools::{Program, Tools};
 use crate::ytt;
 
@@ -47,6 +48,7 @@ pub(super) struct Context<'a> {
     pub chart_facts: Option<&'a RefCell<ChartFacts>>,
     /// Otherwise a dry run goes on with an empty stand-in for a chart that it cannot download.
     pub needs_charts_in_dry_run: bool,
+    pub packages: &'a Packages,
     pub secrets: Secrets<'a>,
     pub templates: &'a ytt::Cache,
     pub messages: &'a Messages,

@@ -16,10 +16,11 @@ use super::step_list::{Listed, Steps};
 use super::stream::Stream;
 use super::unused;
 use crate::deadline::Deadline;
-use crate::diagnostics::{Diagnostic, Messages, Result};
+use crate::diagnostics::{Code, Diagnostic, Messages, Result};
 use crate::repository::{Repository, Workspace};
 use crate::secrets::{SecretSources, Secrets};
 use crate::sources::charts::{ChartConfig, ChartFacts};
+use crate::sources::packages::Packages;
 use crate::tools::{ToolConfig, Tools};
 use crate::ytt;
 
@@ -28,6 +29,7 @@ pub struct Renderer {
     config: Config,
     tools: ToolConfig,
     charts: ChartConfig,
+    packages: Packages,
     secrets: SecretSources,
     templates: ytt::Cache,
 }
@@ -37,6 +39,7 @@ impl Renderer {
         Self {
             tools: config.for_tools(),
             charts: config.for_charts(),
+            packages: Packages::new(config.for_packages()),
             secrets: SecretSources::new(config.for_secrets()),
             templates: ytt::Cache::with_capacity(config.template_cache_bytes),
             config,
@@ -124,6 +127,7 @@ impl Renderer {
             chart_config: &self.charts,
             chart_facts: chart_facts.as_ref(),
             needs_charts_in_dry_run: false,
+            packages: &self.packages,
             secrets: Secrets::new(&self.secrets, request.app.project(), deadline, tools()),
             templates: &self.templates,
             messages: &messages,
@@ -185,6 +189,11 @@ pub(super) fn run_steps(
     // After a tool's stand-in, the steps may not have read all that they would.
     if !context.tools.has_skipped() {
         unused::refuse(steps, context)?;
+        for path in context.workspace.unread_additions() {
+            context
+                .messages
+                .warn(Code::Setting, format_args!("no step reads what is fetched into {path}"));
+        }
     }
     Ok(stream)
 }

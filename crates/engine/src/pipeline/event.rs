@@ -18,6 +18,8 @@ pub enum Event<'a> {
     FileRead { path: &'a str },
     /// Where a `ytt` step's final data value was set. Sent only if the request has `explain`.
     ValueSet { key: &'a str, source: &'a str },
+    /// A `fetch` step added a package. Sent only if the request has `explain`.
+    SourceFetched { source: &'a str, pin: &'a str, into: &'a str },
     /// Comes last, also after a failure. Sent only if the request has `preview`.
     ChartsRead(&'a ChartFacts),
 }

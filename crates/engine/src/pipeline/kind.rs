@@ -13,6 +13,7 @@ use super::settings::Setting;
 use super::stream::Stream;
 use crate::diagnostics::source::error::Error as SourceError;
 use crate::diagnostics::{Code, Result};
+use crate::sources::packages::PackageSource;
 
 /// One row of the table in [`steps`](super::steps).
 #[derive(Debug)]
@@ -50,6 +51,11 @@ pub(super) trait Step: Debug + Send + Sync + RefUnwindSafe + std::panic::UnwindS
     /// Each of the Application's settings that could stand for one of its keys, and whether it does.
     fn key_settings(&self, _context: &Context<'_>, _is_only_of_kind: bool) -> Vec<KeySetting> {
         Vec::new()
+    }
+
+    /// The source that it needs the lock to pin, and the path that it takes from it.
+    fn unpinned_package(&self) -> Option<(&PackageSource, &str)> {
+        None
     }
 
     /// The programs that it runs.

@@ -102,10 +102,10 @@ fn read_step(entry: &Item) -> Result<Listed, SourceError> {
     };
     let article = if kind.name.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
     let fields = Fields::check(body, &format!("{article} {} step", kind.name), kind.keys)?;
-    let step = (kind.read)(&fields)?;
+    let step = (kind.read)(&fields).map_err(|error| error.at(body.pos))?;
     let save_as = item(items, SAVE_AS).map(|path| checked_text(path, SAVE_AS)).transpose()?;
     if save_as.is_some() && !step.has_output() {
-        let message = "a step that rewrites its files has no output for saveAs";
+        let message = "a step that only changes files has no output for saveAs";
         return Err(SourceError::new(message).at(entry.pos));
     }
     Ok(Listed { kind, step, save_as })

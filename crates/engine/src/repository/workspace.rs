@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 
+use super::added::{AddedFiles, FileTree};
 use super::files::{Entry, Repository};
 use super::path::{confine, is_within, join, split};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
@@ -23,6 +24,7 @@ pub(crate) struct Workspace<'a> {
     pub is_app_a_link: bool,
     written: BTreeMap<String, Written>,
     made_directories: BTreeSet<String>,
+    added: AddedFiles,
     /// The repository's files that were read, in order.
     reads: RefCell<Vec<String>>,
     decrypter: Option<Rc<dyn Decrypter + 'a>>,
@@ -64,6 +66,7 @@ impl<'a> Workspace<'a> {
             is_app_a_link: false,
             written: BTreeMap::new(),
             made_directories: BTreeSet::new(),
+            added: AddedFiles::default(),
             reads: RefCell::default(),
             decrypter: None,
             decrypted: Vec::new(),
@@ -156,7 +159,8 @@ impl<'a> Workspace<'a> {
             return Ok(written.content.clone());
         }
         self.reads.borrow_mut().push(path.to_owned());
-        self.repository.read(path).map_err(|error| unreadable(path, &error))
+        let read = || self.repository.read(path).map_err(|error| unreadable(path, &error));
+        self.added.read(path).map_or_else(read, Ok)
     }
 
     /// The repository's files that were read since the last call, in order.
@@ -179,8 +183,46 @@ impl<'a> Workspace<'a> {
     pub fn save(&mut self, path: &str, content: Bytes) -> Result<()> {
         let full = confine(&self.app, path)?;
         let (parents, name) = split(&full);
+        let directory = self.make_directories(parents)?;
+        let target = match self.follow(&directory, name, &mut 0)? {
+            Some(Found { is_directory: true, .. }) => refuse!(Path, "{path} is a directory"),
+            Some(file) => file.path,
+            None => join(&directory, name),
+        };
+        self.written.insert(target, Written { content, is_output: true });
+        Ok(())
+    }
+
+    /// Adds files at a path relative to the app. Directories are merged, and no file is replaced.
+    pub fn add(&mut self, path: &str, tree: &FileTree) -> Result<()> {
+        let full = confine(&self.app, path)?;
+        let (parents, name) = split(&full);
+        let mut pending = vec![(self.make_directories(parents)?, name, tree)];
+        while let Some((directory, name, tree)) = pending.pop() {
+            let place = join(&directory, name);
+            match (self.follow(&directory, name, &mut 0)?, tree) {
+                (None, _) if self.entry(&place)?.is_none() => {
+                    self.added.insert(place, tree.clone(), path);
+                }
+                (Some(Found { path, is_directory: true }), FileTree::Directory(children)) => {
+                    pending
+                        .extend(children.iter().map(|(name, tree)| (path.clone(), &**name, tree)));
+                }
+                _ => refuse!(Path, "{place} exists already, and is never replaced"),
+            }
+        }
+        Ok(())
+    }
+
+    /// The paths given to [`Self::add`] from which no file has been read.
+    pub fn unread_additions(&self) -> BTreeSet<String> {
+        self.added.unread()
+    }
+
+    /// The resolved path of a directory, given from the root.
+    fn make_directories(&mut self, path: &str) -> Result<String> {
         let mut directory = String::new();
-        for part in parents.split('/').filter(|part| !part.is_empty()) {
+        for part in path.split('/').filter(|part| !part.is_empty()) {
             directory = match self.follow(&directory, part, &mut 0)? {
                 Some(Found { path, is_directory: true }) => path,
                 Some(file) => refuse!(Path, "{} is a file, not a directory", file.path),
@@ -190,13 +232,7 @@ impl<'a> Workspace<'a> {
                 }
             };
         }
-        let target = match self.follow(&directory, name, &mut 0)? {
-            Some(Found { is_directory: true, .. }) => refuse!(Path, "{path} is a directory"),
-            Some(file) => file.path,
-            None => join(&directory, name),
-        };
-        self.written.insert(target, Written { content, is_output: true });
-        Ok(())
+        Ok(directory)
     }
 
     /// The files below a resolved directory, sorted by name. `wanted` gets each entry's name from
@@ -236,11 +272,12 @@ impl<'a> Workspace<'a> {
 
     /// The names in a resolved directory, sorted.
     pub fn list(&self, directory: &str) -> Result<Vec<String>> {
-        let mut names = if self.made_directories.contains(directory) {
-            Vec::new()
-        } else {
-            self.repository.list(directory).map_err(|error| unreadable(directory, &error))?
+        let mut names = match self.added.get(directory) {
+            Some(Some(FileTree::Directory(children))) => children.keys().cloned().collect(),
+            _ if self.made_directories.contains(directory) => Vec::new(),
+            _ => self.repository.list(directory).map_err(|error| unreadable(directory, &error))?,
         };
+        names.extend(self.added.names_in(directory));
         let prefix = join(directory, "");
         let is_below = |path: &&String| path.starts_with(&prefix);
         let files = self.written.range(prefix.clone()..).map(|(path, _)| path).take_while(is_below);
@@ -258,6 +295,11 @@ impl<'a> Workspace<'a> {
             Ok(Some(Entry::File))
         } else if self.made_directories.contains(path) {
             Ok(Some(Entry::Directory))
+        } else if let Some(added) = self.added.get(path) {
+            Ok(added.map(|tree| match tree {
+                FileTree::File(_) => Entry::File,
+                FileTree::Directory(_) => Entry::Directory,
+            }))
         } else if self.made_directories.contains(split(path).0) {
             Ok(None)
         } else {

@@ -1,6 +1,8 @@
 //! URLs of repositories, in every form: `scheme://user@host/path`, `user@host:path` and
 //! `user@host/path`. What decides who gets a credential is strict, and only [`identity`] is loose.
 
+use percent_encoding::percent_decode_str;
+
 use crate::repository::path;
 
 /// The parts as they are written. A path on this machine has no host.
@@ -96,6 +98,44 @@ pub(crate) fn normalized(url: &str) -> String {
 
 fn climbs(url: &str) -> bool {
     format!("/{}", Url::parse(url).path).to_ascii_lowercase().replace("%2e", ".").contains("/..")
+}
+
+/// An HTTP URL without its query and its fragment. Other URLs have neither.
+pub(crate) fn without_query(url: &str) -> &str {
+    let is_http = url.starts_with("https://") || url.starts_with("http://");
+    url.split(['?', '#']).next().filter(|_| is_http).unwrap_or(url)
+}
+
+/// Whether Git, SSH and any server take `url` for the same host and directories as we do, so that
+/// comparing it with a prefix means something.
+pub(crate) fn is_plain(url: &str) -> bool {
+    let Url { scheme, login, host, path } = Url::parse(without_query(url));
+    let is_word = |word: &str, others: &str| {
+        word.starts_with(|first| first != '-')
+            && word.chars().all(|char| char.is_ascii_alphanumeric() || others.contains(char))
+    };
+    // Git takes `@[HOST]` for the host of an SSH URL, even in its path.
+    let (may_have_login, forbidden) = match scheme {
+        Some("https" | "http") => (false, "\\"),
+        Some("git" | "oci") => (false, "\\[]"),
+        Some("ssh") | None => (true, "\\[]"),
+        Some(_) => return false,
+    };
+    let is_plain_path = |path: String| {
+        !path.contains(|char: char| char.is_control() || forbidden.contains(char))
+            && !path.split('/').any(|part| part.starts_with(".."))
+    };
+    is_word(host, "-_.:[]")
+        && login.is_none_or(|user| may_have_login && is_word(user, "-_."))
+        && !url.contains(char::is_whitespace)
+        && fully_decoded(path).is_some_and(is_plain_path)
+}
+
+/// A proxy and the server behind it may each decode a path.
+fn fully_decoded(path: &str) -> Option<String> {
+    let decode = |path: &str| percent_decode_str(path).decode_utf8().ok().map(String::from);
+    let twice = decode(&decode(path)?)?;
+    decode(&twice).filter(|thrice| *thrice == twice)
 }
 
 /// A submodule's URL, which may be relative to that of its parent.

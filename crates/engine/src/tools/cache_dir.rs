@@ -1,14 +1,41 @@
 //! A directory of kept files, which several processes may share. Each file is named by a hash, and
 //! appears whole or not at all.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
 const PARTIAL: &str = "partial-";
+
+/// Lets one process download what several want. Each download has its own, so that one that hangs
+/// delays no other. The file is removed on drop, which at worst lets two renders fetch the same.
+pub(crate) struct DownloadLock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl DownloadLock {
+    /// After `max_wait`, it goes on beside the holder.
+    pub fn acquire(path: PathBuf, max_wait: Duration) -> Option<Self> {
+        let (file, started) = (File::create(&path).ok()?, Instant::now());
+        while matches!(file.try_lock(), Err(TryLockError::WouldBlock))
+            && started.elapsed() < max_wait
+        {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Some(Self { path, _file: file })
+    }
+}
+
+impl Drop for DownloadLock {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.path);
+    }
+}
 
 /// Makes the directory, and checks that it is not another user's.
 pub(crate) fn is_private(directory: &Path) -> bool {

@@ -26,6 +26,7 @@ pub(crate) use self::reuse::find_program;
 pub use self::scratch::guard;
 pub(crate) use self::scratch::{disk_error, write_file};
 pub use self::servers::ServerGate;
+pub(crate) use self::servers::wait_for_server;
 
 /// The operator's settings for running programs. See [`Config`](crate::pipeline::Config).
 pub(crate) struct ToolConfig {
@@ -91,7 +92,7 @@ impl<'a> Tools<'a> {
 
     /// Runs `exchange`, which may wait for `server` and for no other.
     pub fn wait_for<T>(&self, server: &str, exchange: impl FnOnce() -> Result<T>) -> Result<T> {
-        servers::wait_for(self.config.server_gate.as_deref(), server, exchange)
+        wait_for_server(self.config.server_gate.as_deref(), server, exchange)
     }
 
     /// Whether this is a dry run. If so, notes that a run of a tool was left out.

@@ -13,7 +13,8 @@ pub trait ServerGate: Send + Sync + RefUnwindSafe {
     fn leave(&self);
 }
 
-pub(super) fn wait_for<T>(
+/// Runs `exchange`, which may wait for `server` and for no other.
+pub(crate) fn wait_for_server<T>(
     gate: Option<&dyn ServerGate>,
     server: &str,
     exchange: impl FnOnce() -> Result<T>,

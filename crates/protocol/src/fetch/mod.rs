@@ -248,7 +248,7 @@ impl Fetcher {
                     "the repository has more than {MAX_SUBMODULES} submodules, or more than {nesting} within one another"
                 )));
             }
-            let remotes = [remote.of_submodule(&submodule.url, &self.config.credentials)?];
+            let remotes = [remote.leading_to(&submodule.url, &self.config.credentials)?];
             let opened =
                 Box::pin(self.open(&remotes, &submodule.commit, nesting_left - 1, parts)).await;
             let stage = format!("fetching the submodule {}", submodule.path.display());

@@ -14,6 +14,7 @@ mod fleet_refresh;
 mod git_servers;
 mod load;
 mod native;
+mod packages;
 #[allow(dead_code)]
 #[path = "../../tests/real/repo_server.rs"]
 mod repo_server;
@@ -61,7 +62,7 @@ struct Args {
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
 
-    /// Another build of ytt-cmp, to stand in for ytt, the stock server, and the loop of `diff` and `loose-objects`. `steps`, `fleet-refresh`, `fleet-growth` and the `native` sections ignore it
+    /// Another build of ytt-cmp, to stand in for ytt, the stock server, and the loop of `diff` and `loose-objects`. `steps`, `fleet-refresh`, `packages`, `fleet-growth` and the `native` sections ignore it
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
 
@@ -78,6 +79,7 @@ enum Section {
     Sidecar,
     RepoServer,
     FleetRefresh,
+    Packages,
     Diff,
     LooseObjects,
     NativeDiff,
@@ -134,6 +136,7 @@ fn main() {
             Section::Sidecar => sidecar::on_the_socket(&bench),
             Section::RepoServer => sidecar::through_the_repo_server(&bench),
             Section::FleetRefresh => fleet_refresh::run(&bench),
+            Section::Packages => packages::run(&bench),
             Section::Diff => diff::run(&bench),
             Section::LooseObjects => diff::loose_objects(&bench),
             Section::NativeDiff => native::beside_the_repo_server(&bench),

@@ -77,6 +77,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         check_apps(&args, &setup, &mut checker)?;
     } else {
         checker.check_steps_file(Path::new(""));
+        let AppDir { repo_root, path } = AppDir::find(None, None, false)?;
+        checker.check_lock(&repo_root, &path);
     }
     output::print(match args.output {
         Format::Text => to_text(&checker),

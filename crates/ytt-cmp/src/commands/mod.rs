@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod diff;
 mod guard;
+mod lock;
 mod migrate;
 mod render;
 mod schema;
@@ -22,7 +23,7 @@ macro_rules! commands {
         impl Command {
             pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
                 // The sidecar handles signals itself, and the next one clears what a killed one left.
-                if matches!(self, Self::Render(_) | Self::Apps(_) | Self::Diff(_) | Self::Check(_)) {
+                if !matches!(self, Self::Serve(_) | Self::Guard(_)) {
                     guard::turn_on()?;
                 }
                 match self {
@@ -42,6 +43,8 @@ commands! {
     Apps => apps,
     /// Show what changes in every app between two Git revisions
     Diff => diff,
+    /// Pin the packages that apps fetch, in ytt-cmp.lock
+    Lock => lock,
     /// Print an app's data values as a JSON Schema, for editors
     Schema => schema,
     /// Run ytt's own command line

@@ -8,7 +8,7 @@ use ytt_cmp_engine::argocd::job::{Job, JobSource};
 use ytt_cmp_engine::sources::git::Disk;
 
 use crate::app_dir::{self, AppDir};
-use crate::settings::{self, Operator, PluginArgs};
+use crate::settings::{self, LocalArgs, PluginArgs};
 use crate::{output, render_thread};
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub(crate) struct Args {
     plugins: PluginArgs,
 
     #[command(flatten)]
-    operator: Operator,
+    local: LocalArgs,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
@@ -39,7 +39,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         path: app_dir.path,
         env: app_dir::variables()?,
     };
-    let executor = settings::executor(args.operator.config()?);
+    let executor = settings::executor(args.local.config()?);
     let request = executor.request(&job, None)?;
     let schema = render_thread::run(|| {
         executor.renderer.json_schema(&Disk::new(&app_dir.repo_root), &request)

@@ -22,7 +22,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         ("serve", matches) => {
             let args = super::serve::Args::from_arg_matches(matches)?;
             // The server has already reported any problem with the limits.
-            (args.limits.resolve(&mut Vec::new()), args.operator.config()?)
+            (args.limits.resolve(&mut Vec::new()), args.operator.shared_config()?)
         }
         (command, matches) => {
             let args = RenderingArgs::of_command(command, matches)?;

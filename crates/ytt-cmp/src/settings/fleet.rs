@@ -5,15 +5,15 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
 use globset::{Glob, GlobSet};
 use ytt_cmp_engine::argocd::preview::{Preview, PreviewSettings};
-use ytt_cmp_engine::argocd::settings::{DiffSettings, LabelSelector, default_cache_dir};
+use ytt_cmp_engine::argocd::settings::{DiffSettings, LabelSelector};
 use ytt_cmp_engine::pipeline::Config;
 use ytt_cmp_protocol::Limits;
 
 use super::fleet_file::FromFile;
-use super::operator::{Operator, entries};
+use super::operator::Operator;
+use super::packages::CacheDirArg;
 use super::plugins::PluginArgs;
 use crate::app_dir::variables;
 use crate::limits;
@@ -96,18 +96,6 @@ pub(crate) struct RenderingArgs {
     #[arg(long)]
     pub no_secrets: bool,
 
-    /// Fetch no chart and no repository, and use only what is already kept
-    #[arg(long, env = "YTT_CMP_OFFLINE")]
-    offline: bool,
-
-    /// An Argo CD repository or repo-creds Secret, or a directory of them [default: fetch anonymously]
-    #[arg(long, env = "YTT_CMP_GIT_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
-    git_credentials: Vec<String>,
-
-    /// Where charts, repositories and renders are kept [default: $XDG_CACHE_HOME/ytt-cmp]
-    #[arg(long, env = "YTT_CMP_CACHE_DIR", value_name = "DIR")]
-    cache_dir: Option<PathBuf>,
-
     /// How many renders may run at once [default: one for each CPU]
     #[arg(long, env = "YTT_CMP_WORKERS", value_name = "COUNT")]
     workers: Option<NonZero<usize>>,
@@ -119,6 +107,21 @@ pub(crate) struct RenderingArgs {
     /// The longest that a render may take [default: 600]
     #[arg(long, env = "YTT_CMP_MAX_RENDER_TIME", value_name = "SECONDS", value_parser = limits::seconds)]
     max_render_time: Option<Duration>,
+
+    #[command(flatten)]
+    local: LocalArgs,
+}
+
+/// The operator's flags, with those that only a user's machine has.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub(crate) struct LocalArgs {
+    /// Fetch nothing, and use only what is already kept
+    #[arg(long, env = "YTT_CMP_OFFLINE")]
+    offline: bool,
+
+    #[command(flatten)]
+    cache_dir: CacheDirArg,
 
     #[command(flatten)]
     operator: Operator,
@@ -199,23 +202,17 @@ impl RenderingArgs {
     }
 
     pub fn config(&self) -> anyhow::Result<Config> {
-        let mut config = self.operator.config()?;
-        config.no_secrets = self.no_secrets;
-        config.offline = self.offline;
-        for path in entries(&self.git_credentials) {
-            let found = std::fs::metadata(&path).and_then(|_| std::path::absolute(&path));
-            config
-                .git_credentials
-                .push(found.with_context(|| format!("--git-credentials: {path}"))?);
-        }
-        let cache_dir = match &self.cache_dir {
-            Some(given) => std::path::absolute(given)?,
-            None => default_cache_dir()?,
-        };
+        Ok(Config { no_secrets: self.no_secrets, ..self.local.config()? })
+    }
+}
+
+impl LocalArgs {
+    pub fn config(&self) -> anyhow::Result<Config> {
+        let mut config = Config { offline: self.offline, ..self.operator.config()? };
+        let cache_dir = self.cache_dir.apply(&mut config)?;
         if self.operator.chart_cache_dir.is_none() {
             config.chart_cache = cache_dir.join("charts");
         }
-        config.cache_dir = Some(cache_dir);
         Ok(config)
     }
 }

@@ -4,6 +4,7 @@ mod announce;
 mod fleet;
 mod fleet_file;
 mod operator;
+mod packages;
 mod plugins;
 mod sent;
 
@@ -14,9 +15,10 @@ use ytt_cmp_engine::pipeline::{Config, Renderer, Request};
 use self::sent::Sent;
 
 pub(crate) use self::announce::announce;
-pub(crate) use self::fleet::{FleetArgs, RenderingArgs};
+pub(crate) use self::fleet::{FleetArgs, LocalArgs, RenderingArgs};
 pub(crate) use self::fleet_file::{FleetCommand, with_arguments_of, with_fleet_file};
 pub(crate) use self::operator::{GUARD_COMMAND, Operator};
+pub(crate) use self::packages::{CacheDirArg, PackageArgs};
 pub(crate) use self::plugins::PluginArgs;
 
 /// The request that Argo CD's variables describe. Of two with one name, the later wins.

@@ -8,11 +8,11 @@ use bytesize::ByteSize;
 use ytt_cmp_engine::pipeline::{Config, FileStoreConfig, SopsConfig, VaultConfig};
 use ytt_cmp_engine::ytt::TemplateLimits;
 
+use super::packages::PackageArgs;
+
 /// The hidden subcommand that calls `pipeline::guard`.
 pub(crate) const GUARD_COMMAND: &str = "guard";
 
-/// Where Argo CD's own containers mount `argocd-tls-certs-cm`.
-const ARGOCD_AUTHORITIES: &str = "/app/config/tls";
 const PROXY_VARIABLES: [&str; 6] =
     ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
 
@@ -44,10 +44,6 @@ pub(crate) struct Operator {
     /// The only chart repositories that may be reached [default: any]
     #[arg(long, env = "YTT_CMP_HELM_REPOS", value_name = "URL_PREFIX", value_delimiter = ',')]
     helm_repos: Vec<String>,
-
-    /// A Helm repositories.yaml, a mounted Argo CD repository Secret, or a directory of such Secrets
-    #[arg(long, env = "YTT_CMP_HELM_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
-    helm_credentials: Vec<String>,
 
     /// Where downloaded charts are cached [default: charts in --cache-dir; for serve, $TMPDIR/ytt-cmp-charts-UID]
     #[arg(long, env = "YTT_CMP_CHART_CACHE_DIR", value_name = "DIR")]
@@ -110,13 +106,17 @@ pub(crate) struct Operator {
     /// Memory for compiled templates, in each worker
     #[arg(long, env = "YTT_CMP_TEMPLATE_CACHE_SIZE", value_name = "SIZE", default_value = "64Mi")]
     template_cache_size: ByteSize,
+
+    #[command(flatten)]
+    packages: PackageArgs,
 }
 
 impl Operator {
     /// The engine's configuration, with that of secrets from the environment. Reports every problem.
     pub fn config(&self) -> anyhow::Result<Config> {
         let size = |size: ByteSize| usize::try_from(size.as_u64()).unwrap_or(usize::MAX);
-        let mut config = Config::new(std::path::absolute(env::temp_dir())?);
+        let mut problems = Vec::new();
+        let mut config = self.packages.config_noting(&mut problems)?;
         config.limits.call_depth = self.max_call_depth;
         config.limits.nesting = self.max_nesting;
         config.limits.alias_nodes = self.max_alias_nodes;
@@ -131,10 +131,6 @@ impl Operator {
         let proxy =
             PROXY_VARIABLES.iter().filter_map(|&it| Some((it.to_owned(), env::var_os(it)?)));
         config.proxy = proxy.collect();
-        config.ca_file = env::var_os("SSL_CERT_FILE").and_then(|it| std::path::absolute(it).ok());
-        let directories = env::var_os("SSL_CERT_DIR").unwrap_or_else(|| "/etc/ssl/certs".into());
-        let directories = env::split_paths(&directories).chain([ARGOCD_AUTHORITIES.into()]);
-        config.ca_directories = directories.filter_map(|it| std::path::absolute(it).ok()).collect();
         config.guard_command = vec![env::current_exe()?.into(), GUARD_COMMAND.into()];
 
         config.helm_repositories = entries(&self.helm_repos);
@@ -143,13 +139,6 @@ impl Operator {
         config.allow_remote_bases = self.allow_remote_bases;
         config.allow_unrestricted_kustomize = self.allow_unrestricted_kustomize;
 
-        let mut problems = Vec::new();
-        for path in entries(&self.helm_credentials) {
-            match std::fs::metadata(&path).and_then(|_| std::path::absolute(&path)) {
-                Ok(path) => config.helm_credentials.push(path),
-                Err(error) => problems.push(format!("--helm-credentials: {path}: {error}")),
-            }
-        }
         config.sops_binary = program(&self.sops_binary)?;
         self.add_secrets(&mut config, &mut problems);
         if !problems.is_empty() {
@@ -160,7 +149,8 @@ impl Operator {
 
     /// As [`Self::config`], for a sidecar, which many projects share.
     pub fn shared_config(&self) -> anyhow::Result<Config> {
-        let config = self.config()?;
+        let mut config = self.config()?;
+        config.allowed_places.get_or_insert_default();
         let stores = [
             (config.vault.as_ref().is_some_and(VaultConfig::is_unguarded), "secret/data/"),
             (config.file_store.as_ref().is_some_and(FileStoreConfig::is_unguarded), ""),

@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod docs;
 mod fleet_limits;
+mod lock;
 mod migrate;
 mod parameters;
 mod released;

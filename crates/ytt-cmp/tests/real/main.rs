@@ -12,6 +12,7 @@ mod git;
 mod ignore_differences;
 mod install;
 mod interrupted;
+mod packages;
 mod pipelines;
 mod released;
 mod repo_server;

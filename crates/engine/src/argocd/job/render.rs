@@ -220,6 +220,9 @@ fn describe(event: Event<'_>, explains: bool) -> Option<Message> {
         _ if !explains => return None,
         Event::StepStarted { number, kind } => format!("step {number} ({kind})"),
         Event::StepFinished { elapsed, .. } => format!("  took {elapsed:.1?}"),
+        Event::SourceFetched { source, pin, into } => {
+            format!("  fetched {source} at {pin} into {into}")
+        }
         Event::FileRead { path } => format!("  read {path}"),
         Event::ValueSet { key, source } => format!("  {key} is from {source}"),
     }))

@@ -2,6 +2,7 @@
 //! announced parameters all come from it.
 
 pub(super) mod envsubst;
+mod fetch;
 pub(super) mod helm;
 pub(super) mod kustomize;
 mod sops;
@@ -11,4 +12,4 @@ pub(super) mod ytt;
 use super::kind::Kind;
 
 pub(super) const KINDS: &[Kind] =
-    &[ytt::KIND, helm::KIND, kustomize::KIND, envsubst::KIND, vault::KIND, sops::KIND];
+    &[ytt::KIND, helm::KIND, kustomize::KIND, envsubst::KIND, vault::KIND, sops::KIND, fetch::KIND];

@@ -1,10 +1,10 @@
 //! Downloaded charts and indexes, shared by every worker. A file appears whole or not at all and is
 //! read whole, so eviction never harms a render. A cache that cannot be used only costs time.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
 
@@ -12,7 +12,7 @@ use super::source::ChartConfig;
 use crate::deadline::Deadline;
 use crate::diagnostics::{Diagnostic, Result};
 use crate::encoding::hex;
-use crate::tools::cache_dir;
+use crate::tools::cache_dir::{self, DownloadLock};
 
 /// How long an index, or the answer for a range of versions, is reused.
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -57,7 +57,7 @@ pub(super) fn fetch_once<T>(
 ) -> Result<T> {
     let Some(path) = path_of(config, kind, key) else { return open(&fetch()?) };
     // One commit refreshes many apps at once, and one download serves them all.
-    let lock = Lock::acquire(path.with_extension("lock"), deadline);
+    let lock = DownloadLock::acquire(path.with_extension("lock"), deadline.left().min(MAX_WAIT));
     if let Some(content) = read(&path, kind == Download::Version, false) {
         // Opening an index downloads a chart, which the others need not wait for.
         drop(lock);
@@ -89,30 +89,6 @@ fn read(path: &Path, is_fixed: bool, may_be_old: bool) -> Option<Vec<u8>> {
     let mut chart = Vec::new();
     file.read_to_end(&mut chart).ok()?;
     Some(chart)
-}
-
-/// Each download has its own, so that one that hangs delays no other. The file is removed on drop,
-/// which at worst lets two renders fetch the same.
-struct Lock {
-    path: PathBuf,
-    _file: File,
-}
-
-impl Lock {
-    fn acquire(path: PathBuf, deadline: Deadline) -> Option<Self> {
-        let file = File::create(&path).ok()?;
-        let until = Instant::now() + deadline.left().min(MAX_WAIT);
-        while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < until {
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        Some(Self { path, _file: file })
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        _ = fs::remove_file(&self.path);
-    }
 }
 
 fn store(path: &Path, content: &[u8]) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! The operator's credentials for chart repositories. They are read for each chart, so that a
+//! The operator's credentials for chart repositories and registries. They are read for each chart, so that a
 //! rotated Secret needs no restart.
 
 use std::path::{Path, PathBuf};
@@ -10,12 +10,14 @@ use serde_json::json;
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::encoding::without_bom;
 use crate::sources::secret::MountedSecret;
+use crate::sources::url::is_within;
+use crate::tools::http::{Pem, Tls};
 use crate::tools::write_file;
 
 /// An entry of Helm's `repositories.yaml`, or an Argo CD repository Secret.
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Credential {
+pub(in crate::sources) struct Credential {
     pub name: String,
     pub url: String,
     pub username: String,
@@ -43,7 +45,7 @@ struct RepositoriesFile {
 }
 
 /// The credentials that `project` may use.
-pub(super) fn load(paths: &[PathBuf], project: &str) -> Result<Vec<Credential>> {
+pub(in crate::sources) fn load(paths: &[PathBuf], project: &str) -> Result<Vec<Credential>> {
     let mut all = Vec::new();
     for path in paths {
         if fs::metadata(path).map_err(unreadable(path))?.is_file() {
@@ -73,9 +75,10 @@ pub(super) fn load(paths: &[PathBuf], project: &str) -> Result<Vec<Credential>> 
     Ok(all)
 }
 
-/// The one of `matching` with the longest URL. If it has no login it takes that of the next best,
-/// as a repository does from its repo-creds in Argo CD.
-pub(super) fn best(mut matching: Vec<Credential>) -> Credential {
+/// The one with the longest URL that `url` is within. If it has no login it takes that of the next
+/// best, as a repository does from its repo-creds in Argo CD.
+pub(in crate::sources) fn best(mut matching: Vec<Credential>, url: &str) -> Credential {
+    matching.retain(|credential| is_within(url, &credential.url));
     matching.sort_by_key(|one| {
         (one.url.trim_end_matches('/').len(), one.project.is_some(), one.has_type)
     });
@@ -151,6 +154,14 @@ impl Credential {
             }
         }
         Ok(clean)
+    }
+
+    /// For our own HTTP client.
+    pub fn apply_to(&self, tls: &mut Tls) {
+        let path = |file: &str| (!file.is_empty()).then(|| Pem::File(file.into()));
+        tls.other_authorities.extend(path(&self.ca_file));
+        tls.client = path(&self.cert_file).zip(path(&self.key_file));
+        tls.skip_verify = self.insecure_skip_tls_verify;
     }
 
     /// Helm refuses keys that it does not know.

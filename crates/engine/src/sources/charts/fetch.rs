@@ -78,8 +78,7 @@ fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<File
     if charts.facts.is_none() && charts.tools.skips() {
         return Ok(stand_in(name, version));
     }
-    let matching = known.into_iter().filter(|credential| is_within(&scope, &credential.url));
-    let credential = credentials::best(matching.collect());
+    let credential = credentials::best(known, &scope);
     let remote = Remote { url: &repo, credential: &credential, charts };
 
     // A chart that took a credential is cached for that credential alone.

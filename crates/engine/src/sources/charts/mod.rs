@@ -5,7 +5,7 @@ mod archive;
 mod assemble;
 mod cache;
 mod chart;
-mod credentials;
+pub(super) mod credentials;
 mod decrypt;
 mod dependencies;
 mod facts;

@@ -3,22 +3,24 @@
 //! Each run that uses the cache holds a lock on a file of its own. An entry that was used since the
 //! oldest such run began is never evicted, so runs may share one cache.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use flate2::CrcWriter;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use crate::encoding::hex;
+use crate::sources::git::close_processes_below;
+use crate::tools::cache_dir::{self, DownloadLock};
 use crate::tools::cleanup::{GuardedDir, remove_tree};
 
 const CHECKSUM_FILE: &str = "checksum";
 const ENTRY_PREFIX: &str = "entry-";
+const LOCK_PREFIX: &str = "lock-";
 const PARTIAL_PREFIX: &str = "partial-";
 const RUN_PREFIX: &str = "run-";
 
@@ -43,9 +45,8 @@ impl Cache {
     }
 
     fn open_in(directory: &Path, capacity: u64) -> io::Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-        // Another user could put anything there. A mounted volume belongs to root.
-        if ![0, rustix::process::geteuid().as_raw()].contains(&directory.metadata()?.uid()) {
+        // Another user could put anything there.
+        if !cache_dir::is_private(directory) {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         let (directory, added) = (std::path::absolute(directory)?, AtomicU64::new(0));
@@ -94,9 +95,11 @@ impl Cache {
 
     /// What was last [written](Self::write) under `key`, unless it is damaged.
     pub fn read(&self, key: &str) -> Option<Vec<u8>> {
-        let stored = fs::read(self.used(key).ok()?).ok()?;
-        let (digest, content) = stored.split_at_checked(Sha256::output_size())?;
-        (Sha256::digest(content)[..] == *digest).then(|| content.to_vec())
+        let mut content = fs::read(self.used(key).ok()?).ok()?;
+        let (digest, rest) = content.split_at_checked(Sha256::output_size())?;
+        (Sha256::digest(rest)[..] == *digest)
+            .then(|| content.drain(..Sha256::output_size()).count())?;
+        Some(content)
     }
 
     pub fn write(&self, key: &str, content: &[u8]) -> io::Result<()> {
@@ -109,6 +112,12 @@ impl Cache {
             remove(&path)?;
         }
         Ok(file.persist(path).map(drop)?)
+    }
+
+    /// Waits for any other process that is downloading what `key` names.
+    pub fn lock_download(&self, key: &str, max_wait: Duration) -> Option<DownloadLock> {
+        let name = format!("{LOCK_PREFIX}{}", hex(Sha256::digest(key)));
+        DownloadLock::acquire(self.directory.join(name), max_wait)
     }
 
     fn path_of(&self, key: &str) -> PathBuf {
@@ -160,6 +169,7 @@ impl Cache {
 
 impl Drop for Cache {
     fn drop(&mut self) {
+        close_processes_below(&self.directory);
         self.run = None;
         if self.room() < self.capacity {
             // A later run will try again.

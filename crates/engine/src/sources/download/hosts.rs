@@ -24,7 +24,7 @@ enum Host {
     Down(Diagnostic),
 }
 
-pub(super) enum ExchangeError {
+pub(in crate::sources) enum ExchangeError {
     /// With the reason. Nothing else on that host is tried.
     HostDown(String),
     Other(Diagnostic),
@@ -37,13 +37,18 @@ impl From<Diagnostic> for ExchangeError {
 }
 
 impl Hosts {
+    pub fn is_down(&self, url: &str) -> bool {
+        let host = self.0.get(url::origin(url::without_query(url)), Arc::default);
+        matches!(*host.lock(), Host::Down(_))
+    }
+
     /// The first exchange with a host runs alone, and the others wait for what it finds.
     pub fn contact<T>(
         &self,
         url: &str,
         exchange: impl FnOnce() -> Result<T, ExchangeError>,
     ) -> Result<T> {
-        let origin = url::origin(url);
+        let origin = url::origin(url::without_query(url));
         let host = self.0.get(origin.clone(), Arc::default);
         let state = host.lock();
         if let Host::Down(error) = &*state {

@@ -16,7 +16,7 @@ use crate::sources::git::{Fault, Session, failure};
 use crate::tools::cleanup::Guarded;
 
 /// For one command, however busy it is.
-const MAX_TIME: Duration = Duration::from_secs(600);
+pub(super) const MAX_TIME: Duration = Duration::from_secs(600);
 const MEASURE_EVERY: Duration = Duration::from_millis(250);
 const MAX_MESSAGE_BYTES: u64 = 2000;
 /// What Git, curl and ssh say of a host, as opposed to one of its repositories.
@@ -36,6 +36,8 @@ pub(super) struct Transfer<'a> {
     /// Where Git writes.
     pub directory: &'a Path,
     pub max_bytes: u64,
+    /// The flag that raises `max_bytes`.
+    pub size_flag: &'static str,
     /// How long it may write nothing.
     pub max_silence: Duration,
 }
@@ -101,7 +103,7 @@ impl Transfer<'_> {
                 }
             }
             if bytes > self.max_bytes {
-                return Err(too_large().into());
+                return Err(too_large(self.size_flag).into());
             } else if let Some(status) = status {
                 return Ok(status);
             } else if changed.elapsed() > self.max_silence {
@@ -116,9 +118,9 @@ impl Transfer<'_> {
     }
 }
 
-pub(super) fn too_large() -> Diagnostic {
-    Diagnostic::public(Code::Limit, "what this command fetches does not fit the cache")
-        .hint("raise --git-cache-size")
+pub(super) fn too_large(size_flag: &str) -> Diagnostic {
+    Diagnostic::public(Code::Limit, "what is fetched does not fit the cache")
+        .hint(format_args!("raise {size_flag}"))
 }
 
 fn content(mut file: File, limit: u64) -> io::Result<Vec<u8>> {

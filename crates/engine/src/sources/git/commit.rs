@@ -92,6 +92,11 @@ impl Commit {
         })
     }
 
+    /// Any file in Git LFS is then an error, whatever its name.
+    pub(crate) fn without_lfs_pointers(self) -> Self {
+        Self { gives_lfs_pointers: false, ..self }
+    }
+
     /// Whether an object of this commit, submodules aside, could not be read.
     pub fn is_damaged(&self) -> bool {
         self.objects.is_damaged()

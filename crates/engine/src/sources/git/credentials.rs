@@ -138,6 +138,19 @@ impl Login {
             header: String::new(),
         }
     }
+
+    /// The value of an `Authorization` header.
+    pub(crate) fn authorization(&self) -> Option<String> {
+        match self.header.strip_prefix("Authorization: ") {
+            Some(value) => Some(value.to_owned()),
+            None if self.password.is_empty() => None,
+            None => Some(self.basic()),
+        }
+    }
+
+    fn basic(&self) -> String {
+        format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", self.username, self.password)))
+    }
 }
 
 impl MountedSecret {
@@ -157,8 +170,7 @@ impl MountedSecret {
         let mut login = Login::new(self.text("username")?, self.text("password")?);
         let token = self.text("bearerToken")?;
         if !login.password.is_empty() && self.is_set("forceHttpBasicAuth")? {
-            let pair = BASE64_STANDARD.encode(format!("{}:{}", login.username, login.password));
-            login.header = format!("Authorization: Basic {pair}");
+            login.header = format!("Authorization: {}", login.basic());
         } else if !token.is_empty() {
             login.header = format!("Authorization: Bearer {token}");
         }

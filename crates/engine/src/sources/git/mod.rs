@@ -42,7 +42,7 @@ pub use refs::Refs;
 pub(crate) use refs::tag_range;
 pub use session::{ALL_REFS, FETCH, Fault, INIT, Remote, SESSION_FILE_PREFIX, Session};
 pub use snapshot::Snapshot;
-pub use submodules::{MAX_NESTING, MAX_SUBMODULES};
+pub use submodules::{MAX_NESTING, MAX_SUBMODULES, Submodule};
 pub use work_tree::WorkTreePath;
 
 /// `git`, set to give the bytes of a fresh checkout on Linux, whatever the user has configured.

@@ -26,12 +26,17 @@ impl Refs {
 
     /// None unless `revision` is a range, and a tag is in it.
     pub(crate) fn highest_tag(&self, revision: &str) -> Option<&String> {
+        self.highest_named_tag(revision).map(|(_, id)| id)
+    }
+
+    /// As [`Self::highest_tag`], with the tag's name.
+    pub(crate) fn highest_named_tag(&self, revision: &str) -> Option<(&str, &String)> {
         let range = tag_range(revision)?;
         let tags =
             self.0.iter().filter_map(|(name, id)| Some((name.strip_prefix("refs/tags/")?, id)));
         let allowed = tags.filter(|(tag, _)| range.allows(tag));
         // Of equal versions, the first by name.
-        allowed.rev().max_by_key(|(tag, _)| version::parse(tag)).map(|(_, id)| id)
+        allowed.rev().max_by_key(|(tag, _)| version::parse(tag))
     }
 }
 

@@ -99,8 +99,9 @@ impl Fault {
 }
 
 impl Remote {
-    /// `url` is as in `.gitmodules`, and `secrets` are the paths of `--git-credentials`.
-    pub fn of_submodule(&self, url: &str, secrets: &[PathBuf]) -> Result<Self> {
+    /// The repository of a submodule or of a redirect. `url` may be relative, as in `.gitmodules`,
+    /// and `secrets` are the paths of `--git-credentials`.
+    pub fn leading_to(&self, url: &str, secrets: &[PathBuf]) -> Result<Self> {
         let url = url::join(&self.url, url);
         let credentials = match url::origin(&url) == url::origin(&self.url) {
             true => Arc::clone(&self.credentials),
@@ -166,7 +167,7 @@ impl Remote {
         if !login.header.is_empty() {
             session.configure(&format!("http.{origin}.extraHeader"), &login.header);
             // Git would send the header on to wherever it is redirected.
-            session.configure("http.followRedirects", "false");
+            session.refuse_redirects();
         }
         if credentials.is_insecure {
             session.set("GIT_SSL_NO_VERIFY", "true");
@@ -221,6 +222,10 @@ impl Remote {
 }
 
 impl Session {
+    pub(crate) fn refuse_redirects(&mut self) {
+        self.configure("http.followRedirects", "false");
+    }
+
     fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.variables.push((name.to_owned(), value.into()));
     }

@@ -7,7 +7,8 @@ use serde::Serialize;
 use ytt_cmp_engine::argocd::check::{PluginUse, Target};
 use ytt_cmp_engine::argocd::definition::{Definition, Verdict};
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic, Result};
-use ytt_cmp_engine::pipeline::Steps;
+use ytt_cmp_engine::pipeline::{Steps, lock_problems};
+use ytt_cmp_engine::sources::git::Disk;
 
 use super::{Checker, KnownPlugin, SidecarSetup, SocketState};
 use crate::api::inspect::{Packed, Question};
@@ -91,6 +92,7 @@ impl<'a> Checker<'a> {
                 None => self.findings.error(no_plugin(&app, named, &self.candidates)),
             }
             self.check_steps_file(&repo_root.join(app_path));
+            self.check_lock(repo_root, app_path);
             self.apps.push(app);
         }
         Ok(choices)
@@ -105,6 +107,12 @@ impl<'a> Checker<'a> {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
             Err(error) => self.findings.add(Diagnostic::new(Code::Path, error).at(name, None)),
         }
+    }
+
+    /// What is wrong with the steps themselves is left to [`Self::check_steps_file`].
+    pub fn check_lock(&mut self, repo_root: &Path, app_path: &str) {
+        let problems = lock_problems(&Disk::new(repo_root), app_path).unwrap_or_default();
+        problems.into_iter().for_each(|problem| self.findings.add(problem));
     }
 
     /// Adds one verdict for each candidate.

@@ -41,6 +41,7 @@ pub fn run(mut config: Config, limits: &Limits, frontend: Frontend) -> io::Resul
     configure_crash_behaviour();
     let channel = Arc::new(Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into()));
     config.template_cache_bytes = config.template_cache_bytes.min(limits.worker_cache_size());
+    config.package_memory_bytes = limits.worker_cache_size() / 2;
     // Below the server's own bound, because only the engine's error has the file and line.
     config.limits.memory = limits.render_memory / 4 * 3;
     if limits.tool_cache_size > 0 && !limits.tool_cache_age.is_zero() {

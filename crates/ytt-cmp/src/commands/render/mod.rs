@@ -70,11 +70,16 @@ fn render_directory(args: &Args, app_dir: &AppDir) -> Result<ExitCode> {
         "the flags that find and select Applications need --app"
     );
     let plugin = args.fleet.plugins.with_steps(args.plugin.as_deref())?;
-    let executor = settings::executor(args.fleet.rendering.config()?);
-    let env = args.fleet.variables()?;
+    let (mut config, env) = (args.fleet.rendering.config()?, args.fleet.variables()?);
+    let is_stock_command = env.iter().any(|(name, _)| name == "ARGOCD_APP_SOURCE_PATH");
+    if is_stock_command {
+        // It runs in a sidecar, where nothing is fetched without --allow-fetch.
+        config.allowed_places.get_or_insert_default();
+    }
+    let executor = settings::executor(config);
     // As a stock plugin's command, it gets variables that the repo-server has already overridden.
     let overrides = app_dir.repo_root.join(&app_dir.path).join(".argocd-source.yaml");
-    if overrides.is_file() && !env.iter().any(|(name, _)| name == "ARGOCD_APP_SOURCE_PATH") {
+    if overrides.is_file() && !is_stock_command {
         output::say("warning: the app's .argocd-source.yaml applies only with --app");
     }
     let job = Job { source: JobSource::of_plugin(&plugin), path: app_dir.path.clone(), env };

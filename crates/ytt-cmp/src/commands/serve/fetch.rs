@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
+use ytt_cmp_engine::pipeline::Config;
 use ytt_cmp_protocol::server::FetchConfig;
 
 use crate::paths;
@@ -17,10 +18,6 @@ pub(super) struct Flags {
     #[arg(long, env = "YTT_CMP_FETCH_REPOSITORIES")]
     fetch_repositories: bool,
 
-    /// A mounted Argo CD repository or repo-creds Secret, or a directory of such Secrets
-    #[arg(long, env = "YTT_CMP_GIT_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
-    git_credentials: Vec<String>,
-
     /// Where fetched repositories are cached [default: $ARGOCD_CMP_WORKDIR, or $TMPDIR]
     #[arg(long, env = "YTT_CMP_GIT_CACHE_DIR", value_name = "DIR")]
     git_cache_dir: Option<PathBuf>,
@@ -31,27 +28,29 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    pub fn config(&self) -> Option<FetchConfig> {
+    pub fn config(&self, credentials: impl Iterator<Item = PathBuf>) -> Option<FetchConfig> {
         let is_off = |value: String| value.eq_ignore_ascii_case("false");
         self.fetch_repositories.then(|| FetchConfig {
-            credentials: self.credentials().map(PathBuf::from).collect(),
+            credentials: credentials.collect(),
             cache_dir: self.git_cache_dir.clone().unwrap_or_else(paths::work_dir),
             cache_size: self.git_cache_size.as_u64(),
             submodules: !std::env::var(SUBMODULES_VARIABLE).is_ok_and(is_off),
         })
     }
 
-    pub fn warn_if_unused(&self) {
-        if !self.fetch_repositories
-            && (self.credentials().next().is_some() || self.git_cache_dir.is_some())
-        {
+    pub fn warn_if_unused(&self, config: &Config) {
+        if self.fetch_repositories {
+            return;
+        }
+        if self.git_cache_dir.is_some() {
+            tracing::warn!("--git-cache-dir has no effect without --fetch-repositories");
+        }
+        let fetches_packages =
+            config.allowed_places.as_ref().is_some_and(|places| !places.is_empty());
+        if !config.git_credentials.is_empty() && !fetches_packages {
             tracing::warn!(
-                "--git-credentials and --git-cache-dir have no effect without --fetch-repositories"
+                "--git-credentials has no effect without --fetch-repositories or --allow-fetch"
             );
         }
-    }
-
-    fn credentials(&self) -> impl Iterator<Item = &str> {
-        self.git_credentials.iter().map(|path| path.trim()).filter(|path| !path.is_empty())
     }
 }

@@ -48,10 +48,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let mut problems = Vec::new();
     let mut limits = args.limits.resolve(&mut problems);
-    match args.operator.shared_config() {
-        Ok(config) => limits.output_size = config.max_output_bytes,
-        Err(error) => problems.push(format!("{error:#}")),
-    }
+    let shared = args.operator.shared_config();
+    let shared = shared.map_err(|error| problems.push(format!("{error:#}"))).ok();
+    limits.output_size =
+        shared.as_ref().map_or(limits.output_size, |config| config.max_output_bytes);
     let (catalog, unknown_names) = args.plugins.selection().catalog();
     problems.extend(unknown_names.iter().map(ToString::to_string));
     let config = ServerConfig {
@@ -64,14 +64,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         programs: paths::provided_programs()?,
         drain_timeout: args.drain_timeout,
         release_memory: crate::release_memory,
-        fetch: args.fetch.config(),
+        fetch: args.fetch.config(shared.iter().flat_map(|config| config.git_credentials.clone())),
     };
     problems.extend(config.problems());
     if !problems.is_empty() {
         bail!("cannot start:\n- {}", problems.join("\n- "));
     }
     args.logging.start();
-    args.fetch.warn_if_unused();
+    shared.inspect(|config| args.fetch.warn_if_unused(config));
     server::serve(config)?;
     Ok(ExitCode::SUCCESS)
 }

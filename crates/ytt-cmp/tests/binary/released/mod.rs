@@ -88,6 +88,23 @@ fn the_fleet_file_with_every_key() {
 }
 
 #[test]
+fn the_lock_with_every_key() {
+    let (steps, lock) = (include_str!("fetch-steps.yaml"), include_str!("ytt-cmp.lock"));
+    let unused = format!("- url: https://example.com/unused\n  sha256: {}\n", "a".repeat(64));
+    for (stored, status) in [
+        (lock.to_owned(), 0),
+        (format!("\u{feff}---\n{lock}---\n").replace('\n', "\r\n"), 0),
+        (format!("{lock}{unused}"), 1),
+    ] {
+        let app = files(&[("ytt-cmp.yaml", steps), ("ytt-cmp.lock", &stored)]);
+        let status_of = |arguments| fleet::run(app.path(), arguments, "").status.code();
+        assert_eq!([status_of("lock --check"), status_of("lock")], [Some(status), Some(0)]);
+        let written = std::fs::read_to_string(app.path().join("ytt-cmp.lock")).unwrap();
+        assert_eq!(written, if status == 0 { &stored } else { lock });
+    }
+}
+
+#[test]
 fn settings() {
     let sidecar = Sidecar::start();
     let client = sidecar.client("ytt");

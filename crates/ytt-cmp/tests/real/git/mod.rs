@@ -26,7 +26,7 @@ use crate::support::{assert_contains, config_map, files};
 
 const FETCHES: &str = r#"git_fetches_total{result="ok"}"#;
 const DAMAGED: &str = r#"git_copies_dropped_total{reason="damaged"}"#;
-const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12345\n";
+pub const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12345\n";
 
 /// Everything that a checkout treats specially, below `data`.
 fn awkward_repository() -> Repository {
@@ -63,7 +63,7 @@ fn awkward_repository() -> Repository {
 }
 
 /// Adds the head of `submodule` at `path`, under `url`.
-fn add_submodule(parent: &Repository, submodule: &Repository, path: &str, url: &str) {
+pub fn add_submodule(parent: &Repository, submodule: &Repository, path: &str, url: &str) {
     let source = submodule.url();
     parent.git(&format!("-c protocol.file.allow=always submodule add {source} {path}"));
     parent.git(&format!("config --file .gitmodules submodule.{path}.url {url}"));
@@ -76,7 +76,7 @@ fn app_repository(name: &str) -> Repository {
 }
 
 /// An Application of the repository `any`.
-fn application(name: &str, path: &str, revision: &str) -> String {
+pub fn application(name: &str, path: &str, revision: &str) -> String {
     format!(
         "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}}}\nspec:\n  \
          source: {{repoURL: any, path: {path}, targetRevision: {revision}, plugin: {{name: ytt}}}}\n"
@@ -94,7 +94,7 @@ pub fn stub(url: &str, commit: &str) -> Upload {
 }
 
 /// Mounted Secrets, in the directories `0`, `1` and so on.
-fn secrets(secrets: &[&[(&str, &str)]]) -> TempDir {
+pub fn secrets(secrets: &[&[(&str, &str)]]) -> TempDir {
     let directory = files(&[]);
     for (index, keys) in secrets.iter().enumerate() {
         for (key, value) in *keys {

@@ -251,6 +251,22 @@ fn a_bad_value_is_refused_by_name() {
 }
 
 #[test]
+fn packages_get_the_git_secrets_and_known_hosts_but_leave_the_repo_server_alone() {
+    let snippet = |values: &str| {
+        let values = format!("snippet=argo-helm,git.repositorySecrets={{platform}},{values}");
+        run(command(&format!("helm template {IMAGE} --set {values}"))
+            .arg(project("charts/ytt-cmp")))
+    };
+    let parts =
+        ["shop=https://git.example.com/a", "git-secrets/platform", "argocd-ssh-known-hosts-cm"];
+    let fetching = snippet("packages.allowFetch.shop={https://git.example.com/a}");
+    assert_contains(&fetching, &parts);
+    assert!(!fetching.contains("askpass") && !fetching.contains("TAR_EXCLUSIONS"), "{fetching}");
+    let closed = snippet("packages=null");
+    assert!(!parts.iter().any(|part| closed.contains(part)), "{closed}");
+}
+
+#[test]
 fn the_chart_knows_this_version_and_its_bundled_plugins() {
     let read = |file| yaml(&fs::read_to_string(project("charts/ytt-cmp").join(file)).unwrap());
     for key in ["version", "appVersion"] {

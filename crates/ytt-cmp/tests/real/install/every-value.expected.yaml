@@ -12,6 +12,7 @@ sidecar:
     - {name: SSL_CERT_DIR, value: "/etc/ssl/certs:/etc/ytt-cmp/authorities"}
     - {name: VAULT_ADDR, value: "https://127.0.0.1:8200"}
     - {name: VAULT_NAMESPACE, value: platform}
+    - {name: YTT_CMP_ALLOW_FETCH, value: "*=registry.example.com/packages,retail=git@git.example.com:retail"}
     - {name: YTT_CMP_ENABLE, value: "helm-ytt,show-env"}
     - {name: YTT_CMP_FETCH_REPOSITORIES, value: "true"}
     - {name: YTT_CMP_GIT_CACHE_SIZE, value: "500000000"}
@@ -19,6 +20,8 @@ sidecar:
     - name: YTT_CMP_HELM_CREDENTIALS
       value: /etc/ytt-cmp/helm-secrets/charts.example.com,/etc/ytt-cmp/helm/repositories.yaml
     - {name: YTT_CMP_HELM_REPOS, value: "https://charts.example.com,oci://registry.example.com"}
+    - {name: YTT_CMP_MAX_PACKAGE_SIZE, value: 32Mi}
+    - {name: YTT_CMP_PACKAGE_CACHE_SIZE, value: 256Mi}
     - {name: YTT_CMP_SECRET_DIR, value: /etc/ytt-cmp/secrets}
     - {name: YTT_CMP_SOPS_AGE_KEYS, value: "*=/etc/ytt-cmp/age/0,retail=/etc/ytt-cmp/age/1"}
     - {name: YTT_CMP_SOPS_KEY_TYPES, value: "age,hc_vault"}

@@ -12,6 +12,10 @@ plugins:
       - ytt: {inline: {app.yml: "#@ name = 'from-' + 'steps'\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: #@ name\n"}}
 fetchRepositories: true
 git: {repositorySecrets: [monorepo], cacheSize: 500000000}
+packages:
+  allowFetch: {"*": [registry.example.com/packages], retail: ["git@git.example.com:retail"]}
+  cacheSize: 256Mi
+  maxSize: 32Mi
 toolCache: {size: 0, maxAgeSeconds: 3600}
 extraBinaries:
   sops: {image: "registry.example.com/sops:3", path: /usr/bin/sops}

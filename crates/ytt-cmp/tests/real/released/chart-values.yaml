@@ -71,6 +71,10 @@ fetchRepositories: true
 git:
   repositorySecrets: [kept-git-secret]
   cacheSize: 512Mi
+packages:
+  allowFetch: {kept-fetching-project: [https://kept-fetch-prefix]}
+  cacheSize: 512Mi
+  maxSize: 64Mi
 toolCache: {size: 64Mi, maxAgeSeconds: 3600}
 sops:
   ageKeys: {kept-sops-project: {secret: kept-age-secret, key: kept-age-key}}

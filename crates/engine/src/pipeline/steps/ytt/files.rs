@@ -7,6 +7,7 @@ use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::context::{Context, STEPS_FILE};
 use crate::repository::Walked;
 use crate::repository::path::{is_within, is_yaml, join, split};
+use crate::sources::packages::LOCK_FILE;
 use crate::ytt::{File, FileType};
 
 /// An input file, with what file marks need to know of it.
@@ -105,12 +106,12 @@ fn add_named(
     Ok(())
 }
 
-/// Whether this is the app's list of steps, or the values of some branch.
+/// Whether this is the app's list of steps, its lock, or the values of some branch.
 fn is_ours(path: &str, context: &Context<'_>) -> bool {
     let (directory, name) = split(path);
     let app = &context.workspace.app;
     match name {
-        STEPS_FILE => true,
+        STEPS_FILE | LOCK_FILE => true,
         BRANCH_FILE => {
             context.ytt.branch.is_some()
                 && directory != app
