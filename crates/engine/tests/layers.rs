@@ -28,8 +28,8 @@ const LAYERS: &[(&str, &str)] = &[
     (
         "engine/src/pipeline",
         "fuzzing json_schema values_schema locking native dry_run driver manifests ciphertext unfilled unused \
-         request step_list steps kind keys context objects rewrite encoded stream settings config \
-         event",
+         request step_list steps kind keys paths variables context objects rewrite encoded stream \
+         settings config event",
     ),
     ("engine/src/sources", "packages charts oci download archive git allowed secret url version"),
     ("engine/src/ytt/runtime", "evaluation operations values control_flow"),

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use ytt_cmp_engine::argocd::preview::existing;
+use ytt_cmp_engine::repository::path::clean;
 
 pub(crate) struct AppDir {
     pub repo_root: PathBuf,
@@ -35,6 +36,18 @@ impl AppDir {
             Err(_) => bail!("{} is not inside {}", app_dir.display(), root.display()),
         };
         Ok(Self { path: path.to_owned(), repo_root: root })
+    }
+
+    /// A path that exists from the current directory, as the app would name it. Any other as it is.
+    pub fn path_from_app(&self, given: &str) -> Result<String> {
+        if !Path::new(given).exists() {
+            return Ok(given.to_owned());
+        }
+        let (target, app) = (existing(Path::new(given))?, self.repo_root.join(&self.path));
+        let shared = app.components().zip(target.components()).take_while(|(a, b)| a == b).count();
+        let upward = app.components().skip(shared).map(|_| Component::ParentDir);
+        let path: PathBuf = upward.chain(target.components().skip(shared)).collect();
+        Ok(clean(path.to_str().with_context(|| format!("the path of {given} is not UTF-8"))?))
     }
 }
 

@@ -38,8 +38,8 @@ pub(super) struct Context<'a> {
     pub tool_inputs: BTreeSet<String>,
     /// The paths that earlier `ytt` steps took, as files or as values.
     pub ytt_inputs: BTreeSet<String>,
-    /// The names in `plugin.env` and `plugin.parameters` that templates and `envsubst` have read.
-    pub variables_read: BTreeSet<String>,
+    /// The names in `plugin.env` and `plugin.parameters` that templates, paths and `envsubst` have read.
+    pub variables_read: RefCell<BTreeSet<String>>,
     /// Whether a template has had access to its data values.
     pub has_read_data_values: bool,
     pub tools: Tools<'a>,

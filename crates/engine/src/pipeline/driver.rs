@@ -121,7 +121,7 @@ impl Renderer {
             workspace,
             tool_inputs: BTreeSet::new(),
             ytt_inputs: BTreeSet::new(),
-            variables_read: BTreeSet::new(),
+            variables_read: RefCell::default(),
             has_read_data_values: false,
             tools: tools(),
             chart_config: &self.charts,
@@ -166,7 +166,7 @@ pub(super) fn run_steps(
     review: &mut Review<'_>,
 ) -> Result<Stream> {
     // Otherwise a tool that fails for want of the values would hide the cause.
-    if !steps.iter().any(|listed| listed.step.reads_variables()) {
+    if !unused::may_read_variables(steps, context) {
         unused::refuse(steps, context)?;
     }
     let mut stream = Stream::default();

@@ -16,8 +16,9 @@ pub enum Event<'a> {
     Message(&'a Message),
     /// A file of the repository was read. Sent only if the request has `explain`.
     FileRead { path: &'a str },
-    /// Where a `ytt` step's final data value was set. Sent only if the request has `explain`.
-    ValueSet { key: &'a str, source: &'a str },
+    /// Where a `ytt` step's final data value was set, and the places that lost, the latest first.
+    /// Sent only if the request has `explain`.
+    ValueSet { key: &'a str, sources: &'a [String], overridden: &'a [String] },
     /// A `fetch` step added a package. Sent only if the request has `explain`.
     SourceFetched { source: &'a str, pin: &'a str, into: &'a str },
     /// Comes last, also after a failure. Sent only if the request has `preview`.

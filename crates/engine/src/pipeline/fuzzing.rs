@@ -12,10 +12,10 @@ use super::request::Request;
 use super::rewrite::rewrite_file;
 use super::settings::App;
 use super::settings::folded::unfold;
-use super::steps::envsubst::expand::{Variables, expand};
 use super::steps::kustomize;
 use super::steps::vault::modifiers;
 use super::steps::vault::placeholder::{Filled, fill};
+use super::variables::{Variables, expand};
 use crate::repository::fuzzing::InMemory;
 use crate::yaml::Value;
 
@@ -31,8 +31,10 @@ pub fn folded_values(text: &str) {
 
 /// Text without a placeholder stays as it is, and a value that is put in is never read again.
 pub fn placeholders(text: &str) {
-    let variables =
-        Variables::new([("A".into(), "${UNDEFINED}".into()), ("E".into(), "".into())].into());
+    let variables = Variables::new(
+        [("A".into(), "${UNDEFINED}".into()), ("E".into(), "".into())].into(),
+        str::to_owned,
+    );
     match expand(text, &variables, None, LIMIT) {
         Ok(expanded) => assert!(expanded.is_none() || text.contains("${")),
         Err(error) => {
@@ -275,7 +277,7 @@ mod tests {
         let mut rng = Rng::with_seed(4);
         for _ in 0..1000 {
             let value = noise(&mut rng, &pieces);
-            let variables = Variables::new([("V".into(), value.clone())].into());
+            let variables = Variables::new([("V".into(), value.clone())].into(), str::to_owned);
             let filled = rewrite_file("values.yaml", template.into(), &mut |scalar| {
                 Ok(expand(scalar.text, &variables, None, LIMIT)?.map(Value::from))
             });

@@ -21,6 +21,7 @@ mod locking;
 mod manifests;
 pub mod native;
 mod objects;
+mod paths;
 mod request;
 mod rewrite;
 mod settings;
@@ -30,6 +31,7 @@ mod stream;
 mod unfilled;
 mod unused;
 mod values_schema;
+mod variables;
 
 pub use config::{Config, HelmMajorVersion};
 pub use context::STEPS_FILE;
@@ -39,7 +41,7 @@ pub use event::Event;
 pub use kind::SchemaValue;
 pub use locking::{Locker, directories_with_steps, lock_problems};
 pub use manifests::Manifests;
-pub use request::{PreviewOptions, Request};
+pub use request::{AddedValues, PreviewOptions, Request};
 pub use settings::{App, DataValue, HelmSettings, Setting, SettingType, YttSettings};
 pub use step_list::Steps;
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use super::settings::{App, HelmSettings, Setting, SettingType, YttSettings};
+use super::settings::ytt::YTT_VALUES_FILES;
+use super::settings::{App, DataValue, HelmSettings, Setting, SettingType, YttSettings};
 use super::step_list::Steps;
 use super::steps::KINDS;
 use crate::diagnostics::Result;
@@ -48,6 +49,14 @@ pub struct PreviewOptions {
     pub is_second_render: bool,
 }
 
+/// Data values from the command line.
+#[derive(Clone, Debug, Default)]
+pub struct AddedValues {
+    /// As the entries of `YTT_VALUES_FILES`.
+    pub files: Vec<String>,
+    pub single: Vec<DataValue>,
+}
+
 impl Request {
     /// Every setting that an Application can have: those of each kind of step, then the general ones.
     pub fn settings() -> impl Iterator<Item = &'static Setting> {
@@ -64,5 +73,14 @@ impl Request {
             app,
             ..Self::default()
         })
+    }
+
+    pub(crate) fn add_values(&mut self, AddedValues { files, single }: &AddedValues) {
+        self.ytt.data_values.extend_from_slice(single);
+        if !files.is_empty() {
+            self.ytt.values_files.extend_from_slice(files);
+            // So that they are refused, as the setting is, if no step reads them.
+            self.app.env.insert(YTT_VALUES_FILES.name.into(), self.ytt.values_files.join(","));
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! Changes the strings in a tree or a file, so that new text can never become structure.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -9,8 +8,7 @@ use granit_parser::{ScalarStyle, TokenType};
 use super::stream::Stream;
 use crate::diagnostics::source::{Pos, SourceFile};
 use crate::diagnostics::{Result, refuse};
-use crate::repository::Workspace;
-use crate::repository::path::{is_yaml, join};
+use crate::repository::path::is_yaml;
 use crate::yaml::{self, Item, Spelling, Value, to_json};
 
 /// What to do with a string.
@@ -175,31 +173,6 @@ fn with_block_header(text: &str, gap_start: usize, body: Range<usize>) -> Range<
         start += line.len();
     }
     start..text[..body.end].trim_ascii_end().len()
-}
-
-/// The names and resolved paths of the files that a step is to rewrite, each once.
-/// A directory stands for the YAML files and JSON manifests below it.
-pub(super) fn files_to_rewrite(
-    names: &[String],
-    workspace: &Workspace<'_>,
-) -> Result<Vec<(String, String)>> {
-    let mut files = Vec::new();
-    for name in names {
-        let found = workspace.require(name).map_err(|error| error.context("files"))?;
-        if found.is_directory {
-            for file in workspace.walk(&found.path, &|_, _| true)? {
-                let is_json = file.name.ends_with(".json");
-                if is_yaml(&file.name) || is_json && may_be_manifest(&workspace.read(&file.path)?) {
-                    files.push((join(name.trim_end_matches('/'), &file.name), file.path));
-                }
-            }
-        } else {
-            files.push((name.clone(), found.path));
-        }
-    }
-    let mut seen = BTreeSet::new();
-    files.retain(|(_, path)| seen.insert(path.clone()));
-    Ok(files)
 }
 
 /// Whether the text of a JSON file has the keys of a Kubernetes object.

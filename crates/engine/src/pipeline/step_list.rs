@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::config::Config;
-use super::keys::{Fields, checked_text, item, map_with_keys, mistyped};
+use super::keys::{Fields, Shape, checked_text, item, map_with_keys, mistyped};
 use super::kind::{Kind, Step};
 use super::steps::{KINDS, ytt};
 use crate::diagnostics::source::error::Error as SourceError;
@@ -27,12 +27,14 @@ pub(super) struct Listed {
     pub kind: &'static Kind,
     pub step: Box<dyn Step>,
     pub save_as: Option<String>,
+    /// Whether one of its lists, such as its files, has a `${NAME}`.
+    pub has_placeholders: bool,
 }
 
 impl Default for Steps {
     fn default() -> Self {
         let step = Box::new(ytt::Ytt::default());
-        Self(Arc::new([Listed { kind: &ytt::KIND, step, save_as: None }]))
+        Self(Arc::new([Listed { kind: &ytt::KIND, step, save_as: None, has_placeholders: false }]))
     }
 }
 
@@ -108,5 +110,7 @@ fn read_step(entry: &Item) -> Result<Listed, SourceError> {
         let message = "a step that only changes files has no output for saveAs";
         return Err(SourceError::new(message).at(entry.pos));
     }
-    Ok(Listed { kind, step, save_as })
+    let lists = kind.keys.iter().filter(|key| matches!(key.shape, Shape::Texts));
+    let mut texts = lists.filter_map(|key| fields.texts(key.name)).flatten();
+    Ok(Listed { kind, step, save_as, has_placeholders: texts.any(|text| text.contains("${")) })
 }

@@ -15,9 +15,16 @@ const SELECTORS: [Setting; 4] =
 const DATA_VALUES: [Setting; 2] = [ytt::YTT_VALUES, ytt::YTT_VALUES_FILES];
 const MAX_LISTED: usize = 10;
 
+/// Whether a step may yet read a setting as a variable.
+pub(super) fn may_read_variables(steps: &Steps, context: &Context<'_>) -> bool {
+    let mut helm_paths = context.helm.values_files.iter().chain(&context.helm.args);
+    steps.iter().any(|listed| listed.step.reads_variables() || listed.has_placeholders)
+        || helm_paths.any(|path| path.contains("${"))
+}
+
 /// Fails if a setting is neither taken by a step nor among the variables read so far.
 pub(super) fn refuse(steps: &Steps, context: &Context<'_>) -> Result<()> {
-    let was_read = |name: &str| context.variables_read.contains(name);
+    let was_read = |name: &str| context.variables_read.borrow().contains(name);
     let mut problems = Vec::new();
     let mut add = |setting: &Setting, why: &str| {
         if !was_read(setting.name) && !was_read(&setting.parameter()) {

@@ -5,6 +5,7 @@ mod files;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
 pub(crate) mod glob;
+pub(crate) mod matches;
 pub mod path;
 pub mod tree;
 mod workspace;

@@ -14,7 +14,7 @@ use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 /// As Linux's own limit.
 const MAX_LINKS: usize = 40;
 /// Links to directories can multiply a small tree without end.
-const MAX_WALKED_ENTRIES: usize = 200_000;
+pub(super) const MAX_WALKED_ENTRIES: usize = 200_000;
 
 pub(crate) struct Workspace<'a> {
     repository: &'a dyn Repository,

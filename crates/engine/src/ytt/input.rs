@@ -132,6 +132,8 @@ pub enum Product {
     Templates,
     /// The final data values, as `--data-values-inspect`.
     DataValues,
+    /// The data values after each document that sets any, starting with the schema's defaults.
+    DataValuesHistory,
     /// The schema as an OpenAPI v3 document, as `--data-values-schema-inspect`.
     OpenApiSchema,
     /// The paths of the files that would be used, as `--files-inspect`.

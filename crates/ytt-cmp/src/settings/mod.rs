@@ -20,6 +20,7 @@ pub(crate) use self::fleet_file::{FleetCommand, with_arguments_of, with_fleet_fi
 pub(crate) use self::operator::{GUARD_COMMAND, Operator};
 pub(crate) use self::packages::{CacheDirArg, PackageArgs};
 pub(crate) use self::plugins::PluginArgs;
+pub(crate) use self::sent::data_value_of_flag;
 
 /// The request that Argo CD's variables describe. Of two with one name, the later wins.
 /// `declared` are the plugin's own parameters, which templates read from `app.parameters`.
@@ -36,7 +37,11 @@ pub(crate) fn request(
 }
 
 pub(crate) fn executor(config: Config) -> Executor {
-    Executor { renderer: Renderer::new(config), build_request: request }
+    Executor {
+        renderer: Renderer::new(config),
+        build_request: request,
+        added_values: Default::default(),
+    }
 }
 
 fn invalid(message: String) -> Diagnostic {

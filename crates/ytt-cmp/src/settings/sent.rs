@@ -56,20 +56,7 @@ impl Sent {
     pub fn data_values(&self) -> Result<Vec<DataValue>, Diagnostic> {
         let mut values = Vec::new();
         let mut add = |setting: String, key: Vec<String>, value: Value| {
-            if key.iter().any(String::is_empty) {
-                return Err(invalid(format!("{setting} has an empty part in its key")));
-            }
-            if key.iter().any(|part| has_index(part)) {
-                return Err(invalid(format!(
-                    "{setting} has an index, but a ytt data value is set only as a whole\n  \
-                     hint: give the whole array; for a chart's value, put --set {}=VALUE in \
-                     HELM_ARGS; write a bracket that is part of a key as \\[",
-                    key.join(".")
-                )));
-            }
-            let key = key.iter().map(|part| part.replace("\\[", "[")).collect();
-            values.push(DataValue { setting, key, value });
-            Ok(())
+            data_value(setting, key, value).map(|value| values.push(value))
         };
         for (name, value) in &self.app.env {
             if let Some(key) = name.strip_prefix(VALUE_PREFIX) {
@@ -105,6 +92,30 @@ impl Sent {
         }
         Ok(values)
     }
+}
+
+/// For `--set KEY=VALUE`.
+pub(crate) fn data_value_of_flag(pair: &str) -> Result<DataValue, Diagnostic> {
+    // Not quoted: it may be a secret.
+    let (key, value) =
+        pair.split_once('=').ok_or_else(|| invalid("--set takes KEY=VALUE".into()))?;
+    data_value(format!("--set {key}"), split_key(key), value.into())
+}
+
+fn data_value(setting: String, key: Vec<String>, value: Value) -> Result<DataValue, Diagnostic> {
+    if key.iter().any(String::is_empty) {
+        return Err(invalid(format!("{setting} has an empty part in its key")));
+    }
+    if key.iter().any(|part| has_index(part)) {
+        return Err(invalid(format!(
+            "{setting} has an index, but a ytt data value is set only as a whole\n  \
+             hint: give the whole array; for a chart's value, put --set {}=VALUE in \
+             HELM_ARGS; write a bracket that is part of a key as \\[",
+            key.join(".")
+        )));
+    }
+    let key = key.iter().map(|part| part.replace("\\[", "[")).collect();
+    Ok(DataValue { setting, key, value })
 }
 
 /// Whether a part of a key ends as in `hosts[0]`.

@@ -10,6 +10,11 @@ fn values() {
 }
 
 #[test]
+fn paths() {
+    cases::run("paths.txt", &[("{LONG}", &"x".repeat(5000))]);
+}
+
+#[test]
 fn steps() {
     cases::run("steps.txt", &[]);
 }

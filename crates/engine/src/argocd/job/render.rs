@@ -10,7 +10,9 @@ use super::inputs::{Inputs, Recorder};
 use super::{Job, JobSource, Trees};
 use crate::diagnostics::{Code, Diagnostic, Message, Result};
 use crate::pipeline::native::{NativeObjects, OtherTrees, RemoteTree};
-use crate::pipeline::{App, ChartFacts, DryRun, Event, PreviewOptions, Renderer, Request, Steps};
+use crate::pipeline::{
+    AddedValues, App, ChartFacts, DryRun, Event, PreviewOptions, Renderer, Request, Steps,
+};
 use crate::repository::{Entry, Repository};
 use crate::sources::charts::NAMES_A_REPOSITORY;
 
@@ -21,6 +23,8 @@ pub type RequestBuilder = fn(&[(String, String)], Option<&[String]>) -> Result<R
 pub struct Executor {
     pub renderer: Renderer,
     pub build_request: RequestBuilder,
+    /// Applied to every request, after its own.
+    pub added_values: AddedValues,
 }
 
 /// What a preview wants of a render, beside its objects.
@@ -100,8 +104,9 @@ impl Executor {
             return Err(Diagnostic::internal("the job has no steps"));
         };
         let plugin_steps = Steps::parse(file, steps)?;
-        let request =
+        let mut request =
             (self.build_request)(&job.env, checks_parameters.then_some(declared_parameters))?;
+        request.add_values(&self.added_values);
         Ok(Request { app_path: job.path.clone(), plugin_steps, deadline, ..request })
     }
 
@@ -224,6 +229,9 @@ fn describe(event: Event<'_>, explains: bool) -> Option<Message> {
             format!("  fetched {source} at {pin} into {into}")
         }
         Event::FileRead { path } => format!("  read {path}"),
-        Event::ValueSet { key, source } => format!("  {key} is from {source}"),
+        Event::ValueSet { key, sources, overridden } => {
+            let chain: String = overridden.iter().map(|place| format!(", over {place}")).collect();
+            format!("  {key} is from {}{chain}", sources.join(", "))
+        }
     }))
 }

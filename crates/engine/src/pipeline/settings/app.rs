@@ -18,6 +18,11 @@ impl App {
         self.variables.get(name).map_or("", String::as_str)
     }
 
+    /// What `${NAME}` can name, the later winning.
+    pub(crate) fn all_variables(&self) -> impl Iterator<Item = (String, String)> {
+        self.env.iter().chain(&self.variables).map(|(name, value)| (name.clone(), value.clone()))
+    }
+
     pub(crate) fn project(&self) -> &str {
         self.variable("ARGOCD_APP_PROJECT_NAME")
     }

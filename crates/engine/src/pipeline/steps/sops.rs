@@ -8,6 +8,7 @@ use crate::pipeline::config::Config;
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, SchemaValue, Step};
+use crate::pipeline::paths;
 use crate::pipeline::stream::Stream;
 
 pub(super) const KIND: Kind = Kind {
@@ -52,13 +53,13 @@ impl Step for Sops {
 
 impl Sops {
     fn start(&self, context: &mut Context<'_>) -> Result<()> {
-        let found = self.files.iter().map(|name| Ok(context.workspace.require(name)?.path));
-        let mut paths =
-            found.collect::<Result<Vec<_>>>().map_err(|error| error.context("files"))?;
-        if paths.is_empty() {
-            paths.push(String::new());
+        let mut scopes = Vec::from_iter(self.files.is_empty().then(String::new));
+        for entry in &self.files {
+            let resolved =
+                paths::resolve(entry, context).map_err(|error| error.context("files"))?;
+            scopes.extend(resolved.found.into_iter().map(|(_, found)| found.path));
         }
-        context.workspace.decrypt_within(paths, context.secrets.sops.clone());
+        context.workspace.decrypt_within(scopes, context.secrets.sops.clone());
         Ok(())
     }
 }

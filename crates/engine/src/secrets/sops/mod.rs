@@ -29,7 +29,7 @@ pub(crate) use self::ciphertext::{
     KEEP_ENCRYPTED, has_ciphertext, may_have_ciphertext, stays_encrypted,
 };
 pub use self::config::SopsConfig;
-pub(crate) use self::helm_secrets::{plain_name, values_paths};
+pub(crate) use self::helm_secrets::{check_scheme, is_optional, plain_name};
 pub(super) use self::program::Keyring;
 
 /// One render's decryption.

@@ -161,7 +161,7 @@ impl Library {
         schema.for_libraries.extend(passing);
         let (mut own, passing) = receive(&self.values);
         own.sort_by_key(|envelope| envelope.applies_late);
-        let mut values = self.execution.values(vm, &schema, own)?;
+        let mut values = self.execution.values(vm, &schema, own, None)?;
         values.for_libraries.extend(passing);
         Ok((schema, values))
     }

@@ -51,7 +51,12 @@ fn produce(vm: &mut Vm, input: &Input, execution: Execution) -> Result<Vec<Outpu
     if input.product == Product::JsonSchema {
         return single(Item::new(schema::json_schema(vm, &schema.declared), Pos::default()));
     }
-    let mut values = execution.values(vm, &schema, outside)?;
+    let mut history = (input.product == Product::DataValuesHistory).then(Vec::new);
+    let mut values = execution.values(vm, &schema, outside, history.as_mut())?;
+    if let Some(mut history) = history {
+        history.push(values.document);
+        return Ok(vec![OutputFile { path: String::new(), content: Content::Documents(history) }]);
+    }
     if input.product == Product::DataValues {
         return single(values.document);
     }

@@ -129,6 +129,7 @@ impl Execution {
         vm: &mut Vm,
         schema: &Schema,
         outside: Vec<Envelope>,
+        mut history: Option<&mut Vec<Item>>,
     ) -> Result<DataValues> {
         let (files, envelopes) = self.annotated(vm, VALUES, |template| &template.has_values)?;
         let declared = &schema.declared;
@@ -139,6 +140,7 @@ impl Execution {
                 for_libraries.push(envelope);
                 continue;
             }
+            history.iter_mut().for_each(|history| history.extend(merged.clone()));
             let mut document = match &envelope.untyped {
                 Some(untyped) => untyped.document(declared, merged.as_ref())?,
                 None => envelope.document,

@@ -48,8 +48,11 @@ pub fn run(mut config: Config, limits: &Limits, frontend: Frontend) -> io::Resul
         config.output_cache = Some(channel.clone());
     }
     config.server_gate = Some(channel.clone());
-    let executor =
-        Executor { renderer: Renderer::new(config), build_request: frontend.build_request };
+    let executor = Executor {
+        renderer: Renderer::new(config),
+        build_request: frontend.build_request,
+        added_values: Default::default(),
+    };
     let files = Cache::new(limits.worker_cache_size() / 2);
     let mut worker = Worker { channel, executor, files, frontend };
     while let Some(request) = worker.channel.receive::<JobRequest>()? {

@@ -9,10 +9,11 @@ use std::process::ExitCode;
 use anyhow::{Result, bail, ensure};
 use ytt_cmp_engine::argocd::job::{Job, JobSource, Trees, Wants};
 use ytt_cmp_engine::diagnostics::Message;
+use ytt_cmp_engine::pipeline::AddedValues;
 use ytt_cmp_engine::sources::git::Disk;
 
 use crate::app_dir::AppDir;
-use crate::settings::{self, FleetArgs, FleetCommand, with_fleet_file};
+use crate::settings::{self, FleetArgs, FleetCommand, data_value_of_flag, with_fleet_file};
 use crate::{output, render_thread};
 
 #[derive(clap::Args)]
@@ -36,7 +37,23 @@ pub(crate) struct Args {
     #[arg(long, requires = "app")]
     follow: bool,
 
-    /// Show on standard error the files read, each step's time, and where each value was set
+    /// A ytt values file, the last winning
+    ///
+    /// It is added to YTT_VALUES_FILES, so it must be in the repository. A path that does not exist
+    /// from the current directory is read as an entry of that setting, from the app directory.
+    #[arg(long, value_name = "FILE", conflicts_with = "app")]
+    values: Vec<String>,
+
+    /// One ytt data value, by its dotted key
+    ///
+    /// It is converted to the schema's type, as YTT_VALUE_* is, and wins over every other source.
+    #[arg(long, value_name = "KEY=VALUE", conflicts_with = "app")]
+    set: Vec<String>,
+
+    /// Show the files read, and where each value was set
+    ///
+    /// It writes to standard error each step's files, fetched sources and time, and for each ytt data
+    /// value the place that set it and those that it overrode. It shows no values.
     #[arg(long)]
     explain: bool,
 
@@ -76,7 +93,11 @@ fn render_directory(args: &Args, app_dir: &AppDir) -> Result<ExitCode> {
         // It runs in a sidecar, where nothing is fetched without --allow-fetch.
         config.allowed_places.get_or_insert_default();
     }
-    let executor = settings::executor(config);
+    let mut executor = settings::executor(config);
+    executor.added_values = AddedValues {
+        files: args.values.iter().map(|path| app_dir.path_from_app(path)).collect::<Result<_>>()?,
+        single: args.set.iter().map(|pair| data_value_of_flag(pair)).collect::<Result<_, _>>()?,
+    };
     // As a stock plugin's command, it gets variables that the repo-server has already overridden.
     let overrides = app_dir.repo_root.join(&app_dir.path).join(".argocd-source.yaml");
     if overrides.is_file() && !is_stock_command {

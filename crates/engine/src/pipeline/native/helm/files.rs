@@ -3,17 +3,15 @@
 use std::collections::HashSet;
 
 use bytes::Bytes;
-use globset::{GlobBuilder, GlobSet};
 
 use super::source::{FilePlace, RefTarget};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::native::OtherTrees;
-use crate::repository::path::{confine, join};
+use crate::repository::matches::{HiddenNames, matches};
+use crate::repository::path::confine;
 use crate::repository::{Found, Workspace};
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
-/// Links to directories can make `**` endless.
-const MAX_VISITED_ENTRIES: usize = 200_000;
 
 pub(super) struct SourceFiles<'a> {
     /// The chart's repository, or its package. None if that is not at hand.
@@ -64,7 +62,7 @@ impl<'a> SourceFiles<'a> {
         self.within(place, |tree, workspace, path| {
             let is_from_pattern = path.contains(WILDCARDS);
             let found = match is_from_pattern {
-                true => matches(workspace, path)?,
+                true => find_matches(workspace, path)?,
                 false => workspace.find_from("", path)?.into_iter().collect(),
             };
             if found.is_empty() && !may_lack {
@@ -120,40 +118,9 @@ fn file_path(Found { path, is_directory }: Found) -> Result<String> {
     Ok(path)
 }
 
-/// What `pattern` matches, level by level and in order of name. `**` is any number of levels.
-fn matches(workspace: &Workspace<'_>, pattern: &str) -> Result<Vec<Found>> {
-    let mut visited = 0;
-    let mut children = |parent: &Found, is_wanted: &dyn Fn(&str) -> bool| {
-        let mut found = Vec::new();
-        for name in workspace.list(&parent.path)?.iter().filter(|name| is_wanted(name)) {
-            visited += 1;
-            if visited > MAX_VISITED_ENTRIES {
-                refuse!(Limit, "{pattern} leads to more than {MAX_VISITED_ENTRIES} files");
-            }
-            found.extend(workspace.find_from("", &format!("./{}", join(&parent.path, name)))?);
-        }
-        Ok(found)
-    };
-    let mut level = vec![Found { path: String::new(), is_directory: true }];
-    for part in pattern.split('/').filter(|part| *part != ".") {
-        let parents = std::mem::take(&mut level).into_iter().filter(|found| found.is_directory);
-        if part == "**" {
-            let mut pending: Vec<_> = parents.rev().collect();
-            while let Some(found) = pending.pop() {
-                if found.is_directory {
-                    pending.extend(children(&found, &|_| true)?.into_iter().rev());
-                }
-                level.push(found);
-            }
-            continue;
-        }
-        let glob = GlobBuilder::new(part).empty_alternates(true).build();
-        let matcher = glob.and_then(|glob| GlobSet::new([glob])).map_err(|error| {
-            Diagnostic::new(Code::Setting, format!("{part} is not a pattern: {}", error.kind()))
-        })?;
-        for parent in parents {
-            level.extend(children(&parent, &|name| matcher.is_match(name))?);
-        }
-    }
-    Ok(level)
+/// A link to nothing is no match.
+fn find_matches(workspace: &Workspace<'_>, pattern: &str) -> Result<Vec<Found>> {
+    let paths = matches(workspace, "", pattern, HiddenNames::Matched)?;
+    let find = |path| workspace.find_from("", &format!("./{path}")).transpose();
+    paths.into_iter().filter_map(find).collect()
 }

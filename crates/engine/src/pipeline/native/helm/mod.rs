@@ -11,6 +11,7 @@ use super::{OtherTrees, split};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::steps::helm::messages::Inputs;
+use crate::pipeline::steps::helm::set_file;
 use crate::pipeline::stream::HELM_OUTPUT;
 use crate::repository::{Found, Workspace};
 use crate::sources::charts::{self, Chart, ChartSource};
@@ -42,6 +43,7 @@ impl HelmSource {
         let (source, chart) = chart.as_ref().map_err(Diagnostic::clone)?;
         let values = values?;
         context.note_values(&values.files);
+        context.note_values(&values.parameters);
         if context.tools.skips() {
             return Ok(Vec::new());
         }
@@ -99,11 +101,7 @@ impl HelmSource {
         helm.label(&path, &source.to_string());
         helm.command.arg("template").arg(&path).args(&self.flags);
         for (key, content) in &values.parameters {
-            let path = tools.fresh_path("parameter")?;
-            write_file(&path, content)?;
-            // Helm runs in that directory, whose own path might hold a comma.
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            helm.option("set-file", format!("{key}={name}"));
+            set_file(&mut helm, tools, key, content)?;
         }
         for (name, content) in &values.files {
             let path = tools.fresh_path("values")?;
@@ -111,7 +109,8 @@ impl HelmSource {
             helm.option("values", &path);
             helm.label(path, name);
         }
-        let inputs = Inputs { source, chart, values: &values.files, flags: &self.flags, config };
+        let (set_files, flags) = (&values.parameters, &self.flags);
+        let inputs = Inputs { source, chart, values: &values.files, set_files, flags, config };
         let printed = helm.reworded_output(&|message| inputs.reword(message))?;
         split::tool_output(HELM_OUTPUT, inputs.with_sources(&printed).into(), config)
     }

@@ -1,16 +1,17 @@
 //! The `envsubst` step. It never looks at the process's own environment.
 
-pub(in crate::pipeline) mod expand;
-mod variables;
+mod from_files;
 
-use self::expand::{expand, is_name};
 use crate::diagnostics::source::error::Error as SourceError;
 use crate::diagnostics::{Diagnostic, Result};
 use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, Step};
-use crate::pipeline::rewrite::{Edit, Form, Node, files_to_rewrite, rewrite_file, rewrite_tree};
+use crate::pipeline::paths::files_to_rewrite;
+use crate::pipeline::rewrite::{Edit, Form, Node, rewrite_file, rewrite_tree};
 use crate::pipeline::stream::Stream;
+use crate::pipeline::variables::{expand, is_name};
+use crate::repository::Walked;
 use crate::yaml::{Spelling, Value, resolve_plain, to_json};
 
 pub(super) const KIND: Kind = Kind {
@@ -74,7 +75,7 @@ impl Step for Envsubst {
     }
 
     fn run(&self, context: &mut Context<'_>, stream: &Stream) -> Result<Outcome> {
-        let variables = variables::collect(&self.from, context)?;
+        let variables = from_files::variables(&self.from, context)?;
         let limit = context.config.max_output_bytes;
         let mut budget = limit;
         let mut substitute = |text: &str| {
@@ -83,7 +84,7 @@ impl Step for Envsubst {
             budget = budget.checked_sub(size).ok_or_else(|| Diagnostic::too_large(limit))?;
             Result::<_>::Ok(expanded)
         };
-        for (name, path) in files_to_rewrite(&self.files, &context.workspace)? {
+        for Walked { name, path } in files_to_rewrite(&self.files, context)? {
             let content = context.workspace.read(&path)?;
             // Such a file need not be YAML, or even text.
             if memchr::memchr(b'$', &content).is_none() {
@@ -101,7 +102,7 @@ impl Step for Envsubst {
             }
         }
         if !self.has_output() {
-            context.variables_read.extend(variables.read.take());
+            context.variables_read.get_mut().extend(variables.read.take());
             return Ok(Outcome::Unchanged);
         }
         let mut output = stream.clone();
@@ -112,7 +113,7 @@ impl Step for Envsubst {
                 Ok(Edit::Set(typed.unwrap_or_else(|| text.into())))
             })?;
         }
-        context.variables_read.extend(variables.read.take());
+        context.variables_read.get_mut().extend(variables.read.take());
         Ok(Outcome::Replace(output.into()))
     }
 }

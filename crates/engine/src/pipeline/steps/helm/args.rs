@@ -1,13 +1,14 @@
-//! The flags of `helm template` that an Application may pass. None reads a file, runs a command
-//! or reaches the network.
+//! The flags of `helm template` that an Application may pass. Helm itself reads no file that
+//! they name, and none runs a command or reaches the network.
 
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 
-const WITH_VALUE: [&str; 9] = [
+const WITH_VALUE: [&str; 10] = [
     "--set",
     "--set-string",
     "--set-json",
     "--set-literal",
+    "--set-file",
     "--values",
     "--show-only",
     "--namespace",
@@ -31,6 +32,8 @@ pub(super) struct Args {
     pub flags: Vec<String>,
     /// From `--values`. They are read from the repository like any other.
     pub values_files: Vec<String>,
+    /// From `--set-file`: each key as Helm reads it, and its path in the repository.
+    pub set_files: Vec<(String, String)>,
     pub skip_crds: bool,
 }
 
@@ -58,6 +61,7 @@ impl Args {
                     Some(names) if flag == "--values" => {
                         self.values_files.extend(names.split(',').map(str::to_owned));
                     }
+                    Some(pairs) if flag == "--set-file" => self.add_set_files(pairs)?,
                     Some(value) => self.flags.push(format!("{flag}={value}")),
                 }
             } else if !SWITCHES.contains(&flag) {
@@ -81,4 +85,32 @@ impl Args {
         }
         Ok(())
     }
+
+    /// Helm gets each key as it is, so none may have a bare `=` or `,` that would start a path.
+    fn add_set_files(&mut self, mut pairs: &str) -> Result<()> {
+        while !pairs.is_empty() {
+            let (pair, rest) = split_unescaped(pairs, ',').unwrap_or((pairs, ""));
+            let is_valid = |(key, path): &(&str, &str)| !key.is_empty() && !path.starts_with('{');
+            let Some((key, path)) = split_unescaped(pair, '=').filter(is_valid) else {
+                return Err(Diagnostic::new(
+                    Code::Setting,
+                    "a --set-file is not a list of KEY=PATH",
+                )
+                .hint("write a comma in a path as \\, and an array as a[0]=PATH,a[1]=PATH"));
+            };
+            self.set_files.push((key.to_owned(), path.replace("\\,", ",")));
+            pairs = rest;
+        }
+        Ok(())
+    }
+}
+
+/// Splits at the first `separator` that no backslash escapes.
+fn split_unescaped(text: &str, separator: char) -> Option<(&str, &str)> {
+    let mut is_escaped = false;
+    text.split_once(|character| {
+        let is_separator = character == separator && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        is_separator
+    })
 }

@@ -44,6 +44,8 @@ pub(in crate::pipeline) struct Inputs<'a> {
     pub chart: &'a Chart,
     /// Names and contents.
     pub values: &'a [(String, Bytes)],
+    /// Keys and contents.
+    pub set_files: &'a [(String, Bytes)],
     pub flags: &'a [String],
     pub config: &'a Config,
 }
@@ -114,6 +116,11 @@ impl Inputs<'_> {
                     value.split('"').chain([value]).map(|it| it.trim_matches(['{', '}', '\\']));
                 words.for_each(|it| collect(&it.into(), is_secret_key(key), &mut candidates));
             }
+        }
+        for (key, content) in self.set_files {
+            let text = String::from_utf8_lossy(content);
+            let lines = text.lines().map(|line| Value::from(line.trim()));
+            lines.for_each(|line| collect(&line, is_secret_key(key), &mut candidates));
         }
         let knowing = |candidates: &[String]| {
             let redactor = Redactor::default();

@@ -1,6 +1,7 @@
 //! The `helm` step.
 
 mod args;
+mod files;
 pub(in crate::pipeline) mod messages;
 
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use bytes::Bytes;
 
 use self::args::Args;
+pub(in crate::pipeline) use self::files::set_file;
 use self::messages::Inputs;
 use crate::diagnostics::source::error::Error as SourceError;
 use crate::diagnostics::{Result, refuse};
@@ -19,7 +21,6 @@ use crate::pipeline::settings;
 use crate::pipeline::settings::folded::{refuse_swallowed_keys, unfold};
 use crate::pipeline::stream::{HELM_OUTPUT, Stream};
 use crate::repository::path::join;
-use crate::secrets::sops;
 use crate::sources::charts::{self, ChartSource, check_release_name};
 use crate::tools::write_file;
 
@@ -41,7 +42,11 @@ pub(in crate::pipeline) const KIND: Kind = Kind {
             Shape::Flag { default: true },
             "Whether to render the chart's crds directory.",
         ),
-        Key::new("valuesFiles", Shape::Texts, "Values files, the last winning."),
+        Key::new(
+            "valuesFiles",
+            Shape::Texts,
+            "Values files, the last winning. Each may have ${NAME}, be a pattern or a directory, and start with ? if it may be absent.",
+        ),
         Key::new("values", Shape::Values, "Values that win over valuesFiles: a map, or YAML text."),
         Key::new("args", Shape::Texts, "Flags for helm template. Only safe ones are allowed."),
         HELM_MAJOR_VERSION,
@@ -125,7 +130,10 @@ impl Step for Helm {
         let args = self.args(context)?;
         let release = self.release_name(context)?;
         let values = self.values(&args, context)?;
+        let set_files = files::read_set_files(&args.set_files, context);
+        let set_files = set_files.map_err(|error| error.context("--set-file"))?;
         context.note_values(&values);
+        context.note_values(&set_files);
         let source = self.source(context)?;
         self.mark_inputs(context)?;
 
@@ -164,11 +172,14 @@ impl Step for Helm {
             helm.option("values", &path);
             helm.label(path, name);
         }
+        for (key, content) in &set_files {
+            set_file(&mut helm, &context.tools, key, content)?;
+        }
         helm.command.args(&args.flags);
         helm.allow_reuse(Vec::new());
         let config = context.config;
-        let inputs =
-            Inputs { source: &source, chart: &chart, values: &values, flags: &args.flags, config };
+        let (values, set_files, flags) = (&values, &set_files, &args.flags);
+        let inputs = Inputs { source: &source, chart: &chart, values, set_files, flags, config };
         let printed = helm.reworded_output(&|message| inputs.reword(message))?;
         let mut output = Output::of_tool(HELM_OUTPUT, inputs.with_sources(&printed), config)?;
         output.printed = output.printed.map(|_| printed.into());
@@ -181,10 +192,11 @@ impl Helm {
     fn mark_inputs(&self, context: &mut Context<'_>) -> Result<()> {
         let args = self.args(context)?;
         let named = self.values_files.iter().chain(&context.helm.values_files);
-        let found = named
-            .chain(&args.values_files)
-            .filter_map(|it| context.workspace.file(sops::plain_name(it)).ok());
-        let mut paths: Vec<String> = found.collect();
+        let values = named.chain(&args.values_files);
+        let values = values.filter_map(|entry| files::find_values(entry, context).ok()).flatten();
+        let mut paths: Vec<_> = values.map(|file| file.path).collect();
+        let set_files = args.set_files.iter();
+        paths.extend(set_files.filter_map(|(_, entry)| files::find_set_file(entry, context).ok()?));
         match self.source(context)? {
             ChartSource::Remote { .. } => {}
             ChartSource::Local(chart) if chart.path != context.workspace.app => {
@@ -244,15 +256,8 @@ impl Helm {
 
     /// Names and contents, the later winning.
     fn values(&self, args: &Args, context: &Context<'_>) -> Result<Vec<(String, Bytes)>> {
-        let read = |setting: &str, names: &[String]| {
-            let names = sops::values_paths(names, &context.workspace, context.messages)
-                .map_err(|it| it.context(setting))?;
-            let one = |name: &String| {
-                let path = context.workspace.file(name)?;
-                let content = context.workspace.read(&path)?;
-                Ok((if path.ends_with(name) { path } else { format!("{path} ({name})") }, content))
-            };
-            names.iter().map(one).collect::<Result<Vec<_>>>().map_err(|it| it.context(setting))
+        let read = |setting: &str, entries: &[String]| {
+            files::read_values(entries, context).map_err(|error| error.context(setting))
         };
         let settings = &context.helm;
         let mut values = read("valuesFiles", &self.values_files)?;

@@ -15,8 +15,10 @@ use crate::pipeline::context::Context;
 use crate::pipeline::keys::{Fields, Key, Shape};
 use crate::pipeline::kind::{Kind, Outcome, Step};
 use crate::pipeline::objects::flatten_lists;
-use crate::pipeline::rewrite::{Form, files_to_rewrite, rewrite_file, rewrite_tree};
+use crate::pipeline::paths::files_to_rewrite;
+use crate::pipeline::rewrite::{Form, rewrite_file, rewrite_tree};
 use crate::pipeline::stream::Stream;
+use crate::repository::Walked;
 use crate::repository::path::is_yaml;
 
 pub(super) const KIND: Kind = Kind {
@@ -51,7 +53,7 @@ impl Step for Vault {
         }
         context.secrets.has_filled = true;
         let mut files = Vec::new();
-        for (name, path) in files_to_rewrite(&self.files, &context.workspace)? {
+        for Walked { name, path } in files_to_rewrite(&self.files, context)? {
             files.push((name, context.workspace.read(&path)?, path));
         }
         // From here on, errors quote placeholders but never the values that they bring.

@@ -54,7 +54,7 @@ impl Attempt {
             }
         }
         let names = std::mem::take(&mut input.usage.reads().host_keys);
-        context.variables_read.extend(names);
+        context.variables_read.get_mut().extend(names);
         context.has_read_data_values |= input.usage.reads().has_loaded_data;
         self.result.map_err(|error| describe(&error, input, context))
     }

@@ -12,10 +12,11 @@ const MAX_LISTED: usize = 10;
 pub(super) fn refuse_others(files: &[Loaded], values: &Collected, app: &str) -> Result<()> {
     let is_in_subdirectory = |path: &&String| split(path).0 != app && is_within(path, app);
     let named = values.paths.iter().filter(|path| Some(*path) != values.branch_path.as_ref());
-    for chosen in named.filter(is_in_subdirectory) {
+    for chosen in named.chain(&values.absent_paths).filter(is_in_subdirectory) {
+        let is_absent = values.absent_paths.contains(chosen);
         let others: Vec<_> = files
             .iter()
-            .filter(|loaded| is_alternative(&join(app, &loaded.original_name), chosen))
+            .filter(|loaded| is_alternative(&join(app, &loaded.original_name), chosen, is_absent))
             .filter(|loaded| applies_as_values(loaded))
             .map(|loaded| loaded.original_name.as_str())
             .take(MAX_LISTED)
@@ -35,10 +36,13 @@ pub(super) fn refuse_others(files: &[Loaded], values: &Collected, app: &str) -> 
     Ok(())
 }
 
-/// As `envs/prod.yml` is to `envs/dev.yml`, or `prod/values.yml` to `dev/values.yml`.
-fn is_alternative(path: &str, chosen: &str) -> bool {
+/// As `envs/prod.yml` is to `envs/dev.yml`, `prod/values.yml` to `dev/values.yml`, or
+/// `envs/prod/values.yml` to an absent `envs/dev`.
+fn is_alternative(path: &str, chosen: &str, is_absent: bool) -> bool {
     let ((directory, name), (chosen_directory, chosen_name)) = (split(path), split(chosen));
+    let may_be_directory = is_absent && !is_yaml(chosen_name);
     directory == chosen_directory
+        || may_be_directory && split(directory).0 == chosen_directory
         || name == chosen_name
             && !is_within(chosen_directory, directory)
             && split(directory).0 == split(chosen_directory).0

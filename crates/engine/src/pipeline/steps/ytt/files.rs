@@ -5,6 +5,7 @@ use super::values::{BRANCH_FILE, Collected};
 use super::{Ytt, environments};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::context::{Context, STEPS_FILE};
+use crate::pipeline::paths::{self, Resolved};
 use crate::repository::Walked;
 use crate::repository::path::{is_within, is_yaml, join, split};
 use crate::sources::packages::LOCK_FILE;
@@ -82,28 +83,54 @@ fn mark(step: &Ytt, files: &mut Vec<Loaded>, context: &Context<'_>) -> Result<()
     Ok(())
 }
 
-/// As ytt's `-f`: a file goes by its base name, or by `name` in `name=path`.
+/// As ytt's `-f`: a file goes by its base name, or by `name` in `name=path`. With a pattern, `name`
+/// is the directory that holds its matches.
 fn add_named(
-    given: &str,
+    entry: &str,
     context: &Context<'_>,
     values_paths: &[String],
     files: &mut Vec<Loaded>,
 ) -> Result<()> {
-    let workspace = &context.workspace;
-    let (name, path) = match given.split_once('=') {
-        Some((name, path)) if !matches!(workspace.find(given), Ok(Some(_))) => (Some(name), path),
-        _ => (None, given),
-    };
-    let found = workspace.require(path)?;
-    if !found.is_directory {
-        let file = Walked { name: split(path).1.into(), path: found.path };
-        files.push(load(name.unwrap_or(&file.name).to_owned(), file, context, &[])?);
-        return Ok(());
-    }
-    for file in workspace.walk(&found.path, &|_, path| !is_ours(path, context))? {
-        files.push(load(join(name.unwrap_or_default(), &file.name), file, context, values_paths)?);
+    let (given_name, resolved) = resolve_named(entry, context)?;
+    for (path, found) in resolved.found {
+        let base_name = split(&path).1;
+        let name = match &given_name {
+            Some(directory) if resolved.is_pattern => join(directory, base_name),
+            Some(name) => name.clone(),
+            None if found.is_directory => String::new(),
+            None => base_name.to_owned(),
+        };
+        if found.is_directory {
+            for file in context.workspace.walk(&found.path, &|_, path| !is_ours(path, context))? {
+                files.push(load(join(&name, &file.name), file, context, values_paths)?);
+            }
+        } else if !(resolved.is_pattern && is_ours(&found.path, context)) {
+            let values_paths = if resolved.is_pattern { values_paths } else { &[] };
+            let file = Walked { name: base_name.into(), path: found.path };
+            files.push(load(name, file, context, values_paths)?);
+        }
     }
     Ok(())
+}
+
+/// The `name` of `name=path`, and what `path` stands for. A `?` may stand before either.
+fn resolve_named(entry: &str, context: &Context<'_>) -> Result<(Option<String>, Resolved)> {
+    let (unmarked, is_optional) =
+        entry.strip_prefix('?').map_or((entry, false), |rest| (rest, true));
+    let is_file = |path| matches!(paths::find_literal(path, &context.workspace), Ok(Some(_)));
+    let is_in_default = |name: &str| name.matches("${").count() > name.matches('}').count();
+    let mut splits =
+        unmarked.match_indices('=').map(|(at, _)| (&unmarked[..at], &unmarked[at + 1..]));
+    match splits.find(|(name, _)| !is_in_default(name)) {
+        Some((name, path)) if !is_file(entry) && !is_file(unmarked) => {
+            let resolved = match is_optional {
+                true => paths::resolve_as(path, true, context)?,
+                false => paths::resolve(path, context)?,
+            };
+            Ok((Some(paths::with_variables(name, context)?), resolved))
+        }
+        _ => Ok((None, paths::resolve(entry, context)?)),
+    }
 }
 
 /// Whether this is the app's list of steps, its lock, or the values of some branch.

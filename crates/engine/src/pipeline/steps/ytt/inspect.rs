@@ -1,13 +1,11 @@
-//! What a `ytt` step's data values are, and where each was set.
+//! What a `ytt` step's data values are.
 
 use super::attempt::Attempt;
 use crate::diagnostics::Result;
-use crate::diagnostics::source::Sources;
 use crate::pipeline::context::Context;
-use crate::pipeline::event::Event;
 use crate::pipeline::kind::SchemaValue;
-use crate::yaml::{Item, Value, to_json};
-use crate::ytt::{self, Input, Product};
+use crate::yaml::{Value, to_json};
+use crate::ytt::{Input, Product};
 
 pub(super) fn schema(mut input: Input, context: &mut Context<'_>) -> Result<Vec<SchemaValue>> {
     input.product = Product::OpenApiSchema;
@@ -60,47 +58,4 @@ fn add_leaves(schema: &Value, key: &mut Vec<String>, out: &mut Vec<SchemaValue>)
         key.pop();
     }
     Ok(())
-}
-
-/// Reports the source of each final value. If there are none, the render itself will say why.
-pub(super) fn explain(input: &Input, context: &mut Context<'_>) {
-    let mut input = Input { product: Product::DataValues, ..input.clone() };
-    input.options.skip_validation = true;
-    let Ok(output) = ytt::render(&input, context.templates) else { return };
-    for document in output.documents() {
-        report(&document.value, "", &input, &output.sources, context);
-    }
-}
-
-fn report(map: &Value, prefix: &str, input: &Input, sources: &Sources, context: &mut Context<'_>) {
-    for item in map.items() {
-        let name =
-            item.key.as_str().map_or_else(|| to_json(&item.key).unwrap_or_default(), str::to_owned);
-        let key = if prefix.is_empty() { name } else { format!("{prefix}.{name}") };
-        if matches!(&item.value, Value::Map(map) if !map.items().is_empty()) {
-            report(&item.value, &key, input, sources, context);
-            continue;
-        }
-        context.report(Event::ValueSet { key: &key, source: &origin(item, input, sources) });
-    }
-}
-
-/// Where `item` was set. Overlays append to an array, so that is each file that gave it items.
-fn origin(item: &Item, input: &Input, sources: &Sources) -> String {
-    let elements = item.value.items().iter();
-    let mut places: Vec<_> =
-        elements.map(|element| element.pos).filter(|pos| pos.is_known()).collect();
-    places.dedup_by_key(|pos| pos.with_line(0));
-    if places.is_empty() {
-        places.push(item.pos);
-    }
-    let is_single = |name: &str| {
-        input.values.iter().any(|values| !values.key.is_empty() && values.name == name)
-    };
-    let names = places.into_iter().map(|pos| match sources.location(pos) {
-        Some(location) if is_single(&location.file) => location.file,
-        Some(location) => location.to_string(),
-        None => "a computed value".into(),
-    });
-    names.collect::<Vec<_>>().join(", ")
 }

@@ -4,6 +4,7 @@ mod app_module;
 mod attempt;
 mod beside_chart;
 mod environments;
+mod explain;
 mod files;
 mod inspect;
 mod read_patterns;
@@ -32,11 +33,15 @@ pub(in crate::pipeline) const KIND: Kind = Kind {
         Key::new(
             "files",
             Shape::Texts,
-            "Files and directories, as ytt's -f. The default is the app directory.",
+            "Files, directories and patterns, as ytt's -f. The default is the app directory.",
         ),
         Key::new("inline", Shape::Files, "More files: a map from names to texts."),
         Key::new("fileMarks", Shape::Texts, "Changes how files are treated, as ytt's --file-mark."),
-        Key::new("valuesFiles", Shape::Texts, "Values files, the last winning."),
+        Key::new(
+            "valuesFiles",
+            Shape::Texts,
+            "Values files, the last winning. Each may have ${NAME}, be a pattern or a directory, and start with ? if it may be absent.",
+        ),
         Key::new("values", Shape::Values, "Values that win over valuesFiles: a map, or YAML text."),
     ],
     settings: settings::ytt::ALL,
@@ -76,7 +81,7 @@ impl Step for Ytt {
         let mut input = self.input(context)?;
         let mut unrendered = Unrendered::find(&input, context)?;
         if context.explain {
-            inspect::explain(&input, context);
+            explain::report(&input, context);
         }
         let may_skip_stream = context.is_saved && !stream.documents.is_empty();
         if may_skip_stream {

@@ -6,8 +6,9 @@ use super::Ytt;
 use crate::diagnostics::{Result, refuse};
 use crate::encoding::without_bom;
 use crate::pipeline::context::Context;
+use crate::pipeline::paths;
 use crate::pipeline::settings::folded::unfold;
-use crate::repository::path::{is_yaml, join};
+use crate::repository::path::{confine, join};
 use crate::yaml::{from_json, to_json};
 use crate::ytt::{Values, ValuesFormat};
 
@@ -19,6 +20,8 @@ pub(super) struct Collected {
     pub list: Vec<Values>,
     /// The resolved paths of the files among them.
     pub paths: Vec<String>,
+    /// Where the optional ones that are absent would be.
+    pub absent_paths: Vec<String>,
     /// The resolved path of the branch's file, which no setting names.
     pub branch_path: Option<String>,
     /// `YTT_VALUES` as it was applied.
@@ -77,20 +80,13 @@ impl Collected {
         self.list.push(Values::new(name, text, format));
     }
 
-    /// As ytt's `--data-values-file`: a directory stands for the YAML files below it.
-    fn add_path(&mut self, given: &str, context: &Context<'_>) -> Result<()> {
-        let found = context.workspace.require(given)?;
-        if !found.is_directory {
-            return self.add_file(given, found.path, context);
-        }
-        let mut files = context.workspace.walk(&found.path, &|_, _| true)?;
-        files.retain(|file| is_yaml(&file.name));
+    fn add_path(&mut self, entry: &str, context: &Context<'_>) -> Result<()> {
+        let resolved = paths::resolve(entry, context)?;
+        let files = resolved.yaml_files(&context.workspace)?;
         if files.is_empty() {
-            refuse!(Path, "the directory {given} has no .yaml or .yml file");
+            self.absent_paths.extend(confine(&context.workspace.app, &resolved.text).ok());
         }
-        files.into_iter().try_for_each(|file| {
-            self.add_file(&join(given.trim_end_matches('/'), &file.name), file.path, context)
-        })
+        files.into_iter().try_for_each(|file| self.add_file(&file.name, file.path, context))
     }
 
     fn add_file(&mut self, given: &str, path: String, context: &Context<'_>) -> Result<()> {

@@ -8,15 +8,23 @@ use crate::diagnostics::{Result, refuse};
 
 const MAX_NESTED_DEFAULTS: usize = 16;
 
-pub(in crate::pipeline) struct Variables {
+pub(super) struct Variables {
     values: BTreeMap<String, String>,
     /// The names that placeholders have used.
     pub read: RefCell<BTreeSet<String>>,
+    /// The hint for a name that is not defined.
+    remedy: fn(&str) -> String,
 }
 
 impl Variables {
-    pub fn new(values: BTreeMap<String, String>) -> Self {
-        Self { values, read: RefCell::default() }
+    pub fn new(values: BTreeMap<String, String>, remedy: fn(&str) -> String) -> Self {
+        Self { values, read: RefCell::default(), remedy }
+    }
+
+    /// The variables that have been read so far, each with its value changed.
+    pub fn those_read(&self, change: fn(&str) -> String) -> Self {
+        let changed = |name: &String| Some((name.clone(), change(self.values.get(name)?)));
+        Self::new(self.read.borrow().iter().filter_map(changed).collect(), self.remedy)
     }
 
     fn get(&self, name: &str) -> Option<&String> {
@@ -28,7 +36,7 @@ impl Variables {
 
 /// `text` with its placeholders filled, or `None` if it has none. A value is never expanded again.
 /// Stops early, with a result longer than `limit`, rather than grow without bound.
-pub(in crate::pipeline) fn expand(
+pub(super) fn expand(
     text: &str,
     variables: &Variables,
     only: Option<&[String]>,
@@ -78,9 +86,7 @@ fn append(
                 (_, None) => {
                     return Err(SourceError::new(format!("${{{name}}} is not defined"))
                         .suggest(name, variables.values.keys())
-                        .hint(format!(
-                            "set it; or keep the text, with $${{{name}}} or the key `only`"
-                        ))
+                        .hint((variables.remedy)(name))
                         .into());
                 }
             }

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::expand::{Variables, is_name};
 use crate::diagnostics::source::SourceFile;
 use crate::diagnostics::{Result, refuse};
 use crate::pipeline::context::Context;
+use crate::pipeline::paths;
+use crate::pipeline::variables::{Variables, is_name};
+use crate::repository::Walked;
 use crate::yaml;
 
 /// The later wins: the `from` files, the Application's env, Argo CD's own variables.
-pub(super) fn collect(from: &[String], context: &Context<'_>) -> Result<Variables> {
+pub(super) fn variables(from: &[String], context: &Context<'_>) -> Result<Variables> {
     let mut variables = BTreeMap::new();
-    for name in from {
-        let path = context.workspace.file(name).map_err(|error| error.context("from"))?;
-        let source = SourceFile::new(name, context.workspace.read(&path)?);
+    let files =
+        paths::files(from, context, &|_| Ok(true)).map_err(|error| error.context("from"))?;
+    for Walked { name, path } in files {
+        let source = SourceFile::new(&name, context.workspace.read(&path)?);
         let text = yaml::decode_text(&source)?.replace("\r\n", "\n");
         for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
             let line = line.trim();
@@ -26,9 +29,10 @@ pub(super) fn collect(from: &[String], context: &Context<'_>) -> Result<Variable
             variables.insert(key.to_owned(), value);
         }
     }
-    let app = &context.app;
-    variables.extend(app.env.iter().chain(&app.variables).map(|(a, b)| (a.clone(), b.clone())));
-    Ok(Variables::new(variables))
+    variables.extend(context.app.all_variables());
+    Ok(Variables::new(variables, |name| {
+        format!("set it; or keep the text, with $${{{name}}} or the key `only`")
+    }))
 }
 
 /// A line of a `.env` file. The crates that read these also expand the process's environment.
