@@ -88,6 +88,7 @@ pub fn apps(case: &str) {
     (config.no_secrets, config.search_path) = (true, "/nonexistent".into());
     (config.max_output_bytes, config.limits.memory) = (LIMIT, 16 * LIMIT);
     (config.limits.call_depth, config.limits.nesting, config.limits.alias_nodes) = (50, 50, 10_000);
+    config.allowed_places = Some(Default::default());
     let renderer = Renderer::new(config);
     _ = renderer.schema(&repository, &request);
     match renderer.dry_run(&repository, &request, &mut |_| {}) {

@@ -48,31 +48,32 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut config = args.packages.config()?;
     args.cache_dir.apply(&mut config)?;
     let mut locker = Locker::new(&config, args.project.unwrap_or_default(), args.update);
+    let mut has_failed = false;
+    for directory in app_directories(&args.paths)? {
+        let AppDir { repo_root, path } =
+            AppDir::find(Some(&directory), args.repo_root.as_deref(), false)?;
+        let problems = if args.check {
+            lock_problems(&Disk::new(repo_root), &path).unwrap_or_else(|error| vec![error])
+        } else {
+            let locked = locker.lock(&repo_root, &path);
+            let app = if path.is_empty() { "." } else { &path };
+            locked.iter().flatten().for_each(|change| output::say(format_args!("{app}: {change}")));
+            Vec::from_iter(locked.err())
+        };
+        problems.iter().for_each(output::report);
+        has_failed |= !problems.is_empty();
+    }
+    Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn app_directories(paths: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
     let mut directories = BTreeSet::new();
-    for path in &args.paths {
+    for path in paths {
         let found = directories_with_steps(&existing(path)?)?;
         if found.is_empty() {
             output::say(format_args!("warning: there is no {STEPS_FILE} in {}", path.display()));
         }
         directories.extend(found);
     }
-    let mut has_failed = false;
-    for directory in directories {
-        let AppDir { repo_root, path } =
-            AppDir::find(Some(&directory), args.repo_root.as_deref(), false)?;
-        let problems = if args.check {
-            lock_problems(&Disk::new(repo_root), &path)
-        } else {
-            let app = if path.is_empty() { "." } else { &path };
-            let say = |change| output::say(format_args!("{app}: {change}"));
-            locker
-                .lock(&repo_root, &path)
-                .map(|changes| changes.into_iter().for_each(say))
-                .map(|()| Vec::new())
-        };
-        let problems = problems.unwrap_or_else(|error| vec![error]);
-        problems.iter().for_each(output::report);
-        has_failed |= !problems.is_empty();
-    }
-    Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(directories)
 }

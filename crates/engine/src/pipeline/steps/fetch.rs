@@ -1,7 +1,10 @@
 //! The `fetch` step. It adds a package to the render's copy of the repository, and writes no file there.
 
+use std::path::PathBuf;
+
 use crate::diagnostics::source::error::Error as SourceError;
 use crate::diagnostics::{Code, Diagnostic, Result};
+use crate::pipeline::config::Config;
 use crate::pipeline::context::Context;
 use crate::pipeline::event::Event;
 use crate::pipeline::keys::{Fields, Key, Shape};
@@ -98,6 +101,10 @@ impl Step for Fetch {
 
     fn unpinned_package(&self) -> Option<(&PackageSource, &str)> {
         self.pin.is_none().then_some((&self.source, &self.path))
+    }
+
+    fn programs(&self, _: &Config) -> Vec<PathBuf> {
+        matches!(self.source, PackageSource::Git { .. }).then(|| "git".into()).into_iter().collect()
     }
 
     fn run(&self, context: &mut Context<'_>, _: &Stream) -> Result<Outcome> {

@@ -97,9 +97,9 @@ impl Cache {
     pub fn read(&self, key: &str) -> Option<Vec<u8>> {
         let mut content = fs::read(self.used(key).ok()?).ok()?;
         let (digest, rest) = content.split_at_checked(Sha256::output_size())?;
-        (Sha256::digest(rest)[..] == *digest)
-            .then(|| content.drain(..Sha256::output_size()).count())?;
-        Some(content)
+        let is_sound = Sha256::digest(rest)[..] == *digest;
+        content.drain(..Sha256::output_size());
+        is_sound.then_some(content)
     }
 
     pub fn write(&self, key: &str, content: &[u8]) -> io::Result<()> {

@@ -224,7 +224,9 @@ fn fetch(git: &Transfer<'_>, url: &str, id: &str) -> Result<(), ExchangeError> {
     {
         return Ok(());
     }
-    Err(Diagnostic::new(Code::Setting, format!("the server does not send the commit {id}")).into())
+    let message = format!("the server does not send the commit {id}");
+    let hint = "if a branch or a tag was rewritten, pin its new commit";
+    Err(Diagnostic::new(Code::Setting, message).hint(hint).into())
 }
 
 fn find(git_dir: &Path, id: &str) -> Result<Option<Commit>> {

@@ -100,6 +100,20 @@ fn a_tag_that_moves_changes_nothing_until_the_lock_is_updated() {
 }
 
 #[test]
+fn a_pinned_commit_that_is_gone_is_never_replaced_by_its_tag() {
+    let (repository, server) = (library("old"), HttpServer::plain());
+    repository.git("tag v1");
+    let mut checkout = Checkout::fetching(&[&from_git(&server.url(&repository), "v1")]);
+    checkout.run("lock", 0);
+    fs::remove_dir_all(repository.path().join(".git")).unwrap();
+    repository.git("init");
+    repository.change(&[("config/a.yml", &config_map("new"))]);
+    repository.git("tag v1");
+    checkout.empty_cache();
+    checkout.assert_fails("render app", &["the server does not send the commit"]);
+}
+
+#[test]
 fn parts_of_one_commit_share_a_download_and_replace_no_file() {
     let (repository, server) = (library("a"), HttpServer::plain());
     let source = format!("git: '{}', ref: '{}'", server.url(&repository), repository.head());

@@ -113,13 +113,7 @@ fn a_kept_package_that_is_damaged_is_fetched_again() {
 #[test]
 fn a_login_goes_only_to_the_server_that_it_is_for() {
     let (certificates, store) = (Certificates::new(), site("private"));
-    let keys = files(
-        &["server.crt", "server.key"]
-            .map(|name| (name, certificates.text(name)))
-            .each_ref()
-            .map(|(name, text)| (*name, &**text)),
-    );
-    let [certificate, key] = ["server.crt", "server.key"].map(|name| keys.path().join(name));
+    let [certificate, key] = ["server.crt", "server.key"].map(|name| certificates.path(name));
     let (target, accepted) = (store.url(), [basic("reader", "plum"), "Bearer pear".into()]);
     let web = Web::start(Some([&certificate, &key]), move |_, head| {
         match accepted.iter().any(|login| head.contains(login)) {
