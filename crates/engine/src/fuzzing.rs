@@ -37,7 +37,7 @@ pub fn yaml_and_json(bytes: &[u8]) {
         assert_eq!(yaml::read_json(bytes).ok(), theirs);
     }
 
-    // These print as line breaks, as in ytt, but are read as text: see docs/migrating.md#differences-from-ytt.
+    // These print as line breaks, as in ytt, and some places of them are refused when read.
     if String::from_utf8_lossy(bytes).contains(['\u{2028}', '\u{2029}']) {
         return;
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Warning;
+use super::separators::{self, SEPARATORS};
 use crate::diagnostics::source::SourceFile;
 use crate::diagnostics::source::error::{Error, Result};
 use crate::yaml::text::{decode_text, line_at};
@@ -10,25 +10,14 @@ use crate::yaml::text::{decode_text, line_at};
 const CHUNK: usize = 64;
 
 /// The text with `\n` for every line break.
-pub(super) fn prepare(source: &SourceFile) -> Result<(Cow<'_, str>, Option<Warning>)> {
+pub(super) fn prepare(source: &SourceFile) -> Result<Cow<'_, str>> {
     let text = decode_text(source)?;
-    let (mut has_other_breaks, mut warning) = (false, None);
+    let (mut has_other_breaks, mut has_separators) = (false, false);
     for (offset, found) in unusual_characters(text) {
         let (code, line) = (u32::from(found), || line_at(text.as_bytes(), offset));
         match found {
             '\r' | '\u{85}' => has_other_breaks = true,
-            '\u{2028}' | '\u{2029}' if warning.is_none() => {
-                let is_gap = |it: char| it.is_ascii_whitespace();
-                let after = &text[offset + found.len_utf8()..];
-                if text[..offset].ends_with(is_gap) || after.is_empty() || after.starts_with(is_gap)
-                {
-                    let message = format!(
-                        "U+{code:04X} is kept as text, while ytt reads it as a line break and \
-                         drops the spaces around it; write \"\\u{code:04X}\" or remove it"
-                    );
-                    warning = Some(Warning::harmless(line(), message));
-                }
-            }
+            _ if SEPARATORS.contains(&found) => has_separators = true,
             '\0'..='\u{9f}' | '\u{fffe}' | '\u{ffff}' => {
                 return Err(Error::new(format!(
                     "the character U+{code:04X} is not allowed in YAML"
@@ -39,10 +28,18 @@ pub(super) fn prepare(source: &SourceFile) -> Result<(Cow<'_, str>, Option<Warni
             _ => {}
         }
     }
-    if has_other_breaks {
-        return Ok((text.replace("\r\n", "\n").replace(['\r', '\u{85}'], "\n").into(), warning));
+    let text: Cow<'_, str> = match has_other_breaks {
+        true => text.replace("\r\n", "\n").replace(['\r', '\u{85}'], "\n").into(),
+        false => text.into(),
+    };
+    if !has_separators {
+        return Ok(text);
     }
-    Ok((text.into(), warning))
+    separators::respell(&text).map(Cow::Owned).map_err(|offset| {
+        Error::new("U+2028 or U+2029 is read as a line break, and is not supported in this place")
+            .hint("remove it, or write \"\\u2028\" in double quotes")
+            .at_line(source, line_at(text.as_bytes(), offset))
+    })
 }
 
 /// All but printable ASCII, tabs and newlines, with their offsets.

@@ -5,6 +5,7 @@ mod characters;
 mod direct;
 mod general;
 mod pieces;
+mod separators;
 #[cfg(test)]
 mod tests;
 
@@ -98,12 +99,10 @@ pub(crate) struct Comment {
 }
 
 pub(crate) fn parse(source: &SourceFile, options: ParseOptions) -> Result<Parsed> {
-    let (text, warnings) = characters::prepare(source)?;
+    let text = characters::prepare(source)?;
     let in_pieces =
         parallel::has_helpers().then(|| pieces::read(source, &text, options, PIECE_BYTES));
-    let mut parsed = in_pieces.flatten().map_or_else(|| read_whole(source, &text, options), Ok)?;
-    parsed.warnings.extend(warnings);
-    Ok(parsed)
+    in_pieces.flatten().map_or_else(|| read_whole(source, &text, options), Ok)
 }
 
 fn read_whole(source: &SourceFile, text: &str, options: ParseOptions) -> Result<Parsed> {
@@ -118,13 +117,11 @@ fn read_whole(source: &SourceFile, text: &str, options: ParseOptions) -> Result<
 
 /// As [`parse`], but each scalar keeps its [`Spelling`], for YAML that is on its way to another tool.
 pub(crate) fn parse_as_written(source: &SourceFile, options: ParseOptions) -> Result<Parsed> {
-    let (text, warnings) = characters::prepare(source)?;
+    let text = characters::prepare(source)?;
     let mut builder = Builder::new(source, options, !starts_with_marker(&text));
     builder.as_written = true;
     general::read(&text, &mut builder)?;
-    let mut parsed = builder.finish();
-    parsed.warnings.extend(warnings);
-    Ok(parsed)
+    Ok(builder.finish())
 }
 
 /// The text with what only ytt's reader accepts respelled, on the same lines, for [`scanner`].

@@ -161,3 +161,11 @@ fn valid_yaml_that_ytt_refuses_is_read() {
         assert_eq!(printed(text), expected, "{text}");
     }
 }
+
+#[test]
+fn a_line_separator_that_cannot_be_respelled_is_refused() {
+    for text in ["a: >\n  b\u{2028}  c\n", "a: |\n  b\u{2029}\n", "a: |+\n  b\n\u{2028}c: 1\n"] {
+        let error = parsed(text).unwrap_err().to_string();
+        assert!(error.contains("is read as a line break"), "{error}");
+    }
+}

@@ -180,7 +180,7 @@ fn block(rng: &mut Rng, path: &dyn Fn(&mut Rng) -> &'static str) -> Value {
     let file =
         Some(path(rng)).filter(|path| !path.contains(['*', '?', '['])).unwrap_or("values.yaml");
     let object = json!({
-        "text": pick(rng, &["yes", "0x10", "a: b", "a\u{85}b\u{2028}c", "1e3", ""]),
+        "text": pick(rng, &["yes", "0x10", "a: b", "\u{85}\u{2028}", "a \u{2028} b", "1e3", ""]),
         "count": pick(rng, &[1_i64, 12_345_678, 9_007_199_254_740_993]),
         "map": {"on": 1.5, "7": [], "gone": null},
     });
