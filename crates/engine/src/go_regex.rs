@@ -133,7 +133,7 @@ fn escape_sequence(rest: &mut &str) -> Result<String> {
 }
 
 pub(crate) fn literal(c: char) -> String {
-    format!(r"\x{{{:x}}}", u32::from(c))
+    if c.is_ascii_alphanumeric() { c.into() } else { format!(r"\x{{{:x}}}", u32::from(c)) }
 }
 
 /// What follows a `[`.

@@ -84,9 +84,11 @@ pub(crate) enum Control {
     Conditional,
     /// Evaluates each operand in turn, and gives the last one's value.
     Sequence,
+    /// Evaluates the second operand for as long as the first holds.
+    Loop,
     /// The target, then the value.
     Assign,
-    /// An `Assign` of the form `x = x + y`, which may reuse the list in `x`.
+    /// An `Assign` of the form `x = x + y` or `x = y + x`, which may reuse the list in `x`.
     Accumulate,
     /// `+=` and its like: the target, then the value.
     Update(BinaryOp),
@@ -264,6 +266,14 @@ impl BinaryOp {
 }
 
 impl Expr {
+    pub fn is_same_variable(&self, other: &Self) -> bool {
+        match (&self.kind, &other.kind) {
+            (ExprKind::Local(a, _), ExprKind::Local(b, _))
+            | (ExprKind::Global(a), ExprKind::Global(b)) => a == b,
+            _ => false,
+        }
+    }
+
     pub(super) fn apply(operation: Operation, operands: Vec<Expr>, line: u32) -> Self {
         Self { kind: ExprKind::Apply(operation, operands), line }
     }

@@ -1,7 +1,7 @@
 //! Splits resolved code into standard Starlark for its control flow, and the sites that it calls.
 //!
 //! Compiling a statement with the starlark crate costs far more than evaluating it once. So each
-//! run of statements without a loop or a jump becomes one site, and most bodies need no unit.
+//! run of statements without a jump becomes one site, and most bodies need no unit.
 
 use std::fmt::{self, Write};
 use std::mem;
@@ -31,8 +31,9 @@ struct UnitWriter {
     indent: usize,
     /// They are numbered within the unit, so that bodies of the same shape have the same text.
     sites: Vec<Expr>,
-    /// Whether the body has a loop. If not, it has no unit, and a `return` only ends its expression.
-    has_loop: bool,
+    /// Whether the body has a `break` or a `continue`. If not, it has no unit, and a `return` only
+    /// ends its expression.
+    has_jump: bool,
     /// Statements that are waiting to become one site.
     pending: Vec<Expr>,
     builds: OutputKind,
@@ -50,21 +51,25 @@ pub(super) fn lower(
     Program { file, main, signatures, units, sites, directives, globals }
 }
 
-/// Whether `statement`, or one in its branches, is of the kind that is `wanted`.
+/// Whether `statement`, or one in its branches or its loop, is of the kind that is `wanted`.
 fn holds(statement: &Statement, wanted: fn(&Statement) -> bool) -> bool {
-    let Statement::If { branches, otherwise } = statement else { return wanted(statement) };
-    branches.iter().flat_map(|branch| &branch.1).chain(otherwise).any(|it| holds(it, wanted))
+    let any = |body: &[Statement]| body.iter().any(|inner| holds(inner, wanted));
+    match statement {
+        Statement::If { branches, otherwise } => {
+            branches.iter().any(|(_, body)| any(body)) || any(otherwise)
+        }
+        Statement::For { body, .. } | Statement::While { body, .. } => any(body),
+        _ => wanted(statement),
+    }
 }
 
-fn is_loop(statement: &Statement) -> bool {
-    matches!(statement, Statement::For { .. } | Statement::While { .. })
+fn is_jump(statement: &Statement) -> bool {
+    matches!(statement, Statement::Jump { .. })
 }
 
-/// Whether a loop or a jump is at or within `statement`.
+/// Whether a jump or a `return` is at or within `statement`.
 fn needs_unit(statement: &Statement) -> bool {
-    holds(statement, |it| {
-        is_loop(it) || matches!(it, Statement::Return { .. } | Statement::Jump { .. })
-    })
+    holds(statement, |inner| is_jump(inner) || matches!(inner, Statement::Return { .. }))
 }
 
 fn number(number: usize, line: u32) -> Expr {
@@ -81,8 +86,8 @@ fn sequence(mut expressions: Vec<Expr>, line: u32) -> Expr {
 
 impl Lowering {
     fn body(&mut self, mut statements: Vec<Statement>, builds: OutputKind, line: u32) -> Body {
-        let has_loop = statements.iter().any(|statement| holds(statement, is_loop));
-        let writer = UnitWriter { indent: 1, builds, has_loop, ..UnitWriter::default() };
+        let has_jump = statements.iter().any(|statement| holds(statement, is_jump));
+        let writer = UnitWriter { indent: 1, builds, has_jump, ..UnitWriter::default() };
         let outer = mem::replace(&mut self.unit, writer);
         let last = statements.pop_if(|last| matches!(last, Statement::Return { .. }));
         let (value, line) = match last {
@@ -90,7 +95,7 @@ impl Lowering {
             _ => (None, line),
         };
         self.statements(statements);
-        let body = if !has_loop {
+        let body = if !has_jump {
             let result = self.result(value, line);
             self.unit.pending.push(result);
             Body::Expression(sequence(mem::take(&mut self.unit.pending), line))
@@ -160,7 +165,7 @@ impl Lowering {
     }
 
     fn statement(&mut self, statement: Statement) {
-        let is_straight = !self.unit.has_loop || !needs_unit(&statement);
+        let is_straight = !self.unit.has_jump || !needs_unit(&statement);
         let expression = match statement {
             Statement::Evaluate(expression) => self.expression(expression),
             Statement::Assign { target, operator, value } => {
@@ -199,14 +204,17 @@ impl Lowering {
                 let start =
                     self.expression(Expr::apply(Operation::StartLoop, vec![*iterable], line));
                 self.unit.pending.push(start);
-                self.repeat(Expr::control(Control::NextElement, vec![*target], line), body);
+                let next = Expr::control(Control::NextElement, vec![*target], line);
+                self.repeat(next, body, is_straight);
                 Expr::apply(Operation::EndLoop, Vec::new(), line)
             }
-            Statement::While { condition, body } => return self.repeat(*condition, body),
+            Statement::While { condition, body } => {
+                return self.repeat(*condition, body, is_straight);
+            }
             Statement::Return { value, line } => {
                 let result = self.result(value, line);
                 self.unit.pending.push(Expr::apply(Operation::Return, vec![result], line));
-                if self.unit.has_loop {
+                if self.unit.has_jump {
                     self.write("return");
                 }
                 return;
@@ -234,9 +242,13 @@ impl Lowering {
         }
     }
 
-    /// One site tests `condition` and runs the body up to its first loop or jump.
-    fn repeat(&mut self, condition: Expr, mut body: Vec<Statement>) {
+    /// In a unit, one site tests `condition` and runs the body up to its first jump.
+    fn repeat(&mut self, condition: Expr, mut body: Vec<Statement>, is_straight: bool) {
         let line = condition.line;
+        if is_straight {
+            let operands = vec![self.expression(condition), sequence(self.straight(body), line)];
+            return self.unit.pending.push(Expr::control(Control::Loop, operands, line));
+        }
         let rest = body.split_off(body.iter().position(needs_unit).unwrap_or(body.len()));
         let (condition, mut start) = (self.expression(condition), self.straight(body));
         start.push(number(1, line));
@@ -303,14 +315,10 @@ impl Lowering {
     }
 }
 
-/// Whether `value` is a sum whose left operand is the variable `target`.
+/// Whether `value` is a sum with an operand that is the variable `target`.
 fn adds_to(target: &Expr, value: &Expr) -> bool {
     let ExprKind::Apply(Operation::Binary(BinaryOp::Add), operands) = &value.kind else {
         return false;
     };
-    match (&target.kind, &operands[0].kind) {
-        (ExprKind::Local(a, _), ExprKind::Local(b, _))
-        | (ExprKind::Global(a), ExprKind::Global(b)) => a == b,
-        _ => false,
-    }
+    operands.iter().any(|operand| operand.is_same_variable(target))
 }

@@ -37,7 +37,7 @@ pub(crate) struct Routine {
 
 #[derive(Debug)]
 pub(crate) enum Body {
-    /// A body without loops is one expression.
+    /// A body without `break` or `continue` is one expression.
     Expression(Expr),
     /// Any other is a unit: a function `f(R, FOREVER)` in standard Starlark with only the body's
     /// control flow. It evaluates site `n` by calling `R(n)`, and it loops over `FOREVER`.

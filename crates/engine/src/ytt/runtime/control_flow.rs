@@ -1,4 +1,4 @@
-//! Runs loops and jumps on the starlark crate. No other file names the crate.
+//! Runs the loops that have jumps on the starlark crate. No other file names the crate.
 //!
 //! The crate frees nothing while a function runs, so no value of a template is ever on its heap.
 //! A unit sees only small integers and its two arguments: `R`, which evaluates a site, and `FOREVER`.

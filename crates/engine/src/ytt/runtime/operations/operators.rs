@@ -1,5 +1,7 @@
 //! Unary and binary operators.
 
+use std::rc::Rc;
+
 use num_integer::Integer;
 use num_traits::Zero;
 
@@ -8,7 +10,7 @@ use super::numbers::to_integer;
 use super::{format, index};
 use crate::diagnostics::source::error::{Error, Result, fail};
 use crate::ytt::lang::{BinaryOp, UnaryOp};
-use crate::ytt::runtime::values::{Key, State, Table, Value, compare, equal, unequal};
+use crate::ytt::runtime::values::{Key, List, State, Table, Value, compare, equal, unequal};
 
 /// Multiplying larger integers would outlast a deadline.
 const MAX_INTEGER_BITS: u64 = 1 << 22;
@@ -41,6 +43,15 @@ pub(in crate::ytt::runtime) fn add_in_place(
         return Ok(left.clone());
     }
     binary(state, BinaryOp::Add, left, right)
+}
+
+pub(in crate::ytt::runtime) fn prepend(
+    state: &State,
+    front: &[Value],
+    list: &Rc<List>,
+) -> Result<()> {
+    state.reserve(size_of_val(front))?;
+    state.change(list, "add to", |elements| _ = elements.splice(..0, front.iter().cloned()))
 }
 
 #[inline]

@@ -7,7 +7,7 @@ use crate::diagnostics::source::error::{Error, Result};
 use crate::ytt::lang::{BinaryOp, Clause, Comprehension, Control, Expr, ExprKind, Operation};
 use crate::ytt::runtime::operations::iterate::{Iteration, unpack};
 use crate::ytt::runtime::operations::{index, operators};
-use crate::ytt::runtime::values::{ENTRY_BYTES, Key, Table, VALUE_BYTES, Value};
+use crate::ytt::runtime::values::{ENTRY_BYTES, Key, List, Table, VALUE_BYTES, Value};
 
 /// The result of a comprehension so far.
 enum Collected {
@@ -42,6 +42,7 @@ impl Interpreter<'_, '_> {
                 }
                 self.evaluate(otherwise)
             }
+            (Control::Loop, [condition, body]) => self.repeat(condition, body),
             (Control::And | Control::Or, [left, right]) => {
                 let left = self.evaluate(left)?;
                 let is_decided = left.to_bool() == matches!(control, Control::Or);
@@ -64,6 +65,17 @@ impl Interpreter<'_, '_> {
             }
             _ => Err(self.not_lowered(expression)),
         }
+    }
+
+    fn repeat(&mut self, condition: &Expr, body: &Expr) -> Result<Value> {
+        while self.holds(condition)? {
+            self.locate(condition, self.vm.tick())?;
+            let result = self.evaluate(body);
+            if result.is_err() || self.frame.has_returned {
+                return result;
+            }
+        }
+        Ok(Value::None)
     }
 
     /// Whether a condition is true. Its value is read where it was returned, which spares a copy.
@@ -125,19 +137,23 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// `target = sum`, where the sum starts with that variable.
+    /// `target = sum`, where that variable is an operand of the sum.
     #[inline(never)]
     fn accumulate(&mut self, target: &Expr, sum: &Expr) -> Result<()> {
         let ExprKind::Apply(_, operands) = &sum.kind else { return Err(self.not_lowered(sum)) };
-        let (old, more) = (self.evaluate(&operands[0])?, self.evaluate(&operands[1])?);
-        let new = match (&old, &more) {
-            // Only the variable and `old` refer to the list, so nothing can tell it from a copy.
-            (Value::List(list), Value::List(_))
-                if Rc::strong_count(list) == 2 && !list.frozen.get() =>
-            {
-                operators::add_in_place(self.vm, &old, &more)
+        let (left, right) = (self.evaluate(&operands[0])?, self.evaluate(&operands[1])?);
+        // Only the variable and the operand refer to the list, so nothing can tell it from a copy.
+        let is_reusable = |list: &Rc<List>, operand: &Expr| {
+            operand.is_same_variable(target) && Rc::strong_count(list) == 2 && !list.frozen.get()
+        };
+        let new = match (&left, &right) {
+            (Value::List(list), Value::List(_)) if is_reusable(list, &operands[0]) => {
+                operators::add_in_place(self.vm, &left, &right)
             }
-            _ => operators::binary(self.vm, BinaryOp::Add, &old, &more),
+            (Value::List(front), Value::List(list)) if is_reusable(list, &operands[1]) => {
+                operators::prepend(self.vm, &front.borrow(), list).map(|()| right.clone())
+            }
+            _ => operators::binary(self.vm, BinaryOp::Add, &left, &right),
         };
         self.assign(target, self.locate(sum, new)?)
     }
