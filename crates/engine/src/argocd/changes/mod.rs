@@ -71,8 +71,12 @@ pub fn between(
     preview.settings.known.entry("ARGOCD_APP_REVISION".into()).or_insert(SAME_REVISION.into());
     preview.checkouts.root.suggest_default(revisions.base_branch());
     let [base, head] = revisions.trees(preview)?;
-    let options =
-        StateOptions { expands_children: true, is_compared: true, ..StateOptions::default() };
+    let options = StateOptions {
+        expands_children: true,
+        is_compared: true,
+        head: Some(head.clone()),
+        ..StateOptions::default()
+    };
     let old = RepoState::of_tree(preview, base.clone(), options.clone())?;
     let new = RepoState::of_tree(preview, head, StateOptions { base: Some(base), ..options })?;
     let report = compare::states(preview, [&old, &new], paths, revisions.base_branch());

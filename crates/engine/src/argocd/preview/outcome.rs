@@ -27,7 +27,7 @@ impl RepoState<'_> {
                 Plan::Render(located) => {
                     let rendered = runner.render(located);
                     outcome.messages.extend_from_slice(&rendered.messages);
-                    outcome.objects.add(&rendered.json, &[]);
+                    outcome.objects.add(&rendered.json, &rendered.secret_values);
                     outcome.yaml.push(match located.job.source {
                         JobSource::Steps { .. } => rendered.yaml.clone(),
                         _ if self.preview.renders.wants.yaml => yaml_of(&rendered.json),

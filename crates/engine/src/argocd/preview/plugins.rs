@@ -13,15 +13,20 @@ use crate::tools::cleanup::GuardedDir;
 
 impl RepoState<'_> {
     pub(super) fn served_plugins(&self) -> Result<Vec<Definition>> {
-        let served = self.plugins_in(&self.tip)?;
-        let settings = &self.preview.settings;
-        let is_from_file = |path: &PathBuf| settings.from_fleet_file.contains_key(path);
-        match &self.options.base {
-            Some(base) if settings.plugins.paths.iter().any(is_from_file) => {
-                Ok(self.with_commands_of(self.plugins_in(base)?, served))
+        let paths = &self.preview.settings.plugins.paths;
+        let served = self.plugins_in(&self.tip, paths)?;
+        let Some(head) = &self.options.head else { return Ok(served) };
+        let base = self.options.base.as_ref().unwrap_or(&self.tip);
+        // The disk must not stand in for a path that only the head has: it may hold the head's files.
+        let mut trusted = Vec::new();
+        for path in paths {
+            if self.find_settings(path, base)?.is_some()
+                || self.find_settings(path, head)?.is_none()
+            {
+                trusted.push(path.clone());
             }
-            _ => Ok(served),
         }
+        Ok(self.with_commands_of(self.plugins_in(base, &trusted)?, served))
     }
 
     /// The head's definitions, but the base's wherever the head would run another command.
@@ -42,16 +47,16 @@ impl RepoState<'_> {
         head.into_iter().filter_map(trusted).collect()
     }
 
-    fn plugins_in(&self, tree: &Snapshot) -> Result<Vec<Definition>> {
+    fn plugins_in(&self, tree: &Snapshot, paths: &[PathBuf]) -> Result<Vec<Definition>> {
         let plugins = &self.preview.settings.plugins;
-        let places = plugins.paths.iter().map(|path| self.find_settings(path, tree));
+        let places = paths.iter().map(|path| self.find_settings(path, tree));
         let places: Vec<_> = places.collect::<Result<_>>()?;
         let needs_copies = places.iter().any(Option::is_some);
         let copies = needs_copies
             .then(|| GuardedDir::create(&std::env::temp_dir(), "plugins-"))
             .transpose()
             .map_err(|error| Diagnostic::internal(error).context("--plugins"))?;
-        let mut paths = plugins.paths.clone();
+        let mut paths = paths.to_vec();
         for (path, place) in paths.iter_mut().zip(places) {
             if let (Some(copies), Some((tree, inside))) = (&copies, place) {
                 copy_out(tree, &inside, copies.path(), 2)

@@ -1,11 +1,12 @@
 //! Renders in parallel, in workers, and never twice from the same inputs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::kept::KeptRenders;
@@ -141,15 +142,14 @@ impl Runner<'_> {
         if first.error.is_some() || !first.charts.may_use_random && !first.charts.may_use_clock {
             return None;
         }
-        if first.charts.may_use_clock {
-            // Most charts print the time in whole seconds.
-            thread::sleep(Duration::from_secs(1));
-        }
         Some(self.find_or_run(job, Pass::Second)).filter(|second| second.error.is_none())
     }
 
     fn find_or_run(&self, located: &LocatedJob, pass: Pass) -> Arc<Rendered> {
-        let earlier = self.renders.finished.lock().entry(located.job.clone()).or_default().clone();
+        let known = self.renders.finished.lock().get(&located.job).cloned();
+        let earlier = known.unwrap_or_else(|| {
+            self.renders.finished.lock().entry(located.job.clone()).or_default().clone()
+        });
         self.find_or_run_among(&mut earlier.lock(), located, pass)
     }
 
@@ -169,9 +169,10 @@ impl Runner<'_> {
             _ if is_native => Some(self.find_or_run_among(earlier, located, Pass::Dry)),
             _ => self.find(earlier, located, Pass::Dry),
         };
+        let may_use_clock = earlier.iter().any(|other| other.rendered.charts.may_use_clock);
         let rendered = match dry_run {
             Some(rendered) if !rendered.is_unfinished && pass == Pass::First => rendered,
-            dry_run => Arc::new(self.read_or_run(located, pass, dry_run.as_deref())),
+            dry_run => Arc::new(self.read_or_run(located, pass, dry_run.as_deref(), may_use_clock)),
         };
         earlier.push(Finished { trees: located.trees.clone(), pass, rendered: rendered.clone() });
         rendered
@@ -217,6 +218,7 @@ impl Runner<'_> {
         located: &LocatedJob,
         pass: Pass,
         dry_run: Option<&Rendered>,
+        may_use_clock: bool,
     ) -> Rendered {
         let Renders { wants, kept, unreachable_hosts, .. } = self.renders;
         let wants = Wants {
@@ -228,6 +230,10 @@ impl Runner<'_> {
         let entry = dry_run.and_then(|dry_run| kept.entry(located, &wants, dry_run));
         if let Some(rendered) = entry.as_ref().and_then(|entry| entry.read()) {
             return rendered;
+        }
+        if pass == Pass::Second && may_use_clock {
+            // Most charts print the time in whole seconds.
+            thread::sleep(Duration::from_secs(1));
         }
         let mut rendered = self.worker.render(located, wants).unwrap_or_else(failed);
         unreachable_hosts.lock().append(&mut rendered.charts.unreachable_hosts);

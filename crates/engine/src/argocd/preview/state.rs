@@ -1,8 +1,8 @@
 //! One state of the repository: which files and which plugins its Applications get.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::plan::Plans;
@@ -25,8 +25,10 @@ pub struct StateOptions {
     pub is_lenient: bool,
     /// The state is one side of a diff. Settings in the repository are then read from it.
     pub is_compared: bool,
-    /// The base, if this is the head of a diff. Commands that the fleet file names are the base's.
+    /// The base, if this is the head of a diff.
     pub base: Option<Arc<Snapshot>>,
+    /// The head, on both sides of a diff. No command is run that only it has.
+    pub head: Option<Arc<Snapshot>>,
     /// `--plugin`, which replaces every app's own.
     pub plugin: Option<String>,
     /// `APP_DIR`, which replaces every app's own.
@@ -46,7 +48,7 @@ pub struct RepoState<'a> {
     pub(super) plugins: Vec<Definition>,
     pub(super) forced: Vec<Definition>,
     /// By the Application's manifest.
-    plans: Mutex<HashMap<String, Arc<Plans>>>,
+    plans: Mutex<HashMap<Vec<u8>, Arc<Plans>>>,
 }
 
 impl<'a> RepoState<'a> {
@@ -80,7 +82,7 @@ impl<'a> RepoState<'a> {
     }
 
     pub fn plans(&self, application: &Application, runner: &Runner<'_>) -> Arc<Plans> {
-        let key = application.manifest().to_string();
+        let key = serde_json::to_vec(application.manifest()).expect("JSON can be written");
         let known = self.plans.lock().get(&key).cloned();
         known.unwrap_or_else(|| {
             let plans = Arc::new(self.make_plans(application, runner));
