@@ -1,9 +1,9 @@
 //! A tree for a command on the user's machine, which keeps small files and reads in the caller's thread.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::{Directory, NodeId, Tree};
@@ -52,8 +52,8 @@ impl Tree for LocalTree {
     }
 
     fn content(&self, id: NodeId) -> Result<Bytes> {
-        if let Some(content) = self.kept.lock().0.get(&id) {
-            return Ok(content.clone());
+        if let Some(content) = self.kept_content(id) {
+            return Ok(content);
         }
         let content = self.inner.content(id).inspect_err(|failure| self.record(failure))?;
         let (files, total) = &mut *self.kept.lock();
@@ -62,6 +62,10 @@ impl Tree for LocalTree {
             files.insert(id, content.clone());
         }
         Ok(content)
+    }
+
+    fn kept_content(&self, id: NodeId) -> Option<Bytes> {
+        self.kept.lock().0.get(&id).cloned()
     }
 
     fn is_submodule(&self, id: NodeId) -> bool {

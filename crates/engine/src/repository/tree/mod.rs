@@ -45,6 +45,11 @@ pub trait Tree: Send + Sync {
         self.content(id)
     }
 
+    /// A file's content, if an earlier read left it in memory.
+    fn kept_content(&self, _: NodeId) -> Option<Bytes> {
+        None
+    }
+
     /// Whether this directory is a Git submodule. False where that is not known.
     fn is_submodule(&self, _: NodeId) -> bool {
         false

@@ -24,6 +24,8 @@ const CHILD_BYTES: usize = 128;
 pub(super) struct Files<'a> {
     channel: &'a Channel,
     cached: Rc<CachedTree>,
+    /// A directory that came with the job.
+    pub sent_ahead: RefCell<Option<Listing>>,
 }
 
 /// What has been fetched of one tree.
@@ -106,14 +108,12 @@ impl Files<'_> {
                 _ => return Ok(None),
             }
         };
-        self.channel
-            .send(WorkerMessage::List(ListRequest { tree: self.cached.tree, directory: id }))?;
-        let listing: Listing = self.channel.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
-        if listing.is_unreadable {
-            return Err(unreadable());
-        }
         let mut directory = Directory::new();
-        for mut child in listing.children {
+        for mut child in self.listing(id)?.children {
+            if let Some(content) = child.content.take() {
+                self.cached.size.update(|size| size + content.len());
+                self.cached.contents.borrow_mut().insert(child.id, content);
+            }
             self.cached.size.update(|size| size + CHILD_BYTES + child.name.len());
             // Names that are not UTF-8 arrive with their odd bytes replaced.
             if directory.insert(std::mem::take(&mut child.name), child).is_some() {
@@ -123,6 +123,16 @@ impl Files<'_> {
         let directory = Rc::new(directory);
         self.cached.directories.borrow_mut().insert(path.to_owned(), Rc::clone(&directory));
         Ok(Some(directory))
+    }
+
+    fn listing(&self, id: NodeId) -> io::Result<Listing> {
+        if let Some(listing) = self.sent_ahead.borrow_mut().take_if(|sent| sent.directory == id) {
+            return Ok(listing);
+        }
+        self.channel
+            .send(WorkerMessage::List(ListRequest { tree: self.cached.tree, directory: id }))?;
+        let listing: Listing = self.channel.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        if listing.is_unreadable { Err(unreadable()) } else { Ok(listing) }
     }
 }
 
@@ -139,7 +149,7 @@ impl Cache {
     pub fn open<'a>(&mut self, tree: u64, channel: &'a Channel) -> Files<'a> {
         let empty = || Rc::new(CachedTree { tree, ..CachedTree::default() });
         let cached = Rc::clone(self.trees.get_or_insert(tree, empty));
-        Files { channel, cached }
+        Files { channel, cached, sent_ahead: RefCell::default() }
     }
 
     pub fn shrink(&mut self) {

@@ -56,12 +56,14 @@ pub fn run(mut config: Config, limits: &Limits, frontend: Frontend) -> io::Resul
     let files = Cache::new(limits.worker_cache_size() / 2);
     let mut worker = Worker { channel, executor, files, frontend };
     while let Some(request) = worker.channel.receive::<JobRequest>()? {
+        // A command's workers end with its work, and are never idle for long.
+        let may_idle = request.task() != Task::Preview;
         let mut details = JobDetails::default();
         let manifests = worker.serve(request, &mut details);
         let manifests = manifests.map_err(|error| details.error = Some(error)).unwrap_or_default();
         worker.channel.send_result(&details, manifests)?;
         worker.files.shrink();
-        if worker.channel.is_quiet_for(IDLE_AFTER)? {
+        if may_idle && worker.channel.is_quiet_for(IDLE_AFTER)? {
             (worker.frontend.release_memory)();
         }
     }
@@ -80,6 +82,7 @@ impl Worker {
         let job = Job { source: source.into_owned(), path: request.path, env };
         let deadline = Some(JobRequest::decode_deadline(request.deadline));
         let trees = trees.map(|id| files.open(*id, channel));
+        trees.own.sent_ahead.replace(request.app_directory);
         let mut observe = |event: Event<'_>| match event {
             Event::StepStarted { number, kind } => {
                 // The server names the step if the worker hangs or dies.

@@ -4,6 +4,7 @@
 
 mod files;
 mod jobs;
+mod listing;
 mod outputs;
 mod pool;
 mod process;

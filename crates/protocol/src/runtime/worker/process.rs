@@ -18,8 +18,9 @@ use tokio::task::JoinHandle;
 use ytt_cmp_engine::argocd::definition::Parameter;
 use ytt_cmp_engine::argocd::job::{Rendered, Trees};
 use ytt_cmp_engine::diagnostics::{Code, Diagnostic};
-use ytt_cmp_engine::repository::tree::{Directory, Node, Tree};
+use ytt_cmp_engine::repository::tree::Tree;
 
+use super::listing;
 use super::outputs::OutputStore;
 use super::wire::{self, Envelope, JobDetails, ListRequest, Listing, ToolOutput, WorkerMessage};
 use crate::runtime::blocking::with_tree;
@@ -148,7 +149,10 @@ impl Process {
                 WorkerMessage::List(ListRequest { tree, directory: id }) => {
                     let tree = tree_of(tree)?;
                     let directory = with_tree(tree, move |tree| tree.directory(id)).await;
-                    let listing = listing(directory.map_err(record).ok().as_deref());
+                    let listing = match directory.map_err(record) {
+                        Ok(directory) => listing::of(id, &directory),
+                        Err(()) => Listing { is_unreadable: true, ..Listing::default() },
+                    };
                     self.send(&wire::framed(&listing)?).await?;
                 }
                 WorkerMessage::Read(request) => {
@@ -230,20 +234,4 @@ async fn make_room(account: &Account, bytes: usize) -> io::Result<()> {
         account.grow(Part::Output, bytes).await.map_err(io::Error::other)?;
     }
     Ok(())
-}
-
-fn listing(directory: Option<&Directory>) -> Listing {
-    let children =
-        directory.iter().flat_map(|directory| &directory.children).map(|(name, node)| {
-            let child =
-                wire::Child { name: name.to_string_lossy().into_owned(), ..Default::default() };
-            match *node {
-                Node::Directory { id, .. } => wire::Child { id, ..child },
-                Node::File { id, size, .. } => wire::Child { id, is_file: true, size, ..child },
-                Node::Link { ref target } => {
-                    wire::Child { target: Some(target.to_string_lossy().into_owned()), ..child }
-                }
-            }
-        });
-    Listing { children: children.collect(), is_unreadable: directory.is_none() }
 }

@@ -17,6 +17,7 @@ use ytt_cmp_engine::argocd::job::{JobSource, Rendered, Trees, Wants};
 use ytt_cmp_engine::diagnostics::{Diagnostic, Result};
 use ytt_cmp_engine::repository::tree::NodeId;
 
+use super::listing;
 use crate::runtime::app::App;
 use crate::runtime::messages::EnvEntry;
 
@@ -50,6 +51,9 @@ pub(crate) struct JobRequest {
     /// What [`Task::Split`] splits.
     #[prost(bytes = "bytes")]
     pub output: Bytes,
+    /// For [`Task::Preview`], whose worker has not seen the app before. It spares two round trips.
+    #[prost(message, optional)]
+    pub app_directory: Option<Listing>,
 }
 
 /// The engine's part of a request.
@@ -79,6 +83,7 @@ impl JobRequest {
             description: serde_json::to_vec(&description).map_err(Diagnostic::internal)?,
             deadline: Self::encode_deadline(deadline),
             output: Bytes::new(),
+            app_directory: (task == Task::Preview).then(|| listing::of_app(app)).flatten(),
             path: app.path.clone(),
             env: app.env.clone(),
         })
@@ -153,9 +158,11 @@ pub(super) struct ReadRequest {
 }
 
 #[derive(Message)]
-pub(super) struct Listing {
+pub(crate) struct Listing {
     #[prost(message, repeated, tag = 1)]
-    pub children: Vec<Child>,
+    pub(super) children: Vec<Child>,
+    #[prost(uint32)]
+    pub directory: NodeId,
     #[prost(bool)]
     pub is_unreadable: bool,
 }
@@ -174,6 +181,8 @@ pub(super) struct Child {
     pub size: Option<u64>,
     #[prost(string, optional)]
     pub target: Option<String>,
+    #[prost(bytes = "bytes", optional)]
+    pub content: Option<Bytes>,
 }
 
 #[derive(Message)]
