@@ -1,6 +1,6 @@
 # Builds for amd64 or arm64. The default target is the whole sidecar; `slim` is ytt-cmp alone.
 
-# BUILD_BASE needs Rust, a C compiler and curl. Both bases are Debian, of the same release.
+# BUILD_BASE needs Rust from rustup, a C compiler, curl and Git. Both bases are Debian, of the same release.
 ARG BUILD_BASE=docker.io/library/rust:1.95-bookworm
 ARG RUNTIME_BASE=docker.io/library/debian:bookworm-slim
 
@@ -48,11 +48,18 @@ ARG CARGO_PROFILE=release
 WORKDIR /source
 COPY . .
 # A sidecar starts once and reads what others wrote, so it gets a randomised address.
-RUN cargo install --locked --path crates/ytt-cmp --profile "$CARGO_PROFILE" --features pie --no-track \
-      --root /out/usr/local
-# The rest of `slim`: the libraries that the binary loads, and the authorities that Vault is checked against.
 RUN set -eu; \
-    ldd /out/usr/local/bin/ytt-cmp | grep -o '/[^ ]*' | xargs cp --parents --dereference --target-directory /out; \
+    if [ "$CARGO_PROFILE" = release ]; then \
+      rustup component add llvm-tools; \
+      binary=$(scripts/build-release --pie); \
+      install -D "$binary" /out/usr/local/bin/ytt-cmp; \
+    else \
+      cargo install --locked --path crates/ytt-cmp --profile "$CARGO_PROFILE" --features pie --no-track \
+        --root /out/usr/local; \
+    fi
+# The rest of `slim`: any libraries that the binary loads, and the authorities that Vault is checked against.
+RUN set -eu; \
+    ldd /out/usr/local/bin/ytt-cmp | grep -o '/[^ ]*' | xargs -r cp --parents --dereference --target-directory /out; \
     cp --parents /etc/ssl/certs/ca-certificates.crt /out; \
     install -d -m 1777 /out/tmp /out/home/argocd/cmp-server/plugins
 

@@ -10,7 +10,7 @@ use regex::Regex;
 const LAYERS: &[(&str, &str)] = &[
     (
         "ytt-cmp/src",
-        "reference commands settings terminal limits app_dir paths progress render_thread usage output",
+        "reference commands settings terminal limits name_service app_dir paths progress render_thread usage output",
     ),
     ("protocol/src", "fuzzing api fetch runtime"),
     ("protocol/src/api", "server check inspect archive"),

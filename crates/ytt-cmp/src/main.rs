@@ -5,6 +5,8 @@
 mod app_dir;
 mod commands;
 mod limits;
+#[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+mod name_service;
 mod output;
 mod paths;
 mod progress;
@@ -38,6 +40,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    name_service::use_only_built_in_sources();
     // Scripts call ytt in loops, so it skips the cost of building the parser for the other commands.
     let mut args = std::env::args_os();
     let named_ytt = args.next().is_some_and(|program| Path::new(&program).ends_with("ytt"));

@@ -1,0 +1,4 @@
+#@data/values
+---
+target: null
+interval: 30s
