@@ -65,3 +65,23 @@ repoServer:
         name: argocd-tls-certs-cm
         optional: true
       name: ytt-cmp-argocd-tls
+# Opens the metrics port, if the chart makes its own NetworkPolicy. Ours alone would close the other ports.
+extraObjects:
+  - |
+    {{- if or .Values.global.networkPolicy.create (.Values.repoServer.networkPolicy).create }}
+    apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+    metadata:
+      name: ytt-cmp-metrics
+      namespace: {{ .Values.namespaceOverride | default .Release.Namespace }}
+    spec:
+      podSelector:
+        matchLabels: {{- include "argo-cd.selectorLabels" (dict "context" . "name" .Values.repoServer.name) | nindent 6 }}
+      policyTypes: [Ingress]
+      ingress:
+        - from:
+          - namespaceSelector: {}
+          ports:
+          - port: 8099
+            protocol: TCP
+    {{- end }}

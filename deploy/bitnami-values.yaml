@@ -70,3 +70,10 @@ repoServer:
   extraVolumeMounts:
     - mountPath: /home/argocd/cmp-server/plugins
       name: plugins
+  networkPolicy:
+    extraIngress:
+      - from:
+        - namespaceSelector: {}
+        ports:
+        - port: 8099
+          protocol: TCP

@@ -2,6 +2,7 @@
 # A secret store needs a rule, or the sidecar does not start: set YTT_CMP_VAULT_PATHS to
 # '*=secret/data/{project}' for Vault, or to '*={project}' for mounted secrets. See docs/secrets.md.
 # For the Argo CD operator and OpenShift GitOps. Add spec.repo to your own ArgoCD resource.
+# This resource cannot open the metrics port in the operator's NetworkPolicy. The chart does, installed with inject=false.
 apiVersion: argoproj.io/v1beta1
 kind: ArgoCD
 metadata:

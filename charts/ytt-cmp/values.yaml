@@ -10,7 +10,7 @@ image:
   pullSecrets: []
 
 # Adds the sidecar to new repo-server Pods with a MutatingAdmissionPolicy.
-# With false, the chart installs only the plugins' ConfigMap and the PodMonitor, for a sidecar from a snippet.
+# With false, the chart installs only the plugins' ConfigMap, the PodMonitor and the NetworkPolicy, for a sidecar from a snippet.
 inject: true
 
 # For `helm template` only: prints the sidecar for argo-helm, bitnami, operator or kustomize, and nothing else.
@@ -148,3 +148,13 @@ podMonitor:
   enabled: false
   interval: 30s
   labels: {}
+
+# Every installer has a NetworkPolicy for the repo-server, which closes `port` to Prometheus. This opens it again.
+networkPolicy:
+  enabled: true
+  # Who may connect, as in a NetworkPolicy. The default is what the installers allow for their own metrics.
+  from: [{namespaceSelector: {}}]
+  # The chart finds the installer's policy in the cluster. `helm template` and Argo CD cannot, so give them the
+  # repo-server's labels here. Do so only while that policy exists: ours alone would close every other port.
+  podLabels: {}
+  #  app.kubernetes.io/name: argocd-repo-server

@@ -81,3 +81,14 @@ patches:
                 optional: true
               name: ytt-cmp-argocd-tls
     target: {kind: Deployment, name: argocd-repo-server}
+  # Opens the metrics port.
+  - target: {kind: NetworkPolicy, name: argocd-repo-server-network-policy}
+    patch: |-
+      - op: add
+        path: /spec/ingress/-
+        value:
+          from:
+          - namespaceSelector: {}
+          ports:
+          - port: 8099
+            protocol: TCP

@@ -39,3 +39,12 @@ If it does serve it, give "helm template" --api-versions admissionregistration.k
 {{- printf "dyn(%s)" (toJson $value) }}
 {{- end }}
 {{- end }}
+
+{{/* The rule that opens the sidecar's port, if it is to be opened. */}}
+{{- define "ytt-cmp.ingressRule" -}}
+{{- $policy := default dict .Values.networkPolicy }}
+{{- if $policy.enabled }}
+from: {{ required "set networkPolicy.from" $policy.from | toJson }}
+ports: [{port: {{ int .Values.port }}, protocol: TCP}]
+{{- end }}
+{{- end }}

@@ -1,6 +1,7 @@
 {{- with .Values.snippet }}
 {{- $sidecar := include "ytt-cmp.sidecar" $ | fromYaml }}
 {{- $server := include "ytt-cmp.repoServer" $ | fromYaml }}
+{{- $rule := include "ytt-cmp.ingressRule" $ | fromYaml }}
 {{- $sockets := dict "name" "plugins" "mountPath" (include "ytt-cmp.socketDirectory" $) }}
 {{- $_ := set $sidecar.container "volumeMounts" (prepend $sidecar.container.volumeMounts $sockets) }}
 {{- /* The operator gets none, since OpenShift assigns the UID. */}}
@@ -40,6 +41,23 @@ configs:
   params:
     reposerver.plugin.tar.exclusions: {{ quote (first .).value }}
 {{- end }}
+{{- with $rule }}
+# Opens the metrics port, if the chart makes its own NetworkPolicy. Ours alone would close the other ports.
+extraObjects:
+  - |
+    {{ `{{- if or .Values.global.networkPolicy.create (.Values.repoServer.networkPolicy).create }}` }}
+    apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+    metadata:
+      name: ytt-cmp-metrics
+      namespace: {{ `{{ .Values.namespaceOverride | default .Release.Namespace }}` }}
+    spec:
+      podSelector:
+        matchLabels: {{ `{{- include "argo-cd.selectorLabels" (dict "context" . "name" .Values.repoServer.name) | nindent 6 }}` }}
+      policyTypes: [Ingress]
+      ingress: {{- list . | toYaml | nindent 8 }}
+    {{ `{{- end }}` }}
+{{- end }}
 
 {{- else if eq . "bitnami" }}
 # Values for Bitnami's argo-cd chart. Helm replaces lists, so add these items to any that you have.
@@ -53,6 +71,10 @@ repoServer:
   {{- with $server.env }}
   extraEnvVars: {{- toYaml . | nindent 4 }}
   {{- end }}
+  {{- with $rule }}
+  networkPolicy:
+    extraIngress: {{- list . | toYaml | nindent 6 }}
+  {{- end }}
 {{- with $.Values.image.pullSecrets }}
 image:
   pullSecrets: {{- toYaml . | nindent 4 }}
@@ -62,6 +84,9 @@ image:
 # For the Argo CD operator and OpenShift GitOps. Add spec.repo to your own ArgoCD resource.
 {{- with $.Values.image.pullSecrets }}
 # It has no field for pull secrets: add {{ join ", " . }} to the repo-server's ServiceAccount.
+{{- end }}
+{{- if $rule }}
+# This resource cannot open the metrics port in the operator's NetworkPolicy. The chart does, installed with inject=false.
 {{- end }}
 apiVersion: argoproj.io/v1beta1
 kind: ArgoCD
@@ -103,5 +128,13 @@ patches:
         template:
           spec: {{- omit $sidecar "container" | toYaml | nindent 12 }}
     target: {kind: Deployment, name: argocd-repo-server}
+  {{- with $rule }}
+  # Opens the metrics port.
+  - target: {kind: NetworkPolicy, name: argocd-repo-server-network-policy}
+    patch: |-
+      - op: add
+        path: /spec/ingress/-
+        value: {{- toYaml . | nindent 10 }}
+  {{- end }}
 {{- end }}
 {{- end }}

@@ -8,6 +8,7 @@ mod cluster;
 mod generated_sets;
 mod image;
 mod installers;
+mod network_policies;
 mod preview;
 mod pruning;
 mod snippets;

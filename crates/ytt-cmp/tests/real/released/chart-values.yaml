@@ -81,3 +81,7 @@ sops:
   keyTypes: [age]
   fillsPlaceholders: false
 mountedSecrets: {}
+networkPolicy:
+  enabled: true
+  from: [{podSelector: {matchLabels: {app: kept-scraper}}}]
+  podLabels: {app: kept-repo-server}
