@@ -80,6 +80,7 @@ pub fn run_guard() -> io::Result<()> {
 /// Starts the guard, if there is to be one. Call it before making what will be [`Guarded`].
 pub fn start_guard() -> io::Result<()> {
     if let Some(Guard { command, process: process @ None }) = &mut *GUARD.lock() {
+        let _spawning = super::spawn_lock();
         *process = Some(command.spawn()?);
     }
     Ok(())

@@ -9,6 +9,7 @@ pub mod http;
 mod reuse;
 mod scratch;
 mod servers;
+mod spawning;
 
 use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
@@ -27,6 +28,7 @@ pub use self::scratch::guard;
 pub(crate) use self::scratch::{disk_error, write_file};
 pub use self::servers::ServerGate;
 pub(crate) use self::servers::wait_for_server;
+pub use self::spawning::spawn_lock;
 
 /// The operator's settings for running programs. See [`Config`](crate::pipeline::Config).
 pub(crate) struct ToolConfig {

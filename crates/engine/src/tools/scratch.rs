@@ -124,15 +124,47 @@ fn is_scratch(path: &Path) -> bool {
 
 /// Writes a file that is not executable, making its directories.
 pub(crate) fn write_file(path: &Path, content: &[u8]) -> Result<()> {
-    let retry = |_| {
+    let retry = |error: io::Error| {
+        if error.kind() == io::ErrorKind::AlreadyExists {
+            refuse_other_spelling(path)?;
+        }
         // Private, since this may make the render's own directory again.
         fs::DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
-        fs::write(path, content)
+        File::create(path)
     };
-    fs::write(path, content).or_else(retry).map_err(disk_error)
+    let file = File::create_new(path).or_else(retry);
+    file.and_then(|mut file| file.write_all(content)).map_err(disk_error)
+}
+
+/// Where the disk ignores case, as on macOS, one file of a repository must not replace another.
+fn refuse_other_spelling(path: &Path) -> io::Result<()> {
+    let stored = path.canonicalize()?;
+    let pairs = path.iter().rev().zip(stored.iter().rev());
+    match pairs.map(|(own, stored)| [own, stored]).find(|[own, stored]| own != stored) {
+        Some([own, stored]) => Err(io::Error::other(format!(
+            "its file system takes {} and {} for the same name",
+            own.display(),
+            stored.display()
+        ))),
+        None => Ok(()),
+    }
 }
 
 pub(crate) fn disk_error(error: io::Error) -> Diagnostic {
     Diagnostic::new(Code::Tool, format!("cannot use the temporary directory: {error}"))
         .interrupted_if(error.kind() == io::ErrorKind::NotFound)
+}
+
+#[test]
+fn a_file_is_never_replaced_through_another_spelling() {
+    let scratch = Scratch::new(&std::env::temp_dir(), &[]).unwrap();
+    let [lower, upper] = ["a/x.yaml", "A/x.yaml"].map(|name| scratch.path().join(name));
+    write_file(&lower, b"first").unwrap();
+    write_file(&lower, b"second").unwrap();
+    // It fails where the disk ignores case.
+    _ = write_file(&upper, b"other");
+    std::os::unix::fs::symlink("a", scratch.path().join("b")).unwrap();
+    let error = write_file(&scratch.path().join("b/x.yaml"), b"other").unwrap_err();
+    assert!(error.message.ends_with("takes b and a for the same name"));
+    assert_eq!(fs::read(lower).unwrap(), b"second");
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use ytt_cmp_engine::argocd::definition::{Definition, Verdict};
 use ytt_cmp_engine::argocd::job::{Rendered, Trees, Wants};
 use ytt_cmp_engine::argocd::preview::{LocatedJob, Worker};
@@ -51,6 +52,7 @@ impl LocalSidecar {
         work_dir: PathBuf,
         programs: Vec<(String, PathBuf)>,
     ) -> io::Result<Self> {
+        allow_enough_open_files();
         let (limits, metrics) = (Arc::new(limits), Arc::new(Metrics::new()));
         let budget = shared_budget(&limits, &metrics)?;
         Ok(Self {
@@ -107,6 +109,17 @@ impl Worker for LocalSidecar {
                 .await
         })?;
         Ok(Rendered { json: reply.manifests, ..reply.rendered.unwrap_or_default() })
+    }
+}
+
+/// A shell on macOS allows 256, which a worker and Git's pipes for each CPU can use up.
+fn allow_enough_open_files() {
+    const ENOUGH: u64 = 1024;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < ENOUGH) {
+        let current = Some(maximum.unwrap_or(ENOUGH).min(ENOUGH));
+        // If this fails, the error comes with the file that cannot be opened.
+        _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
     }
 }
 

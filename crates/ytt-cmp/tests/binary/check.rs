@@ -76,6 +76,7 @@ fn the_usual_mistakes_are_each_named_with_their_fix() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "serve needs Linux")]
 fn running_plugins_are_asked_in_argo_cds_order() {
     let plugin = |name, discover| {
         definition(name, &format!("{{steps: [{{ytt: {{}}}}], discover: {discover}}}"))

@@ -34,6 +34,7 @@ fn summary(it: &Parameter) -> String {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "serve needs Linux")]
 fn the_schema_is_announced_and_accepted_back() {
     let sidecar = Sidecar::start();
     let upload = || Upload::of(&[("schema.yml", SCHEMA), ("out.yml", TEMPLATE)]);
@@ -76,6 +77,7 @@ fn the_schema_is_announced_and_accepted_back() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "serve needs Linux")]
 fn a_parameter_that_the_plugin_declares_reaches_templates() {
     let spec = "{parameters: {static: [{name: tier}]}, steps: [ytt]}";
     let sidecar = Sidecar::with(&[definition("tiered", spec)], |_| {});
@@ -89,6 +91,7 @@ fn a_parameter_that_the_plugin_declares_reaches_templates() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "serve needs Linux")]
 fn a_broken_app_still_gets_the_settings() {
     let upload = Upload::of(&[("schema.yml", "#@data/values-schema\n---\na: [")]);
     let announced = Sidecar::start().client("ytt").parameters(&upload).unwrap();

@@ -10,6 +10,7 @@ fn placeholders_that_are_left() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "serve needs Linux")]
 fn a_sidecar_needs_a_rule_for_its_store() {
     let directory = files(&[]);
     let vault = "VAULT_ADDR=http://127.0.0.1:1 VAULT_TOKEN=t";

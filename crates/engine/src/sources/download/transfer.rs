@@ -60,8 +60,10 @@ impl Transfer<'_> {
         let mut command = self.session.command(args);
         command.stdout(printed.try_clone().map_err(disk_failure)?);
         command.stderr(said.try_clone().map_err(disk_failure)?);
+        let spawning = crate::tools::spawn_lock();
         let mut child =
             command.spawn().map_err(|error| failure(format!("cannot start git: {error}")))?;
+        drop(spawning);
         let _guarded = Guarded::group(child.id());
         let status = self.watch(&mut child, [&printed, &said]).inspect_err(|_| {
             // These fail only if it has ended already.

@@ -26,6 +26,10 @@ impl Repository for Disk {
     fn entry(&self, path: &str) -> io::Result<Option<Entry>> {
         let (parent, path) = (Path::new(path).parent(), self.root.join(path));
         match fs::symlink_metadata(&path).map(|found| found.file_type()) {
+            // macOS finds a name in any case, and the sidecar would not.
+            Ok(_) if cfg!(target_os = "macos") && parent.is_some() && !is_listed(&path)? => {
+                Ok(None)
+            }
             Ok(kind) if kind.is_dir() => Ok(Some(Entry::Directory)),
             Ok(kind) if kind.is_file() => Ok(Some(Entry::File)),
             Ok(kind) if kind.is_symlink() => {
@@ -57,4 +61,24 @@ impl Repository for Disk {
     fn read(&self, path: &str) -> io::Result<Bytes> {
         fs::read(self.root.join(path)).map(Bytes::from)
     }
+}
+
+fn is_listed(path: &Path) -> io::Result<bool> {
+    for entry in fs::read_dir(path.parent().unwrap_or(path))? {
+        if Some(&*entry?.file_name()) == path.file_name() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+#[test]
+fn a_name_is_found_only_in_its_own_case() {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("values.yml"), "").unwrap();
+    let entry = |path| Disk::new(directory.path()).entry(path).unwrap();
+    assert_eq!(
+        ["", "values.yml", "Values.yml"].map(entry),
+        [Some(Entry::Directory), Some(Entry::File), None]
+    );
 }

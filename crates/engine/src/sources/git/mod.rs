@@ -53,6 +53,7 @@ fn git() -> Command {
         "core.autocrlf=false",
         "core.eol=lf",
         "core.ignoreCase=false",
+        "core.precomposeUnicode=false",
         "core.attributesFile=/dev/null",
         "core.deltaBaseCacheLimit=8m",
     ] {

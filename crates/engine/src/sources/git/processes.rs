@@ -146,10 +146,14 @@ pub(super) fn checked(output: Output) -> Result<Output, Diagnostic> {
 }
 
 fn spawn(command: &mut Command) -> Result<Child, Diagnostic> {
-    // The idle processes may hold the last file descriptors.
-    let child = command.spawn().or_else(|_| {
-        close_processes_idle_for(Duration::ZERO);
+    let mut start = || {
+        let _spawning = crate::tools::spawn_lock();
         command.spawn()
+    };
+    // The idle processes may hold the last file descriptors.
+    let child = start().or_else(|_| {
+        close_processes_idle_for(Duration::ZERO);
+        start()
     });
     child.map_err(|error| failure(format!("cannot start git: {error}")))
 }

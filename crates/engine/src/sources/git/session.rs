@@ -120,6 +120,8 @@ impl Remote {
         let git_dir = git_dir.to_owned();
         let mut session = Session { git_dir, is_isolated: true, ..Session::default() };
         session.set("GIT_CONFIG_NOSYSTEM", "1");
+        // Apple's Git has settings of its own, which name the keychain.
+        session.configure("credential.helper", "");
         // Or a Kerberos ticket would be tried.
         session.configure("http.emptyAuth", "false");
         self.set_up(session)

@@ -19,8 +19,8 @@ use ureq::unversioned::transport::{
     TransportAdapter,
 };
 
-const SYSTEM_AUTHORITIES: [&str; 2] =
-    ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
+const SYSTEM_AUTHORITIES: [&str; 3] =
+    ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
 /// The files are read for each connection, so a renewed certificate needs no restart.
 #[derive(Clone, Debug, Default)]

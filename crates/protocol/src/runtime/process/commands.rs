@@ -132,17 +132,20 @@ impl Checkout<'_> {
         let Commands { limits, metrics, .. } = self.commands;
         let started = Instant::now();
         let variables = self.app.env.iter().filter(|entry| !entry.name.is_empty());
-        let mut child = tokio::process::Command::new(&command.program)
-            .args(&command.args)
-            .envs(variables.map(|entry| (&entry.name, &entry.value)))
-            .env("PATH", &self.search_path)
-            .current_dir(self.root.path().join(&self.app.path))
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0)
-            .spawn()
-            .map_err(|error| self.cannot_start(key, command, &error))?;
+        let mut child = {
+            let _spawning = ytt_cmp_engine::tools::spawn_lock();
+            tokio::process::Command::new(&command.program)
+                .args(&command.args)
+                .envs(variables.map(|entry| (&entry.name, &entry.value)))
+                .env("PATH", &self.search_path)
+                .current_dir(self.root.path().join(&self.app.path))
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .process_group(0)
+                .spawn()
+                .map_err(|error| self.cannot_start(key, command, &error))?
+        };
         self.groups.push((ProcessGroup::of(&child), child.id().map(Guarded::group)));
         let (pid, stdout, stderr) = (child.id(), child.stdout.take(), child.stderr.take());
         let output = async {

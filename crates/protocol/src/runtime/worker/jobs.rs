@@ -160,6 +160,24 @@ fn configure_crash_behaviour() {
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     // Should the container run out of memory after all, the kernel picks a worker.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
-    #[cfg(target_os = "linux")]
+    end_with_parent();
+}
+
+#[cfg(target_os = "linux")]
+fn end_with_parent() {
     let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
+}
+
+/// An idle worker sees its socket close, but a busy one would run on until its deadline.
+#[cfg(not(target_os = "linux"))]
+fn end_with_parent() {
+    use std::os::unix::process::parent_id;
+
+    let parent = parent_id();
+    let _ = std::thread::Builder::new().spawn(move || {
+        while parent_id() == parent {
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        std::process::exit(1);
+    });
 }

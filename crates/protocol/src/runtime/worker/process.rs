@@ -66,6 +66,7 @@ pub(super) struct Process {
 
 impl Process {
     pub fn start(command: &WorkerCommand) -> io::Result<Self> {
+        let _spawning = ytt_cmp_engine::tools::spawn_lock();
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let socket = UnixStream::from_std(ours)?;

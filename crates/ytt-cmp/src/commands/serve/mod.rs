@@ -41,6 +41,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if !cfg!(target_os = "linux") {
+        bail!(
+            "serve runs only on Linux, beside Argo CD's repo-server; `ytt-cmp render` gives the same result here"
+        );
+    }
     if std::process::id() == 1 {
         let mut server = std::process::Command::new(paths::this_program()?);
         server.args(std::env::args_os().skip(1));

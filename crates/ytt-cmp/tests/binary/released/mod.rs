@@ -105,6 +105,7 @@ fn the_lock_with_every_key() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "serve needs Linux")]
 fn settings() {
     let sidecar = Sidecar::start();
     let client = sidecar.client("ytt");
@@ -129,6 +130,7 @@ fn settings() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "serve needs Linux")]
 fn single_data_values() {
     let sidecar = Sidecar::start();
     let template = format!("#@ load('@ytt:data', 'data')\n{}", config_map("#@ data.values.a.b"));
@@ -143,6 +145,7 @@ fn single_data_values() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "serve needs Linux")]
 fn bundled_plugins() {
     let names: Vec<_> = rows(include_str!("plugins.txt")).into_iter().map(|[name]| name).collect();
     let sidecar = Sidecar::with(&[], |serve| _ = serve.args(["--enable", &names.join(",")]));
@@ -152,6 +155,7 @@ fn bundled_plugins() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "serve needs Linux")]
 fn metrics_and_their_labels() {
     // A series with labels appears only after its first event.
     let sidecar = Sidecar::start();

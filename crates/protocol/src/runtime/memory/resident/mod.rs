@@ -1,6 +1,10 @@
-//! The resident memory of processes, from `/proc`. Without it, everything is 0.
+//! The resident memory of processes. For one that has ended, everything is 0.
 
-use std::fs;
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
+mod system;
+
+pub(super) use self::system::children;
 
 /// The memory of several process trees.
 #[derive(Default)]
@@ -14,24 +18,8 @@ pub(super) struct Survey {
 pub(super) struct Status {
     pub anonymous: usize,
     mapped: usize,
-    address_space: usize,
-}
-
-impl Status {
-    pub fn of(pid: u32) -> Self {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        let bytes = |name| {
-            let value = status.lines().find_map(|line| line.strip_prefix(name));
-            let kibibytes =
-                value.and_then(|text| text.trim().strip_suffix(" kB")?.parse::<usize>().ok());
-            kibibytes.unwrap_or(0) * 1024
-        };
-        Self {
-            anonymous: bytes("RssAnon:"),
-            mapped: bytes("RssFile:"),
-            address_space: bytes("VmSize:"),
-        }
-    }
+    /// None where a child never shares its parent's memory.
+    address_space: Option<usize>,
 }
 
 impl Survey {
@@ -42,14 +30,15 @@ impl Survey {
 
     /// The anonymous memory of `root`, which is a child of `parent`, and of its descendants.
     pub fn tree(&mut self, root: u32, parent: Option<&Status>) -> usize {
-        let (mut pending, mut total) = (vec![(root, parent.map(|parent| parent.address_space))], 0);
+        let (mut pending, mut total) =
+            (vec![(root, parent.and_then(|parent| parent.address_space))], 0);
         while let Some((pid, parents_space)) = pending.pop() {
             let status = Status::of(pid);
             // Between `vfork` and `exec`, a child shows all of its parent's memory as its own.
-            if Some(status.address_space) != parents_space {
+            if parents_space.is_none() || status.address_space != parents_space {
                 (total, self.code) = (total + status.anonymous, self.code + status.mapped);
             }
-            pending.extend(children(pid).into_iter().map(|pid| (pid, Some(status.address_space))));
+            pending.extend(children(pid).into_iter().map(|pid| (pid, status.address_space)));
         }
         total
     }
@@ -60,9 +49,14 @@ pub(crate) fn of_process(pid: u32) -> usize {
     Status::of(pid).anonymous
 }
 
-pub(super) fn children(pid: u32) -> Vec<u32> {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let lists: String =
-        threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
-    lists.split_whitespace().flat_map(str::parse).collect()
+#[test]
+fn a_process_has_its_memory_and_its_children() {
+    use std::process::{Command, Stdio, id};
+
+    let held = std::hint::black_box(vec![1_u8; 64 << 20]);
+    let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+    assert!(of_process(id()) >= held.len());
+    assert!(children(id()).contains(&child.id()));
+    child.wait().unwrap();
+    assert_eq!(of_process(child.id()), 0);
 }
