@@ -24,7 +24,7 @@ const LAYERS: &[(&str, &str)] = &[
         "fuzzing argocd pipeline sources secrets tools ytt repository yaml go_regex deadline diagnostics \
          encoding parallel",
     ),
-    ("engine/src/argocd", "changes check migrate preview job fleet settings definition"),
+    ("engine/src/argocd", "init changes check migrate preview job fleet settings definition"),
     (
         "engine/src/pipeline",
         "fuzzing json_schema values_schema locking native dry_run driver manifests ciphertext unfilled unused \

@@ -4,6 +4,7 @@ pub mod changes;
 pub mod check;
 pub mod definition;
 pub mod fleet;
+pub mod init;
 pub mod job;
 pub mod migrate;
 pub mod preview;

@@ -1,12 +1,13 @@
 //! `ytt-cmp diff`: what changes in every app between two Git revisions.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use regex::Regex;
 use ytt_cmp_engine::argocd::changes::{self, Revisions, Status, json, markdown, text};
-use ytt_cmp_engine::argocd::settings::DiffSettings;
+use ytt_cmp_engine::argocd::settings::{DiffSettings, FleetFileOrigin};
 
 use crate::app_dir::AppDir;
 use crate::output;
@@ -30,6 +31,10 @@ pub(crate) struct Args {
     /// The form of the report
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     output: Format,
+
+    /// Also write the report in JSON to this file
+    #[arg(long, value_name = "FILE")]
+    json_file: Option<PathBuf>,
 
     /// The report's heading
     #[arg(long, value_name = "TEXT")]
@@ -59,6 +64,10 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "no_secrets")]
     secrets: bool,
 
+    /// Follow the fleet file on disk, not the base's. Only for changes that you trust
+    #[arg(long, conflicts_with = "no_fleet_file")]
+    local_fleet_file: bool,
+
     #[command(flatten)]
     fleet: FleetArgs,
 }
@@ -83,6 +92,7 @@ impl FleetCommand for Args {
 /// Every error exits with 2, since 1 means that there are changes.
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let (format, title, limit) = (args.output, args.title.clone(), args.max_comment_size as usize);
+    let json_file = args.json_file.clone();
     Ok(diff(args).unwrap_or_else(|error| {
         let error = format!("{error:#}");
         output::say(format_args!("error: {error}"));
@@ -92,6 +102,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Format::Markdown => markdown::write_error(title.as_deref(), &error, limit),
             Format::Json => json::write_error(&error),
         });
+        _ = json_file.map(|path| fs::write(path, json::write_error(&error)));
         FAILED.into()
     }))
 }
@@ -101,8 +112,10 @@ fn diff(mut args: Args) -> Result<ExitCode> {
     let (base, head) = (args.base.clone(), args.head.clone());
     let revisions = Revisions { base: &base, head: head.as_deref() };
     let mut preview = args.fleet.preview(root.clone())?;
+    let mut fleet_file = FleetFileOrigin::None;
     if !args.fleet.no_fleet_file {
-        let file = revisions.fleet_file(&preview)?;
+        let file;
+        (file, fleet_file) = revisions.fleet_file(&preview, args.local_fleet_file)?;
         if !file.arguments.is_empty() {
             args = with_arguments_of(&file, args, &root)?;
             preview = args.fleet.preview(root)?;
@@ -114,10 +127,14 @@ fn diff(mut args: Args) -> Result<ExitCode> {
         ignore: args.ignore,
         title: args.title,
         skips_broken: args.skip_broken,
-        reads_fleet_file: !args.fleet.no_fleet_file,
+        fleet_file,
     };
     preview.renders.skips_unchanged = !args.render_all;
     let report = changes::between(&mut preview, revisions, &args.app)?;
+    if let Some(path) = &args.json_file {
+        fs::write(path, json::write(&report)?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
     let has_colour =
         anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
     output::print(match args.output {

@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod diff;
 mod guard;
+mod init;
 mod lock;
 mod migrate;
 mod render;
@@ -45,6 +46,8 @@ commands! {
     Diff => diff,
     /// Pin the packages that apps fetch, in ytt-cmp.lock
     Lock => lock,
+    /// Set up a repository for diff, and say which apps render
+    Init => init,
     /// Print an app's data values as a JSON Schema, for editors
     Schema => schema,
     /// Run ytt's own command line

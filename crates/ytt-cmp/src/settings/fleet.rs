@@ -186,7 +186,7 @@ impl RenderingArgs {
     pub fn of_command(name: &str, matches: &clap::ArgMatches) -> anyhow::Result<Self> {
         let mut args = <Self as clap::FromArgMatches>::from_arg_matches(matches)?;
         // A changed template could get any value that it can read into the report.
-        args.no_secrets |= name == "diff" && !matches.get_flag("secrets");
+        args.no_secrets |= name == "init" || name == "diff" && !matches.get_flag("secrets");
         Ok(args)
     }
 

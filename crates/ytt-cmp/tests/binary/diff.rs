@@ -31,6 +31,11 @@ fn fleet_file() {
 }
 
 #[test]
+fn init_and_the_first_diff() {
+    fleet::run_cases("init.txt");
+}
+
+#[test]
 fn a_comment_keeps_its_limit_and_every_kind_of_news() {
     let object = |name: &str, text: &str| {
         format!(

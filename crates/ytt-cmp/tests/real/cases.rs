@@ -74,6 +74,11 @@ fn check_renders_helm_and_kustomize_sources() {
 }
 
 #[test]
+fn init_stands_in_for_a_root_that_is_a_chart() {
+    crate::support::fleet::run_cases("init-helm.txt");
+}
+
+#[test]
 fn diff_of_an_app_of_apps() {
     crate::support::fleet::run_cases("report-parents.txt");
 }

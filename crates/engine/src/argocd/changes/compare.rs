@@ -12,7 +12,7 @@ use super::notices::Notices;
 use super::report::{AppChange, Report, Status};
 use crate::argocd::fleet::{Application, Fleet, SharedSecrets, Source};
 use crate::argocd::preview::{Found, Preview, RepoState, join, no_applications};
-use crate::argocd::settings::{FLEET_FILE, FleetFile};
+use crate::argocd::settings::{FLEET_FILE, FleetFile, FleetFileOrigin};
 use crate::diagnostics::{Code, Diagnostic, Result, Severity};
 use crate::repository::path::ancestors;
 
@@ -55,7 +55,9 @@ pub(super) fn states(
     notices.add_to(&mut report, preview.settings.diff.skips_broken);
     if !report.has(Status::Failed) {
         if fleets.iter().all(|fleet| fleet.applications.is_empty()) {
-            return Err(no_applications(paths, &head.fleet.notices).context("at either revision"));
+            let error = no_applications(paths, &head.fleet.notices).context("at either revision");
+            let warning = fleet_file_warning(preview, states).ok().flatten();
+            return Err(warning.into_iter().fold(error, Diagnostic::hint));
         }
         preview.check_selection(selected)?;
     }
@@ -144,14 +146,11 @@ fn note_apps_pinned_to(branch: &str, preview: &Preview, fleet: &Fleet) {
 /// Adds what the files of settings had to say, and those changes of theirs that no app shows.
 fn compare_settings(preview: &Preview, [base, head]: [&RepoState<'_>; 2], report: &mut Report) {
     let mut warnings = Vec::new();
-    if preview.settings.diff.reads_fleet_file {
-        match [base, head].map(|state| FleetFile::read(&*state.tip)) {
-            // Once merged, it would fail every later diff.
-            [_, Err(error)] => {
-                report.applications.push(AppChange::new(FLEET_FILE, Status::Failed).because(error));
-            }
-            [Ok(old), Ok(new)] if old.says_the_same_as(&new) => {}
-            _ => warnings.push(format!("{FLEET_FILE} changes, and this report follows the base's")),
+    match fleet_file_warning(preview, [base, head]) {
+        Ok(warning) => warnings.extend(warning),
+        // Once merged, it would fail every later diff.
+        Err(error) => {
+            report.applications.push(AppChange::new(FLEET_FILE, Status::Failed).because(error));
         }
     }
     if let Some(key) = base.argocd.tracking_difference(&head.argocd) {
@@ -169,4 +168,22 @@ fn compare_settings(preview: &Preview, [base, head]: [&RepoState<'_>; 2], report
         }
     }
     report.warnings.splice(0..0, warnings);
+}
+
+/// Says which fleet file the report follows, unless both revisions have that one. Fails if the head's is wrong.
+fn fleet_file_warning(preview: &Preview, states: [&RepoState<'_>; 2]) -> Result<Option<String>> {
+    let origin = &preview.settings.diff.fleet_file;
+    if *origin == FleetFileOrigin::None {
+        return Ok(None);
+    }
+    let [old, new] = states.map(|state| FleetFile::read(&*state.tip));
+    Ok(match (origin, old, new?) {
+        (FleetFileOrigin::Disk(_), ..) => {
+            Some(format!("this report follows the {FLEET_FILE} on disk, not the base's"))
+        }
+        (_, Ok(old), new) if old.says_the_same_as(&new) => None,
+        _ => Some(format!(
+            "{FLEET_FILE} changes, and this report follows the base's; --local-fleet-file tries a change of your own"
+        )),
+    })
 }

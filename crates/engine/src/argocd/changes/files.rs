@@ -7,6 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value as Json;
 
+use super::references::referenced_from;
 use crate::argocd::fleet::{Application, Source, files};
 use crate::argocd::job::Rendered;
 use crate::argocd::preview::{LocatedJob, Preview};
@@ -101,6 +102,11 @@ impl<'a> ChangedFiles<'a> {
         let has_files = !path.is_empty() || !field("plugin").is_null();
         if has_files && text("chart").is_empty() {
             entries.extend(relative.into_iter().chain(["."]));
+            if let (false, Ok(directory)) = (is_pinned, confine("", &format!("./{path}"))) {
+                let referenced =
+                    self.tips.iter().flat_map(|tip| referenced_from(&***tip, &directory));
+                patterns.extend(referenced.filter(|_| is_root.is_some() || !directory.is_empty()));
+            }
         } else {
             entries.retain(|entry| entry.starts_with('/'));
         }

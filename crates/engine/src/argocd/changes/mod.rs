@@ -9,6 +9,7 @@ mod fit;
 pub mod json;
 pub mod markdown;
 mod notices;
+mod references;
 mod report;
 pub mod text;
 
@@ -17,9 +18,9 @@ use std::sync::Arc;
 
 pub use self::report::{Report, Status};
 use super::preview::{Preview, RepoState, StateOptions};
-use super::settings::FleetFile;
+use super::settings::{FleetFile, FleetFileOrigin};
 use crate::diagnostics::Result;
-use crate::sources::git::{Snapshot, failure};
+use crate::sources::git::{Disk, Snapshot, failure};
 
 /// Both sides get this for `ARGOCD_APP_REVISION`, or a new commit would change every app that uses it.
 const SAME_REVISION: &str = "0000000000000000000000000000000000000000";
@@ -34,10 +35,30 @@ pub struct Revisions<'a> {
 }
 
 impl<'a> Revisions<'a> {
-    /// The base's, since the change may be a stranger's.
-    pub fn fleet_file(self, preview: &Preview) -> Result<FleetFile> {
-        let [base, _] = self.trees(preview)?;
-        FleetFile::read(&*base).map_err(|error| error.context("at the base"))
+    /// The base's, since the change may be a stranger's. The one on disk is taken if the user
+    /// `trusts_disk`, or if the base has none and it is still what `init` wrote in this clone.
+    pub fn fleet_file(
+        self,
+        preview: &Preview,
+        trusts_disk: bool,
+    ) -> Result<(FleetFile, FleetFileOrigin)> {
+        let ([base, _], root) = (self.trees(preview)?, &preview.checkouts.root);
+        let disk = Disk::new(&root.directory);
+        let local = if trusts_disk {
+            FleetFile::read(&disk)?
+        } else {
+            let of_base = FleetFile::read(&*base).map_err(|error| error.context("at the base"))?;
+            let recorded = root.facts.recorded_fleet_file.as_ref();
+            let written_by_init =
+                recorded.filter(|_| of_base.arguments.is_empty()).and_then(|digest| {
+                    let file = FleetFile::read(&disk).ok()?;
+                    (file.digest(&disk).ok()? == *digest).then_some(file)
+                });
+            let Some(file) = written_by_init else { return Ok((of_base, FleetFileOrigin::Base)) };
+            file
+        };
+        let paths = local.paths_lacking_in(&*base)?;
+        Ok((local, FleetFileOrigin::Disk(paths)))
     }
 
     /// What the user called the base, in case that is a branch.

@@ -43,6 +43,10 @@ impl Declarations {
         Self { found: Vec::new(), notices: Vec::new(), budget: budget.clone() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.found.is_empty()
+    }
+
     /// Adds those in a file that the user named. `name` is what messages call it.
     pub fn read(&mut self, name: &str, content: &[u8]) {
         let before = (self.found.len(), self.notices.len());
@@ -136,7 +140,7 @@ impl Declarations {
     fn consider(&mut self, path: &str, content: &[u8]) {
         let (text, ..) = encoding_rs::UTF_8.decode(content);
         let has = |pattern: &Regex| pattern.is_match(text.as_bytes());
-        if !text.contains(API_GROUP) || !has(&MAY_DECLARE) {
+        if !may_declare(&text) {
             return;
         }
         // In a block scalar, such as an Application's YTT_VALUES, `#@` is only text.
@@ -206,7 +210,12 @@ impl Declarations {
     }
 }
 
-fn is_manifest(name: &str) -> bool {
+/// Whether a text has the words of an Application or an ApplicationSet.
+pub(in crate::argocd) fn may_declare(text: &str) -> bool {
+    text.contains(API_GROUP) && MAY_DECLARE.is_match(text.as_bytes())
+}
+
+pub(in crate::argocd) fn is_manifest(name: &str) -> bool {
     is_yaml(name) || name.ends_with(".json")
 }
 

@@ -11,7 +11,7 @@ const MAX_NESTING: usize = 100;
 const MAX_ALIAS_NODES: usize = 1_000_000;
 
 /// Each document, with its line. An error quotes no text, since the file may hold a Secret.
-pub(super) fn read(name: &str, content: &[u8]) -> Result<Vec<(u32, Json)>> {
+pub(in crate::argocd) fn read(name: &str, content: &[u8]) -> Result<Vec<(u32, Json)>> {
     read_within(name, content, MAX_ALIAS_NODES)
 }
 
@@ -48,7 +48,7 @@ pub(super) fn read_within(
 }
 
 /// Whether a comment starts with `@`, which makes the file a ytt template.
-pub(super) fn has_ytt_code(content: &[u8]) -> bool {
+pub(in crate::argocd) fn has_ytt_code(content: &[u8]) -> bool {
     let options = yaml::ParseOptions { comments: true, ..options() };
     let parsed = yaml::parse(&SourceFile::new("", content.to_vec()), options);
     parsed.is_ok_and(|parsed| parsed.comments.iter().any(|comment| comment.text.starts_with('@')))
@@ -64,7 +64,7 @@ pub(super) fn first(name: &str, content: &[u8]) -> Result<Json> {
 }
 
 /// The objects in a document. `kubectl get` prints a List, and `argocd appset generate` an array.
-pub(super) fn objects(mut document: Json) -> Vec<Json> {
+pub(in crate::argocd) fn objects(mut document: Json) -> Vec<Json> {
     let is_list = text(&document, "kind").ends_with("List") && document["items"].is_array();
     match document {
         Json::Array(items) => items.into_iter().flat_map(objects).collect(),
@@ -75,18 +75,28 @@ pub(super) fn objects(mut document: Json) -> Vec<Json> {
 }
 
 /// The string at a dotted path, or `""`.
-pub(super) fn text<'a>(value: &'a Json, path: &str) -> &'a str {
+pub(in crate::argocd) fn text<'a>(value: &'a Json, path: &str) -> &'a str {
     path.split('.').fold(value, |value, key| &value[key]).as_str().unwrap_or_default()
 }
 
 /// The items of an array. Anything else has none.
-pub(super) fn items(value: &Json) -> &[Json] {
+pub(in crate::argocd) fn items(value: &Json) -> &[Json] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The members of an object. Anything else has none.
-pub(super) fn members(value: &Json) -> impl Iterator<Item = (&String, &Json)> {
+pub(in crate::argocd) fn members(value: &Json) -> impl Iterator<Item = (&String, &Json)> {
     value.as_object().into_iter().flatten()
+}
+
+/// `value` and all that is within it, at any depth.
+pub(in crate::argocd) fn descendants(value: &Json) -> impl Iterator<Item = &Json> {
+    let mut pending = vec![value];
+    std::iter::from_fn(move || {
+        let next = pending.pop()?;
+        pending.extend(members(next).map(|(_, member)| member).chain(items(next)));
+        Some(next)
+    })
 }
 
 /// Whether any string in `value`, a key too, passes `test`.

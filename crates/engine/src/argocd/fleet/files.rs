@@ -9,7 +9,7 @@ use crate::repository::{Entry, Repository, Workspace};
 
 /// Calls `visit` with each path below `directory`, in order, and what it is. Enters a directory
 /// only if `visit` returns true. Follows no link, and leaves out `.git`.
-pub(super) fn walk(
+pub(in crate::argocd) fn walk(
     repository: &dyn Repository,
     directory: &str,
     visit: &mut dyn FnMut(&str, &Entry) -> Result<bool>,
@@ -34,7 +34,7 @@ pub(super) fn entry(repository: &dyn Repository, path: &str) -> Result<Option<En
 }
 
 /// The file at `path`, following links within the repository. None if there is no such file.
-pub(super) fn read(repository: &dyn Repository, path: &str) -> Result<Option<Bytes>> {
+pub(in crate::argocd) fn read(repository: &dyn Repository, path: &str) -> Result<Option<Bytes>> {
     let workspace = Workspace::new(repository, "")?;
     let file = workspace.find(path)?.filter(|found| !found.is_directory);
     file.map(|file| workspace.read(&file.path)).transpose()

@@ -8,7 +8,7 @@ mod application;
 mod budget;
 mod compare;
 mod declarations;
-mod documents;
+pub(super) mod documents;
 mod expand;
 pub(super) mod files;
 #[cfg(any(test, fuzzing))]
@@ -29,6 +29,7 @@ pub use compare::{
     ResourceChange, Scopes, cascades,
 };
 pub use declarations::Declarations;
+pub(super) use declarations::{is_manifest, may_declare};
 pub use expand::{Fleet, Surroundings};
 pub use relations::MemberName;
 pub use set::GeneratorInputs;

@@ -33,7 +33,7 @@ pub struct Checkout {
     pub directory: PathBuf,
     urls: Vec<String>,
     limits: TreeLimits,
-    facts: Facts,
+    pub(in crate::argocd) facts: Facts,
     /// Why Git did not tell the facts. A render of the files on disk can do without them.
     unknown_facts: Option<String>,
     /// The first failure of Git that a caller was given.
@@ -92,7 +92,7 @@ impl Checkouts {
     }
 
     /// Whether `url` is taken for the root only because the root has no remote.
-    pub(super) fn is_assumed_root(&self, url: &str) -> bool {
+    pub(in crate::argocd) fn is_assumed_root(&self, url: &str) -> bool {
         self.is_root_every_url && !self.root.urls.contains(&identity(url))
     }
 
@@ -219,14 +219,19 @@ impl Checkout {
     /// Whether the clone has the commit of `theirs`, or else has the name of `url` and mostly the
     /// same entries at the root of its `own` files.
     pub(super) fn may_be_fork_of(&self, url: &str, theirs: &Snapshot, own: &Snapshot) -> bool {
-        let url = identity(url);
-        let has_name = self.urls.iter().any(|own| own.rsplit('/').next() == url.rsplit('/').next());
         let is_alike = || {
             let [theirs, own] =
                 [theirs, own].map(|tree| BTreeSet::from_iter(tree.list("").unwrap_or_default()));
             theirs.intersection(&own).count() * 2 > theirs.union(&own).count()
         };
-        has_name && is_alike() || theirs.commit().is_some_and(|id| self.commit(id).is_ok())
+        self.has_name_of(url) && is_alike()
+            || theirs.commit().is_some_and(|id| self.commit(id).is_ok())
+    }
+
+    /// Whether the directory or a remote ends in the same name as `url`.
+    pub(in crate::argocd) fn has_name_of(&self, url: &str) -> bool {
+        let url = identity(url);
+        self.urls.iter().any(|own| own.rsplit('/').next() == url.rsplit('/').next())
     }
 
     /// Where `head` branched off from `base`.

@@ -25,6 +25,7 @@ use parking_lot::Mutex;
 
 use self::checkouts::Checkouts;
 use self::kept::KeptRenders;
+pub(super) use self::native::KUSTOMIZATIONS;
 pub use self::outcome::Outcome;
 pub use self::paths::no_applications;
 pub use self::plan::{Located, Plan, Plans};
@@ -90,6 +91,13 @@ impl Preview {
             renders: Renders::new(host, kept),
             settings,
         })
+    }
+
+    /// Makes `url` stand for the root, as `--repo URL=.` does.
+    pub(super) fn add_root_url(&mut self, url: String) -> Result<()> {
+        self.settings.repositories.push((url, self.settings.root.clone()));
+        self.checkouts = Checkouts::new(&self.settings)?;
+        Ok(())
     }
 
     /// Shows a warning or a note at once, unless it has been shown.

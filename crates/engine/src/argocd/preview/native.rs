@@ -18,7 +18,8 @@ use crate::repository::{Entry, Repository, Workspace};
 use crate::sources::git::Snapshot;
 use crate::sources::{url, version};
 
-const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub(in crate::argocd) const KUSTOMIZATIONS: [&str; 3] =
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 /// The remote bases of one source, with theirs.
 const MAX_REMOTE_TREES: usize = 100;
 

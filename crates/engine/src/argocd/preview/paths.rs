@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::RepoState;
 use crate::argocd::fleet::{Declarations, GeneratorInputs};
-use crate::argocd::settings::{ArgoCdSettings, FLEET_FILE};
+use crate::argocd::settings::{ArgoCdSettings, FLEET_FILE, FleetFileOrigin};
 use crate::diagnostics::{Code, Diagnostic, Result, Severity};
 use crate::repository::{Repository, Workspace};
 use crate::sources::git::Snapshot;
@@ -40,7 +40,7 @@ impl RepoState<'_> {
                 declarations
                     .search(&Snapshot::of_directory(path, self.preview.settings.tree_limits), "");
             } else {
-                declarations.read(&name_of(path), &read_file(path)?);
+                declarations.read(&self.name_of(path), &read_file(path)?);
             }
         }
         Ok(declarations)
@@ -74,13 +74,15 @@ impl RepoState<'_> {
         let settings = &self.preview.settings;
         let lists = [&settings.clusters, &settings.generator_parameters, &settings.plugins.paths];
         let paths = lists.into_iter().flatten().chain(&settings.argocd_cm);
-        paths.filter_map(|path| self.inside(path)).chain([FLEET_FILE.to_owned()])
+        let on_disk = settings.from_fleet_file.values().filter(|path| self.is_only_on_disk(path));
+        let paths = paths.filter_map(|path| self.inside(path)).chain(on_disk.cloned());
+        paths.chain([FLEET_FILE.to_owned()])
     }
 
     /// What messages call a file of settings, and its content.
     fn read_settings(&self, path: &Path) -> Result<(String, Bytes)> {
         let Some((tree, inside)) = self.find_settings(path, &self.tip)? else {
-            return Ok((name_of(path), read_file(path)?.into()));
+            return Ok((self.name_of(path), read_file(path)?.into()));
         };
         let workspace = Workspace::new(tree, "")?;
         let content = workspace.read(&workspace.file(&inside)?)?;
@@ -111,10 +113,19 @@ impl RepoState<'_> {
         }
     }
 
-    /// `path` from the root, if it is below it. It need not exist on disk.
-    fn inside(&self, path: &Path) -> Option<String> {
+    fn name_of(&self, path: &Path) -> String {
+        self.preview.settings.from_fleet_file.get(path).cloned().unwrap_or_else(|| name_of(path))
+    }
+
+    fn is_only_on_disk(&self, path: &str) -> bool {
+        let origin = &self.preview.settings.diff.fleet_file;
+        matches!(origin, FleetFileOrigin::Disk(paths) if paths.contains(path))
+    }
+
+    /// `path` from the root, if it is below it and belongs to the revisions. It need not exist on disk.
+    pub(in crate::argocd) fn inside(&self, path: &Path) -> Option<String> {
         if let Some(inside) = self.preview.settings.from_fleet_file.get(path) {
-            return Some(inside.clone());
+            return Some(inside.clone()).filter(|path| !self.is_only_on_disk(path));
         }
         let absolute = std::path::absolute(path).ok().filter(|_| path != "-")?;
         let resolve = |existing: &Path| {
@@ -135,7 +146,7 @@ pub fn no_applications(paths: &[PathBuf], notices: &[Diagnostic]) -> Diagnostic 
         notices.iter().take(MAX_NOTICES).fold(error, |error, notice| error.followed_by(notice));
     error.hint(format_args!(
         "a search leaves out hidden directories, ignored files and templates; name the \
-         Applications with --app, or as `app` in {FLEET_FILE}"
+         Applications with --app, or as `app` in {FLEET_FILE}, which `ytt-cmp init` writes"
     ))
 }
 

@@ -43,7 +43,7 @@ impl RepoState<'_> {
         Ok([base.expand(old?)?, head.expand(new?)?])
     }
 
-    fn expand(&self, declarations: Declarations) -> Result<Found> {
+    pub(in crate::argocd) fn expand(&self, declarations: Declarations) -> Result<Found> {
         let search = Search {
             state: self,
             found: Mutex::default(),

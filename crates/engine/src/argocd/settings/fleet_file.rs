@@ -2,16 +2,21 @@
 //!
 //! Only the keys listed here can be set. None turns on secrets, or names a login or a program.
 
+use std::collections::BTreeSet;
 use std::slice;
+
+use sha2::{Digest, Sha256};
 
 use crate::diagnostics::source::error::Error as SourceError;
 use crate::diagnostics::source::{SourceFile, Sources};
 use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::pipeline::keys::{Fields, Key, Shape};
+use crate::repository::path::is_within;
 use crate::repository::{Repository, Workspace};
 use crate::yaml::{self, Item, ParseOptions, Value};
 
 pub const FLEET_FILE: &str = ".ytt-cmp/fleet.yaml";
+const FLEET_DIRECTORY: &str = ".ytt-cmp";
 const VERSION: i64 = 1;
 const OFF: Shape = Shape::Flag { default: false };
 
@@ -117,6 +122,37 @@ impl FleetFile {
             }
         }
         Ok(Self { arguments })
+    }
+
+    /// Covers the arguments, and the files that could hide apps or name commands. It fails if one of
+    /// those is a directory.
+    pub(in crate::argocd) fn digest(&self, repository: &dyn Repository) -> Result<String> {
+        let (workspace, mut digest) = (Workspace::new(repository, "")?, Sha256::new());
+        for FileArgument { key, value, is_path, .. } in &self.arguments {
+            digest.update(format!("{key} {value:?}\n"));
+            let path = value.as_deref().unwrap_or_default();
+            if *is_path && (*key == "plugins" || is_within(path, FLEET_DIRECTORY)) {
+                digest.update(Sha256::digest(workspace.read(&workspace.file(path)?)?));
+            }
+        }
+        Ok(hex::encode(digest.finalize()))
+    }
+
+    /// The paths of a file from the disk that must be read there too, since `base` lacks them. An
+    /// `app` of the repository's own is not among them: the change adds its Applications.
+    pub(in crate::argocd) fn paths_lacking_in(
+        &self,
+        base: &dyn Repository,
+    ) -> Result<BTreeSet<String>> {
+        let (workspace, mut paths) = (Workspace::new(base, "")?, BTreeSet::new());
+        for argument in self.arguments.iter().filter(|argument| argument.is_path) {
+            let path = argument.value.clone().unwrap_or_default();
+            let is_setting = argument.key != "app" || is_within(&path, FLEET_DIRECTORY);
+            if is_setting && workspace.find(&path)?.is_none() {
+                paths.insert(path);
+            }
+        }
+        Ok(paths)
     }
 
     pub fn says_the_same_as(&self, other: &Self) -> bool {

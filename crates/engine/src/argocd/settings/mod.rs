@@ -6,6 +6,8 @@ mod config_map;
 mod fleet_file;
 mod selector;
 
+use std::collections::BTreeSet;
+
 use regex::Regex;
 
 pub use self::argocd_cm::{ArgoCdSettings, IgnoredFields};
@@ -23,7 +25,17 @@ pub struct DiffSettings {
     pub title: Option<String>,
     /// An app that fails alike at both revisions counts as one that cannot be rendered here.
     pub skips_broken: bool,
-    pub reads_fleet_file: bool,
+    pub fleet_file: FleetFileOrigin,
+}
+
+/// Which fleet file a diff follows.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum FleetFileOrigin {
+    None,
+    #[default]
+    Base,
+    /// With the paths that it names and the base lacks, which both sides read from the disk.
+    Disk(BTreeSet<String>),
 }
 
 impl Default for DiffSettings {
@@ -33,7 +45,7 @@ impl Default for DiffSettings {
             ignore: Vec::new(),
             title: None,
             skips_broken: false,
-            reads_fleet_file: true,
+            fleet_file: FleetFileOrigin::Base,
         }
     }
 }

@@ -6,6 +6,7 @@ use super::{LocalClone, failure, git, output, processes};
 use crate::diagnostics::Result;
 
 pub(crate) const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
+const FLEET_FILE_KEY: &str = "ytt-cmp.fleet-file";
 
 /// What a checkout says of itself. A directory that is not the root of one says nothing.
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub(crate) struct Facts {
     pub current_branch: Option<String>,
     /// None if the clone does not tell, as is common in CI.
     pub default_branch: Option<String>,
+    /// What [`record_fleet_file`] was given.
+    pub recorded_fleet_file: Option<String>,
 }
 
 impl Facts {
@@ -32,6 +35,8 @@ impl Facts {
             key.starts_with("remote.") && (key.ends_with(".url") || key.ends_with(".pushurl"))
         };
         let settings = config.split('\0').filter_map(|setting| setting.split_once('\n'));
+        let recorded = settings.clone().rfind(|(key, _)| *key == FLEET_FILE_KEY);
+        let recorded_fleet_file = recorded.map(|(_, digest)| digest.to_owned());
         let remote_urls =
             settings.filter(|(key, _)| is_url(key)).map(|(_, url)| url.to_owned()).collect();
         let current = refs.lines().find_map(|line| line.strip_prefix("* refs/heads/"));
@@ -49,8 +54,20 @@ impl Facts {
         let default_branch =
             of_origin.map(|(_, name)| name).or_else(|| usual().chain(USUAL_BRANCHES).find(exists));
         let default_branch = default_branch.map(str::to_owned);
-        Ok(Self { repository, is_bare, remote_urls, current_branch, default_branch })
+        Ok(Self {
+            repository,
+            is_bare,
+            remote_urls,
+            current_branch,
+            default_branch,
+            recorded_fleet_file,
+        })
     }
+}
+
+/// Keeps a fleet file's digest in the clone's own settings, which no commit can change.
+pub(crate) fn record_fleet_file(directory: &Path, digest: &str) -> Result<()> {
+    ask(directory, &["config", "--local", FLEET_FILE_KEY, digest]).map(drop)
 }
 
 /// A `.git` directory with neither objects nor refs only marks the root.

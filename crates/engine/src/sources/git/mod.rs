@@ -35,7 +35,7 @@ pub use commit::{Commit, CommitPath};
 pub use credentials::{Credentials, Login};
 pub use directory::DirectoryPath;
 pub use disk::Disk;
-pub(crate) use facts::{Facts, USUAL_BRANCHES, merge_base};
+pub(crate) use facts::{Facts, USUAL_BRANCHES, merge_base, record_fleet_file};
 pub use objects::ObjectStore;
 pub use processes::{close_processes_below, close_processes_idle_for};
 pub use refs::Refs;

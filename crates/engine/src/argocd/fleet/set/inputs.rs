@@ -68,6 +68,10 @@ impl GeneratorInputs {
         Ok(warnings)
     }
 
+    pub(in crate::argocd) fn has_clusters(&self) -> bool {
+        self.servers().next().is_some()
+    }
+
     /// Each cluster's name and URL.
     pub(in crate::argocd::fleet) fn servers(&self) -> impl Iterator<Item = (String, String)> {
         self.clusters.iter().flatten().map(|(name, cluster)| (name.clone(), cluster.server.clone()))
