@@ -1,4 +1,4 @@
-# Tests and builds every change. A tag such as v0.2.0 also publishes the images and the chart.
+# Tests and builds every change. A tag such as v0.2.0 also publishes the binaries, the images and the chart.
 name: CI
 
 on:
@@ -9,6 +9,9 @@ on:
 
 permissions:
   contents: read
+
+env:
+  RUST_VERSION: "1.95"
 
 jobs:
   test:
@@ -22,7 +25,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
@@ -30,6 +33,103 @@ jobs:
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
           rustup component add clippy rustfmt
           bash .ci/run
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: rustup default "$RUST_VERSION"
+      - run: cargo test --locked --workspace --no-fail-fast
+      - name: Test with Helm and Kustomize, as the action installs them
+        env:
+          INPUT_ID: tools
+          INPUT_BINARY: target/debug/ytt-cmp
+          INPUT_INSTALL_TOOLS: "true"
+        run: |
+          action/install github
+          PATH=$RUNNER_TEMP/ytt-cmp/tools/bin:$PATH cargo test --locked --workspace --features real-programs \
+            --test real -- action:: fleet:: cases::diff cases::check
+
+  # The profile comes from running the binary, so each target builds on its own kind of machine.
+  binaries:
+    if: github.event_name == 'push'
+    needs: [test, macos]
+    strategy:
+      matrix:
+        include:
+          - {target: x86_64-unknown-linux-gnu, runner: ubuntu-24.04}
+          - {target: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm}
+          - {target: x86_64-apple-darwin, runner: macos-15-intel}
+          - {target: aarch64-apple-darwin, runner: macos-15}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 120
+    defaults:
+      run: {shell: bash}
+    env:
+      TARGET: ${{ matrix.target }}
+      # `ytt-cmp init` writes it into workflows.
+      YTT_CMP_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: rustup default "$RUST_VERSION" && rustup component add llvm-tools
+      - name: Build and pack
+        run: |
+          binary=$(scripts/build-release "$TARGET" | tail -n 1)
+          scripts/pack-release "$binary" "$TARGET" dist
+      - name: Try the archive in a bare directory
+        run: |
+          cd "$(mktemp -d)"
+          tar -xzf "$GITHUB_WORKSPACE/dist/ytt-cmp-$TARGET.tar.gz" --strip-components 1
+          [[ $GITHUB_REF_TYPE != tag || $(./ytt-cmp --version) == "ytt-cmp ${GITHUB_REF_NAME#v}" ]] || exit 1
+          [[ $RUNNER_OS != Linux ]] || file ytt-cmp | grep static
+          git init --quiet fleet
+          cd fleet
+          git -c user.name=test -c user.email=test@example.com commit --quiet --allow-empty --message base
+          mkdir app
+          printf 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: #@ "a" + "b"\n' >app/map.yml
+          echo '{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: app},
+            spec: {source: {repoURL: any, path: app, plugin: {name: ytt}}}}' >app.yaml
+          { ../ytt-cmp diff HEAD || test $? = 1; } | grep -x '+  name: ab'
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: ${{ matrix.target }}
+          path: dist
+          if-no-files-found: error
+
+  release:
+    if: github.ref_type == 'tag'
+    needs: binaries
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          path: dist
+          merge-multiple: true
+      - name: Publish the archives, with this version's part of the changelog
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          repository=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY
+          (cd dist && sha256sum --check --strict -- *.sha256)
+          cat >notes.md <<END
+          Unpack an archive below, or run:
+
+              cargo binstall ytt-cmp --git $repository --pkg-url '$repository/releases/download/v{ version }/{ name }-{ target }.tar.gz'
+
+          END
+          awk -v version="${GITHUB_REF_NAME#v}" '/^## / { is_wanted = $2 == version; next } is_wanted' CHANGELOG.md >>notes.md
+          gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --notes-file notes.md
 
   # Each architecture builds on its own kind of machine: an emulated release build takes hours.
   images:
@@ -40,7 +140,7 @@ jobs:
           - {arch: amd64, runner: ubuntu-24.04}
           - {arch: arm64, runner: ubuntu-24.04-arm}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 60
+    timeout-minutes: 120
     permissions:
       contents: read
       packages: write

@@ -1,5 +1,6 @@
 //! Tests against real programs, which they find on the `PATH`.
 
+mod action;
 mod cases;
 mod cmp_server;
 mod container;

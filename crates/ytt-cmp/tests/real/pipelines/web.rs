@@ -20,7 +20,7 @@ pub fn reply(status: u16, body: impl Into<Vec<u8>>) -> Reply {
     Reply { status, headers: String::new(), body: body.into() }
 }
 
-/// Gets a request's path, and its whole head.
+/// Gets a request's path, and the whole request.
 type Handler = dyn Fn(&str, &str) -> Reply + Send + Sync;
 
 pub struct Web {
@@ -88,10 +88,12 @@ fn answer(
         .to_lowercase()
         .lines()
         .find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
-    stream.read_exact(&mut vec![0; length.unwrap_or(0)])?;
+    let mut body = vec![0; length.unwrap_or(0)];
+    stream.read_exact(&mut body)?;
+    let request = head.clone() + &String::from_utf8_lossy(&body);
     heads.lock().unwrap().push(head.clone());
     let Reply { status, headers, body } =
-        handler(head.split(' ').nth(1).unwrap_or_default(), &head);
+        handler(head.split(' ').nth(1).unwrap_or_default(), &request);
     let stream = stream.get_mut();
     write!(
         stream,
