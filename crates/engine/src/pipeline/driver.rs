@@ -174,7 +174,7 @@ pub(super) fn run_steps(
         let kind = listed.kind.name;
         context.is_only_of_kind = steps.count(listed.kind) == 1;
         context.is_saved = listed.save_as.is_some();
-        context.report(Event::StepStarted { number, kind });
+        context.report(Event::StepStarted { number, kind, is_quick: listed.step.is_quick() });
         let started = Instant::now();
         let result = run_step(listed, context, &mut stream);
         context.report(Event::StepFinished { number, kind, elapsed: started.elapsed() });

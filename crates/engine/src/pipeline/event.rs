@@ -9,7 +9,8 @@ use crate::sources::charts::ChartFacts;
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
     /// `number` counts from 1, and `kind` is the step's key, such as `helm`.
-    StepStarted { number: usize, kind: &'static str },
+    /// A step that `is_quick` takes long only after it has asked for a file or a server's slot.
+    StepStarted { number: usize, kind: &'static str, is_quick: bool },
     /// Also sent for a step that failed.
     StepFinished { number: usize, kind: &'static str, elapsed: Duration },
     /// Its secrets are hidden.

@@ -43,6 +43,11 @@ pub(super) trait Step: Debug + Send + Sync + RefUnwindSafe + std::panic::UnwindS
         false
     }
 
+    /// Whether it does next to no work, unless it waits for a server.
+    fn is_quick(&self) -> bool {
+        false
+    }
+
     /// Whether it can read any of `plugin.env`, as a variable.
     fn reads_variables(&self) -> bool {
         false

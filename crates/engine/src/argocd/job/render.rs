@@ -223,7 +223,7 @@ fn describe(event: Event<'_>, explains: bool) -> Option<Message> {
         Event::Message(message) => return Some(message.clone()),
         Event::ChartsRead(_) => return None,
         _ if !explains => return None,
-        Event::StepStarted { number, kind } => format!("step {number} ({kind})"),
+        Event::StepStarted { number, kind, .. } => format!("step {number} ({kind})"),
         Event::StepFinished { elapsed, .. } => format!("  took {elapsed:.1?}"),
         Event::SourceFetched { source, pin, into } => {
             format!("  fetched {source} at {pin} into {into}")

@@ -99,6 +99,10 @@ impl Step for Fetch {
         false
     }
 
+    fn is_quick(&self) -> bool {
+        true
+    }
+
     fn unpinned_package(&self) -> Option<(&PackageSource, &str)> {
         self.pin.is_none().then_some((&self.source, &self.path))
     }

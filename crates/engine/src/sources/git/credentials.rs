@@ -33,6 +33,13 @@ pub struct Login {
 
 type Covers = fn(&str, &str) -> bool;
 
+/// A Secret that covers a URL.
+struct Candidate {
+    secret: MountedSecret,
+    is_exact: bool,
+    has_project: bool,
+}
+
 /// Keys with which Argo CD gives a repository no login from repo-creds.
 const LOGIN_KEYS: &[&str] = &[
     "username",
@@ -48,47 +55,38 @@ impl Credentials {
     /// Each set to try for `url`. A mounted Secret does not say whether it is a repository or
     /// repo-creds. So after the one that Argo CD would take as repo-creds comes that for a path above.
     pub fn choices(paths: &[PathBuf], url: &str, project: &str) -> Result<Vec<Self>> {
-        let find = |covers| Self::find(paths, url, project, covers);
-        let mut choices = vec![find(url::starts_with)?, find(url::is_under)?];
+        let mut choices = Self::find(paths, url, project, &[url::starts_with, url::is_under])?;
         choices.sort_by_key(|credentials| *credentials == Self::default());
         choices.dedup();
         Ok(choices)
     }
 
-    /// From the Secret with the longest URL that `covers` `url`, among those that `project` may
-    /// use. One without a login takes that of the next, as a repository does from its repo-creds.
-    fn find(paths: &[PathBuf], url: &str, project: &str, covers: Covers) -> Result<Self> {
-        Self::best(paths, url, project, covers).map_err(|error| {
+    /// The best set by each way in which a Secret may cover `url`. Every render with a package asks
+    /// for these, so no Secret is read twice for the same result.
+    fn find(paths: &[PathBuf], url: &str, project: &str, ways: &[Covers]) -> Result<Vec<Self>> {
+        let find = || {
+            let usable = Candidate::all(paths, url, project, ways)?;
+            let covering = |covers: &Covers| -> Vec<_> {
+                usable.iter().filter(|candidate| covers(url, &candidate.secret.url)).collect()
+            };
+            let mut lists: Vec<_> = ways.iter().map(covering).collect();
+            lists.dedup_by_key(|list| Vec::from_iter(list.iter().map(|one| &one.secret.directory)));
+            lists.iter().map(|list| Self::best(list)).collect::<Result<_>>()
+        };
+        find().map_err(|error| {
             error.because(Code::Git).hint("make it readable, or take it out of --git-credentials")
         })
     }
 
-    fn best(paths: &[PathBuf], url: &str, project: &str, covers: Covers) -> Result<Self> {
-        let mut candidates = Vec::new();
-        for path in paths {
-            for secret in MountedSecret::all_at(path)? {
-                if !covers(url, &secret.url) || !secret.has_type_among(&["git"])? {
-                    continue;
-                }
-                let only_project = secret.project()?;
-                if only_project.as_ref().is_none_or(|only| only == project) {
-                    let is_exact = url::is_under(&secret.url, url);
-                    let length = url::normalized(&secret.url).trim_end_matches('/').len();
-                    let rank =
-                        (is_exact, if is_exact { 0 } else { length }, only_project.is_some());
-                    candidates.push((rank, secret));
-                }
-            }
-        }
-        candidates.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
-        let Some((((is_exact, ..), best), others)) = candidates.split_first() else {
-            return Ok(Self::default());
-        };
-        let own = best.credentials()?;
-        if best.has_login(*is_exact)? {
+    /// From the first. One without a login takes that of the next, as a repository does from its
+    /// repo-creds.
+    fn best(candidates: &[&Candidate]) -> Result<Self> {
+        let Some((best, others)) = candidates.split_first() else { return Ok(Self::default()) };
+        let own = best.secret.credentials()?;
+        if own.can_log_in() || best.secret.has_login(best.is_exact)? {
             return Ok(own);
         }
-        for (_, secret) in others {
+        for Candidate { secret, .. } in others {
             if secret.has_login(false)? {
                 return Ok(own.inheriting(secret.credentials()?));
             }
@@ -123,9 +121,34 @@ impl Credentials {
     /// repository's authors chose, gets no password. An SSH key proves itself without being disclosed.
     pub(super) fn for_another_host(&self, paths: &[PathBuf], url: &str) -> Result<Self> {
         // The result is shared between projects, so no single project's Secret may be used.
-        let own = Self::find(paths, url, "", url::is_under)?;
+        let own = Self::find(paths, url, "", &[url::is_under])?.pop().unwrap_or_default();
         let Self { ssh_key, proxy, no_proxy, .. } = self.clone();
         Ok(if own == Self::default() { Self { ssh_key, proxy, no_proxy, ..own } } else { own })
+    }
+}
+
+impl Candidate {
+    /// Those that `project` may use, the one with the longest URL first.
+    fn all(paths: &[PathBuf], url: &str, project: &str, ways: &[Covers]) -> Result<Vec<Self>> {
+        let mut candidates = Vec::new();
+        for path in paths {
+            for secret in MountedSecret::all_at(path)? {
+                let is_covered = ways.iter().any(|covers| covers(url, &secret.url));
+                if !is_covered || !secret.has_type_among(&["git"])? {
+                    continue;
+                }
+                let only_project = secret.project()?;
+                if only_project.as_ref().is_none_or(|only| only == project) {
+                    let is_exact = url::is_under(&secret.url, url);
+                    candidates.push(Self { secret, is_exact, has_project: only_project.is_some() });
+                }
+            }
+        }
+        candidates.sort_by_key(|Self { secret, is_exact, has_project }| {
+            let length = url::normalized(&secret.url).trim_end_matches('/').len();
+            std::cmp::Reverse((*is_exact, if *is_exact { 0 } else { length }, *has_project))
+        });
+        Ok(candidates)
     }
 }
 

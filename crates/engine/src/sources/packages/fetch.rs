@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::contents::Contents;
@@ -64,11 +63,12 @@ impl<'a> Fetch<'a> {
     }
 
     pub fn key(&self, pin: &str, path: &str) -> String {
-        json!(["package", self.location, pin, path, self.login, self.config.max_bytes]).to_string()
+        let key = ("package", &self.location, pin, path, &self.login, self.config.max_bytes);
+        serde_json::to_string(&key).expect("it has only strings, numbers and flags")
     }
 
     pub fn allows(&self, places: &BTreeSet<String>) -> bool {
-        places.iter().all(|place| self.places.check(place).is_ok())
+        places.iter().all(|place| *place == self.location || self.places.check(place).is_ok())
     }
 
     pub fn pinned(&self, pin: &str, path: &str) -> Result<Contents> {

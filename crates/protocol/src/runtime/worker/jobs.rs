@@ -84,9 +84,10 @@ impl Worker {
         let trees = trees.map(|id| files.open(*id, channel));
         trees.own.sent_ahead.replace(request.app_directory);
         let mut observe = |event: Event<'_>| match event {
-            Event::StepStarted { number, kind } => {
+            Event::StepStarted { number, kind, is_quick } => {
                 // The server names the step if the worker hangs or dies.
-                _ = channel.send(WorkerMessage::Stage(format!("running step {number} ({kind})")));
+                let stage = WorkerMessage::Stage(format!("running step {number} ({kind})"));
+                _ = if is_quick { channel.send_with_next(stage) } else { channel.send(stage) };
             }
             _ if task == Task::Preview => {}
             Event::StepFinished { kind, elapsed, .. } => {

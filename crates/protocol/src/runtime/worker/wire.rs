@@ -220,19 +220,36 @@ pub(super) fn framed(message: &impl Message) -> io::Result<Vec<u8>> {
 }
 
 /// The worker's end of the socket.
-pub(super) struct Channel(Mutex<BufReader<UnixStream>>);
+pub(super) struct Channel {
+    socket: Mutex<BufReader<UnixStream>>,
+    /// Frames that go out before the next one.
+    held: Mutex<Vec<u8>>,
+}
 
-// A render may panic, but never while it holds this lock.
+// A render may panic, but never while it holds these locks.
 impl std::panic::RefUnwindSafe for Channel {}
 
 impl Channel {
     pub fn new(socket: UnixStream) -> Self {
-        Self(Mutex::new(BufReader::with_capacity(BUFFER_BYTES, socket)))
+        let socket = Mutex::new(BufReader::with_capacity(BUFFER_BYTES, socket));
+        Self { socket, held: Mutex::default() }
     }
 
     pub fn send(&self, report: WorkerMessage) -> io::Result<()> {
-        let frame = framed(&Envelope { report: Some(report) })?;
-        self.0.lock().get_mut().write_all(&frame)
+        let frames = self.after_held(report)?;
+        self.socket.lock().get_mut().write_all(&frames)
+    }
+
+    /// Saves waking the server for this message alone.
+    pub fn send_with_next(&self, report: WorkerMessage) -> io::Result<()> {
+        *self.held.lock() = self.after_held(report)?;
+        Ok(())
+    }
+
+    fn after_held(&self, report: WorkerMessage) -> io::Result<Vec<u8>> {
+        let mut frames = framed(&Envelope { report: Some(report) })?;
+        frames.splice(..0, self.held.lock().drain(..));
+        Ok(frames)
     }
 
     pub fn send_result(&self, details: &JobDetails, manifests: Vec<String>) -> io::Result<()> {
@@ -240,9 +257,9 @@ impl Channel {
             manifest_lengths: manifests.iter().map(|manifest| manifest.len() as u64).collect(),
             details: serde_json::to_vec(details)?.into(),
         };
-        let frame = framed(&Envelope { report: Some(WorkerMessage::Done(result)) })?;
+        let frame = self.after_held(WorkerMessage::Done(result))?;
         let length = manifests.iter().map(String::len).sum::<usize>() + frame.len();
-        let mut socket = self.0.lock();
+        let mut socket = self.socket.lock();
         let mut writer = BufWriter::with_capacity(length.min(8 * BUFFER_BYTES), socket.get_mut());
         writer.write_all(&frame)?;
         manifests.into_iter().try_for_each(|manifest| writer.write_all(manifest.as_bytes()))?;
@@ -251,7 +268,7 @@ impl Channel {
 
     /// Waits for the next message to begin, and says whether `time` passed first.
     pub fn is_quiet_for(&self, time: Duration) -> io::Result<bool> {
-        let mut reader = self.0.lock();
+        let mut reader = self.socket.lock();
         reader.get_ref().set_read_timeout(Some(time))?;
         // Any other failure comes again with the next read.
         let is_quiet = reader.fill_buf().is_err();
@@ -261,17 +278,17 @@ impl Channel {
 
     /// The next message, or none if the server has closed its end.
     pub fn receive<M: Message + Default>(&self) -> io::Result<Option<M>> {
-        if self.0.lock().fill_buf()?.is_empty() {
+        if self.socket.lock().fill_buf()?.is_empty() {
             return Ok(None);
         }
         let mut length = [0; 4];
-        self.0.lock().read_exact(&mut length)?;
+        self.socket.lock().read_exact(&mut length)?;
         Ok(Some(M::decode(self.receive_bytes(u32::from_be_bytes(length) as usize)?)?))
     }
 
     pub fn receive_blob(&self) -> io::Result<Option<Bytes>> {
         let mut length = [0; 8];
-        self.0.lock().read_exact(&mut length)?;
+        self.socket.lock().read_exact(&mut length)?;
         match u64::from_be_bytes(length) {
             NO_BLOB => Ok(None),
             length => self.receive_bytes(length as usize).map(Some),
@@ -280,7 +297,7 @@ impl Channel {
 
     fn receive_bytes(&self, length: usize) -> io::Result<Bytes> {
         let mut bytes = vec![0; length];
-        self.0.lock().read_exact(&mut bytes)?;
+        self.socket.lock().read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }
