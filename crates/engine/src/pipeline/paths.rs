@@ -26,7 +26,6 @@ pub(super) struct Resolved {
 }
 
 /// The files that `entries` stand for, in order. A directory stands for the YAML files below it.
-#[expect(dead_code, reason = "for the kbld step")]
 pub(super) fn yaml_files(entries: &[String], context: &Context<'_>) -> Result<Vec<Walked>> {
     let mut files = Vec::new();
     for entry in entries {

@@ -5,7 +5,6 @@ pub mod archive;
 pub(crate) mod charts;
 pub mod download;
 pub mod git;
-#[allow(dead_code, unused_imports, reason = "no step uses it yet")]
 pub mod oci;
 pub(crate) mod packages;
 mod secret;

@@ -4,7 +4,6 @@
 pub(crate) mod cache_dir;
 mod call;
 pub mod cleanup;
-#[allow(dead_code, reason = "no step uses all of it yet")]
 pub mod http;
 mod reuse;
 mod scratch;

@@ -52,3 +52,5 @@ steps:
   - ytt: {fileMarks: ["dashboards/*:type=data"]}
   - helm: {helmMajorVersion: v3}
   - kustomize: {enableHelm: true, helmMajorVersion: v4}
+  - kbld
+  - kbld: {files: [.imgpkg/images.yml, "-"], imagesAnnotation: false}

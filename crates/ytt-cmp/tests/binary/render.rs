@@ -55,6 +55,12 @@ fn envsubst() {
 }
 
 #[test]
+fn kbld() {
+    let [one, two] = ["1", "2"].map(|digit| format!("sha256:{}", digit.repeat(64)));
+    cases::run("kbld.txt", &[("{ONE}", &one), ("{TWO}", &two)]);
+}
+
+#[test]
 fn applications() {
     cases::run("applications.txt", &[]);
 }

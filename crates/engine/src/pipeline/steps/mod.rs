@@ -4,6 +4,7 @@
 pub(super) mod envsubst;
 mod fetch;
 pub(super) mod helm;
+mod kbld;
 pub(super) mod kustomize;
 mod sops;
 pub(super) mod vault;
@@ -11,5 +12,13 @@ pub(super) mod ytt;
 
 use super::kind::Kind;
 
-pub(super) const KINDS: &[Kind] =
-    &[ytt::KIND, helm::KIND, kustomize::KIND, envsubst::KIND, vault::KIND, sops::KIND, fetch::KIND];
+pub(super) const KINDS: &[Kind] = &[
+    ytt::KIND,
+    helm::KIND,
+    kustomize::KIND,
+    envsubst::KIND,
+    vault::KIND,
+    sops::KIND,
+    fetch::KIND,
+    kbld::KIND,
+];
