@@ -178,7 +178,7 @@ impl Config {
         }
     }
 
-    pub(super) fn for_packages(&self) -> PackageConfig {
+    pub(crate) fn for_packages(&self) -> PackageConfig {
         PackageConfig {
             allowed: self.allowed_places.clone(),
             git_credentials: self.git_credentials.clone(),

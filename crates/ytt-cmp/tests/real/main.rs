@@ -15,6 +15,7 @@ mod install;
 mod interrupted;
 mod packages;
 mod pipelines;
+mod registry;
 mod released;
 mod repo_server;
 mod sidecar;

@@ -85,7 +85,7 @@ fn check(case: &str) -> Result<(), String> {
     if is_checked && status.is_some() { Ok(()) } else { Err("every run needs a status".into()) }
 }
 
-fn expanded(line: &str) -> String {
+pub fn expanded(line: &str) -> String {
     let Some((name, source)) = line.strip_prefix("@app ").and_then(|it| it.split_once(' ')) else {
         return line.to_owned();
     };

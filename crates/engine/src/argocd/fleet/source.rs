@@ -67,31 +67,27 @@ impl Source {
         !self.path.is_empty() || !text(&self.fields, "chart").is_empty() || self.is_oci_artifact()
     }
 
-    fn is_oci_artifact(&self) -> bool {
+    /// Its URL names the artifact itself, so Argo CD ignores its `chart`.
+    pub fn is_oci_artifact(&self) -> bool {
         self.repo_url.starts_with("oci://")
     }
 
-    /// The repository's URL and the name of its chart, unless the source is in Git.
+    /// The repository's URL and the name of its chart, unless the source is in Git or an artifact.
     pub fn remote_chart(&self) -> Result<Option<(&str, &str)>> {
         let chart = text(&self.fields, "chart");
-        if chart.is_empty() && !self.is_oci_artifact() {
+        if chart.is_empty() || self.is_oci_artifact() {
             return Ok(None);
         }
         self.kind()?;
         if let Some(key) =
             ["plugin", "kustomize", "directory"].iter().find(|key| !self.block(key).is_null())
         {
-            refuse!(NotAtHand, "it has {key}, which is rendered here only from a Git repository");
-        }
-        match self.repo_url.trim_end_matches('/').rsplit_once('/') {
-            _ if !self.is_oci_artifact() => Ok(Some((&self.repo_url, chart))),
-            // Such a URL names the artifact itself, and Argo CD ignores `chart`.
-            Some(parts) if matches!(&*self.path, "" | "." | "./") => Ok(Some(parts)),
-            _ => refuse!(
+            refuse!(
                 NotAtHand,
-                "of an OCI artifact, only a chart at the path . is rendered here"
-            ),
+                "it has {key}, which is rendered here only from Git or an oci:// URL"
+            );
         }
+        Ok(Some((&self.repo_url, chart)))
     }
 
     /// Fails, as Argo CD does, if the source has the settings of two renderers.
@@ -101,7 +97,9 @@ impl Source {
             [first, second, ..] => {
                 return Err(invalid(format!("a source cannot have both {first} and {second}")));
             }
-            _ if !text(&self.fields, "chart").is_empty() => SourceKind::BuiltIn("chart"),
+            _ if !text(&self.fields, "chart").is_empty() && !self.is_oci_artifact() => {
+                SourceKind::BuiltIn("chart")
+            }
             ["plugin"] => SourceKind::Plugin(
                 Some(text(&self.fields, "plugin.name")).filter(|name| !name.is_empty()),
             ),

@@ -15,6 +15,7 @@ use crate::repository::Repository;
 use crate::repository::tree::TreeLimits;
 use crate::sources::download::{DownloadSettings, Downloads};
 use crate::sources::git::{self, Facts, Refs, Snapshot, USUAL_BRANCHES, tag_range};
+use crate::sources::packages::Artifacts;
 use crate::sources::url::{identity, redact};
 
 /// A revision's files, or why they are not to be had.
@@ -25,6 +26,7 @@ pub struct Checkouts {
     others: Vec<Checkout>,
     /// For what no checkout has.
     pub(super) downloads: Downloads,
+    pub(super) artifacts: Artifacts,
     /// The root has no remote, and no `--repo` says what it is.
     is_root_every_url: bool,
 }
@@ -61,7 +63,10 @@ impl Checkouts {
             is_offline: settings.config.offline,
             tree_limits: *limits,
         });
-        let mut checkouts = Self { root, others: Vec::new(), downloads, is_root_every_url };
+        let config = &settings.config;
+        let artifacts = Artifacts::new(config.for_packages(), config.helm_repositories.clone());
+        let mut checkouts =
+            Self { root, others: Vec::new(), downloads, artifacts, is_root_every_url };
         for (url, directory) in others {
             let (url, directory) =
                 (identity(url), existing(directory).map_err(|error| error.context("--repo"))?);

@@ -64,7 +64,14 @@ impl RepoState<'_> {
             let env = self.variables(application, &source, &source.target_revision, warnings)?;
             return Ok(Located { tree: NO_FILES.clone(), source, env });
         }
-        let tree = self.tree_of(application, &source, warnings)?;
+        let Source { repo_url, target_revision, .. } = &source;
+        let tree = match source.is_oci_artifact() {
+            true => {
+                let artifacts = &self.preview.checkouts.artifacts;
+                artifacts.tree(repo_url, target_revision, application.project())?
+            }
+            false => self.tree_of(application, &source, warnings)?,
+        };
         source.path = self.options.app_path.clone().unwrap_or(source.path);
         let source = source.with_overrides(&*tree, &self.instance_name(application))?;
         let revision = self.preview.settings.known.get("ARGOCD_APP_REVISION").map(String::as_str);

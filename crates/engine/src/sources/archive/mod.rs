@@ -15,7 +15,7 @@ use std::fmt::Display;
 use bytes::Bytes;
 
 pub use self::extensions::Extensions;
-pub(super) use self::tar_format::inflate;
+pub(super) use self::tar_format::{inflate, is_gzip, is_tar};
 pub(super) use self::unpacked::{Member, Unpacked};
 use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::repository::tree::{MAX_DEPTH, TreeLimits, parts, shown};
@@ -35,13 +35,13 @@ pub fn unpack(packed: &[u8], limits: &TreeLimits) -> Result<PackageFiles> {
 }
 
 pub(super) fn is_archive(packed: &[u8]) -> bool {
-    tar_format::is_tar(packed) || zip_format::is_zip(packed)
+    is_tar(packed) || zip_format::is_zip(packed)
 }
 
 /// The entries in their order, with their paths as written. They count against the limits of
 /// `unpacked`, but are not added to it.
 pub(super) fn read(packed: &[u8], unpacked: &mut Unpacked) -> Result<Vec<(String, Member)>> {
-    if tar_format::is_tar(packed) {
+    if is_tar(packed) {
         tar_format::read(packed, &mut unpacked.budget)
     } else if zip_format::is_zip(packed) {
         zip_format::read(packed, &mut unpacked.budget)

@@ -10,18 +10,21 @@ use super::unpacked::{Budget, Member};
 use super::{Extensions, damaged, refused, text_of};
 use crate::diagnostics::Result;
 
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const BLOCK: usize = 512;
 const MAGIC_OFFSET: usize = 257;
 
-pub(super) fn is_tar(packed: &[u8]) -> bool {
+pub(crate) fn is_gzip(packed: &[u8]) -> bool {
+    packed.starts_with(&[0x1f, 0x8b])
+}
+
+pub(crate) fn is_tar(packed: &[u8]) -> bool {
     let is_empty = packed.starts_with(&[0; BLOCK]);
     let has_magic = packed.get(MAGIC_OFFSET..).is_some_and(|rest| rest.starts_with(b"ustar"));
-    packed.starts_with(GZIP_MAGIC) || has_magic || is_empty
+    is_gzip(packed) || has_magic || is_empty
 }
 
 pub(super) fn read(packed: &[u8], budget: &mut Budget) -> Result<Vec<(String, Member)>> {
-    let plain = match packed.starts_with(GZIP_MAGIC) {
+    let plain = match is_gzip(packed) {
         true => inflate(packed, budget.bytes_left()).map_err(damaged)?,
         false => Some(Bytes::copy_from_slice(packed)),
     };
@@ -75,7 +78,7 @@ pub(crate) fn inflate(mut packed: &[u8], limit: u64) -> io::Result<Option<Bytes>
         GzDecoder::new(&mut packed).take(room).read_to_end(&mut plain)?;
         if plain.len() as u64 > limit {
             return Ok(None);
-        } else if !packed.starts_with(GZIP_MAGIC) {
+        } else if !is_gzip(packed) {
             return Ok(Some(plain.into()));
         }
     }

@@ -93,7 +93,8 @@ fn what_is_too_large_or_damaged_is_refused() {
     }
     for whole in [gzipped(&tar_of("first\nsecond")), zip_of("first\nsecond")] {
         let mut flipped = whole.clone();
-        flipped[48] ^= 1;
+        // In the compressed data of both.
+        flipped[37] ^= 1;
         for packed in [&whole[..whole.len() - 4], &flipped] {
             assert!(outcome(packed).starts_with("the archive is damaged"), "{}", outcome(packed));
         }

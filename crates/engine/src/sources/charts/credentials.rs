@@ -172,6 +172,11 @@ impl Credential {
     }
 }
 
+/// Whether `--helm-repos`, which allows any place if it is empty, covers `url`.
+pub(in crate::sources) fn is_allowed(url: &str, prefixes: &[String]) -> bool {
+    prefixes.is_empty() || prefixes.iter().any(|prefix| is_within(url, &with_scheme(prefix)))
+}
+
 /// Argo CD writes OCI registries with no scheme.
 pub(super) fn with_scheme(url: &str) -> String {
     if url.contains("://") { url.to_owned() } else { format!("oci://{url}") }

@@ -11,7 +11,7 @@ use super::reach;
 use super::source::Charts;
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::secrets::Redactor;
-use crate::sources::url::{Url, is_within};
+use crate::sources::url::Url;
 use crate::sources::version;
 
 /// What Helm says of a failure that a retry may fix.
@@ -65,9 +65,7 @@ fn get(repo: &str, name: &str, version: &str, charts: Charts<'_>) -> Result<File
         true => format!("{repo}/{}", name.split([':', '@']).next().unwrap_or(name)),
         false => repo.clone(),
     };
-    let allowed = &charts.config.allowed_repositories;
-    if !allowed.is_empty() && !allowed.iter().any(|prefix| is_within(&scope, &with_scheme(prefix)))
-    {
+    if !credentials::is_allowed(&scope, &charts.config.allowed_repositories) {
         return Err(Diagnostic::new(
             Code::Setting,
             format!("the chart repository {repo} is not allowed"),

@@ -17,7 +17,7 @@ use std::sync::{Arc, OnceLock};
 use self::cache::Cache;
 pub(super) use self::hosts::ExchangeError;
 use self::hosts::Hosts;
-use self::memo::Memo;
+pub(super) use self::memo::Memo;
 use self::repository::Listing;
 use self::transfer::too_large;
 use super::allowed::PlaceCheck;

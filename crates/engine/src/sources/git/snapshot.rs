@@ -12,7 +12,7 @@ use crate::repository::tree::{
     Directory, LazyTree, Listed, LocalTree, MakeRoom, Node, NodeId, ROOT, Storage, Tree,
     TreeLimits, is_fault, parts,
 };
-use crate::repository::{Entry, Repository};
+use crate::repository::{Entry, FileTree, Repository};
 use crate::sources::git::{Commit, CommitPath, DirectoryPath, LocalClone, WorkTreePath};
 
 /// The files of a commit or of a directory, read on demand. It has no `.git`.
@@ -44,11 +44,17 @@ impl LocalClone {
 impl Snapshot {
     /// No files: the tree of a source that is not in Git.
     pub fn empty() -> Self {
-        Self::new(LoneFile(None), TreeLimits { bytes: 0, entries: 0 })
+        Self::of_files(FileTree::Directory(Arc::default()), None)
     }
 
-    pub(crate) fn of_file(name: &'static str, content: Bytes) -> Self {
-        Self::new(LoneFile(Some((name, content))), TreeLimits { bytes: usize::MAX, entries: 1 })
+    pub(crate) fn of_file(name: &str, content: Bytes) -> Self {
+        let children = [(name.to_owned(), FileTree::File(content))];
+        Self::of_files(FileTree::Directory(Arc::new(children.into())), None)
+    }
+
+    /// Files that are in memory, and so within their limits already.
+    pub(crate) fn of_files(files: FileTree, commit: Option<String>) -> Self {
+        Self { commit, ..Self::new(files, TreeLimits { bytes: usize::MAX, entries: usize::MAX }) }
     }
 
     pub(crate) fn of_commit(commit: Commit, limits: TreeLimits) -> Self {
@@ -156,18 +162,18 @@ impl Repository for Snapshot {
     }
 }
 
-/// A directory with at most one file, and also that file.
-#[derive(Clone)]
-struct LoneFile(Option<(&'static str, Bytes)>);
-
-impl Storage for LoneFile {
+impl Storage for FileTree {
     fn list(&self) -> Result<Vec<(OsString, Listed<Self>)>, Diagnostic> {
-        let file = || Listed::File { source: self.clone(), is_executable: false };
-        Ok(self.0.iter().map(|(name, _)| (name.into(), file())).collect())
+        let Self::Directory(children) = self else { return Ok(Vec::new()) };
+        let listed = |child: &Self| match child {
+            Self::File(_) => Listed::File { source: child.clone(), is_executable: false },
+            Self::Directory(_) => Listed::Directory(child.clone()),
+        };
+        Ok(children.iter().map(|(name, child)| (name.into(), listed(child))).collect())
     }
 
     fn read(&self, _: &TreeLimits, _: MakeRoom<'_>) -> Result<Bytes, Diagnostic> {
-        Ok(self.0.clone().map(|(_, content)| content).unwrap_or_default())
+        Ok(if let Self::File(content) = self { content.clone() } else { Bytes::new() })
     }
 }
 

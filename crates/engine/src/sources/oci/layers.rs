@@ -41,7 +41,7 @@ pub(super) fn unpack(
 }
 
 /// Before anything is downloaded.
-fn check_size(manifest: &Manifest, limits: &TreeLimits) -> Result<()> {
+pub(super) fn check_size(manifest: &Manifest, limits: &TreeLimits) -> Result<()> {
     let blobs = manifest.layers().iter().chain(manifest.image_config());
     let bytes = blobs.fold(0, |sum: u64, blob| sum.saturating_add(blob.size));
     let message = if manifest.layers().len() > MAX_LAYERS {

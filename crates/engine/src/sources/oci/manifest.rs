@@ -12,7 +12,7 @@ use crate::diagnostics::{Code, Diagnostic, Result};
 pub(super) const MEDIA_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, \
     application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, \
-    application/vnd.docker.distribution.manifest.list.v2+json";
+    application/vnd.docker.distribution.manifest.list.v2+json, */*";
 const IMAGE_CONFIGS: [&str; 2] =
     ["application/vnd.oci.image.config.v1+json", "application/vnd.docker.container.image.v1+json"];
 
@@ -64,9 +64,13 @@ impl Manifest {
         self.layers.as_deref().unwrap_or_default()
     }
 
+    pub fn config_type(&self) -> &str {
+        self.config.as_ref().map_or("", |config| &config.media_type)
+    }
+
     /// None for an artifact that is not a container image.
     pub fn image_config(&self) -> Option<&Descriptor> {
-        self.config.as_ref().filter(|config| IMAGE_CONFIGS.contains(&&*config.media_type))
+        self.config.as_ref().filter(|_| IMAGE_CONFIGS.contains(&self.config_type()))
     }
 
     /// What an index stands for: its only image, or as for imgpkg the one for linux/amd64. It is the

@@ -1,6 +1,7 @@
 //! Pulls the files of OCI artifacts, images and imgpkg bundles. Each manifest and blob is checked
 //! against its digest before it is read.
 
+mod argocd_source;
 mod bundle;
 mod images_lock;
 mod layers;

@@ -15,8 +15,7 @@ static GRAMMAR: LazyLock<Regex> = LazyLock::new(|| {
     let host = r"[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+|localhost|\[[0-9A-Fa-f:]+\]";
     let registry = format!("(?:{host})(?::[0-9]+)?|[A-Za-z0-9-]+:[0-9]+");
     let part = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*";
-    let tag = "[A-Za-z0-9_][A-Za-z0-9_.-]*";
-    let whole = format!("^(?:({registry})/)?({part}(?:/{part})*)(?::({tag}))?(?:@(.*))?$");
+    let whole = format!("^(?:({registry})/)?({part}(?:/{part})*)(?::([^@]*))?(?:@(.*))?$");
     Regex::new(&whole).expect("the pattern is valid")
 });
 
@@ -40,7 +39,7 @@ impl ImageReference {
         };
         let parts = GRAMMAR.captures(text.trim_start_matches("oci://")).ok_or_else(invalid)?;
         let [registry, tag, digest] = [1, 3, 4].map(|at| Some(parts.get(at)?.as_str().to_owned()));
-        if digest.as_deref().is_some_and(|digest| !is_digest(digest)) {
+        if !tag.as_deref().is_none_or(is_tag) || !digest.as_deref().is_none_or(is_digest) {
             return Err(invalid());
         }
         let registry = registry.map(|registry| registry.to_ascii_lowercase());
@@ -73,6 +72,11 @@ impl fmt::Display for ImageReference {
         self.tag.iter().try_for_each(|tag| write!(f, ":{tag}"))?;
         self.digest.iter().try_for_each(|digest| write!(f, "@{digest}"))
     }
+}
+
+pub(super) fn is_tag(text: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
+    (1..=128).contains(&text.len()) && !text.starts_with(['.', '-']) && text.bytes().all(is_allowed)
 }
 
 pub(super) fn is_digest(text: &str) -> bool {

@@ -3,6 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::{Duration, Instant};
 
+use serde::Deserialize;
+
 use super::login::{self, Challenge, RegistryLogin};
 use super::manifest::{Descriptor, MEDIA_TYPES, Manifest};
 use super::reference::{ImageReference, is_digest};
@@ -19,6 +21,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const BLOB_TIMEOUT: Duration = Duration::from_secs(600);
 /// The size that registries must accept of a manifest. It is also the room for an error's text.
 const MAX_ANSWER_BYTES: u64 = 4 << 20;
+const MAX_TAG_PAGES: usize = 1000;
 const MAX_NESTED_INDEXES: usize = 4;
 
 type Reply = Response<Vec<u8>>;
@@ -37,8 +40,11 @@ pub struct Registry<'a> {
 
 #[derive(Clone, Copy)]
 enum Wanted {
-    Manifest,
-    Blob { size: u64 },
+    /// A manifest, or a list of tags.
+    Metadata,
+    Blob {
+        size: u64,
+    },
     Token,
 }
 
@@ -85,8 +91,8 @@ impl<'a> Registry<'a> {
     }
 
     /// With its digest. `name` is a tag or a digest.
-    fn manifest(&self, name: &str) -> Result<(String, Manifest)> {
-        let reply = self.get(&format!("manifests/{name}"), Wanted::Manifest)?;
+    pub(super) fn manifest(&self, name: &str) -> Result<(String, Manifest)> {
+        let reply = self.get(&format!("manifests/{name}"), Wanted::Metadata)?;
         self.check_status(&reply, "the manifest")?;
         let digest = digest_of(reply.body());
         let stated =
@@ -101,11 +107,38 @@ impl<'a> Registry<'a> {
 
     /// As for imgpkg, a refusal means no: some registries answer so for what they lack.
     pub(super) fn has_manifest(&self, name: &str) -> Result<bool> {
-        let reply = self.get(&format!("manifests/{name}"), Wanted::Manifest)?;
+        let reply = self.get(&format!("manifests/{name}"), Wanted::Metadata)?;
         match reply.status().as_u16() {
             401 | 403 | 404 => Ok(false),
             _ => self.check_status(&reply, "a manifest").map(|()| true),
         }
+    }
+
+    pub(super) fn tags(&self) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Page {
+            tags: Option<Vec<String>>,
+        }
+        let (mut tags, mut query, mut bytes) = (Vec::new(), String::new(), 0);
+        for _ in 0..MAX_TAG_PAGES {
+            let reply = self.get(&format!("tags/list{query}"), Wanted::Metadata)?;
+            self.check_status(&reply, "the repository")?;
+            bytes += reply.body().len() as u64;
+            if bytes > MAX_ANSWER_BYTES {
+                break;
+            }
+            let page: Page = serde_json::from_slice(reply.body()).map_err(|_| {
+                Diagnostic::public(Code::BadDownload, "the registry's answer is not a list of tags")
+            })?;
+            tags.extend(page.tags.into_iter().flatten());
+            // Only the query is taken, so that the next page is on this registry too.
+            let link = reply.headers().get("link").and_then(|link| link.to_str().ok());
+            match link.and_then(|link| link.split_once('>')?.0.split_once('?')) {
+                Some((_, next)) => query = format!("?{next}"),
+                None => return Ok(tags),
+            }
+        }
+        Err(Diagnostic::public(Code::Limit, "its list of tags is too long"))
     }
 
     /// The caller has checked the size.
@@ -153,7 +186,7 @@ impl<'a> Registry<'a> {
     ) -> Result<(Reply, bool)> {
         let (timeout, max_bytes) = match wanted {
             Wanted::Blob { size } => (BLOB_TIMEOUT, size.max(MAX_ANSWER_BYTES)),
-            Wanted::Manifest | Wanted::Token => (ANSWER_TIMEOUT, MAX_ANSWER_BYTES),
+            Wanted::Metadata | Wanted::Token => (ANSWER_TIMEOUT, MAX_ANSWER_BYTES),
         };
         let deadline = Deadline(Some(Instant::now() + timeout.min(self.deadline.left())));
         let attempt = || {
@@ -166,7 +199,7 @@ impl<'a> Registry<'a> {
                     self.check_place(next, wanted).map_err(HttpError::Invalid)?;
                     has_left |= origin(next) != origin(url);
                     let mut headers = Headers::new();
-                    if matches!(wanted, Wanted::Manifest) {
+                    if matches!(wanted, Wanted::Metadata) {
                         headers.push(("accept", MEDIA_TYPES.into()));
                     }
                     let authorization = authorization.filter(|_| !has_left);
@@ -200,14 +233,12 @@ impl<'a> Registry<'a> {
                 "which is not a plain https or http URL"
             }
             _ if is_local && !is_loopback(self.origin()) => "which is this machine",
-            Wanted::Manifest | Wanted::Token if !is_private => "which has no TLS",
+            Wanted::Metadata | Wanted::Token if !is_private => "which has no TLS",
             // A blob is checked against its digest, so its store may be anywhere.
             Wanted::Blob { .. } | Wanted::Token => return Ok(()),
-            Wanted::Manifest => {
-                let api = path.strip_prefix("v2/").and_then(|path| path.rsplit_once("/manifests/"));
-                // Whatever follows must not lead to another repository.
-                let api = api.filter(|(_, name)| !name.contains(['/', '%']));
-                let place = api.map_or(url.into(), |(name, _)| format!("oci://{host}/{name}"));
+            Wanted::Metadata => {
+                let place =
+                    repository_in(path).map_or(url.into(), |name| format!("oci://{host}/{name}"));
                 let own = format!("oci://{}/{}", self.image.api_host(), self.image.repository);
                 if place == own || (self.is_allowed)(&place) {
                     return Ok(());
@@ -246,8 +277,17 @@ impl<'a> Registry<'a> {
             404 => format!("the registry does not have {what}"),
             _ => format!("the registry did not give {what}"),
         };
-        Err(Diagnostic::public(Code::NotAtHand, format!("{message} (HTTP {status})")))
+        let code = if status == 404 { Code::Setting } else { Code::NotAtHand };
+        Err(Diagnostic::public(code, format!("{message} (HTTP {status})")))
     }
+}
+
+/// The repository that a path of the registries' API is about.
+fn repository_in(path: &str) -> Option<&str> {
+    let (front, name) = path.split('?').next()?.strip_prefix("v2/")?.rsplit_once('/')?;
+    let repository = front.strip_suffix("/manifests").or(front.strip_suffix("/tags"));
+    // An escaped name could lead to another repository.
+    repository.filter(|_| !name.contains('%'))
 }
 
 fn mismatch(what: &str, digest: &str) -> Diagnostic {
@@ -262,10 +302,10 @@ fn requests_go_only_where_it_is_safe() {
     let registry = Registry::new(&image, &login, &client, &is_allowed, Deadline::default());
     let blob = Wanted::Blob { size: 1 };
     for (wanted, url, expected) in [
-        (Wanted::Manifest, "https://registry.test/v2/team/shop/manifests/1", ""),
-        (Wanted::Manifest, "https://mirror.test/v2/team/shop/manifests/1", ""),
-        (Wanted::Manifest, "https://registry.test/v2/other/manifests/1", "not an allowed place"),
-        (Wanted::Manifest, "http://mirror.test/v2/team/shop/manifests/1", "has no TLS"),
+        (Wanted::Metadata, "https://registry.test/v2/team/shop/manifests/1", ""),
+        (Wanted::Metadata, "https://mirror.test/v2/team/shop/manifests/1", ""),
+        (Wanted::Metadata, "https://registry.test/v2/other/manifests/1", "not an allowed place"),
+        (Wanted::Metadata, "http://mirror.test/v2/team/shop/manifests/1", "has no TLS"),
         (Wanted::Token, "https://login.test/token", ""),
         (Wanted::Token, "http://login.test/token", "has no TLS"),
         (Wanted::Token, "https://localhost/token", "is this machine"),

@@ -8,6 +8,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::contents::Contents;
+use super::images::{at_registry, registry_secret};
 use super::source::{PackageSource, Pin};
 use super::{PackageConfig, Requester};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse, size};
@@ -16,10 +17,10 @@ use crate::repository::tree::TreeLimits;
 use crate::repository::{Repository, Workspace};
 use crate::sources::allowed::PlaceCheck;
 use crate::sources::archive::{self, PackageFiles};
-use crate::sources::charts::credentials::{self, Credential};
-use crate::sources::download::{DownloadSettings, Downloads, ExchangeError};
+use crate::sources::charts::credentials::Credential;
+use crate::sources::download::Downloads;
 use crate::sources::git::{Credentials, Snapshot};
-use crate::sources::oci::{ImageReference, Registry, RegistryLogin};
+use crate::sources::oci::ImageReference;
 use crate::sources::url;
 use crate::tools::wait_for_server;
 
@@ -54,8 +55,7 @@ impl<'a> Fetch<'a> {
         places.check(&location)?;
         let (place, mut login) = (url::without_query(&location), PackageLogin::default());
         if let PackageSource::Image(_) = source {
-            let paths = [&config.helm_credentials[..], &config.git_credentials].concat();
-            login.registry = credentials::best(credentials::load(&paths, project)?, place);
+            login.registry = registry_secret(config, place, project)?;
         } else {
             login.choices = Credentials::choices(&config.git_credentials, place, project)?;
         }
@@ -91,17 +91,7 @@ impl<'a> Fetch<'a> {
     }
 
     fn downloads(&self) -> &Downloads {
-        self.downloads.get_or_init(|| {
-            let settings = DownloadSettings {
-                cache_dir: self.config.cache.clone(),
-                cache_bytes: self.config.cache_bytes,
-                credentials: self.config.git_credentials.clone(),
-                is_offline: self.config.is_offline,
-                // The entries that count are those below `path`.
-                tree_limits: TreeLimits { entries: usize::MAX, ..self.config.limits() },
-            };
-            Downloads::of_package(settings, self.places.clone(), self.config.authorities.clone())
-        })
+        self.downloads.get_or_init(|| self.config.downloads(self.places.clone()))
     }
 
     /// Also from the whole of the source, if that is kept.
@@ -180,24 +170,12 @@ impl<'a> Fetch<'a> {
 
     fn pull(&self, image: &str, pin: Option<&str>) -> Result<(Pin, PackageFiles)> {
         let (image, secret) = (ImageReference::parse(image)?, &self.login.registry);
-        let login = RegistryLogin {
-            username: secret.username.clone(),
-            password: secret.password.clone(),
-            is_plain_http: secret.is_plain_http,
-        };
-        let client = self.downloads().http_client().with_tls(|tls| secret.apply_to(tls));
         let is_allowed = |place: &str| self.places.visit(place).is_ok();
-        let registry = Registry::new(&image, &login, &client, &is_allowed, self.requester.deadline);
-        self.downloads().contact(&self.location, || {
-            let pull = || {
-                let digest = pin.map_or_else(|| registry.resolve(), |pin| Ok(pin.to_owned()))?;
-                let files = registry.pull(&digest, &self.config.limits())?;
-                Ok((digest.into(), files))
-            };
-            pull().map_err(|error: Diagnostic| match registry.is_down() {
-                true => ExchangeError::HostDown(error.message.clone()),
-                false => error.into(),
-            })
+        let deadline = self.requester.deadline;
+        at_registry(self.downloads(), &image, secret, &is_allowed, deadline, |registry| {
+            let digest = pin.map_or_else(|| registry.resolve(), |pin| Ok(pin.to_owned()))?;
+            let files = registry.pull(&digest, &self.config.limits())?;
+            Ok((digest.into(), files))
         })
     }
 }

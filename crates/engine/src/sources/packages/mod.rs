@@ -3,8 +3,10 @@
 //! A package is looked for in memory, then on disk, and only then at its server. In both places it
 //! is kept by its pin and by the credentials that fetched it.
 
+mod artifacts;
 mod contents;
 mod fetch;
+mod images;
 mod lock;
 mod recent;
 mod source;
@@ -17,14 +19,16 @@ use parking_lot::Mutex;
 
 use self::fetch::Fetch;
 use self::recent::{Package, RecentPackages};
-use super::allowed::AllowedPlaces;
+use super::allowed::{AllowedPlaces, PlaceCheck};
 use super::charts::ChartFacts;
+use super::download::{DownloadSettings, Downloads};
 use crate::deadline::Deadline;
 use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::repository::FileTree;
 use crate::repository::tree::TreeLimits;
 use crate::tools::ServerGate;
 
+pub(crate) use self::artifacts::Artifacts;
 pub(crate) use self::lock::{LOCK_FILE, LockFile};
 pub(crate) use self::source::{PackageSource, Pin};
 
@@ -59,6 +63,18 @@ pub(crate) struct Requester<'a> {
 const MAX_ENTRIES: usize = 100_000;
 
 impl PackageConfig {
+    fn downloads(&self, places: Arc<PlaceCheck>) -> Downloads {
+        let settings = DownloadSettings {
+            cache_dir: self.cache.clone(),
+            cache_bytes: self.cache_bytes,
+            credentials: self.git_credentials.clone(),
+            is_offline: self.is_offline,
+            // The entries that count are those below `path`.
+            tree_limits: TreeLimits { entries: usize::MAX, ..self.limits() },
+        };
+        Downloads::of_package(settings, places, self.authorities.clone())
+    }
+
     fn limits(&self) -> TreeLimits {
         TreeLimits { bytes: self.max_bytes, entries: MAX_ENTRIES }
     }

@@ -7,6 +7,7 @@ mod directory;
 mod edits;
 mod helm;
 mod kustomize;
+mod oci;
 mod request;
 
 use std::collections::BTreeMap;

@@ -19,7 +19,7 @@ const MESSAGES: &[(&str, &str)] = &[
          kustomizeOptions=13:Options kubeVersion=14 apiVersions=15 hasMultipleSources=22 \
          refSources=23:RefEntry projectSourceRepos=24 project=25 helmOptions=21:HelmOptions",
     ),
-    ("Repo", "url=1"),
+    ("Repo", "url=1 insecureOCIForceHttp=26"),
     ("Options", "buildOptions=1"),
     ("HelmOptions", "valuesFileSchemes=1"),
     ("RefEntry", "name=1 target=2:Ref"),
@@ -72,7 +72,7 @@ pub fn manifests(server: &RepoServer, application: &Value, build_options: &str) 
     let mut objects = Vec::new();
     for source in &sources {
         let request = json!({
-            "repo": {"url": source["repoURL"]},
+            "repo": {"url": source["repoURL"], "insecureOCIForceHttp": true},
             "revision": source["targetRevision"],
             "noCache": true,
             "appName": application["metadata"]["name"],
