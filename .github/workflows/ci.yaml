@@ -94,7 +94,7 @@ jobs:
           printf 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: #@ "a" + "b"\n' >app/map.yml
           echo '{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: app},
             spec: {source: {repoURL: any, path: app, plugin: {name: ytt}}}}' >app.yaml
-          { ../ytt-cmp diff HEAD || test $? = 1; } | grep -x '+  name: ab'
+          { ../ytt-cmp diff HEAD || test $? = 1; } | grep 'ConfigMap ab: added'
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: ${{ matrix.target }}

@@ -211,7 +211,7 @@ fn nothing_with_a_wrong_checksum_is_installed() {
 
 /// actionlint reads action.yml only for a workflow that names it by its path.
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "only the Linux job has actionlint")]
 fn the_workflow_that_init_writes_passes_actionlint() {
     let setup = Setup::new();
     output(fleet::command(&setup.checkout).args([
