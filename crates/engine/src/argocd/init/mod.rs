@@ -108,8 +108,10 @@ fn adopt_plugins(
     let found = if preview.settings.plugins.paths.is_empty() { &survey.plugins[..] } else { &[] };
     for FoundPlugins { file, names, runs_commands, copy } in found {
         if *runs_commands && !runs_plugins {
-            let message =
-                format!("these plugins run commands, so they are not used: {}", names.join(", "));
+            let message = format!(
+                "these plugins run commands, so apps are rendered as if Argo CD lacked them: {}",
+                names.join(", ")
+            );
             let hint = "if you trust them and CI has their programs, delete the fleet file and run init --run-plugins";
             preview.report(as_note(message).at(file, None).hint(hint));
             unused.extend(copy.is_none().then(|| file.clone()));
@@ -121,8 +123,10 @@ fn adopt_plugins(
         }
     }
     if !copies.is_empty() {
-        files.push(NewFile::new(PLUGINS_FILE, copies).write(&root)?);
-        preview.settings.plugins.paths.push(root.join(PLUGINS_FILE));
+        let file = NewFile::new(PLUGINS_FILE, copies).write(&root)?;
+        // One that was there already has been judged above, like any other.
+        preview.settings.plugins.paths.extend(file.is_written.then(|| root.join(PLUGINS_FILE)));
+        files.push(file);
     }
     Ok(unused)
 }
