@@ -10,6 +10,7 @@ use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::repository::matches::{HiddenNames, matches};
 use crate::repository::path::{ancestors, clean, confine, is_yaml, join, split};
 use crate::repository::{Found, Walked, Workspace};
+use crate::sources::packages::LOCK_FILE;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 /// As Linux's own limit.
@@ -50,10 +51,21 @@ pub(super) fn files(
 pub(super) fn resolve(entry: &str, context: &Context<'_>) -> Result<Resolved> {
     match entry.strip_prefix('?') {
         Some(rest) if find_literal(entry, &context.workspace)?.is_none() => {
+            refuse_lost_variable(rest)?;
             resolve_as(rest, true, context)
         }
         _ => resolve_as(entry, false, context),
     }
+}
+
+/// Argo CD removes an unknown `${NAME}` from `plugin.env`. What is left would pass for absent.
+fn refuse_lost_variable(path: &str) -> Result<()> {
+    let has_gap = path.contains("//") && !path.contains("://");
+    if path.is_empty() || has_gap || matches!(split(path).1, ".yml" | ".yaml") {
+        return Err(Diagnostic::new(Code::Path, format!("a name is missing from ?{path}"))
+            .hint("in plugin.env, write a variable as $${NAME}, or Argo CD removes it"));
+    }
+    Ok(())
 }
 
 /// For an entry that says in another way whether it may be absent.
@@ -66,9 +78,6 @@ pub(super) fn resolve_as(path: &str, is_optional: bool, context: &Context<'_>) -
         is_optional,
         found: found.map(|found| (text.to_owned(), found)).into_iter().collect(),
     };
-    if path.is_empty() && is_optional {
-        refuse!(Path, "a ? must be followed by a path");
-    }
     if let Some(found) = find_literal(path, workspace)? {
         return Ok(exactly(path, Some(found)));
     }
@@ -201,7 +210,7 @@ pub(super) fn find_literal(path: &str, workspace: &Workspace<'_>) -> Result<Opti
     workspace.find(path)
 }
 
-/// Sorted, and without what is below another match. `*.yaml` is not meant for the list of steps.
+/// Sorted, and without what is below another match. No pattern is meant for an app's steps or lock.
 fn find_matches(pattern: &str, workspace: &Workspace<'_>) -> Result<Vec<(String, Found)>> {
     confine(&workspace.app, pattern)?;
     let names = matches(workspace, &workspace.app, pattern, HiddenNames::Skipped)?;
@@ -209,7 +218,8 @@ fn find_matches(pattern: &str, workspace: &Workspace<'_>) -> Result<Vec<(String,
     let mut all = Vec::new();
     for name in &names {
         let mut above = ancestors(name).skip(1).chain((name != ".").then_some("."));
-        if split(name).1 == STEPS_FILE || above.any(|directory| names.contains(directory)) {
+        let is_ours = matches!(split(name).1, STEPS_FILE | LOCK_FILE);
+        if is_ours || above.any(|directory| names.contains(directory)) {
             continue;
         }
         match workspace.find(&format!("./{name}"))? {

@@ -1,8 +1,9 @@
 //! What must hold of the readers of SOPS files on any input. None of this starts sops.
 
 use super::file::{EncryptedFile, Format};
+use super::helm_secrets::plain_name;
 use super::metadata::{MasterKey, master_keys, with_keys};
-use super::{has_ciphertext, plain_name, stand_ins, values};
+use super::{has_ciphertext, stand_ins, values};
 use crate::secrets::Redactor;
 
 /// The copy for sops names the one key that was checked, and no other.

@@ -7,7 +7,7 @@ mod file;
 mod flat;
 #[cfg(any(test, fuzzing))]
 pub(super) mod fuzzing;
-mod helm_secrets;
+pub(crate) mod helm_secrets;
 mod metadata;
 mod program;
 mod stand_ins;
@@ -29,7 +29,6 @@ pub(crate) use self::ciphertext::{
     KEEP_ENCRYPTED, has_ciphertext, may_have_ciphertext, stays_encrypted,
 };
 pub use self::config::SopsConfig;
-pub(crate) use self::helm_secrets::{check_scheme, is_optional, plain_name};
 pub(super) use self::program::Keyring;
 
 /// One render's decryption.

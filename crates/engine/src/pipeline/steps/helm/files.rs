@@ -6,7 +6,7 @@ use crate::diagnostics::{Result, refuse};
 use crate::pipeline::context::Context;
 use crate::pipeline::paths;
 use crate::repository::Walked;
-use crate::secrets::sops;
+use crate::secrets::sops::{self, helm_secrets};
 use crate::tools::{Call, Tools, write_file};
 
 /// The names and contents of values files, which may be named as helm-secrets names them.
@@ -17,9 +17,9 @@ pub(super) fn read_values(
     let workspace = &context.workspace;
     let mut values = Vec::new();
     for entry in entries {
-        let is_encrypted = sops::plain_name(entry) != entry;
+        let is_encrypted = helm_secrets::plain_name(entry) != entry;
         if is_encrypted {
-            sops::check_scheme(entry, context.messages)?;
+            helm_secrets::check_scheme(entry, context.messages)?;
         }
         for Walked { name, path } in find_values(entry, context)? {
             if is_encrypted {
@@ -34,9 +34,9 @@ pub(super) fn read_values(
 }
 
 pub(super) fn find_values(entry: &str, context: &Context<'_>) -> Result<Vec<Walked>> {
-    let resolved = match sops::plain_name(entry) {
+    let resolved = match helm_secrets::plain_name(entry) {
         path if path == entry => paths::resolve(entry, context)?,
-        path => paths::resolve_as(path, sops::is_optional(entry), context)?,
+        path => paths::resolve_as(path, helm_secrets::is_optional(entry), context)?,
     };
     resolved.yaml_files(&context.workspace)
 }

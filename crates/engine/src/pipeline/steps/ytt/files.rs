@@ -115,19 +115,15 @@ fn add_named(
 
 /// The `name` of `name=path`, and what `path` stands for. A `?` may stand before either.
 fn resolve_named(entry: &str, context: &Context<'_>) -> Result<(Option<String>, Resolved)> {
-    let (unmarked, is_optional) =
-        entry.strip_prefix('?').map_or((entry, false), |rest| (rest, true));
+    let (mark, unmarked) = entry.split_at(entry.starts_with('?').into());
     let is_file = |path| matches!(paths::find_literal(path, &context.workspace), Ok(Some(_)));
     let is_in_default = |name: &str| name.matches("${").count() > name.matches('}').count();
     let mut splits =
         unmarked.match_indices('=').map(|(at, _)| (&unmarked[..at], &unmarked[at + 1..]));
     match splits.find(|(name, _)| !is_in_default(name)) {
         Some((name, path)) if !is_file(entry) && !is_file(unmarked) => {
-            let resolved = match is_optional {
-                true => paths::resolve_as(path, true, context)?,
-                false => paths::resolve(path, context)?,
-            };
-            Ok((Some(paths::with_variables(name, context)?), resolved))
+            let path = format!("{mark}{}", path.strip_prefix(mark).unwrap_or(path));
+            Ok((Some(paths::with_variables(name, context)?), paths::resolve(&path, context)?))
         }
         _ => Ok((None, paths::resolve(entry, context)?)),
     }
