@@ -1,5 +1,6 @@
 //! `fetch` steps and `lock`, against Git and web servers on loopback.
 
+mod examples;
 mod git;
 mod previews;
 mod sidecar;

@@ -1,0 +1,4 @@
+#@data/values-schema
+---
+name: ""
+port: 80
