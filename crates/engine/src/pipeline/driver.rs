@@ -1,6 +1,6 @@
 //! Runs a request's steps in turn, and applies what each returns. Knows no kind of step.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -183,6 +183,9 @@ pub(super) fn run_steps(
             stream.values().for_each(|object| redactor.add_object(object));
             // In this order, or a secret `2` would hide the step's number.
             let error = redactor.redact_error(error);
+            if error.code == Code::NotAtHand && context.chart_facts.is_some() {
+                note_later_reads(steps, number, context);
+            }
             return Err(error.context(format_args!("step {number} ({kind})")));
         }
     }
@@ -196,6 +199,20 @@ pub(super) fn run_steps(
         }
     }
     Ok(stream)
+}
+
+/// Runs the steps after the first `done` without tools, and ignores how they end. `diff` must not
+/// skip an app that it cannot render if one of their files has changed.
+fn note_later_reads(steps: &Steps, done: usize, context: &mut Context<'_>) {
+    let was_skipped = context.tools.was_skipped.replace(Cell::new(true));
+    context.explain = false;
+    let mut stream = Stream::default();
+    for listed in steps.iter().skip(done) {
+        context.is_only_of_kind = steps.count(listed.kind) == 1;
+        context.is_saved = listed.save_as.is_some();
+        _ = run_step(listed, context, &mut stream);
+    }
+    context.tools.was_skipped = was_skipped;
 }
 
 fn run_step(listed: &Listed, context: &mut Context<'_>, stream: &mut Stream) -> Result<()> {

@@ -23,6 +23,8 @@ pub(super) struct AddedFiles {
     trees: BTreeMap<String, (FileTree, String)>,
     /// The paths that were asked for, until a file of theirs is read.
     unread: RefCell<BTreeSet<String>>,
+    /// Those below which every path is an empty directory.
+    pub stand_ins: BTreeSet<String>,
 }
 
 impl FileTree {
@@ -91,6 +93,9 @@ impl AddedFiles {
         }
         let (root, (tree, asked_for)) =
             ancestors(path).find_map(|above| self.trees.get_key_value(above))?;
+        if self.stand_ins.contains(asked_for) && !tree.any_file(&|_| true) {
+            return Some((Some(tree), asked_for));
+        }
         let mut names = path[root.len()..].split('/').skip(1);
         Some((names.try_fold(tree, FileTree::child), asked_for))
     }

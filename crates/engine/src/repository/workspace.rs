@@ -214,6 +214,12 @@ impl<'a> Workspace<'a> {
         Ok(())
     }
 
+    /// In place of files that could not be had, so that later steps get as far as their other files.
+    pub fn add_stand_in(&mut self, path: &str) {
+        self.added.stand_ins.insert(path.to_owned());
+        _ = self.add(path, &FileTree::Directory(Default::default()));
+    }
+
     /// The paths given to [`Self::add`] from which no file has been read.
     pub fn unread_additions(&self) -> BTreeSet<String> {
         self.added.unread()

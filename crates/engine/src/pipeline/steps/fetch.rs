@@ -125,7 +125,8 @@ impl Fetch {
         let (pin, facts) = (self.pin(context)?, context.chart_facts);
         let requester =
             Requester { project: context.app.project(), deadline: context.deadline, facts };
-        let files = context.packages.get(&self.source, &pin.id, &self.path, requester)?;
+        let files = context.packages.get(&self.source, &pin.id, &self.path, requester);
+        let files = files.inspect_err(|_| context.workspace.add_stand_in(&self.into))?;
         if let FileTree::File(_) = files {
             self.check_file_name()?;
         }

@@ -50,6 +50,7 @@ pub struct Downloads {
     places: Option<Arc<PlaceCheck>>,
     /// Trusted besides those that the environment names.
     authorities: Vec<PathBuf>,
+    deadline: Deadline,
     hosts: Hosts,
     /// By URL and project.
     credentials: Memo<[String; 2], Result<Vec<Credentials>>>,
@@ -65,11 +66,12 @@ pub struct Downloads {
 impl Downloads {
     pub fn new(settings: DownloadSettings) -> Self {
         let (hosts, credentials, refs, git_dirs, commits, files, cache) = Default::default();
-        let (places, authorities) = Default::default();
+        let (places, authorities, deadline) = Default::default();
         Self {
             settings,
             places,
             authorities,
+            deadline,
             hosts,
             credentials,
             refs,
@@ -86,6 +88,10 @@ impl Downloads {
         authorities: Vec<PathBuf>,
     ) -> Self {
         Self { places: Some(places), authorities, ..Self::new(settings) }
+    }
+
+    pub(super) fn until(self, deadline: Deadline) -> Self {
+        Self { deadline, ..self }
     }
 
     /// The files at a branch, a tag, a commit or a range of tags, with their submodules.
@@ -152,9 +158,9 @@ impl Downloads {
     }
 
     /// Waits until no other process is downloading what `key` names.
-    pub(super) fn lock(&self, key: &str, deadline: Deadline) -> Result<Option<DownloadLock>> {
-        let lock = self.cache()?.lock_download(key, deadline.left());
-        deadline.check().map(|()| lock)
+    pub(super) fn lock(&self, key: &str) -> Result<Option<DownloadLock>> {
+        let lock = self.cache()?.lock_download(key, self.deadline.left());
+        self.deadline.check().map(|()| lock)
     }
 
     fn visit(&self, url: &str) -> Result<()> {

@@ -204,8 +204,8 @@ impl Downloads {
             if self.places.is_some() {
                 session.refuse_redirects();
             }
-            let (session, size_flag) = (&session, self.size_flag());
-            exchange(&Transfer { session, directory, max_bytes, size_flag, max_silence })
+            let (session, size_flag, deadline) = (&session, self.size_flag(), self.deadline);
+            exchange(&Transfer { session, directory, max_bytes, size_flag, max_silence, deadline })
         })
     }
 }

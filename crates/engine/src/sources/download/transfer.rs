@@ -11,6 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::cache::bytes_below;
 use super::hosts::ExchangeError;
 use super::{disk_failure, not_at_hand};
+use crate::deadline::Deadline;
 use crate::diagnostics::{Code, Diagnostic};
 use crate::sources::git::{Fault, Session, failure};
 use crate::tools::cleanup::Guarded;
@@ -40,6 +41,7 @@ pub(super) struct Transfer<'a> {
     pub size_flag: &'static str,
     /// How long it may write nothing.
     pub max_silence: Duration,
+    pub deadline: Deadline,
 }
 
 /// What Git printed, or what it said of a failure that another request might avoid.
@@ -115,6 +117,7 @@ impl Transfer<'_> {
                 let message = format!("it takes more than {} s", MAX_TIME.as_secs());
                 return Err(Diagnostic::public(Code::Deadline, message).into());
             }
+            self.deadline.check()?;
             std::thread::sleep((started.elapsed() / 10).min(MEASURE_EVERY));
         }
     }

@@ -1,6 +1,6 @@
 //! A GET with the credentials of a repository Secret, through the redirects that are allowed.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::hosts::{ANSWER_TIMEOUT, ExchangeError};
 use super::transfer::MAX_TIME;
@@ -55,13 +55,14 @@ impl Downloads {
             let login = credentials.login.authorization().filter(|_| origin(next) == origin(url));
             Ok(Vec::from_iter(login.map(|login| ("Authorization", login))))
         };
-        let reply = Deadline(Some(Instant::now() + ANSWER_TIMEOUT)).retry(
-            || client.follow(url, Some(MAX_TIME), max_bytes, &mut prepare),
-            |reply| match reply {
-                Ok(reply) => HttpError::Status(reply.status().as_u16()).is_transient(),
-                Err(error) => error.is_transient(),
-            },
-        );
+        let within = |limit: Duration| limit.min(self.deadline.left());
+        let attempt = || client.follow(url, Some(within(MAX_TIME)), max_bytes, &mut prepare);
+        let retries = Deadline(Some(Instant::now() + within(ANSWER_TIMEOUT)));
+        let reply = retries.retry(attempt, |reply| match reply {
+            Ok(reply) => HttpError::Status(reply.status().as_u16()).is_transient(),
+            Err(error) => error.is_transient(),
+        });
+        self.deadline.check()?;
         let reply = reply.map_err(|error| match error {
             HttpError::Unreachable(reason) if origin(&last) == origin(url) => {
                 ExchangeError::HostDown(reason)

@@ -78,7 +78,7 @@ impl<'a> Fetch<'a> {
         }
         self.at_server(|| {
             // One commit refreshes many apps at once, and one download serves them all.
-            let _locked = self.downloads().lock(&self.key(pin, ""), self.requester.deadline)?;
+            let _locked = self.downloads().lock(&self.key(pin, ""))?;
             match self.kept(pin, path)? {
                 Some(kept) => Ok(kept),
                 None => Ok(self.download(Some(pin), path)?.1),
@@ -91,7 +91,8 @@ impl<'a> Fetch<'a> {
     }
 
     fn downloads(&self) -> &Downloads {
-        self.downloads.get_or_init(|| self.config.downloads(self.places.clone()))
+        let open = || self.config.downloads(self.places.clone()).until(self.requester.deadline);
+        self.downloads.get_or_init(open)
     }
 
     /// Also from the whole of the source, if that is kept.

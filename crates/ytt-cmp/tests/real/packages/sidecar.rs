@@ -176,6 +176,22 @@ fn a_server_that_hangs_holds_up_neither_other_apps_nor_its_own_kept_packages() {
 }
 
 #[test]
+fn a_call_that_runs_out_of_time_names_the_source() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", silent.local_addr().unwrap());
+    let sidecar = allowing(&url, &[]);
+    let client = &sidecar.client("ytt").deadline(std::time::Duration::from_secs(10));
+    thread::scope(|scope| {
+        for keys in [from_url(&url, ""), from_git(&url, &"a".repeat(40))] {
+            let parts = [&*url, "--repo-server-timeout-seconds"];
+            scope.spawn(move || {
+                assert_contains(client.generate(&app(&keys, "")).unwrap_err().message(), &parts)
+            });
+        }
+    });
+}
+
+#[test]
 fn a_worker_that_is_killed_in_a_download_leaves_no_git_and_no_files() {
     fn descendants(pid: u32) -> Vec<u32> {
         children(pid)
