@@ -85,7 +85,7 @@ impl<'a> Registry<'a> {
         Err(unusable(format!("it has {MAX_NESTED_INDEXES} indexes inside each other")))
     }
 
-    /// Whether a request has failed because a server could not be reached.
+    /// Whether a request has failed because the registry itself could not be reached.
     pub fn is_down(&self) -> bool {
         self.is_down.get()
     }
@@ -189,38 +189,40 @@ impl<'a> Registry<'a> {
             Wanted::Metadata | Wanted::Token => (ANSWER_TIMEOUT, MAX_ANSWER_BYTES),
         };
         let deadline = Deadline(Some(Instant::now() + timeout.min(self.deadline.left())));
+        let mut other_server = None;
         let attempt = || {
-            let mut has_left = false;
-            let reply = self.client.follow(
-                url,
-                Some(deadline.left()),
-                max_bytes.saturating_add(1),
-                |next| {
-                    self.check_place(next, wanted).map_err(HttpError::Invalid)?;
-                    has_left |= origin(next) != origin(url);
-                    let mut headers = Headers::new();
-                    if matches!(wanted, Wanted::Metadata) {
-                        headers.push(("accept", MEDIA_TYPES.into()));
-                    }
-                    let authorization = authorization.filter(|_| !has_left);
-                    headers.extend(authorization.map(|text| ("authorization", text.into())));
-                    Ok(headers)
-                },
-            )?;
+            other_server = None;
+            let prepare = |next: &str| {
+                self.check_place(next, wanted).map_err(HttpError::Invalid)?;
+                if other_server.is_some() || origin(next) != origin(url) {
+                    other_server = Some(origin(next));
+                }
+                Ok(headers(wanted, authorization.filter(|_| other_server.is_none())))
+            };
+            let limit = max_bytes.saturating_add(1);
+            let reply = self.client.follow(url, Some(deadline.left()), limit, prepare)?;
             let failure = HttpError::Status(reply.status().as_u16());
-            if failure.is_transient() { Err(failure) } else { Ok((reply, has_left)) }
+            if failure.is_transient() { Err(failure) } else { Ok(reply) }
         };
         let is_transient =
             |result: &Result<_, _>| result.as_ref().is_err_and(HttpError::is_transient);
-        deadline.retry(attempt, is_transient).or_else(|error| {
-            self.deadline.check()?;
-            self.is_down.set(matches!(error, HttpError::Unreachable(_)));
-            Err(match error {
-                HttpError::TooLarge(_) => Diagnostic::public(Code::BadDownload, error),
-                HttpError::Invalid(_) => Diagnostic::new(Code::NotAtHand, error),
-                _ => Diagnostic::public(Code::NotAtHand, error).context(origin(url)),
-            })
-        })
+        match deadline.retry(attempt, is_transient) {
+            Ok(reply) => Ok((reply, other_server.is_some())),
+            Err(error) => {
+                self.deadline.check()?;
+                Err(self.failure(error, &other_server.unwrap_or_else(|| origin(url))))
+            }
+        }
+    }
+
+    /// `server` may be a blob store or a token server, which a firewall can block on its own.
+    fn failure(&self, error: HttpError, server: &str) -> Diagnostic {
+        self.is_down.set(matches!(error, HttpError::Unreachable(_)) && server == self.origin());
+        match error {
+            HttpError::TooLarge(_) => Diagnostic::public(Code::BadDownload, error),
+            HttpError::Invalid(_) => Diagnostic::new(Code::NotAtHand, error),
+            _ => Diagnostic::public(Code::NotAtHand, error).context(server),
+        }
     }
 
     /// Says why a request must not go to `url`. It quotes no path, which may hold a signature.
@@ -280,6 +282,12 @@ impl<'a> Registry<'a> {
         let code = if status == 404 { Code::Setting } else { Code::NotAtHand };
         Err(Diagnostic::public(code, format!("{message} (HTTP {status})")))
     }
+}
+
+fn headers(wanted: Wanted, authorization: Option<&str>) -> Headers {
+    let accept = matches!(wanted, Wanted::Metadata).then_some(MEDIA_TYPES);
+    let all = [("accept", accept), ("authorization", authorization)].into_iter();
+    all.filter_map(|(name, text)| Some((name, text?.into()))).collect()
 }
 
 /// The repository that a path of the registries' API is about.

@@ -76,3 +76,13 @@ fn a_kill_during_a_download_leaves_nothing_to_be_taken_for_the_package() {
     assert_eq!(app.names().unwrap(), "a b");
     app.run("render . --offline").unwrap();
 }
+
+#[test]
+fn a_blob_store_that_fails_is_named() {
+    let storage = Storage::new();
+    storage.push("shop:1", "a.yml", &[("a.yml", &config_map("a"))]);
+    let (middleware, store) = storage.blob_store(|_| Some(reply(503, "")));
+    let registry = storage.serve(json!({"middleware": middleware}));
+    let error = ImageApp::new(&format!("{}/shop:1", registry.host)).run("lock").unwrap_err();
+    assert_contains(&error, &[&format!("{}: http status: 503", store.url())]);
+}
