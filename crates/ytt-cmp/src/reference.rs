@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use clap::builder::PossibleValue;
 use clap::{Arg, Command, CommandFactory};
 use regex::{NoExpand, Regex};
 use serde_json::Value;
@@ -31,7 +32,7 @@ fn the_published_reference_is_current() {
     }
 }
 
-/// A section for each command, then one for each set of commands that share flags.
+/// A section for each command, then a table for each set of commands that share flags.
 fn commands() -> String {
     let cli = crate::Cli::command();
     let commands: Vec<_> = cli.get_subcommands().filter(|command| !command.is_hide_set()).collect();
@@ -48,7 +49,7 @@ fn commands() -> String {
         let mut own = Vec::new();
         for row in flags(command) {
             let names = &users[&row];
-            // A section for a flag of only two commands would be longer than saying it twice.
+            // A table for a flag of only two commands would be longer than saying it twice.
             if names.len() <= 2 {
                 own.push(row);
             } else if names[0] == command.get_name() {
@@ -58,9 +59,9 @@ fn commands() -> String {
         let (name, about) = (command.get_name(), command.get_about().unwrap());
         text += &format!("### {name}\n\n{about}.\n\n{}", table("Argument", &own));
     }
+    text += "### Shared flags\n\n";
     for (names, rows) in shared {
-        let (last, others) = names.split_last().unwrap();
-        text += &format!("### Shared by {} and {last}\n\n", others.join(", "));
+        text += &format!("For {}:\n\n", code_list(names.iter().copied()));
         text += &table("Argument", &rows);
     }
     text
@@ -80,18 +81,21 @@ fn flag(arg: &Arg) -> Row {
     let mut name = format!("`{}`", words.join(" "));
 
     let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
-    let (help, mut default) = match help.split_once(" [default: ") {
-        Some((help, default)) => (help, default.strip_suffix(']')),
-        None => (help.as_str(), None),
+    // A default that is worked out at run time is part of the help.
+    let help = match help.split_once(" [default: ") {
+        Some((help, default)) => format!("{help}. Default: {}", default.trim_end_matches(']')),
+        None => help,
     };
-    let mut sentences = vec![help.to_owned()];
+    let mut sentences = vec![help];
     if value.is_some() {
         let choices = arg.get_possible_values();
-        let choices: Vec<_> = choices.iter().map(|choice| choice.get_name()).collect();
-        sentences.extend((!choices.is_empty()).then(|| format!("One of {}", choices.join(", "))));
-        default = default.or(arg.get_default_values().first().and_then(|value| value.to_str()));
+        if !choices.is_empty() {
+            sentences
+                .push(format!("One of {}", code_list(choices.iter().map(PossibleValue::get_name))));
+        }
+        let default = arg.get_default_values().first();
+        sentences.extend(default.map(|default| format!("Default: `{}`", default.display())));
     }
-    sentences.extend(default.map(|default| format!("Default: {default}")));
     if let Some(variable) = arg.get_env().and_then(|variable| variable.to_str()) {
         let usual = format!("YTT_CMP_{}", arg.get_long().unwrap().replace('-', "_").to_uppercase());
         if variable == usual {
@@ -119,11 +123,10 @@ fn steps() -> String {
     let row = |(name, key): (&String, &Value)| {
         let mut meaning = description(key);
         if let Some(choices) = key["enum"].as_array() {
-            let choices: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
-            meaning += &format!(" One of {}.", choices.join(", "));
+            meaning += &format!(" One of {}.", code_list(choices.iter().filter_map(Value::as_str)));
         }
         if let Some(default) = key.get("default") {
-            meaning += &format!(" Default: {default}.");
+            meaning += &format!(" Default: `{default}`.");
         }
         [format!("`{name}`"), meaning]
     };
@@ -135,6 +138,10 @@ fn steps() -> String {
     };
     let names = schema.pointer("/properties/steps/items/anyOf/1/enum").and_then(Value::as_array);
     names.unwrap().iter().map(section).collect()
+}
+
+fn code_list<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    words.map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
 }
 
 fn table(heading: &str, rows: &[Row]) -> String {

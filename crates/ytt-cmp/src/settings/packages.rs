@@ -40,7 +40,7 @@ pub(crate) struct PackageArgs {
     #[arg(long, env = "YTT_CMP_HELM_CREDENTIALS", value_name = "PATH", value_delimiter = ',')]
     helm_credentials: Vec<String>,
 
-    /// How much of packages is kept on disk
+    /// Disk space for packages
     ///
     /// They are in --cache-dir, or for serve in $TMPDIR/ytt-cmp-packages-UID.
     #[arg(long, env = "YTT_CMP_PACKAGE_CACHE_SIZE", value_name = "SIZE", default_value = "512Mi")]

@@ -9,7 +9,7 @@ settings! {
     HELM_CHART: Text, "The chart: a path, a name in `HELM_REPO`, or an `oci://` URL. The default is the app directory.";
     HELM_REPO: Text, "The URL of the chart's repository.";
     HELM_VERSION: Text, "The version of a chart from a repository, or a range. The default is the latest.";
-    HELM_VALUES_FILES: List, "Helm values files, the last winning.";
+    HELM_VALUES_FILES: List, "Helm values files. Later ones win.";
     HELM_VALUES: Text, "Helm values as YAML, which win over the files.";
     HELM_RELEASE_NAME: Text, "The default is the Application's name, without a `namespace_` prefix.";
     HELM_ARGS: Text, "Flags for `helm template`, such as `--set a=b --skip-tests`. Only safe ones are allowed.";

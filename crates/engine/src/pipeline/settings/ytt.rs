@@ -6,7 +6,7 @@ use crate::diagnostics::Result;
 
 settings! {
     YTT_FILES: List, "Files and directories to render, as ytt's `-f`. The default is the app directory.";
-    YTT_VALUES_FILES: List, "Values files, the last winning.";
+    YTT_VALUES_FILES: List, "Values files. Later ones win.";
     YTT_VALUES: Text, "Values: a `#@data/values` document or plain YAML.";
     BRANCH_NAME: Text, "If the app has a directory of this name, its `data.yml` is a values file.";
     YTT_STRICT_COMMENTS: Boolean, "Makes a plain `#` comment in a template an error.";

@@ -24,7 +24,7 @@ pub(super) const KIND: Kind = Kind {
         Key::new(
             "ref",
             Shape::Text,
-            "Its commit, tag, branch or range of versions. The default is its default branch.",
+            "The Git commit, tag, branch or range of versions. The default is the default branch.",
         ),
         Key::new("url", Shape::Text, "A file. A .tar.gz, .tgz or .zip is unpacked."),
         Key::new(

@@ -37,7 +37,7 @@ pub(crate) struct Args {
     #[arg(long, requires = "app")]
     follow: bool,
 
-    /// A ytt values file, the last winning
+    /// A ytt values file; later ones win
     ///
     /// It is added to YTT_VALUES_FILES, so it must be in the repository. A path that does not exist
     /// from the current directory is read as an entry of that setting, from the app directory.

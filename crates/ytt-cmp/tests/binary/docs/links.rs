@@ -19,6 +19,9 @@ static ADDRESS: LazyLock<Regex> =
 static PAGE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\bdocs/[\w.-]+\.(md|json)\b(#[\w-]+)?").unwrap());
 
+/// Folders of generated files, and of test inputs, whose paths are made up.
+const SKIPPED: [&str; 4] = ["target", ".git", "corpus", "cases"];
+
 #[test]
 fn every_link_resolves() {
     let broken = broken_links(&root());
@@ -56,9 +59,7 @@ fn broken_links(root: &Path) -> Vec<String> {
 }
 
 fn source_files(root: &Path) -> impl Iterator<Item = PathBuf> {
-    let is_source = |entry: &DirEntry| {
-        !["target", ".git", "corpus"].iter().any(|name| entry.file_name() == *name)
-    };
+    let is_source = |entry: &DirEntry| !SKIPPED.iter().any(|name| entry.file_name() == *name);
     let entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
     let entries = entries.filter_entry(is_source).map(Result::unwrap);
     entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)

@@ -23,7 +23,7 @@ pub(super) const KIND: Kind = Kind {
             Shape::Texts,
             "The files to rewrite. Without any, the stream is rewritten.",
         ),
-        Key::new("from", Shape::Texts, "Files of NAME=value lines, the last winning."),
+        Key::new("from", Shape::Texts, "Files of NAME=value lines. Later ones win."),
         Key::new("only", Shape::Texts, "The names to fill. Any other stays as it is written."),
     ],
     settings: &[],

@@ -45,7 +45,7 @@ pub(in crate::pipeline) const KIND: Kind = Kind {
         Key::new(
             "valuesFiles",
             Shape::Texts,
-            "Values files, the last winning. Each may have ${NAME}, be a pattern or a directory, and start with ? if it may be absent.",
+            "Values files. Later ones win. Each may have ${NAME}, be a pattern or a directory, and start with ? if it may be absent.",
         ),
         Key::new("values", Shape::Values, "Values that win over valuesFiles: a map, or YAML text."),
         Key::new("args", Shape::Texts, "Flags for helm template. Only safe ones are allowed."),
