@@ -31,7 +31,7 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// Answers as a served plugin would, one call at a time and within the same limits.
 ///
-/// Instances with the same memory limits share one budget. The worker process ends when this is
+/// All instances share one memory budget. The worker process ends when this is
 /// dropped, or when the thread that started it ends.
 pub struct LocalSidecar {
     pool: Pool,
@@ -126,7 +126,7 @@ fn allow_enough_open_files() {
 fn shared_budget(limits: &Arc<Limits>, metrics: &Arc<Metrics>) -> io::Result<Arc<Budget>> {
     static LAST: Mutex<Weak<Budget>> = Mutex::new(Weak::new());
     let mut last = LAST.lock();
-    if let Some(budget) = last.upgrade().filter(|budget| budget.has_limits_of(limits)) {
+    if let Some(budget) = last.upgrade() {
         return Ok(budget);
     }
     Budget::new(limits.clone(), metrics.clone()).inspect(|budget| *last = Arc::downgrade(budget))

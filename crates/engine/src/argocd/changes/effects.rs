@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::app::Pair;
 use crate::argocd::fleet::{
     AppComparison, Application, Deleted, Differences, Fate, Fleet, MemberName, Objects, Pruning,
-    Scopes, SharedSecrets, cascades,
+    Scopes, SharedSecrets, cascades, possible_sources,
 };
 use crate::argocd::preview::{Preview, RepoState, Runner};
 use crate::diagnostics::{Code, Diagnostic, Message, Result, Severity};
@@ -329,10 +329,7 @@ pub(super) fn has_same_manifest([old, new]: Pair<'_>) -> bool {
 }
 
 fn has_inline_values(application: &Application) -> bool {
-    let spec = &application.manifest()["spec"];
-    let several = spec["sources"].as_array().into_iter().flatten();
-    let mut sources = several.chain([&spec["source"], &spec["sourceHydrator"]["drySource"]]);
-    sources.any(|source| {
+    possible_sources(&application.manifest()["spec"]).any(|source| {
         ["values", "valuesObject", "parameters"].iter().any(|key| source["helm"].get(key).is_some())
     })
 }

@@ -8,14 +8,12 @@ use parking_lot::Mutex;
 use serde_json::Value as Json;
 
 use super::references::referenced_from;
-use crate::argocd::fleet::{Application, Source, files};
+use crate::argocd::fleet::{Application, Source, files, generate_paths, possible_sources};
 use crate::argocd::job::Rendered;
 use crate::argocd::preview::{LocatedJob, Preview};
 use crate::diagnostics::Result;
 use crate::repository::path::{ancestors, confine, join};
 use crate::sources::git::{Snapshot, changed_paths};
-
-const GENERATE_PATHS: &str = "argocd.argoproj.io/manifest-generate-paths";
 
 pub(super) struct ChangedFiles<'a> {
     preview: &'a Preview,
@@ -71,10 +69,8 @@ impl<'a> ChangedFiles<'a> {
     /// As [`Self::named_by`], for any Application that the templates within `set` could make.
     pub fn named_by_templates(&self, set: &Json) -> Option<&str> {
         let (metadata, spec) = (&set["template"]["metadata"], &set["template"]["spec"]);
-        let several = spec["sources"].as_array().into_iter().flatten();
-        let sources = several.chain([&spec["source"], &spec["sourceHydrator"]["drySource"]]);
-        let own = sources.filter(|source| source.is_object());
-        let own = own.filter_map(|source| self.named_in(metadata, &|key| &source[key]));
+        let own = possible_sources(spec)
+            .filter_map(|source| self.named_in(metadata, &|key| &source[key]));
         let members = set.as_object().into_iter().flat_map(|members| members.values());
         let nested = members.chain(set.as_array().into_iter().flatten());
         own.chain(nested.filter_map(|value| self.named_by_templates(value))).min()
@@ -96,9 +92,7 @@ impl<'a> ChangedFiles<'a> {
         let is_pinned = is_root.is_some_and(|is_root| {
             !is_root || !checkouts.root.is_default(revision) && !revision.contains("{{")
         });
-        let annotation = metadata["annotations"][GENERATE_PATHS].as_str().unwrap_or_default();
-        let mut entries: Vec<_> =
-            annotation.split(';').map(str::trim).filter(|entry| !entry.is_empty()).collect();
+        let mut entries = generate_paths(metadata);
         let has_files = !path.is_empty() || !field("plugin").is_null();
         if has_files && text("chart").is_empty() {
             entries.extend(relative.into_iter().chain(["."]));

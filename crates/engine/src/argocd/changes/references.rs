@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use crate::argocd::fleet::documents::{self, descendants};
 use crate::argocd::fleet::files;
-use crate::argocd::preview::KUSTOMIZATIONS;
+use crate::pipeline::native::KUSTOMIZATION_FILES;
 use crate::repository::path::{confine, join};
 use crate::repository::{Repository, Workspace};
 
@@ -15,7 +15,7 @@ pub(super) fn referenced_from(tree: &dyn Repository, directory: &str) -> BTreeSe
     let Ok(workspace) = Workspace::new(tree, "") else { return BTreeSet::new() };
     let (mut found, mut pending) = (BTreeSet::new(), vec![directory.to_owned()]);
     while let Some(directory) = pending.pop() {
-        for name in KUSTOMIZATIONS.into_iter().chain(["Chart.yaml"]) {
+        for name in KUSTOMIZATION_FILES.into_iter().chain(["Chart.yaml"]) {
             let Ok(Some(content)) = files::read(tree, &join(&directory, name)) else { continue };
             let documents = documents::read(name, &content).unwrap_or_default();
             let values = documents.iter().flat_map(|(_, document)| descendants(document));

@@ -24,7 +24,7 @@ pub fn check_renders(
         let mut findings = Findings::default();
         let Some((application, located)) = &target.manifest else { return findings };
         let rendered = match plugin {
-            Some(_) if application.generate_paths().is_none() => None,
+            Some(_) if application.generate_paths().is_empty() => None,
             Some(plugin) => run_plugin(application.name(), located, plugin, runner, &mut findings),
             None => render_natively(application, located, state, runner, &mut findings),
         };

@@ -27,6 +27,18 @@ pub(super) fn subject(manifest: &Json) -> String {
     format!("{} {}", text(manifest, "kind"), text(manifest, "metadata.name")).trim_end().to_owned()
 }
 
+/// Every place in which a `spec` can have a source, whichever of them Argo CD would use.
+pub fn possible_sources(spec: &Json) -> impl Iterator<Item = &Json> {
+    let single = [&spec["source"], &spec["sourceHydrator"]["drySource"]];
+    items(&spec["sources"]).iter().chain(single).filter(|source| source.is_object())
+}
+
+/// The entries of the annotation `manifest-generate-paths`.
+pub fn generate_paths(metadata: &Json) -> Vec<&str> {
+    let value = metadata["annotations"]["argocd.argoproj.io/manifest-generate-paths"].as_str();
+    value.unwrap_or_default().split(';').map(str::trim).filter(|entry| !entry.is_empty()).collect()
+}
+
 impl Declaration {
     pub fn is_set(&self) -> bool {
         self.manifest["kind"] == "ApplicationSet"
@@ -156,10 +168,8 @@ impl Application {
         }
     }
 
-    /// The annotation `manifest-generate-paths`, if it is set.
-    pub fn generate_paths(&self) -> Option<&str> {
-        self.manifest()["metadata"]["annotations"]["argocd.argoproj.io/manifest-generate-paths"]
-            .as_str()
+    pub fn generate_paths(&self) -> Vec<&str> {
+        generate_paths(&self.manifest()["metadata"])
     }
 
     pub(super) fn text(&self, path: &str) -> &str {

@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use regex::bytes::Regex;
 use serde_json::Value as Json;
 
-use super::application::{Declaration, subject};
-use super::documents::{self, items, text};
+use super::application::{Declaration, possible_sources, subject};
+use super::documents::{self, text};
 use super::shape::{self, Unknown};
 use super::{Budget, notice};
 use crate::diagnostics::{Diagnostic, Result, Severity};
@@ -228,9 +228,6 @@ fn is_declaration(object: &Json) -> bool {
 
 fn is_whole(object: &Json) -> bool {
     let spec = &object["spec"];
-    let sources = [&spec["source"], &spec["sourceHydrator"]["drySource"]]
-        .into_iter()
-        .chain(items(&spec["sources"]));
-    sources.into_iter().any(|source| source.get("repoURL").is_some())
+    possible_sources(spec).any(|source| source.get("repoURL").is_some())
         || spec.get("generators").is_some() && spec.get("template").is_some()
 }

@@ -22,7 +22,7 @@ mod set;
 mod shape;
 mod source;
 
-pub use application::Application;
+pub use application::{Application, generate_paths, possible_sources};
 pub use budget::Budget;
 pub use compare::{
     AppComparison, Change, Deleted, Destination, Differences, Fate, Objects, Pruning,

@@ -72,13 +72,8 @@ impl Inputs {
         application: &Application,
         source: &Source,
     ) -> Option<(Vec<&str>, String)> {
-        let value = application.generate_paths()?;
-        let mut entries: Vec<_> = value
-            .split(';')
-            .map(str::trim)
-            .filter(|entry| !entry.is_empty())
-            .map(str::to_owned)
-            .collect();
+        let mut entries: Vec<_> =
+            application.generate_paths().into_iter().map(str::to_owned).collect();
         let from_root = |entry: &String| match entry.strip_prefix('/') {
             Some(absolute) => confine("", absolute).ok(),
             None => confine(&source.path, entry).ok(),

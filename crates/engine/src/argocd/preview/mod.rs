@@ -25,7 +25,6 @@ use parking_lot::Mutex;
 
 use self::checkouts::Checkouts;
 use self::kept::KeptRenders;
-pub(super) use self::native::KUSTOMIZATIONS;
 pub use self::outcome::Outcome;
 pub use self::paths::no_applications;
 pub use self::plan::{Located, Plan, Plans};

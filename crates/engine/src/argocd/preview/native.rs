@@ -10,16 +10,14 @@ use crate::argocd::fleet::{Application, Source, SourceKind};
 use crate::argocd::job::{Job, JobSource, Trees};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse};
 use crate::pipeline::native::{
-    BuildEnvironment, ChartPlace, DirectorySource, HelmSource, KustomizeSource, NativeSource,
-    RefTarget,
+    BuildEnvironment, ChartPlace, DirectorySource, HelmSource, KUSTOMIZATION_FILES,
+    KustomizeSource, NativeSource, RefTarget,
 };
 use crate::repository::path::{confine, join, split};
 use crate::repository::{Entry, Repository, Workspace};
 use crate::sources::git::Snapshot;
 use crate::sources::{url, version};
 
-pub(in crate::argocd) const KUSTOMIZATIONS: [&str; 3] =
-    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 /// The remote bases of one source, with theirs.
 const MAX_REMOTE_TREES: usize = 100;
 
@@ -241,7 +239,7 @@ fn tools_called_for(repository: &dyn Repository, path: &str) -> Result<Vec<Tool>
     for name in workspace.list(&directory)? {
         let tool = match &*name {
             name if name.ends_with("Chart.yaml") => Tool::Helm,
-            name if KUSTOMIZATIONS.contains(&name) => Tool::Kustomize,
+            name if KUSTOMIZATION_FILES.contains(&name) => Tool::Kustomize,
             _ => continue,
         };
         let entry = repository.entry(&join(&directory, &name)).map_err(unreadable)?;

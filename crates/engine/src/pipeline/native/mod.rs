@@ -28,6 +28,7 @@ pub(crate) use self::environment::expand_variables;
 pub use self::helm::{ChartPlace, HelmSource, RefTarget};
 pub use self::kustomize::KustomizeSource;
 pub use self::trees::{OtherTrees, RemoteTree};
+pub(crate) use super::steps::kustomize::KUSTOMIZATION_FILES;
 
 /// A source that Argo CD renders itself, with its variables already put in.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

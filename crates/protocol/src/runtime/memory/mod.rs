@@ -74,10 +74,6 @@ impl Budget {
         Kept { id: self.ledger.lock().keep(bytes), budget: Arc::clone(self), gauge }
     }
 
-    pub fn has_limits_of(&self, other: &Limits) -> bool {
-        (self.limits.memory, self.limits.render_memory) == (other.memory, other.render_memory)
-    }
-
     /// Frees memory whenever it is short: the allocator's, then caches, then that of calls.
     /// `drop_caches` drops about as many bytes as it is given, and says how many.
     pub async fn reclaim(

@@ -12,7 +12,8 @@ use crate::repository::Found;
 use crate::repository::path::{confine, join, split};
 use crate::yaml::{Value, from_json, read_json, to_json};
 
-const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub(crate) const KUSTOMIZATION_FILES: [&str; 3] =
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 impl Mirror<'_, '_> {
     /// With `plugins_for`, the directory's resources configure plugins for that kustomization.
@@ -26,7 +27,7 @@ impl Mirror<'_, '_> {
             return Ok(());
         }
         let mut files = Vec::new();
-        for name in NAMES {
+        for name in KUSTOMIZATION_FILES {
             let found = self.workspace.find_from(directory, name)?;
             files.extend(
                 found

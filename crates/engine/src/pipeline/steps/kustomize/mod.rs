@@ -17,6 +17,7 @@ use std::path::PathBuf;
 
 pub(in crate::pipeline) use self::build::{Build, BuildHelm};
 use self::build::{Built, UNRESTRICTED};
+pub(crate) use self::kustomization::KUSTOMIZATION_FILES;
 pub(in crate::pipeline) use self::kustomization::{members, set, take};
 pub(in crate::pipeline) use self::mirror::ArgoCdSource;
 use self::quotes::Quotes;
