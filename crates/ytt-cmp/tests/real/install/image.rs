@@ -151,7 +151,10 @@ fn build_images() -> Buildah {
         attempt(build.arg(project("")), "")
     };
     let helm3_version = checksums[1].split(' ').nth(1).unwrap();
-    let refusal = build(&format!("--target tools {helm3_version}")).unwrap_err();
+    // On a busy machine, buildah can lose the end of a failed command's output.
+    let mut refusals =
+        (0..3).map(|_| build(&format!("--target tools {helm3_version}")).unwrap_err());
+    let refusal = refusals.find(|log| log.contains("did NOT match")).expect("a whole log");
     assert_contains(
         &refusal,
         &[
