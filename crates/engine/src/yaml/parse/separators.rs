@@ -25,10 +25,6 @@ fn beside_gaps(text: &str) -> impl Iterator<Item = usize> {
 /// for which there is no such spelling.
 pub(super) fn respell(text: &str) -> Result<String, usize> {
     let Some(last) = beside_gaps(text).last() else { return Ok(text.to_owned()) };
-    // At the start of a line, one may or may not belong to a block above it.
-    if let Some(at) = beside_gaps(text).find(|at| text[..*at].ends_with('\n')) {
-        return Err(at);
-    }
     let (mut out, mut copied) = (String::new(), 0);
     for token in scanner(text, ParseOptions::default()) {
         let Ok((span, token)) = token.map(|token| token.into_parts()) else {
@@ -45,7 +41,7 @@ pub(super) fn respell(text: &str) -> Result<String, usize> {
         let range = if is_plain { trimmed(text, range) } else { range };
         let source = &text[range.clone()];
         let Some(first) = beside_gaps(source).next().map(|at| range.start + at) else { continue };
-        out += &between_scalars(&text[copied..range.start]);
+        out += &between_scalars(text, copied..range.start)?;
         let line = text[..range.start].rsplit('\n').next().unwrap_or_default();
         out += &match style {
             ScalarStyle::Literal { .. } => in_block(line, source, &value).ok_or(first)?,
@@ -54,7 +50,7 @@ pub(super) fn respell(text: &str) -> Result<String, usize> {
         };
         copied = range.end;
     }
-    Ok(out + &between_scalars(&text[copied..]))
+    Ok(out + &between_scalars(text, copied..text.len())?)
 }
 
 /// A plain scalar neither starts nor ends with a line break.
@@ -66,13 +62,17 @@ fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
     start..start + rest.trim_end_matches(is_blank).len()
 }
 
-fn between_scalars(text: &str) -> String {
-    let (mut out, mut copied) = (String::new(), 0);
-    for at in beside_gaps(text) {
+/// Fails for a separator that starts a line, which may or may not belong to a block above it.
+fn between_scalars(text: &str, range: Range<usize>) -> Result<String, usize> {
+    let (mut out, mut copied) = (String::new(), range.start);
+    for at in beside_gaps(&text[range.clone()]).map(|at| range.start + at) {
+        if text[..at].ends_with('\n') {
+            return Err(at);
+        }
         out.extend([&text[copied..at], "\n"]);
         copied = at + SEPARATORS[0].len_utf8();
     }
-    out + &text[copied..]
+    Ok(out + &text[copied..range.end])
 }
 
 /// In a plain or quoted scalar, a run of line breaks loses its spaces, and its first `\n`.

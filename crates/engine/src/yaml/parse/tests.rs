@@ -144,6 +144,7 @@ fn what_only_libyaml_accepts_reads_as_in_ytt() {
         ("a: &x k\n*x: 2\n", "a: k\nk: 2\n"),
         ("- \"\\'\"\n- !foo,x 1\n- !!! 2\n", "- ''''\n- \"1\"\n- \"2\"\n"),
         ("a: 1\u{85}b: 2\r", "a: 1\nb: 2\n"),
+        ("[\"\\t\u{85}\u{2028} b\"]", "- \"\\t\\Lb\"\n"),
         ("a: [\n\t1,\n\t'b'\n\t]\n", "a:\n- 1\n- b\n"),
         ("a:\n|\n b\nc: >2\n #d\n", "a: |\n  b\nc: \"\"\n"),
     ] {

@@ -137,7 +137,9 @@ fn render_all(
     let directory = files(&[]);
     let place = |name: &str| directory.path().join(name);
     let documents = applications.iter().map(|application| format!("---\n{application}\n"));
-    write(&place("apps/all.yaml"), &documents.collect::<String>());
+    // YAML would read these as line breaks, and the repo-server is given them as they are.
+    let text = documents.collect::<String>().replace('\u{85}', r"\x85").replace('\u{2028}', r"\L");
+    write(&place("apps/all.yaml"), &text);
     let argocd_cm = json!({
         "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"},
         "data": {"kustomize.buildOptions": build_options},
