@@ -99,7 +99,8 @@ pub fn manifests(server: &RepoServer, application: &Value, build_options: &str) 
 fn encode(message: &str, value: &Value) -> Vec<u8> {
     // These have another shape in Protobuf than in JSON.
     let value = match message {
-        "Raw" => &json!({"json": value.to_string()}),
+        // The API server's JSON has this character escaped.
+        "Raw" => &json!({"json": value.to_string().replace('\u{2028}', r"\u2028")}),
         "IntOrString" if value.is_string() => &json!({"isString": true, "text": value}),
         "IntOrString" => &json!({"number": value}),
         "Selector" => &json!({
