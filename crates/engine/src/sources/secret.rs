@@ -1,5 +1,5 @@
 //! Argo CD's repository Secrets, as Kubernetes mounts them: a directory with a file for each key.
-//! They are read for each use, so that a rotated Secret needs no restart.
+//! They are read again and again, so that a rotated Secret needs no restart.
 
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};

@@ -61,8 +61,7 @@ impl Credentials {
         Ok(choices)
     }
 
-    /// The best set by each way in which a Secret may cover `url`. Every render with a package asks
-    /// for these, so no Secret is read twice for the same result.
+    /// The best set by each way in which a Secret may cover `url`.
     fn find(paths: &[PathBuf], url: &str, project: &str, ways: &[Covers]) -> Result<Vec<Self>> {
         let find = || {
             let usable = Candidate::all(paths, url, project, ways)?;

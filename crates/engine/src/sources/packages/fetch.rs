@@ -4,22 +4,21 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::contents::Contents;
-use super::images::{at_registry, registry_secret};
+use super::images::at_registry;
+use super::logins::PackageLogin;
 use super::source::{PackageSource, Pin};
-use super::{PackageConfig, Requester};
+use super::{PackageConfig, Packages, Requester};
 use crate::diagnostics::{Code, Diagnostic, Result, refuse, size};
 use crate::encoding::hex;
 use crate::repository::tree::TreeLimits;
 use crate::repository::{Repository, Workspace};
 use crate::sources::allowed::PlaceCheck;
 use crate::sources::archive::{self, PackageFiles};
-use crate::sources::charts::credentials::Credential;
 use crate::sources::download::Downloads;
-use crate::sources::git::{Credentials, Snapshot};
+use crate::sources::git::Snapshot;
 use crate::sources::oci::ImageReference;
 use crate::sources::url;
 use crate::tools::wait_for_server;
@@ -29,41 +28,28 @@ pub(super) struct Fetch<'a> {
     source: &'a PackageSource,
     requester: Requester<'a>,
     location: String,
-    login: PackageLogin,
+    login: Arc<PackageLogin>,
     places: Arc<PlaceCheck>,
     /// Made when it is first needed, since a package that is in memory needs none.
     downloads: OnceCell<Downloads>,
 }
 
-/// What the project's Secrets give for the source. One of the two is empty.
-#[derive(Default, Serialize)]
-struct PackageLogin {
-    /// For Git and for URLs: each set to try.
-    choices: Vec<Credentials>,
-    registry: Credential,
-}
-
 impl<'a> Fetch<'a> {
     /// Fails if the project may not fetch from there.
     pub fn new(
-        config: &'a PackageConfig,
+        Packages { config, logins, .. }: &'a Packages,
         source: &'a PackageSource,
         requester: Requester<'a>,
     ) -> Result<Self> {
         let (location, project) = (source.location()?, requester.project);
         let places = Arc::new(PlaceCheck::new(config.allowed.clone(), project));
         places.check(&location)?;
-        let (place, mut login) = (url::without_query(&location), PackageLogin::default());
-        if let PackageSource::Image(_) = source {
-            login.registry = registry_secret(config, place, project)?;
-        } else {
-            login.choices = Credentials::choices(&config.git_credentials, place, project)?;
-        }
+        let login = logins.get(config, source, project)?;
         Ok(Self { config, source, requester, location, login, places, downloads: OnceCell::new() })
     }
 
     pub fn key(&self, pin: &str, path: &str) -> String {
-        let key = ("package", &self.location, pin, path, &self.login, self.config.max_bytes);
+        let key = ("package", &self.location, pin, path, &*self.login, self.config.max_bytes);
         serde_json::to_string(&key).expect("it has only strings, numbers and flags")
     }
 

@@ -8,6 +8,7 @@ mod contents;
 mod fetch;
 mod images;
 mod lock;
+mod logins;
 mod recent;
 mod source;
 
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use self::fetch::Fetch;
+use self::logins::RecentLogins;
 use self::recent::{Package, RecentPackages};
 use super::allowed::{AllowedPlaces, PlaceCheck};
 use super::charts::ChartFacts;
@@ -49,6 +51,7 @@ pub(crate) struct PackageConfig {
 pub(crate) struct Packages {
     config: PackageConfig,
     recent: Mutex<RecentPackages>,
+    logins: RecentLogins,
 }
 
 /// Who wants a package.
@@ -82,7 +85,8 @@ impl PackageConfig {
 
 impl Packages {
     pub fn new(config: PackageConfig) -> Self {
-        Self { recent: Mutex::new(RecentPackages::new(config.memory_bytes)), config }
+        let recent = Mutex::new(RecentPackages::new(config.memory_bytes));
+        Self { config, recent, logins: RecentLogins::new() }
     }
 
     /// The file or the directory at `path` in the source. An empty `path` is all of it.
@@ -94,7 +98,7 @@ impl Packages {
         requester: Requester<'_>,
     ) -> Result<FileTree> {
         let get = || {
-            let fetch = Fetch::new(&self.config, source, requester)?;
+            let fetch = Fetch::new(self, source, requester)?;
             let key = fetch.key(pin, path);
             let recent = self.recent.lock().get(&key);
             if let Some(package) = recent.filter(|package| fetch.allows(&package.places)) {
@@ -114,7 +118,7 @@ impl Packages {
         path: &str,
         requester: Requester<'_>,
     ) -> Result<Pin> {
-        let pin = Fetch::new(&self.config, source, requester).and_then(|fetch| fetch.latest(path));
+        let pin = Fetch::new(self, source, requester).and_then(|fetch| fetch.latest(path));
         pin.map_err(|error| cannot_fetch(source, error))
     }
 }

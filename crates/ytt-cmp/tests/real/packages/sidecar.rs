@@ -116,6 +116,8 @@ fn what_one_projects_login_fetched_is_not_served_to_another() {
             assert_fails(&sidecar, &app(&keys, project), &["cannot fetch"]);
         }
         fs::remove_dir_all(given.path().join("0")).unwrap();
+        // A worker keeps a login for this long.
+        std::thread::sleep(std::time::Duration::from_secs(1));
         assert_fails(&sidecar, &app(&keys, "shop"), &["cannot fetch"]);
     }
 }
