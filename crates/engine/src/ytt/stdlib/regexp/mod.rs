@@ -13,15 +13,18 @@ use crate::ytt::runtime::{Args, Functions, Value, Vm};
 pub(super) const FUNCTIONS: Functions = &[
     ("match", |_, args| {
         let [pattern, text] = args.exactly()?;
-        Ok(Value::Bool(Pattern::get(pattern.expect_str()?)?.is_match(text.expect_bytes()?)))
+        let (pattern, text) = (pattern.expect_str()?, text.expect_bytes()?);
+        Ok(Value::Bool(Pattern::for_text(pattern, text)?.is_some_and(|found| found.is_match(text))))
     }),
     ("replace", replace),
 ];
 
 fn replace(vm: &mut Vm, args: Args) -> Result<Value> {
     let [pattern, text, replacement] = args.exactly()?;
-    let (pattern, text) = (Pattern::get(pattern.expect_str()?)?, text.expect_bytes()?);
+    let (pattern, text) = (pattern.expect_str()?, text.expect_bytes()?);
+    let pattern = Pattern::for_text(pattern, text)?;
     let template = if replacement.is_callable() { None } else { Some(replacement.expect_bytes()?) };
+    let Some(pattern) = pattern else { return Ok(Value::string(text)) };
     let (mut out, mut copied) = (Vec::new(), 0);
     let (mut searcher, mut captures) = (Searcher::new(Input::new(text)), pattern.create_captures());
     while let Some(found) = searcher.advance(|input| {
