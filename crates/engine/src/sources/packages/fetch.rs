@@ -44,7 +44,7 @@ impl<'a> Fetch<'a> {
         let (location, project) = (source.location()?, requester.project);
         let places = Arc::new(PlaceCheck::new(config.allowed.clone(), project));
         places.check(&location)?;
-        let login = logins.get(config, source, project)?;
+        let login = logins.get(config, source, &location, project)?;
         Ok(Self { config, source, requester, location, login, places, downloads: OnceCell::new() })
     }
 

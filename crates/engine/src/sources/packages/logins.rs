@@ -43,13 +43,14 @@ impl RecentLogins {
         &self,
         config: &PackageConfig,
         source: &PackageSource,
+        location: &str,
         project: &str,
     ) -> Result<Arc<PackageLogin>> {
-        let key = [source.location()?, project.to_owned()];
+        let key = [location, project].map(str::to_owned);
         if let Some((_, login)) = self.0.lock().get(&key).filter(|(at, _)| at.elapsed() < MAX_AGE) {
             return Ok(login.clone());
         }
-        let (read_at, place) = (Instant::now(), url::without_query(&key[0]));
+        let (read_at, place) = (Instant::now(), url::without_query(location));
         let mut login = PackageLogin::default();
         if let PackageSource::Image(_) = source {
             login.registry = registry_secret(config, place, project)?;
