@@ -1,10 +1,13 @@
 //! Reads a list of steps.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use lru::LruCache;
 
 use super::config::Config;
 use super::keys::{Fields, Shape, checked_text, item, map_with_keys, mistyped};
@@ -16,6 +19,13 @@ use crate::diagnostics::{Code, Diagnostic, Result};
 use crate::yaml::{self, Item, ParseOptions, Value};
 
 pub(super) const SAVE_AS: &str = "saveAs";
+const MAX_RECENT: NonZero<usize> = NonZero::new(8).unwrap();
+const MAX_RECENT_BYTES: usize = 1 << 10;
+
+thread_local! {
+    /// By name and text. Most apps of a fleet have the same few lists.
+    static RECENT: RefCell<LruCache<[String; 2], Steps>> = RefCell::new(LruCache::new(MAX_RECENT));
+}
 
 /// A checked list of steps. The default is one `ytt` step.
 #[derive(Clone, Debug)]
@@ -41,7 +51,13 @@ impl Default for Steps {
 impl Steps {
     /// Reads YAML or JSON: a list of steps, or a map with the key `steps`. Errors call it `name`.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        Self::read(name, Bytes::copy_from_slice(text.as_bytes())).map_err(Diagnostic::shortened)
+        let key = [name, text].map(str::to_owned);
+        let read = || Self::read(name, Bytes::copy_from_slice(text.as_bytes()));
+        let steps = match text.len() <= MAX_RECENT_BYTES {
+            true => RECENT.with_borrow_mut(|recent| recent.try_get_or_insert(key, read).cloned()),
+            false => read(),
+        };
+        steps.map_err(Diagnostic::shortened)
     }
 
     pub(super) fn read(name: &str, text: Bytes) -> Result<Self> {
