@@ -1,13 +1,27 @@
-//! Shares work with helper threads. Only a process that renders once starts them: a sidecar's
+//! Shares work with other threads. Only a process that renders once starts helpers: a sidecar's
 //! renders fill the cores already.
 
 use std::cell::Cell;
 use std::thread;
 
 const MAX_THREADS: usize = 4;
+const MAIN_STACK_BYTES: usize = 8 << 20;
 
 thread_local! {
     static HAS_HELPERS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `first` on a new thread, whose stack is as large as a main thread's, and `second` on this one.
+pub(crate) fn both<A: Send, B>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B,
+) -> (A, B) {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(MAIN_STACK_BYTES);
+        let first = builder.spawn_scoped(scope, first).expect("a thread can be started");
+        let second = second();
+        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+    })
 }
 
 /// Gives this thread helpers until the process ends, if there are cores and memory for them.

@@ -86,6 +86,14 @@ pub fn start_guard() -> io::Result<()> {
     Ok(())
 }
 
+/// Has the guard clean up what was never dropped, and waits for that. Call it last.
+pub fn finish() {
+    if let Some(mut process) = GUARD.lock().take().and_then(|guard| guard.process) {
+        // It closes the pipe first.
+        _ = process.wait();
+    }
+}
+
 impl Guarded {
     pub fn directory(path: &Path) -> Self {
         Self::new(DIRECTORY, path.as_os_str().as_bytes())

@@ -31,8 +31,7 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// Answers as a served plugin would, one call at a time and within the same limits.
 ///
-/// All instances share one memory budget. The worker process ends when this is
-/// dropped, or when the thread that started it ends.
+/// All instances share one memory budget. The worker process ends when this is dropped.
 pub struct LocalSidecar {
     pool: Pool,
     commands: Commands,
@@ -88,6 +87,12 @@ impl LocalSidecar {
             let what = format!("it took more than {} s", time.as_secs());
             Err(Diagnostic::limit(what, LimitFlag::RenderTime).during(stage))
         })
+    }
+}
+
+impl Drop for LocalSidecar {
+    fn drop(&mut self) {
+        self.runtime.block_on(self.pool.close());
     }
 }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use regex::Regex;
 use ytt_cmp_engine::argocd::changes::{self, Revisions, Status, json, markdown, text};
 use ytt_cmp_engine::argocd::settings::{DiffSettings, FleetFileOrigin};
+use ytt_cmp_engine::tools::cleanup;
 
 use crate::app_dir::AppDir;
 use crate::output;
@@ -130,7 +131,9 @@ fn diff(mut args: Args) -> Result<ExitCode> {
         fleet_file,
     };
     preview.renders.skips_unchanged = !args.render_all;
-    let report = changes::between(&mut preview, revisions, &args.app)?;
+    let report = changes::between(preview, revisions, &args.app);
+    cleanup::finish();
+    let report = report?;
     if let Some(path) = &args.json_file {
         fs::write(path, json::write(&report)?)
             .with_context(|| format!("cannot write {}", path.display()))?;

@@ -67,6 +67,21 @@ fn a_comment_keeps_its_limit_and_every_kind_of_news() {
 }
 
 #[test]
+fn no_temporary_file_is_left() {
+    // Git needs a work tree to apply these attributes.
+    let directory = files(&[
+        (".gitattributes", "*.yml eol=crlf\n"),
+        ("apps.yaml", &applications(&[("web", "web")])),
+        ("web/app.yml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}\n"),
+    ]);
+    let (root, temporary) = (directory.path(), files(&[]));
+    commit(root, "base");
+    let arguments = format!("TMPDIR={} diff base base", temporary.path().display());
+    assert_eq!(fleet::run(root, &arguments, "").status.code(), Some(0));
+    assert_eq!(fs::read_dir(&temporary).unwrap().count(), 0);
+}
+
+#[test]
 fn revisions() {
     fleet::run_cases("revisions.txt");
 }

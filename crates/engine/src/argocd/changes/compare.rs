@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::thread;
 
 use super::app::{Comparison, Pair};
 use super::dropped;
@@ -11,9 +10,10 @@ use super::files::ChangedFiles;
 use super::notices::Notices;
 use super::report::{AppChange, Report, Status};
 use crate::argocd::fleet::{Application, Fleet, SharedSecrets, Source};
-use crate::argocd::preview::{Found, Preview, RepoState, join, no_applications};
+use crate::argocd::preview::{Found, Preview, RepoState, no_applications};
 use crate::argocd::settings::{FLEET_FILE, FleetFile, FleetFileOrigin};
 use crate::diagnostics::{Code, Diagnostic, Result, Severity};
+use crate::parallel::both;
 use crate::repository::path::ancestors;
 
 /// `base_branch` is what the user called the base, in case that is a branch.
@@ -23,11 +23,13 @@ pub(super) fn states(
     paths: &[PathBuf],
     base_branch: &str,
 ) -> Result<Report> {
-    let (files, found) = thread::scope(|scope| {
-        let files = scope.spawn(|| ChangedFiles::between(preview, states.map(|state| &state.tip)));
-        let found = RepoState::search_both(states, paths);
-        (join(files), found)
-    });
+    let declarations = RepoState::declarations_of_both(states, paths)?;
+    // Only now, when the trees are in memory.
+    let tips = states.map(|state| &state.tip);
+    let (files, found) = both(
+        || ChangedFiles::between(preview, tips),
+        || RepoState::expand_both(states, declarations),
+    );
     let ([base, mut head], files) = (found?, files?);
     dropped::remove(preview, states[1], &base.fleet, &mut head.fleet)?;
     note_apps_pinned_to(base_branch, preview, &head.fleet);

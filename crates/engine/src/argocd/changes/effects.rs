@@ -1,8 +1,8 @@
 //! What a change does to an app's objects, where that depends on the rest of the fleet.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use serde_json::Value as Json;
 
@@ -261,7 +261,7 @@ impl<'a> Effects<'a> {
             let children = self.made_by(side, parent).iter().copied();
             let mut waiting: Vec<_> =
                 children.filter(|child| shows_all || differs(child)).collect();
-            let mut seen = HashSet::new();
+            let mut seen = HashSet::default();
             while let Some(next) = waiting.pop() {
                 let takes_values = has_inline_values(next);
                 if takes_values {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value as Json;
 
-use super::references::referenced_from;
+use super::references::References;
 use crate::argocd::fleet::{Application, Source, files, generate_paths, possible_sources};
 use crate::argocd::job::Rendered;
 use crate::argocd::preview::{LocatedJob, Preview};
@@ -18,14 +18,17 @@ use crate::sources::git::{Snapshot, changed_paths};
 pub(super) struct ChangedFiles<'a> {
     preview: &'a Preview,
     tips: [&'a Arc<Snapshot>; 2],
+    references: [References<'a>; 2],
     paths: BTreeSet<String>,
     unread: Mutex<BTreeSet<String>>,
 }
 
 impl<'a> ChangedFiles<'a> {
     pub fn between(preview: &'a Preview, tips: [&'a Arc<Snapshot>; 2]) -> Result<Self> {
-        let paths = changed_paths(&preview.checkouts.root.directory, tips[0], tips[1])?;
-        Ok(Self { preview, tips, unread: Mutex::new(paths.clone()), paths })
+        let (root, limits) = (&preview.checkouts.root.directory, &preview.settings.tree_limits);
+        let paths = changed_paths(root, tips[0], tips[1], limits)?;
+        let references = tips.map(|tip| References::new(tip));
+        Ok(Self { preview, tips, references, unread: Mutex::new(paths.clone()), paths })
     }
 
     /// Those that no call below has found.
@@ -98,7 +101,7 @@ impl<'a> ChangedFiles<'a> {
             entries.extend(relative.into_iter().chain(["."]));
             if let (false, Ok(directory)) = (is_pinned, confine("", &format!("./{path}"))) {
                 let referenced =
-                    self.tips.iter().flat_map(|tip| referenced_from(&***tip, &directory));
+                    self.references.iter().flat_map(|tip| tip.reachable_from(&directory));
                 patterns.extend(referenced.filter(|_| is_root.is_some() || !directory.is_empty()));
             }
         } else {

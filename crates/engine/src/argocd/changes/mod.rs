@@ -13,6 +13,7 @@ mod references;
 mod report;
 pub mod text;
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -42,7 +43,8 @@ impl<'a> Revisions<'a> {
         preview: &Preview,
         trusts_disk: bool,
     ) -> Result<(FleetFile, FleetFileOrigin)> {
-        let ([base, _], root) = (self.trees(preview)?, &preview.checkouts.root);
+        let root = &preview.checkouts.root;
+        let base = root.commit(&self.names(preview)?.0).map_err(failure)?;
         let disk = Disk::new(&root.directory);
         let local = if trusts_disk {
             FleetFile::read(&disk)?
@@ -66,17 +68,22 @@ impl<'a> Revisions<'a> {
         self.base.split("..").next().unwrap_or_default().trim_start_matches("origin/")
     }
 
-    fn trees(self, preview: &Preview) -> Result<[Arc<Snapshot>; 2]> {
+    /// The base and the head, with any range resolved.
+    fn names(self, preview: &Preview) -> Result<(String, Option<&'a str>)> {
         let (root, base) = (&preview.checkouts.root, self.base);
         let or_head = |name: &'a str| if name.is_empty() { "HEAD" } else { name };
-        let (base, head) = match (self.head, base.split_once("..."), base.split_once("..")) {
+        Ok(match (self.head, base.split_once("..."), base.split_once("..")) {
             (None, Some((base, head)), _) => {
                 let ancestor = root.merge_base(or_head(base), or_head(head)).map_err(failure)?;
                 (ancestor, Some(or_head(head)))
             }
             (None, None, Some((base, head))) => (or_head(base).to_owned(), Some(or_head(head))),
             (head, ..) => (base.to_owned(), head),
-        };
+        })
+    }
+
+    fn trees(self, preview: &Preview) -> Result<[Arc<Snapshot>; 2]> {
+        let (root, (base, head)) = (&preview.checkouts.root, self.names(preview)?);
         let base = root.commit(&base).map_err(failure)?;
         let head = head.map_or_else(|| root.work_tree(), |head| root.commit(head));
         Ok([base, head.map_err(failure)?])
@@ -84,7 +91,17 @@ impl<'a> Revisions<'a> {
 }
 
 /// `paths` say where the Applications are.
-pub fn between(
+///
+/// Freeing a fleet is slow, so this leaves it to the end of the process. Call
+/// [`cleanup::finish`](crate::tools::cleanup::finish) before that.
+pub fn between(preview: Preview, revisions: Revisions<'_>, paths: &[PathBuf]) -> Result<Report> {
+    let preview = &mut *ManuallyDrop::new(preview);
+    let report = compare_revisions(preview, revisions, paths);
+    preview.renders.end_workers();
+    report
+}
+
+fn compare_revisions(
     preview: &mut Preview,
     revisions: Revisions<'_>,
     paths: &[PathBuf],
@@ -94,12 +111,12 @@ pub fn between(
     let [base, head] = revisions.trees(preview)?;
     let options = StateOptions {
         expands_children: true,
-        is_compared: true,
         head: Some(head.clone()),
         ..StateOptions::default()
     };
     let old = RepoState::of_tree(preview, base.clone(), options.clone())?;
     let new = RepoState::of_tree(preview, head, StateOptions { base: Some(base), ..options })?;
-    let report = compare::states(preview, [&old, &new], paths, revisions.base_branch());
+    let states = ManuallyDrop::new([old, new]);
+    let report = compare::states(preview, states.each_ref(), paths, revisions.base_branch());
     preview.checkouts.check().and(report)
 }

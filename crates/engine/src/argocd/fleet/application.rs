@@ -1,6 +1,7 @@
 //! An Application, and where it comes from.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 
@@ -12,7 +13,7 @@ use crate::yaml::to_yaml;
 
 /// One of Argo CD's Applications, whether a file has it, or a set or a render makes it.
 #[derive(Clone, Debug)]
-pub struct Application(pub(super) Declaration);
+pub struct Application(pub(super) Arc<Declaration>);
 
 /// The manifest of an Application or an ApplicationSet, whose types have been checked.
 #[derive(Clone, Debug)]
@@ -45,11 +46,11 @@ impl Declaration {
     }
 
     pub fn name(&self) -> &str {
-        text(&self.manifest, "metadata.name")
+        self.manifest["metadata"]["name"].as_str().unwrap_or_default()
     }
 
     pub fn namespace(&self) -> &str {
-        text(&self.manifest, "metadata.namespace")
+        self.manifest["metadata"]["namespace"].as_str().unwrap_or_default()
     }
 
     pub fn size(&self) -> Size {
@@ -75,6 +76,11 @@ impl Application {
     /// The manifest, without its status and the metadata that the API server adds.
     pub fn manifest(&self) -> &Json {
         &self.0.manifest
+    }
+
+    /// The same for this and its clones, and for no other while one of them exists.
+    pub(in crate::argocd) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     /// The manifest as one YAML document.
@@ -162,7 +168,7 @@ impl Application {
 
     fn written_sources(&self) -> &[Json] {
         let spec = &self.manifest()["spec"];
-        match spec.pointer("/sourceHydrator/drySource") {
+        match spec["sourceHydrator"].get("drySource") {
             _ if self.has_several_sources() => items(&spec["sources"]),
             dry => dry.or(spec.get("source")).map_or(&[], std::slice::from_ref),
         }

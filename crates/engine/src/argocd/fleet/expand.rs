@@ -193,7 +193,7 @@ impl Family {
             self.lookup.insert(&new, facet, self.members.len());
         }
         self.members.push(Member {
-            application: Application(new),
+            application: Application(new.into()),
             parent,
             is_replaced: false,
             replaces_file,

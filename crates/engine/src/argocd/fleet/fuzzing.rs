@@ -50,7 +50,7 @@ pub fn application_sets(case: &str) {
         again.extract(&[application.manifest().to_string()], &[]);
         assert_eq!(again.found.len(), 1, "{:?}", again.notices);
         for source in application.sources() {
-            _ = source.variables(application.manifest(), &BTreeMap::new(), &mut drop);
+            _ = source.variables(application.manifest(), BTreeMap::new(), &mut drop);
             _ = source.with_overrides(&*surroundings.0, application.name());
         }
     }
@@ -118,7 +118,7 @@ pub fn diffs(yaml: &str) {
     }
     let manifest: Json = json!({"kind": "Application"});
     let application =
-        Application(super::application::Declaration { manifest, lineage: Vec::new() });
+        Application(super::application::Declaration { manifest, lineage: Vec::new() }.into());
     let (settings, argocd, inherited, descendants) = Default::default();
     let compare = |objects: [&Objects; 2]| {
         let comparison = AppComparison {

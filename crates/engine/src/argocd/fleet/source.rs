@@ -112,8 +112,8 @@ impl Source {
     /// `app_name` is `ARGOCD_APP_NAME`.
     pub fn with_overrides(mut self, repository: &dyn Repository, app_name: &str) -> Result<Self> {
         let directory = confine("", &self.path).map_err(|error| error.context("the app path"))?;
-        for name in [".argocd-source.yaml".into(), format!(".argocd-source-{app_name}.yaml")] {
-            let path = join(&directory, &name);
+        for name in [".argocd-source.yaml", &[".argocd-source-", app_name, ".yaml"].concat()] {
+            let path = join(&directory, name);
             let Some(content) = files::read(repository, &path)? else { continue };
             let mut patch = documents::first(&path, &content)?;
             if let Some(patch) = patch.as_object_mut() {
@@ -137,7 +137,7 @@ impl Source {
     pub fn variables(
         &self,
         application: &Json,
-        known: &BTreeMap<String, String>,
+        known: BTreeMap<String, String>,
         warn: &mut dyn FnMut(String),
     ) -> Result<Vec<(String, String)>> {
         let revision = known.get("ARGOCD_APP_REVISION").map_or("", String::as_str);
@@ -154,9 +154,9 @@ impl Source {
             ("SOURCE_TARGET_REVISION", &self.target_revision),
         ];
         let mut build: BTreeMap<_, _> = from_manifest
-            .map(|(name, value)| (format!("ARGOCD_APP_{name}"), value.to_owned()))
+            .map(|(name, value)| (["ARGOCD_APP_", name].concat(), value.to_owned()))
             .into();
-        build.extend(known.clone());
+        build.extend(known);
 
         let Some(plugin) = self.fields.get("plugin") else {
             return Ok(build.into_iter().collect());
@@ -175,7 +175,7 @@ impl Source {
                     "{name}: Argo CD drops a $ and the name after it; write $$, or use a parameter"
                 ));
             }
-            own.push((format!("ARGOCD_ENV_{name}"), value));
+            own.push((["ARGOCD_ENV_", name].concat(), value));
         }
         own.push(("ARGOCD_APP_PARAMETERS".into(), plugin["parameters"].to_string()));
         for (name, value) in items(&plugin["parameters"]).iter().flat_map(parameter_variables) {

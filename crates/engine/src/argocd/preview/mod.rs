@@ -28,7 +28,6 @@ use self::kept::KeptRenders;
 pub use self::outcome::Outcome;
 pub use self::paths::no_applications;
 pub use self::plan::{Located, Plan, Plans};
-pub(super) use self::renders::join;
 pub use self::renders::{Host, LocatedJob, Renders, Runner, Worker};
 pub use self::search::Found;
 pub use self::state::{RepoState, StateOptions};
@@ -76,6 +75,8 @@ impl PreviewSettings {
 pub struct Preview {
     /// The warnings that were shown, for a report to repeat.
     reported: Mutex<IndexSet<Diagnostic>>,
+    /// Both sides of a diff are searched at once, but take turns to render: each fills the cores.
+    search_turn: Mutex<()>,
     pub settings: PreviewSettings,
     pub checkouts: Checkouts,
     pub renders: Renders,
@@ -86,6 +87,7 @@ impl Preview {
         let kept = KeptRenders::new(settings.cache_dir().join("renders"), settings.config.clone());
         Ok(Self {
             reported: Mutex::default(),
+            search_turn: Mutex::default(),
             checkouts: Checkouts::new(&settings)?,
             renders: Renders::new(host, kept),
             settings,

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use bytes::Bytes;
 
 use super::RepoState;
-use crate::argocd::fleet::{Declarations, GeneratorInputs};
+use crate::argocd::fleet::{Declarations, GeneratorInputs, is_manifest};
 use crate::argocd::settings::{ArgoCdSettings, FLEET_FILE, FleetFileOrigin};
 use crate::diagnostics::{Code, Diagnostic, Result, Severity};
 use crate::repository::{Repository, Workspace};
@@ -25,6 +25,8 @@ impl RepoState<'_> {
         other: Option<&Self>,
     ) -> Result<Declarations> {
         let mut declarations = Declarations::default();
+        // Each source's repository is searched for links in any case.
+        self.tip.read_ahead(|name| paths.is_empty() && is_manifest(name));
         if paths.is_empty() {
             declarations.search(&*self.tip, "");
         }
@@ -32,7 +34,7 @@ impl RepoState<'_> {
             let inside = self.inside(path);
             let is_in =
                 |state: &Self| inside.as_ref().map_or(Ok(false), |path| has(&state.tip, path));
-            if (self.options.is_compared || path.is_dir())
+            if (self.options.is_compared() || path.is_dir())
                 && (is_in(self)? || other.map_or(Ok(false), is_in)?)
             {
                 declarations.search(&*self.tip, inside.as_deref().unwrap_or_default());
@@ -98,7 +100,7 @@ impl RepoState<'_> {
         let Some(inside) = self.inside(path) else { return Ok(None) };
         let is_from_file = self.preview.settings.from_fleet_file.contains_key(path);
         if !is_from_file {
-            let is_in_tree = self.options.is_compared && has(tree, &inside)?;
+            let is_in_tree = self.options.is_compared() && has(tree, &inside)?;
             return Ok(is_in_tree.then_some((tree, inside)));
         }
         // In a diff the disk is the pull request's, so it never stands in for the fleet file's paths.
@@ -109,7 +111,7 @@ impl RepoState<'_> {
                 self.preview.report(unknown.with_severity(Severity::Skipped));
                 Ok(Some((base, inside)))
             }
-            _ => Ok(self.options.is_compared.then_some((tree, inside))),
+            _ => Ok(self.options.is_compared().then_some((tree, inside))),
         }
     }
 

@@ -111,7 +111,7 @@ impl RepoState<'_> {
         let mut known = self.preview.settings.known.clone();
         known.insert("ARGOCD_APP_NAME".into(), self.instance_name(application));
         known.insert("ARGOCD_APP_REVISION".into(), revision.to_owned());
-        source.variables(application.manifest(), &known, &mut |text| {
+        source.variables(application.manifest(), known, &mut |text| {
             warnings.push(Diagnostic::warning(Code::Setting, text))
         })
     }

@@ -15,7 +15,10 @@ impl RepoState<'_> {
     pub(super) fn served_plugins(&self) -> Result<Vec<Definition>> {
         let paths = &self.preview.settings.plugins.paths;
         let served = self.plugins_in(&self.tip, paths)?;
-        let Some(head) = &self.options.head else { return Ok(served) };
+        let has_commands = served.iter().any(|definition| definition.commands().next().is_some());
+        let Some(head) = self.options.head.as_ref().filter(|_| has_commands) else {
+            return Ok(served);
+        };
         let base = self.options.base.as_ref().unwrap_or(&self.tip);
         // The disk must not stand in for a path that only the head has: it may hold the head's files.
         let mut trusted = Vec::new();

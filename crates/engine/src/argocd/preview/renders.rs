@@ -29,7 +29,7 @@ pub trait Host: Sync {
 }
 
 /// Runs one job at a time in another process, since a template can abort the one that runs it.
-pub trait Worker {
+pub trait Worker: Send {
     /// Applies the plugin's discovery rule to the job's app.
     fn claims(&self, plugin: &Definition, job: &LocatedJob) -> Result<Verdict>;
 
@@ -51,6 +51,8 @@ pub struct Renders {
     pub skips_unchanged: bool,
     /// A job's own lock is held while it runs, so that two apps with the same inputs share a render.
     finished: Mutex<HashMap<Job, Arc<Mutex<Vec<Finished>>>>>,
+    /// They keep the files and the templates that they have read.
+    idle_workers: Mutex<Vec<Box<dyn Worker>>>,
     kept: KeptRenders,
     unreachable_hosts: Mutex<BTreeSet<String>>,
 }
@@ -76,8 +78,8 @@ pub struct Runner<'a> {
 
 impl Renders {
     pub(super) fn new(host: Box<dyn Host>, kept: KeptRenders) -> Self {
-        let (wants, finished, unreachable_hosts) = Default::default();
-        Self { host, wants, skips_unchanged: true, finished, kept, unreachable_hosts }
+        let (wants, finished, idle_workers, unreachable_hosts) = Default::default();
+        Self { host, wants, skips_unchanged: true, finished, idle_workers, kept, unreachable_hosts }
     }
 
     /// The result of `work` for each item, in order. `activity` labels the progress counter.
@@ -89,14 +91,18 @@ impl Renders {
     ) -> Result<Vec<R>> {
         let (next, advance) = (AtomicUsize::new(0), self.host.progress(activity, items.len()));
         let run_thread = || {
-            let runner = Runner { renders: self, worker: self.host.start_worker()? };
+            let idle = self.idle_workers.lock().pop();
+            let worker = idle.map_or_else(|| self.host.start_worker(), Ok)?;
+            let runner = Runner { renders: self, worker };
             let mut results = Vec::new();
             loop {
                 let at = next.fetch_add(1, Ordering::Relaxed);
-                let Some(item) = items.get(at) else { return Ok(results) };
+                let Some(item) = items.get(at) else { break };
                 results.push((at, work(item, &runner)));
                 advance();
             }
+            self.idle_workers.lock().push(runner.worker);
+            Ok(results)
         };
         let by_thread: Result<Vec<Vec<_>>> = thread::scope(|scope| {
             let count = self.host.workers().min(items.len());
@@ -108,9 +114,17 @@ impl Renders {
         results.sort_unstable_by_key(|(at, _)| *at);
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }
+
+    pub fn end_workers(&self) {
+        let workers = std::mem::take(&mut *self.idle_workers.lock());
+        // Each waits for its process to end.
+        thread::scope(|scope| {
+            workers.into_iter().for_each(|worker| _ = scope.spawn(|| drop(worker)))
+        });
+    }
 }
 
-pub(in crate::argocd) fn join<T>(thread: thread::ScopedJoinHandle<'_, Result<T>>) -> Result<T> {
+fn join<T>(thread: thread::ScopedJoinHandle<'_, Result<T>>) -> Result<T> {
     thread.join().map_err(|_| Diagnostic::internal("a thread panicked"))?
 }
 

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread;
 
 use parking_lot::Mutex;
 
-use super::renders::join;
 use super::watched::WatchedTree;
 use super::{Plan, RepoState, Runner};
-use crate::argocd::fleet::{Application, Budget, Declarations, Fleet, Surroundings};
+use crate::argocd::fleet::{
+    Application, Budget, Declarations, Fleet, GeneratorInputs, Surroundings,
+};
 use crate::diagnostics::{Diagnostic, Result};
+use crate::parallel::both;
 use crate::repository::Repository;
 
 /// The result of a search.
@@ -32,25 +33,40 @@ impl RepoState<'_> {
         self.expand(self.declarations(paths, None)?)
     }
 
-    /// As [`Self::search`], for both sides of a diff.
-    pub fn search_both([base, head]: [&Self; 2], paths: &[PathBuf]) -> Result<[Found; 2]> {
-        let (old, new) = thread::scope(|scope| {
-            let old = scope.spawn(|| base.declarations(paths, Some(head)));
-            let new = head.declarations(paths, Some(base));
-            (join(old), new)
-        });
-        // One after the other, so that the head can reuse the base's renders.
-        Ok([base.expand(old?)?, head.expand(new?)?])
+    /// The first half of [`Self::search`], for both sides of a diff at once.
+    pub fn declarations_of_both(
+        [base, head]: [&Self; 2],
+        paths: &[PathBuf],
+    ) -> Result<[Declarations; 2]> {
+        let (old, new) =
+            both(|| base.declarations(paths, Some(head)), || head.declarations(paths, Some(base)));
+        Ok([old?, new?])
+    }
+
+    /// The second half.
+    pub fn expand_both(
+        [base, head]: [&Self; 2],
+        [old, new]: [Declarations; 2],
+    ) -> Result<[Found; 2]> {
+        // In turn, so that their warnings keep one order.
+        let inputs = [base.generator_inputs()?, head.generator_inputs()?];
+        let (old, new) =
+            both(|| base.expand_with(old, &inputs[0]), || head.expand_with(new, &inputs[1]));
+        Ok([old?, new?])
     }
 
     pub(in crate::argocd) fn expand(&self, declarations: Declarations) -> Result<Found> {
+        self.expand_with(declarations, &self.generator_inputs()?)
+    }
+
+    fn expand_with(&self, declarations: Declarations, inputs: &GeneratorInputs) -> Result<Found> {
         let search = Search {
             state: self,
             found: Mutex::default(),
             error: Mutex::default(),
             generator_files: Arc::default(),
         };
-        let fleet = Fleet::expand(declarations, &self.generator_inputs()?, &search)?;
+        let fleet = Fleet::expand(declarations, inputs, &search)?;
         let generator_files = std::mem::take(&mut *search.generator_files.lock());
         let found = Found { fleet, generator_files, ..std::mem::take(&mut *search.found.lock()) };
         search.error.lock().take().map_or(Ok(found), Err)
@@ -114,6 +130,7 @@ impl Surroundings for Search<'_> {
 
     fn children(&self, parents: &[&Application], budget: &Arc<Budget>) -> Vec<Declarations> {
         let parents = if self.state.options.expands_children { parents } else { &[] };
+        let _turn = self.state.preview.search_turn.lock();
         let children =
             self.state.preview.renders.each("reading apps", parents, |parent, runner| {
                 self.children_of(parent, runner, budget)

@@ -23,8 +23,6 @@ pub struct StateOptions {
     /// Render the apps in the user's files from the work tree even if the sidecar would not, with a
     /// warning. That is what `render --app FILE` promises.
     pub is_lenient: bool,
-    /// The state is one side of a diff. Settings in the repository are then read from it.
-    pub is_compared: bool,
     /// The base, if this is the head of a diff.
     pub base: Option<Arc<Snapshot>>,
     /// The head, on both sides of a diff. No command is run that only it has.
@@ -37,6 +35,13 @@ pub struct StateOptions {
     pub served: Option<Vec<Definition>>,
 }
 
+impl StateOptions {
+    /// Whether the state is one side of a diff. Settings in the repository are then read from it.
+    pub(super) fn is_compared(&self) -> bool {
+        self.head.is_some()
+    }
+}
+
 pub struct RepoState<'a> {
     pub(super) preview: &'a Preview,
     pub(super) options: StateOptions,
@@ -47,8 +52,8 @@ pub struct RepoState<'a> {
     pub argocd: ArgoCdSettings,
     pub(super) plugins: Vec<Definition>,
     pub(super) forced: Vec<Definition>,
-    /// By the Application's manifest.
-    plans: Mutex<HashMap<Vec<u8>, Arc<Plans>>>,
+    /// By the Application's address, which its clone keeps in use.
+    plans: Mutex<HashMap<usize, (Application, Arc<Plans>)>>,
 }
 
 impl<'a> RepoState<'a> {
@@ -60,7 +65,7 @@ impl<'a> RepoState<'a> {
             false => root.work_tree().map_err(failure)?,
         };
         let commit =
-            if options.is_lenient || options.is_compared { None } else { root.head_commit() };
+            if options.is_lenient || options.is_compared() { None } else { root.head_commit() };
         Ok(Self { commit, ..Self::of_tree(preview, tip, options)? })
     }
 
@@ -82,11 +87,11 @@ impl<'a> RepoState<'a> {
     }
 
     pub fn plans(&self, application: &Application, runner: &Runner<'_>) -> Arc<Plans> {
-        let key = serde_json::to_vec(application.manifest()).expect("JSON can be written");
-        let known = self.plans.lock().get(&key).cloned();
+        let key = application.address();
+        let known = self.plans.lock().get(&key).map(|(_, plans)| plans.clone());
         known.unwrap_or_else(|| {
             let plans = Arc::new(self.make_plans(application, runner));
-            self.plans.lock().entry(key).or_insert(plans).clone()
+            self.plans.lock().entry(key).or_insert((application.clone(), plans)).1.clone()
         })
     }
 
@@ -114,7 +119,7 @@ impl<'a> RepoState<'a> {
                 },
             )?;
         // Both sides would get the same files, though the change may be on its way there.
-        if self.options.is_compared
+        if self.options.is_compared()
             && !has_checkout
             && checkouts.root.is_default(revision)
             && checkouts.root.may_be_fork_of(url, &tree, &self.tip)
@@ -162,7 +167,7 @@ impl<'a> RepoState<'a> {
 
     fn checked_out(&self, url: &str, revision: &str) -> Result<Arc<Snapshot>, String> {
         let (checkout, is_root) = self.preview.checkouts.find_known(url)?;
-        let is_at_hand = !self.options.is_compared && checkout.is_checked_out(revision);
+        let is_at_hand = !self.options.is_compared() && checkout.is_checked_out(revision);
         match checkout.is_default(revision) || is_at_hand {
             true if is_root => Ok(self.tip.clone()),
             true => checkout.work_tree(),

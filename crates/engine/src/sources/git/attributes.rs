@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::objects::ObjectStore;
 use super::processes::{BatchProcess, Permit};
 use super::{close_processes_below, configure, failure, git_in, kept_elsewhere, output};
@@ -61,9 +63,9 @@ impl Attributes {
         &mut self,
         path: &Path,
         id: &str,
-        stored: Vec<u8>,
+        stored: Bytes,
         allows_pointer: bool,
-    ) -> Result<Vec<u8>, Diagnostic> {
+    ) -> Result<Bytes, Diagnostic> {
         // Someone may have removed the work tree, so a new one gets a second try.
         let converted =
             self.attempt(path, id, &stored).or_else(|_| self.attempt(path, id, &stored));
@@ -72,7 +74,7 @@ impl Attributes {
         {
             return Ok(stored);
         }
-        Ok(converted.inspect_err(|_| self.objects.check_presence())?.unwrap_or(stored))
+        Ok(converted.inspect_err(|_| self.objects.check_presence())?.map_or(stored, Bytes::from))
     }
 
     fn attempt(

@@ -1,8 +1,8 @@
 //! The revisions of a user's own clone, and where it keeps its submodules.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -20,15 +20,19 @@ pub struct LocalClone {
 impl LocalClone {
     /// The repository, bare or not, that holds `directory`.
     pub fn open(directory: &Path) -> Result<Self, Diagnostic> {
-        let ask = |option| {
-            let mut line = output(git().arg("-C").arg(directory).args(["rev-parse", option]))?;
-            line.pop();
-            Ok::<_, Diagnostic>(OsString::from_vec(line))
+        let ask = |options: &[&str]| {
+            let mut lines = output(git().arg("-C").arg(directory).arg("rev-parse").args(options))?;
+            lines.pop();
+            Ok::<_, Diagnostic>(lines)
         };
-        let has_work_tree = ask("--is-inside-work-tree")? == "true";
-        Ok(Self {
-            git_dir: ask("--absolute-git-dir")?.into(),
-            work_tree: has_work_tree.then(|| ask("--show-toplevel")).transpose()?.map(Into::into),
+        let path = |bytes: &[u8]| PathBuf::from(OsStr::from_bytes(bytes));
+        // The directory comes last, since only it can hold a line end.
+        let lines = ask(&["--is-inside-work-tree", "--show-cdup", "--absolute-git-dir"])?;
+        Ok(match lines.splitn(3, |byte| *byte == b'\n').collect::<Vec<_>>()[..] {
+            [b"true", up, git_dir] => {
+                Self { git_dir: path(git_dir), work_tree: Some(directory.join(path(up))) }
+            }
+            _ => Self { git_dir: path(&ask(&["--absolute-git-dir"])?), work_tree: None },
         })
     }
 

@@ -1,6 +1,6 @@
 //! One commit as the source of a tree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -43,6 +43,7 @@ pub struct CommitPath {
 }
 
 /// An entry of a tree object.
+#[derive(PartialEq)]
 pub(super) struct TreeEntry {
     pub name: OsString,
     pub kind: EntryKind,
@@ -102,6 +103,26 @@ impl Commit {
         self.objects.is_damaged()
     }
 
+    /// Speeds up a walk of every directory that reads the files whose names are `wanted`.
+    pub(super) fn read_ahead(&self, wanted: impl Fn(&str) -> bool) {
+        let (mut trees, mut files) = (vec![self.root_tree.clone()], Vec::new());
+        let mut seen = HashSet::new();
+        while !trees.is_empty() && self.objects.read_ahead(&trees) {
+            let entries = trees.drain(..).flat_map(|tree| self.entries(&tree).unwrap_or_default());
+            let mut below = Vec::new();
+            for TreeEntry { name, kind, id } in entries {
+                let list = match kind {
+                    EntryKind::Directory => &mut below,
+                    EntryKind::File { .. } if name.to_str().is_some_and(&wanted) => &mut files,
+                    _ => continue,
+                };
+                list.extend(seen.insert(id.clone()).then_some(id));
+            }
+            trees = below;
+        }
+        self.objects.read_ahead(&files);
+    }
+
     pub(super) fn entries(&self, tree: &str) -> Result<Vec<TreeEntry>, Diagnostic> {
         let Object { id, data, .. } = self.objects.metadata(tree)?;
         parse_tree(&data, id.len() / 2).ok_or_else(|| self.objects.damaged(tree))
@@ -144,7 +165,7 @@ impl Storage for CommitPath {
             };
         };
         let entries = self.commit.entries(tree).map_err(|failure| self.unreadable(failure))?;
-        let mut names = std::collections::HashSet::new();
+        let mut names = HashSet::new();
         if let Some(entry) =
             entries.iter().find(|entry| !is_valid(&entry.name) || !names.insert(&entry.name))
         {
@@ -169,7 +190,7 @@ impl Storage for CommitPath {
                     Listed::File { source: child(Some(id)), is_executable }
                 }
                 EntryKind::Link => {
-                    Listed::Link(OsString::from_vec(self.commit.objects.metadata(&id)?.data))
+                    Listed::Link(OsString::from_vec(self.commit.objects.metadata(&id)?.data.into()))
                 }
             };
             Ok((name, listed))
@@ -189,16 +210,12 @@ impl Storage for CommitPath {
         let stored =
             self.commit.objects.content(id, admit).map_err(|failure| self.unreadable(failure))?;
         if !self.may_be_converted {
-            return Ok(stored.into());
+            return Ok(stored);
         }
         let is_parsed = |extension: &OsStr| PARSED_EXTENSIONS.iter().any(|one| extension == *one);
         let allows_pointer =
             self.commit.gives_lfs_pointers && !self.path.extension().is_some_and(is_parsed);
-        self.commit
-            .attributes
-            .lock()
-            .convert(&self.path, id, stored, allows_pointer)
-            .map(Bytes::from)
+        self.commit.attributes.lock().convert(&self.path, id, stored, allows_pointer)
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{LocalClone, failure, git, output, processes};
 use crate::diagnostics::Result;
+use crate::parallel::both;
 
 pub(crate) const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
 const FLEET_FILE_KEY: &str = "ytt-cmp.fleet-file";
@@ -27,10 +28,15 @@ impl Facts {
         if !is_bare && !has_repository(directory).map_err(failure)? {
             return Ok(Self::default());
         }
-        let repository = Some(LocalClone::open(directory)?);
         let format = "--format=%(HEAD) %(refname) %(symref)";
-        let refs = ask(directory, &["for-each-ref", format, "refs/heads", "refs/remotes"])?;
-        let config = ask(directory, &["config", "-z", "--list"])?;
+        let ((repository, refs), config) = both(
+            || {
+                let refs = ["for-each-ref", format, "refs/heads", "refs/remotes"];
+                both(|| LocalClone::open(directory), || ask(directory, &refs))
+            },
+            || ask(directory, &["config", "-z", "--list"]),
+        );
+        let (repository, refs, config) = (Some(repository?), refs?, config?);
         let is_url = |key: &str| {
             key.starts_with("remote.") && (key.ends_with(".url") || key.ends_with(".pushurl"))
         };

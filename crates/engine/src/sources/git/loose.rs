@@ -33,6 +33,10 @@ impl LooseObjects {
         let mut data = vec![0; size.parse().ok().filter(|size| *size <= MAX_BYTES)?];
         content.read_exact(&mut data).ok()?;
         let is_intact = object_id(kind, &data, id.len()) == id;
-        is_intact.then(|| Object { id: id.to_owned(), is_commit: kind == "commit", data })
+        is_intact.then(|| Object {
+            id: id.to_owned(),
+            is_commit: kind == "commit",
+            data: data.into(),
+        })
     }
 }

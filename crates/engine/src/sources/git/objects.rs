@@ -1,9 +1,13 @@
 //! Reads objects through long-lived `git cat-file --batch` processes.
 
+use std::collections::hash_map::Entry;
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use bytes::Bytes;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use sha1::{Digest, Sha1};
 use sha2::Sha256;
@@ -16,6 +20,12 @@ use crate::diagnostics::Diagnostic;
 /// Bounds a directory's listing, a link's target and a `.gitattributes`.
 const MAX_METADATA_BYTES: usize = 64 << 20;
 
+const MAX_AHEAD_BYTES: usize = 32 << 20;
+/// An object's memory, without its content.
+const AHEAD_OVERHEAD_BYTES: usize = 160;
+/// This many ids fit in any pipe, so we can write them all while Git waits for us to read.
+const IDS_PER_WRITE: usize = 60;
+
 /// One commit's access to a repository.
 pub struct ObjectStore {
     pub(super) git_dir: PathBuf,
@@ -23,13 +33,16 @@ pub struct ObjectStore {
     reading: Mutex<()>,
     is_damaged: AtomicBool,
     loose: Option<LooseObjects>,
+    /// What [`Self::read_ahead`] has read, and its size.
+    ahead: Mutex<(HashMap<String, Object>, usize)>,
 }
 
+#[derive(Clone)]
 pub(super) struct Object {
     /// In hexadecimal.
     pub id: String,
     pub is_commit: bool,
-    pub data: Vec<u8>,
+    pub data: Bytes,
 }
 
 pub(super) enum Reply {
@@ -41,7 +54,8 @@ pub(super) enum Reply {
 
 impl ObjectStore {
     pub fn new(git_dir: PathBuf) -> Self {
-        Self { git_dir, reading: Mutex::default(), is_damaged: AtomicBool::new(false), loose: None }
+        let (reading, is_damaged, loose, ahead) = Default::default();
+        Self { git_dir, reading, is_damaged, loose, ahead }
     }
 
     /// For a user's own clone, whose recent commits are not packed yet.
@@ -55,8 +69,8 @@ impl ObjectStore {
         &self,
         id: &str,
         admit: impl Fn(usize) -> Result<(), Diagnostic>,
-    ) -> Result<Vec<u8>, Diagnostic> {
-        if let Some(Object { data, .. }) = self.loose.as_ref().and_then(|loose| loose.read(id)) {
+    ) -> Result<Bytes, Diagnostic> {
+        if let Some(Object { data, .. }) = self.without_git(id) {
             return admit(data.len()).map(|()| data);
         }
         let _reading = self.reading.lock();
@@ -70,12 +84,60 @@ impl ObjectStore {
 
     /// None only if Git says that it has no such object.
     pub(super) fn find(&self, name: &str) -> Result<Option<Object>, Diagnostic> {
-        if let Some(object) = self.loose.as_ref().and_then(|loose| loose.read(name)) {
+        if let Some(object) = self.without_git(name) {
             return Ok(Some(object));
         }
-        let too_large = || failure(format!("the Git object {name} is larger than 64 MiB"));
         let (_reading, _permit) = (self.reading.lock(), Permit::wait());
-        self.request(name, |size| (size <= MAX_METADATA_BYTES).then_some(()).ok_or_else(too_large))
+        self.request(name, at_most(MAX_METADATA_BYTES, name))
+    }
+
+    /// Keeps these objects in memory, which takes far fewer round trips than a read of each. False
+    /// if memory is full or Git fails. The read of such an object then reports the failure.
+    pub(super) fn read_ahead(&self, ids: &[String]) -> bool {
+        let mut packed = Vec::new();
+        for id in ids {
+            match self.without_git(id).map(|object| self.keep(object)) {
+                Some(false) => return false,
+                Some(true) => {}
+                None => packed.push(id.as_str()),
+            }
+        }
+        let (_reading, _permit) = (self.reading.lock(), Permit::wait());
+        packed.chunks(IDS_PER_WRITE).all(|ids| {
+            let exchange = |process: &mut BatchProcess| {
+                process.input.write_all((ids.join("\n") + "\n").as_bytes())?;
+                for id in ids {
+                    let reply = read_reply(&mut process.output, at_most(MAX_AHEAD_BYTES, id))?;
+                    let Reply::Found(object) = reply else { return Ok(false) };
+                    if !self.keep(object) {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            };
+            let reply = BatchProcess::ask(&self.git_dir, || self.cat_file(), exchange, |all| *all);
+            matches!(reply, Ok(Ok(true)))
+        })
+    }
+
+    /// Says whether there is room for more.
+    fn keep(&self, object: Object) -> bool {
+        let (objects, bytes) = &mut *self.ahead.lock();
+        if let Entry::Vacant(entry) = objects.entry(object.id.clone()) {
+            *bytes += AHEAD_OVERHEAD_BYTES + entry.insert(object).data.len();
+        }
+        *bytes < MAX_AHEAD_BYTES
+    }
+
+    fn without_git(&self, id: &str) -> Option<Object> {
+        let kept = self.ahead.lock().0.get(id).cloned();
+        kept.or_else(|| self.loose.as_ref()?.read(id))
+    }
+
+    fn cat_file(&self) -> Command {
+        let mut command = git_in(&self.git_dir);
+        command.args(["cat-file", "--batch"]);
+        command
     }
 
     /// Records that `name` cannot be read.
@@ -101,23 +163,24 @@ impl ObjectStore {
         name: &str,
         admit: impl Fn(usize) -> Result<(), Diagnostic>,
     ) -> Result<Option<Object>, Diagnostic> {
-        let command = || {
-            let mut command = git_in(&self.git_dir);
-            command.args(["cat-file", "--batch"]);
-            command
-        };
         let exchange = |process: &mut BatchProcess| {
             process.input.write_all(format!("{name}\n").as_bytes())?;
             read_reply(&mut process.output, &admit)
         };
         let is_read = |reply: &Reply| !matches!(reply, Reply::Refused(_));
-        match BatchProcess::ask(&self.git_dir, command, exchange, is_read)? {
+        match BatchProcess::ask(&self.git_dir, || self.cat_file(), exchange, is_read)? {
             Ok(Reply::Found(object)) => Ok(Some(object)),
             Ok(Reply::Missing) => Ok(None),
             Ok(Reply::Refused(refusal)) => Err(refusal),
             Err(_) => Err(self.damaged(name)),
         }
     }
+}
+
+fn at_most(limit: usize, name: &str) -> impl Fn(usize) -> Result<(), Diagnostic> {
+    let too_large =
+        move || failure(format!("the Git object {name} is larger than {} MiB", limit >> 20));
+    move |size| (size <= limit).then_some(()).ok_or_else(too_large)
 }
 
 pub(super) fn read_reply(
@@ -144,7 +207,7 @@ pub(super) fn read_reply(
     if actual != id {
         return Err(io::ErrorKind::InvalidData.into());
     }
-    Ok(Reply::Found(Object { id: actual, is_commit: kind == "commit", data }))
+    Ok(Reply::Found(Object { id: actual, is_commit: kind == "commit", data: data.into() }))
 }
 
 /// The id of `data`, by the hash whose ids have this many `digits`.

@@ -24,6 +24,8 @@ use crate::sources::git::{Commit, CommitPath, DirectoryPath, LocalClone, WorkTre
 pub struct Snapshot {
     pub tree: Arc<LocalTree>,
     commit: Option<String>,
+    /// None unless the files are read from Git's objects.
+    pub(super) source: Option<Arc<Commit>>,
     stray_link: Arc<OnceLock<Option<String>>>,
 }
 
@@ -58,8 +60,9 @@ impl Snapshot {
     }
 
     pub(crate) fn of_commit(commit: Commit, limits: TreeLimits) -> Self {
-        let id = Some(commit.id.clone());
-        Self { commit: id, ..Self::new(CommitPath::root(Arc::new(commit)), limits) }
+        let (id, source) = (commit.id.clone(), Arc::new(commit));
+        let root = CommitPath::root(source.clone());
+        Self { commit: Some(id), source: Some(source), ..Self::new(root, limits) }
     }
 
     /// What is on disk below `root`.
@@ -73,8 +76,8 @@ impl Snapshot {
     }
 
     fn new(root: impl Storage + 'static, limits: TreeLimits) -> Self {
-        let tree = LazyTree::new(root, limits);
-        Self { tree: Arc::new(LocalTree::new(tree)), commit: None, stray_link: Arc::default() }
+        let tree = Arc::new(LocalTree::new(LazyTree::new(root, limits)));
+        Self { tree, commit: None, source: None, stray_link: Arc::default() }
     }
 
     /// The first read in which Git or the disk failed, whatever its caller made of the error.
@@ -85,6 +88,11 @@ impl Snapshot {
     /// The commit's full id, unless this is a directory.
     pub fn commit(&self) -> Option<&str> {
         self.commit.as_deref()
+    }
+
+    /// Speeds up a walk of every directory that reads the files whose names are `wanted`.
+    pub(crate) fn read_ahead(&self, wanted: impl Fn(&str) -> bool) {
+        self.source.as_ref().inspect(|commit| commit.read_ahead(wanted));
     }
 
     /// The path of a link whose target is absolute or climbs above the root, if there is one.

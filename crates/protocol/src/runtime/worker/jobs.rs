@@ -39,6 +39,7 @@ struct Worker {
 /// Serves jobs from the socket on standard input until the server closes it.
 pub fn run(mut config: Config, limits: &Limits, frontend: Frontend) -> io::Result<()> {
     configure_crash_behaviour();
+    end_with_parent();
     let channel = Arc::new(Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into()));
     config.template_cache_bytes = config.template_cache_bytes.min(limits.worker_cache_size());
     config.package_memory_bytes = limits.worker_cache_size() / 2;
@@ -161,24 +162,34 @@ fn configure_crash_behaviour() {
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     // Should the container run out of memory after all, the kernel picks a worker.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
-    end_with_parent();
-}
-
-#[cfg(target_os = "linux")]
-fn end_with_parent() {
-    let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
 }
 
 /// An idle worker sees its socket close, but a busy one would run on until its deadline.
-#[cfg(not(target_os = "linux"))]
 fn end_with_parent() {
+    let _ = std::thread::Builder::new().spawn(|| {
+        if wait_for_end_of_parent().is_ok() {
+            std::process::exit(1);
+        }
+    });
+}
+
+/// Not `PR_SET_PDEATHSIG`, which signals the end of the parent's thread.
+#[cfg(target_os = "linux")]
+fn wait_for_end_of_parent() -> io::Result<()> {
+    use rustix::event::{PollFd, PollFlags, poll};
+
+    let socket = io::stdin();
+    let hang_up = || poll(&mut [PollFd::new(&socket, PollFlags::RDHUP)], None);
+    Ok(rustix::io::retry_on_intr(hang_up).map(drop)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn wait_for_end_of_parent() -> io::Result<()> {
     use std::os::unix::process::parent_id;
 
     let parent = parent_id();
-    let _ = std::thread::Builder::new().spawn(move || {
-        while parent_id() == parent {
-            std::thread::sleep(Duration::from_millis(200));
-        }
-        std::process::exit(1);
-    });
+    while parent_id() == parent {
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    Ok(())
 }

@@ -173,6 +173,14 @@ impl Pool {
         freed
     }
 
+    /// Ends the idle workers, and waits for them, so that none is left as a zombie.
+    pub async fn close(&self) {
+        let idle = std::mem::take(&mut *self.idle.lock());
+        for worker in idle {
+            worker.process.end().await;
+        }
+    }
+
     /// Drops about `bytes` of tools' outputs, and says how many it dropped.
     pub fn evict_outputs(&self, bytes: usize) -> usize {
         self.outputs.lock().evict(bytes)

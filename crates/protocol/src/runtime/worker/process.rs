@@ -58,7 +58,7 @@ pub(super) struct Served {
 
 /// Killed on drop.
 pub(super) struct Process {
-    _group: ProcessGroup,
+    group: ProcessGroup,
     child: Child,
     socket: BufStream<UnixStream>,
     stderr: JoinHandle<String>,
@@ -80,7 +80,7 @@ impl Process {
             .process_group(0)
             .spawn()?;
         Ok(Self {
-            _group: ProcessGroup::of(&child),
+            group: ProcessGroup::of(&child),
             socket: BufStream::with_capacity(wire::BUFFER_BYTES, wire::BUFFER_BYTES, socket),
             stderr: tokio::spawn(tail(child.stderr.take())),
             child,
@@ -93,6 +93,11 @@ impl Process {
 
     pub fn is_alive(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
+    }
+
+    pub async fn end(mut self) {
+        drop(self.group);
+        _ = self.child.wait().await;
     }
 
     /// Fails if the worker died while it was idle.
