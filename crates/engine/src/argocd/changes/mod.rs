@@ -92,22 +92,16 @@ impl<'a> Revisions<'a> {
 
 /// `paths` say where the Applications are.
 ///
-/// Freeing a fleet is slow, so this leaves it to the end of the process. Call
-/// [`cleanup::finish`](crate::tools::cleanup::finish) before that.
-pub fn between(preview: Preview, revisions: Revisions<'_>, paths: &[PathBuf]) -> Result<Report> {
-    let preview = &mut *ManuallyDrop::new(preview);
-    let report = compare_revisions(preview, revisions, paths);
-    preview.renders.end_workers();
-    report
-}
-
-fn compare_revisions(
-    preview: &mut Preview,
+/// Freeing a fleet and its renders is slow, so this leaves them to the end of the process. Call
+/// [`cleanup::finish`](crate::tools::cleanup::finish) before that, for their temporary files.
+pub fn between(
+    mut preview: Preview,
     revisions: Revisions<'_>,
     paths: &[PathBuf],
 ) -> Result<Report> {
     preview.settings.known.entry("ARGOCD_APP_REVISION".into()).or_insert(SAME_REVISION.into());
     preview.checkouts.root.suggest_default(revisions.base_branch());
+    let preview = &preview;
     let [base, head] = revisions.trees(preview)?;
     let options = StateOptions {
         expands_children: true,
@@ -118,5 +112,6 @@ fn compare_revisions(
     let new = RepoState::of_tree(preview, head, StateOptions { base: Some(base), ..options })?;
     let states = ManuallyDrop::new([old, new]);
     let report = compare::states(preview, states.each_ref(), paths, revisions.base_branch());
+    preview.renders.finish();
     preview.checkouts.check().and(report)
 }

@@ -115,7 +115,9 @@ impl Renders {
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }
 
-    pub fn end_workers(&self) {
+    /// Ends the workers, and leaks the results.
+    pub(in crate::argocd) fn finish(&self) {
+        std::mem::forget(std::mem::take(&mut *self.finished.lock()));
         let workers = std::mem::take(&mut *self.idle_workers.lock());
         // Each waits for its process to end.
         thread::scope(|scope| {

@@ -7,7 +7,7 @@ use super::commit::{Commit, EntryKind, TreeEntry};
 use super::{Snapshot, failure, work_tree};
 use crate::diagnostics::Result;
 use crate::repository::path::join;
-use crate::repository::tree::{TreeLimits, too_many_entries};
+use crate::repository::tree::{TreeLimits, too_large, too_many_entries};
 use crate::repository::{Entry, Repository};
 
 const NAMES: [&str; 4] = ["-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
@@ -49,7 +49,7 @@ pub fn changed_paths(
 
 /// What `git diff-tree -r` lists. Most of the trees are in memory already.
 fn between_commits(commits: [&Commit; 2], limits: &TreeLimits) -> Result<BTreeSet<String>> {
-    let (mut paths, mut count) = (BTreeSet::new(), 0);
+    let (mut paths, mut count, mut bytes) = (BTreeSet::new(), 0, 0);
     let mut pending = vec![(String::new(), commits.map(|commit| Some(commit.root_tree.clone())))];
     while let Some((directory, trees)) = pending.pop() {
         let mut pairs = BTreeMap::<_, [Option<TreeEntry>; 2]>::new();
@@ -67,6 +67,10 @@ fn between_commits(commits: [&Commit; 2], limits: &TreeLimits) -> Result<BTreeSe
         }
         for (name, pair) in pairs.into_iter().filter(|(_, [old, new])| old != new) {
             let path = join(&directory, &name.to_string_lossy());
+            bytes += path.len();
+            if bytes > limits.bytes {
+                return Err(too_large(limits));
+            }
             let is_tree = |entry: &TreeEntry| entry.kind == EntryKind::Directory;
             if !pair.iter().flatten().all(is_tree) {
                 paths.insert(path.clone());
@@ -137,11 +141,12 @@ mod tests {
 
     #[test]
     fn trees_that_stand_for_countless_paths_are_refused() {
-        let (_, paths) = after(
-            r#"touch a; git add a; git commit -qm base; tree=$(git write-tree)
-            for _ in $(seq 40); do tree=$(printf "040000 tree $tree\t%s\n" a b | git mktree); done
-            git update-ref HEAD $(git commit-tree -p HEAD -m head $tree)"#,
-        );
-        assert!(paths.unwrap_err().to_string().contains("more than 1000 files"));
+        let script = r#"touch a; git add a; git commit -qm base; tree=$(git write-tree)
+            for _ in $(seq 40); do tree=$(printf "040000 tree $tree\t%s\n" a $name | git mktree); done
+            git update-ref HEAD $(git commit-tree -p HEAD -m head $tree)"#;
+        for (name, refusal) in [("b".into(), "1000 files"), ("b".repeat(9000), "unpacks to more")] {
+            let error = after(&format!("name={name}\n{script}")).1.unwrap_err();
+            assert!(error.to_string().contains(refusal), "{error}");
+        }
     }
 }

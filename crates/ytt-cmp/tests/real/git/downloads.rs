@@ -253,4 +253,8 @@ fn a_diff_reads_another_repository_but_does_not_take_a_fork_for_one() {
     assert_eq!(statuses(), "other unchanged, own unknown");
     upstream.change(&[("app/later.yml", &config_map("later"))]);
     assert_eq!(statuses(), "other unchanged, own unknown");
+    // Each run has closed the cache, which is when it is trimmed.
+    for entry in std::fs::read_dir(cache.path().join("git")).unwrap() {
+        assert!(!entry.unwrap().file_name().to_string_lossy().starts_with("run-"));
+    }
 }
