@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Usage: train.sh BINARY
-# Runs it on the inputs beside this script. Needs Git.
+# Usage: train.sh BINARY start|ytt|fleet
+# Runs it on that part of the inputs beside this script. Needs Git.
 set -euo pipefail
 binary=$1
 inputs=$(cd "$(dirname "$0")" && pwd)
@@ -30,9 +30,12 @@ reporting() {
   "$binary" "$@" >/dev/null || [[ $? == 1 ]]
 }
 
+# What nearly every render does.
+train_start() {
+  "$binary" ytt -f config -f upstream
+}
+
 train_ytt() {
-  mkdir upstream
-  copies "$work/package/upstream/resource.yml" 40 >upstream/release.yml
   for number in $(seq 15); do
     sed "s/shelves/shelves-$number/g" config/workloads/component.yml >"$work/package/config/workloads/$number.yml"
   done
@@ -79,6 +82,11 @@ train_sidecar() {
   done
 }
 
-train_ytt >/dev/null
-train_diff >/dev/null
-[[ $(uname) != Linux ]] || train_sidecar
+train_fleet() {
+  train_diff
+  [[ $(uname) != Linux ]] || train_sidecar
+}
+
+mkdir upstream
+copies "$work/package/upstream/resource.yml" 40 >upstream/release.yml
+"train_$2" >/dev/null
