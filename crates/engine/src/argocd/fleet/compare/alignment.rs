@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use similar::{Algorithm, DiffOp, capture_diff};
 
 /// The most lines of one side that Myers' algorithm gets.
@@ -67,9 +67,7 @@ impl Aligner<'_> {
             let window = |rest: &Range<usize>| rest.start..rest.end.min(rest.start + WINDOW);
             let middle = (old.start + WINDOW / 2, new.start + WINDOW / 2);
             let mut next = None;
-            for operation in
-                capture_diff(Algorithm::Myers, self.old, window(&old), self.new, window(&new))
-            {
+            for operation in self.myers(window(&old), window(&new)) {
                 let DiffOp::Equal { old_index, new_index, len } = operation else { continue };
                 // Near a window's end, a better match may lie just outside it.
                 if !is_last && next.is_some() && (old_index > middle.0 || new_index > middle.1) {
@@ -87,6 +85,15 @@ impl Aligner<'_> {
                 false => (old.start, middle.1),
             });
         }
+    }
+
+    /// Gives nothing if no line is on both sides, which is the algorithm's slowest case.
+    fn myers(&self, old: Range<usize>, new: Range<usize>) -> Vec<DiffOp> {
+        let in_old: HashSet<_> = self.old[old.clone()].iter().collect();
+        if !self.new[new.clone()].iter().any(|line| in_old.contains(line)) {
+            return Vec::new();
+        }
+        capture_diff(Algorithm::Myers, self.old, old, self.new, new)
     }
 
     /// The longest series of lines that occur once on each side, and in the same order.
