@@ -97,6 +97,7 @@ pub(in crate::ytt::runtime) const FUNCTIONS: Functions = &[
     ("sorted", sorted),
     ("str", |vm, args| match args.only()? {
         [text] if matches!(text, Value::Str(_)) => Ok(text.clone()),
+        [Value::Int(number)] => Ok(Value::str(itoa::Buffer::new().format(*number))),
         [other] => Ok(Value::owned_string(repr(vm, other)?)),
     }),
     ("tuple", |vm, args| Ok(Value::tuple(optional_elements(vm, args)?))),

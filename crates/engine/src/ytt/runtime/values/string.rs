@@ -84,6 +84,12 @@ impl Str {
         reserve: impl FnOnce(usize) -> Result<(), E>,
     ) -> Result<Self, E> {
         let length = self.len() + more.len();
+        if length <= INLINE_BYTES {
+            let mut bytes = [0; INLINE_BYTES];
+            bytes[..self.len()].copy_from_slice(self);
+            bytes[self.len()..length].copy_from_slice(more);
+            return Ok(Self::copied(&bytes[..length]));
+        }
         if length <= SHORT_BYTES {
             return Ok(Self::owned([self, more].concat()));
         }
